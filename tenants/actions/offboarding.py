@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Literal
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from tenants.actions.base import Actor, EditConflictError, after_commit, audit, require_admin
@@ -56,13 +57,14 @@ def start_offboarding(actor: Actor, tenant: Tenant, farewell: Farewell) -> Offbo
     if farewell.destination:
         check_destination(tenant, farewell.destination)
     grace = timedelta(days=config().offboarding_grace_days if farewell.disposition == "delete" else 0)
+    leaving = Operation.objects.waiting().rescues().filter(tenant=tenant).values("target_uid")
     offboarding = Offboarding.objects.create(
         tenant=tenant,
         actor=actor.user,
         source=actor.source,
         disposition=farewell.disposition,
         destination=farewell.destination or "",
-        namespaces=dict(tenant.namespaces.values_list("name", "uid")),
+        namespaces=dict(tenant.namespaces.exclude(uid__in=leaving).values_list("name", "uid")),
         was_cordoned=tenant.spec.cordoned,
         due_at=timezone.now() + grace,
     )
@@ -111,20 +113,24 @@ def advance_offboarding(tenant: Tenant) -> None:
         return
     actor = Actor(offboarding.actor, offboarding.source)
     arguments = {"offboarding": offboarding.pk, "destination": offboarding.destination}
-    remaining = list(tenant.namespaces.filter(terminating=False))
-    covered = [row for row in remaining if offboarding.namespaces.get(row.name) == row.uid]
+    living = tenant.namespaces.filter(terminating=False)
     if not offboarding.started:
         offboarding.started = True
         offboarding.save(update_fields=["started"])
         kind = _KINDS[Offboarding.Disposition(offboarding.disposition)]
-        for row in covered:
-            order(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
-    orders = tenant.operations.filter(arguments__offboarding=offboarding.pk)
-    if orders.filter(state=Operation.State.WAITING).exists():
+        for row in living.all():
+            if offboarding.namespaces.get(row.name) == row.uid:
+                order(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
+    # Anyone's order may yet take a namespace away. The rows are read after this, when they show it.
+    if Operation.objects.orders().waiting().filter(tenant=tenant).exists():
         return
-    if refused := orders.filter(state=Operation.State.REFUSED).first():
+    remaining = list(living.values_list("name", flat=True))
+    # That a namespace had gone or left before its order ran is no obstacle.
+    matters = Q(target__in=remaining) | Q(kind=Operation.Kind.DELETE_TENANT)
+    orders = tenant.operations.filter(arguments__offboarding=offboarding.pk)
+    if refused := orders.filter(matters, state=Operation.State.REFUSED).first():
         _stop(offboarding, f"{refused.target}: {refused.message}")
     elif remaining:
-        _stop(offboarding, f"the order did not cover {', '.join(row.name for row in remaining)}")
+        _stop(offboarding, f"the order did not cover {', '.join(remaining)}")
     elif not tenant.namespaces.exists():
         order(actor, Operation.Kind.DELETE_TENANT, tenant, tenant.name, arguments=arguments)

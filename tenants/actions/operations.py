@@ -1,11 +1,13 @@
 """Orders for the cluster. The web process has no credentials, so the worker carries them out."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from tenants.actions.base import Actor, after_commit, audit, require_admin
+from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import check_source
 from tenants.labels import GROUP
 from tenants.manifests.reader import to_yaml
@@ -32,6 +34,13 @@ class NewNamespace(Metadata):
     name: DnsLabel
 
 
+def _place_in_line() -> datetime:
+    """After every order that still waits, even where two web pods' clocks differ."""
+    lock_specs()
+    last, now = Operation.objects.orders().waiting().last(), timezone.now()
+    return max(now, last.created_at + timedelta(microseconds=1)) if last else now
+
+
 def order(
     actor: Actor, kind: Operation.Kind, tenant: Tenant | None, target: str, **more: object
 ) -> Operation:
@@ -44,6 +53,7 @@ def order(
         tenant=tenant,
         tenant_name=tenant.name if tenant else "",
         target=target,
+        created_at=_place_in_line(),
         **more,
     )
     audit(actor, f"asked to {_WORDS[kind][0]}", target, tenant)
@@ -96,6 +106,8 @@ def finish_operation(
     )
     if not finished or operation.kind not in _WORDS:
         return
+    for later in Operation.objects.waiting().in_line_with(operation):
+        after_commit(Task.OPERATION, str(later.pk))
     asked, done = _WORDS[Operation.Kind(operation.kind)]
     actor, tenant = (
         Actor(operation.actor, operation.source),

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tenants.actions.base import Actor, EditConflictError, require_admin
 from tenants.actions.operations import order
+from tenants.actions.revisions import lock_specs
 from tenants.models import Namespace, Offboarding, Operation, Tenant
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.errors import InvalidError, invalid, validate
@@ -47,23 +48,23 @@ def adopt_namespaces(actor: Actor, tenant: Tenant, namespaces: Mapping[str, str]
     ]
 
 
+def _rescue(actor: Actor, kind: Operation.Kind, namespace: Namespace, **arguments: str) -> Operation:
+    """An offboarding gives the namespace up at once, so it is safe however late this runs, or if it fails."""
+    lock_specs()
+    offboarding = Offboarding.objects.filter(tenant=namespace.tenant).first()
+    if offboarding and offboarding.namespaces.pop(namespace.name, None):
+        offboarding.save(update_fields=["namespaces"])
+    return order(actor, kind, namespace.tenant, namespace.name, target_uid=namespace.uid, arguments=arguments)
+
+
 @transaction.atomic
 def move_namespace(actor: Actor, namespace: Namespace, destination: str) -> Operation:
     require_admin(actor, "move a namespace")
     check_destination(namespace.tenant, destination)
-    return order(
-        actor,
-        Operation.Kind.MOVE_NAMESPACE,
-        namespace.tenant,
-        namespace.name,
-        target_uid=namespace.uid,
-        arguments={"destination": destination},
-    )
+    return _rescue(actor, Operation.Kind.MOVE_NAMESPACE, namespace, destination=destination)
 
 
 @transaction.atomic
 def release_namespace(actor: Actor, namespace: Namespace) -> Operation:
     require_admin(actor, "release a namespace")
-    return order(
-        actor, Operation.Kind.RELEASE_NAMESPACE, namespace.tenant, namespace.name, target_uid=namespace.uid
-    )
+    return _rescue(actor, Operation.Kind.RELEASE_NAMESPACE, namespace)

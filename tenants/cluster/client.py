@@ -161,12 +161,19 @@ class Cluster:
             "PATCH", path, _typed(resource, obj), headers, fieldManager="allotment-install", force="true"
         )
 
-    def delete(self, resource: Resource, name: str, namespace: str = "", *, uid: str) -> None:
-        """Deletes that very object, never a later one of the same name."""
+    def delete(
+        self, resource: Resource, name: str, namespace: str = "", *, uid: str, version: str = ""
+    ) -> bool:
+        """Deletes that very object, never a later one of the same name. False if it had gone.
+
+        With a version, an object that has changed since is a conflict.
+        """
+        preconditions = {"uid": uid} | ({"resourceVersion": version} if version else {})
         try:
-            self.request("DELETE", resource.path(namespace, name), {"preconditions": {"uid": uid}})
+            self.request("DELETE", resource.path(namespace, name), {"preconditions": preconditions})
         except NotFoundError:
-            return
+            return False
+        return True
 
     def watch(
         self, resource: Resource, version: str, *, metadata_only: bool = False, **selectors: str

@@ -2,6 +2,8 @@ import uuid
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
+from django.utils import timezone
 
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
@@ -17,6 +19,22 @@ class OperationQuerySet(models.QuerySet["Operation"]):
 
     def waiting(self) -> Self:
         return self.filter(state=Operation.State.WAITING)
+
+    def rescues(self) -> Self:
+        """People's own orders to take a namespace out of its tenant."""
+        kinds = (Operation.Kind.MOVE_NAMESPACE, Operation.Kind.RELEASE_NAMESPACE)
+        return self.filter(kind__in=kinds).exclude(arguments__has_key="offboarding")
+
+    def in_line_with(self, operation: "Operation") -> Self:
+        """The orders that take turns with this one: on its namespace, or on a tenant that it touches."""
+        tenants = {operation.tenant_name, operation.arguments.get("destination")} - {"", None}
+        if operation.kind in _ON_TENANTS:
+            touching = Q(tenant_name__in=tenants) | Q(arguments__destination=operation.tenant_name)
+            return self.orders().filter(touching)
+        if operation.kind in ON_NAMESPACES:
+            same_namespace = Q(kind__in=ON_NAMESPACES, target=operation.target)
+            return self.filter(same_namespace | Q(kind__in=_ON_TENANTS, tenant_name__in=tenants))
+        return self.none()
 
 
 class Operation(models.Model):
@@ -55,7 +73,9 @@ class Operation(models.Model):
     message = models.TextField(blank=True, help_text="Why it was refused, or what it is waiting for.")
     status_code = models.PositiveSmallIntegerField(null=True, help_text="The HTTP status of a refusal.")
     result = models.JSONField(default=dict, help_text="The answer to a lookup.")
-    created_at = models.DateTimeField(auto_now_add=True)
+    writes = models.PositiveIntegerField(db_default=0, help_text="Sent to carry it out, and not refused.")
+    took_effect = models.BooleanField(db_default=False, help_text="One of them is known to have succeeded.")
+    created_at = models.DateTimeField(default=timezone.now, help_text="Also an order's place in line.")
     finished_at = models.DateTimeField(null=True)
 
     objects = OperationQuerySet.as_manager()
@@ -70,6 +90,20 @@ class Operation(models.Model):
     def lane(self) -> Lane:
         return Lane.BULK if self.kind == self.Kind.SCAN else Lane.URGENT
 
+    @property
+    def offboarding_id(self) -> int:
+        """Zero unless an offboarding gave this order."""
+        return int(self.arguments.get("offboarding", 0))
+
+
+ON_NAMESPACES = (
+    Operation.Kind.CREATE_NAMESPACE,
+    Operation.Kind.DELETE_NAMESPACE,
+    Operation.Kind.ADOPT_NAMESPACE,
+    Operation.Kind.MOVE_NAMESPACE,
+    Operation.Kind.RELEASE_NAMESPACE,
+)
+_ON_TENANTS = (Operation.Kind.DELETE_TENANT, Operation.Kind.SWITCH_SOURCE)
 
 # The kinds that only read.
 LOOKUPS = (

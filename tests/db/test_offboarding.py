@@ -105,3 +105,20 @@ def test_a_waiting_deletion_of_a_tenant_goes_with_its_authors_rights(call):
     User.objects.update(groups=[])
     run_operation(str(Operation.objects.get().pk))
     assert Operation.objects.get().message == "admin@example.com is no longer an admin"
+
+
+@pytest.mark.parametrize("is_before", [True, False])
+def test_a_namespace_whose_release_still_waits_is_not_covered(call, is_before):
+    steps = [("tenants/oil/namespaces/oil-dev/release/", ""), (URL, {"disposition": "delete"})]
+    for path, body in steps if is_before else reversed(steps):
+        call("POST", path, body)
+    assert orders_after_grace() == [("release-namespace", "oil-dev", "uid-1")]
+    assert Offboarding.objects.get().problem == ""
+
+
+def test_an_order_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
+    call("POST", "tenants/oil/namespaces/oil-dev/release/")
+    Operation.objects.update(created_at=timezone.now() + timedelta(hours=1))
+    deletion = call("DELETE", "tenants/oil/namespaces/oil-dev/").json()["id"]
+    run_operation(deletion)
+    assert Operation.objects.get(pk=deletion).message == "an earlier order must end first"

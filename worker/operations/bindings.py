@@ -46,7 +46,8 @@ def unbind_person(operation: Operation) -> Object:
             if others := _others(obj, operation.target):
                 cluster().replace(ROLE_BINDINGS, obj | {"subjects": others})
             else:
-                cluster().delete(ROLE_BINDINGS, binding.name, binding.namespace, uid=obj["metadata"]["uid"])
+                uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
+                cluster().delete(ROLE_BINDINGS, binding.name, binding.namespace, uid=uid, version=version)
         except (ConflictError, NotFoundError):
             raise BusyError(binding.name) from None  # it changed under us: start again
         except UnauthorizedError:

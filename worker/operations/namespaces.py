@@ -4,16 +4,37 @@ from contextlib import suppress
 
 from enforcement.namespaces.rules import check_caller
 from enforcement.request import Caller
+from enforcement.verdict import RefusalError
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import ConflictError, UnavailableError
+from tenants.cluster.errors import RefusedError, UnavailableError
 from tenants.cluster.resources import NAMESPACES
-from tenants.labels import REQUESTED_BY, TENANT, annotations_of, tenant_of
+from tenants.labels import (
+    GROUP,
+    REQUESTED_BY,
+    TENANT,
+    Object,
+    annotations_of,
+    is_terminating,
+    name_of,
+    tenant_of,
+)
 from tenants.models import Operation
 from tenants.queue import BusyError
+from worker.operations.grounds import check_grounds
+from worker.operations.targets import (
+    check_still_in_tenant,
+    mirroring_refusals,
+    patch_metadata,
+    starting_again_on_a_change,
+    the_very_namespace,
+)
+from worker.operations.writes import has_taken_effect, writing
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import read_tenant
 from worker.sync.mirror import mirror
 from worker.sync.publish import publish
+
+_WITHDRAWN = f"{GROUP}/withdrawn-deletion"
 
 
 def _caller(operation: Operation) -> Caller:
@@ -29,7 +50,8 @@ def _caller(operation: Operation) -> Caller:
     )
 
 
-def create_namespace(operation: Operation) -> None:
+def _create(operation: Operation) -> None:
+    check_grounds(operation)
     publish(operation.tenant_name)  # the tenant may be moments old
     annotations = {REQUESTED_BY: _caller(operation).to_annotation(str(operation.pk))}
     metadata = {
@@ -37,27 +59,67 @@ def create_namespace(operation: Operation) -> None:
         "labels": {TENANT: operation.tenant_name} | operation.arguments.get("labels", {}),
         "annotations": operation.arguments.get("annotations", {}) | annotations,
     }
-    try:
+    with writing(operation):
         cluster().create(NAMESPACES, {"metadata": metadata})
-    except ConflictError:
-        existing = cluster().get(NAMESPACES, operation.target)
-        if existing is None or str(operation.pk) not in annotations_of(existing).get(REQUESTED_BY, ""):
+
+
+def _was_created(operation: Operation) -> bool:
+    existing = cluster().get(NAMESPACES, operation.target)
+    is_its_own = existing is not None and str(operation.pk) in annotations_of(existing).get(REQUESTED_BY, "")
+    return has_taken_effect(operation, looks_done=False) or is_its_own
+
+
+def create_namespace(operation: Operation) -> None:
+    try:
+        if not operation.took_effect:
+            _create(operation)
+    except RefusedError:
+        if not _was_created(operation):
             raise
     with suppress(BusyError):  # then the watcher's task is already at it
         provision_namespace(operation.target)
     mirror(operation.tenant_name)
 
 
-def delete_namespace(operation: Operation) -> None:
-    namespace = cluster().get(NAMESPACES, operation.target)
-    if namespace is not None and namespace["metadata"]["uid"] == operation.target_uid:
-        if tenant_of(namespace) != operation.tenant_name:
-            raise ConflictError(f"namespace {operation.target} has left tenant {operation.tenant_name}", 409)
-        publish(operation.tenant_name)
-        tenant = read_tenant(operation.tenant_name)
-        if tenant is None:
-            raise UnavailableError(f"the Tenant object {operation.tenant_name} is missing")
-        # A DELETE cannot carry the person's name to the webhook, so its check runs here.
+def _check_may_delete(operation: Operation) -> None:
+    """A DELETE cannot carry the person's name to the webhook, so its check runs here."""
+    check_grounds(operation)
+    publish(operation.tenant_name)
+    tenant = read_tenant(operation.tenant_name)
+    if tenant is None:
+        raise UnavailableError(f"the Tenant object {operation.tenant_name} is missing")
+    if not operation.offboarding_id:
         check_caller(tenant, _caller(operation))
-        cluster().delete(NAMESPACES, operation.target, uid=operation.target_uid)
+
+
+def _void_unanswered_deletions(namespace: Object) -> None:
+    """One may still be on its way. It names the present version, so any change makes it fail."""
+    version = namespace["metadata"]["resourceVersion"]
+    patch_metadata(namespace, {"annotations": {_WITHDRAWN: version}})
+    cluster().merge(NAMESPACES, name_of(namespace), {"metadata": {"annotations": {_WITHDRAWN: None}}})
+
+
+def _delete(operation: Operation, namespace: Object) -> None:
+    uid, version = namespace["metadata"]["uid"], namespace["metadata"]["resourceVersion"]
+    try:
+        _check_may_delete(operation)
+        # The version holds the tenant's label too, so the API server refuses if the namespace has left.
+        with writing(operation), starting_again_on_a_change(namespace):
+            if not cluster().delete(NAMESPACES, operation.target, uid=uid, version=version):
+                raise BusyError(operation.target)
+    except (RefusedError, RefusalError):
+        if operation.writes:
+            _void_unanswered_deletions(namespace)
+        raise
+
+
+def delete_namespace(operation: Operation) -> None:
+    found = cluster().get(NAMESPACES, operation.target)
+    is_gone = found is None or found["metadata"]["uid"] != operation.target_uid
+    is_going = found is not None and is_terminating(found) and tenant_of(found) == operation.tenant_name
+    if not has_taken_effect(operation, looks_done=is_gone or is_going):
+        with mirroring_refusals(operation):
+            namespace = the_very_namespace(operation, found)
+            check_still_in_tenant(operation, namespace)
+            _delete(operation, namespace)
     mirror(operation.tenant_name)

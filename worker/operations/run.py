@@ -1,23 +1,28 @@
-"""Runs a waiting operation. One that meets an outage stays waiting, and the sweep brings it back."""
+"""Runs an operation in its turn. One that meets an outage stays waiting, and the sweep brings it back."""
 
 from collections.abc import Callable
-from http import HTTPStatus
+
+from django.db import transaction
 
 from enforcement.verdict import RefusalError
 from tenants.actions.operations import finish_operation
+from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import RefusedError, UnauthorizedError, UnavailableError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
-from tenants.models import Offboarding, Operation
-from tenants.queue import locked
+from tenants.models import Operation
+from tenants.queue import BusyError, locked
 from worker.operations import bindings, inspection, sources, transfers
+from worker.operations.grounds import check_grounds, conflict
 from worker.operations.namespaces import create_namespace, delete_namespace
 from worker.operations.scan import scan
 from worker.operations.tenants import delete_tenant
 from worker.sync.publish import knows_revision
 
 Kind = Operation.Kind
+
+_IN_LINE = "an earlier order must end first"
 
 _STEPS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.CREATE_NAMESPACE: create_namespace,
@@ -34,29 +39,30 @@ _STEPS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.FIND_BINDINGS: bindings.find_bindings,
     Kind.SCAN: scan,
 }
-_FOR_ADMINS = (
-    Kind.DELETE_TENANT,
-    Kind.ADOPT_NAMESPACE,
-    Kind.MOVE_NAMESPACE,
-    Kind.RELEASE_NAMESPACE,
-    Kind.SWITCH_SOURCE,
-    Kind.UNBIND_PERSON,
-)
 
 
-def _check_still_wanted(operation: Operation) -> None:
-    """An order can wait for a long time, and its reasons can go meanwhile."""
-    tenant, offboarding = operation.tenant, operation.arguments.get("offboarding")
-    if tenant is None and operation.tenant_name and operation.kind != Kind.DELETE_TENANT:
-        raise RefusedError(f"tenant {operation.tenant_name} has been deleted", HTTPStatus.NOT_FOUND)
-    if (offboarding or operation.kind in _FOR_ADMINS) and not operation.actor.is_admin:
-        raise RefusedError(f"{operation.actor} is no longer an admin", HTTPStatus.FORBIDDEN)
-    if tenant and offboarding:
-        if not Offboarding.objects.filter(pk=offboarding).exists():
-            raise RefusedError("the offboarding has been cancelled", HTTPStatus.CONFLICT)
-        obj = cluster().get(TENANTS, tenant.name)
-        if obj is not None and not knows_revision(tenant, obj):
-            raise RefusedError("the cluster has a newer revision than this database", HTTPStatus.CONFLICT)
+def _check_database_is_current(operation: Operation) -> None:
+    tenant = operation.tenant
+    obj = cluster().get(TENANTS, tenant.name) if tenant else None
+    if tenant and obj is not None and not knows_revision(tenant, obj):
+        raise conflict("the cluster has a newer revision than this database")
+
+
+def _carry_out(operation: Operation) -> Object | None:
+    if not operation.writes:  # otherwise it may have succeeded already, and the step looks first
+        check_grounds(operation)
+    if operation.offboarding_id and not operation.took_effect:
+        _check_database_is_current(operation)
+    return _STEPS[operation.kind](operation)
+
+
+@transaction.atomic
+def _refuse(operation: Operation, reason: str, status: int) -> None:
+    lock_specs()
+    # Another task may have sent a write since this one looked, and the refusal would then be untrue.
+    if not Operation.objects.filter(pk=operation.pk, writes=operation.writes, took_effect=False).exists():
+        raise BusyError(str(operation.pk))
+    finish_operation(operation, reason, status)
 
 
 def run_operation(operation_id: str) -> None:
@@ -65,14 +71,17 @@ def run_operation(operation_id: str) -> None:
         operation = waiting.first()
         if operation is None:
             return
+        line = Operation.objects.waiting().in_line_with(operation)
+        if line.filter(created_at__lt=operation.created_at).exists():
+            waiting.exclude(message=_IN_LINE).update(message=_IN_LINE)
+            return
         try:
-            _check_still_wanted(operation)
-            result = _STEPS[operation.kind](operation)
+            result = _carry_out(operation)
         except (UnavailableError, UnauthorizedError) as error:
             waiting.update(message=str(error))
         except RefusedError as error:
-            finish_operation(operation, str(error), error.status)
+            _refuse(operation, str(error), error.status)
         except RefusalError as refusal:
-            finish_operation(operation, str(refusal), refusal.code)
+            _refuse(operation, str(refusal), refusal.code)
         else:
             finish_operation(operation, result=result)

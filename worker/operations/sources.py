@@ -16,6 +16,7 @@ from tenants.cluster.resources import TENANTS
 from tenants.labels import REVISION, Object
 from tenants.models import Operation, Tenant
 from tenants.queue import BusyError, locked
+from worker.operations.writes import has_taken_effect, writing
 from worker.sync.mirror import mirror
 from worker.sync.publish import is_published, publish
 
@@ -37,7 +38,7 @@ def _switch(name: str, source: str) -> None:
     if record is None or obj is None or (tenant := parse_tenant(obj)).error:
         raise RefusedError(f"the cluster has no valid Tenant object {name}", HTTPStatus.CONFLICT)
     if record.source == source:
-        return
+        raise RefusedError(f"the source of tenant {name} is already {source}", HTTPStatus.CONFLICT)
     try:
         check_switchable(record)
     except EditConflictError as error:
@@ -56,5 +57,8 @@ def switch_source(operation: Operation) -> Object:
     publish(name)
     mirror(name)
     with locked(f"tenant:{name}"):
-        _switch(name, source)
+        is_switched = Tenant.objects.filter(name=name, source=source).exists()
+        if not has_taken_effect(operation, looks_done=is_switched):
+            with writing(operation):
+                _switch(name, source)
     return {"source": source}

@@ -1,5 +1,7 @@
 """Deleting a tenant, which never takes a namespace with it."""
 
+from django.db import transaction
+
 from enforcement.tenant_objects import deletion_obstacles
 from enforcement.verdict import refuse_all
 from tenants.actions.imports import forget_tenant
@@ -8,18 +10,33 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import TENANT
 from tenants.models import Operation, Tenant
 from tenants.queue import locked
+from worker.operations.grounds import check_grounds, conflict
+from worker.operations.targets import mirroring_refusals
+from worker.operations.writes import require_waiting, writing
+
+
+@transaction.atomic
+def _forget(operation: Operation, record: Tenant) -> None:
+    """Until the record goes, the Tenant object can be published again. So this is what takes effect."""
+    with writing(operation):
+        forget_tenant(record)
 
 
 def delete_tenant(operation: Operation) -> None:
     name = operation.tenant_name
-    with locked(f"tenant:{name}"):
-        record = Tenant.objects.filter(operations=operation).first()
-        if record is None:
-            return
+    if operation.took_effect:
+        return
+    with mirroring_refusals(operation), locked(f"tenant:{name}"):
+        obj = cluster().get(TENANTS, name)
         has_namespaces = bool(cluster().items(NAMESPACES, label_selector=f"{TENANT}={name}"))
+        check_grounds(operation)
+        record = Tenant.objects.get(name=name)
+        if record.source == Tenant.Source.MANIFEST:
+            raise conflict(f"tenant {name} is now managed by a manifest")
         refuse_all(
             name, deletion_obstacles(prevented=record.spec.prevent_deletion, has_namespaces=has_namespaces)
         )
-        if obj := cluster().get(TENANTS, name):
+        require_waiting(operation)
+        if obj:
             cluster().delete(TENANTS, name, uid=obj["metadata"]["uid"])
-        forget_tenant(record)
+        _forget(operation, record)

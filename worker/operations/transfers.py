@@ -1,7 +1,7 @@
 """Adopting, moving and releasing a namespace. Only what is ours changes, and each can run twice."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 
 from enforcement.namespaces import rules
@@ -10,13 +10,20 @@ from enforcement.quota.ledger import Ledger
 from enforcement.tenant import Tenant
 from enforcement.verdict import refuse_all
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import ConflictError, NotFoundError, RefusedError, UnavailableError
+from tenants.cluster.errors import RefusedError, UnavailableError
 from tenants.cluster.resources import NAMESPACES, STAMPED
 from tenants.connections import ledger_redis
 from tenants.labels import Object, is_stamped, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queue import BusyError, Task, enqueue, locked
 from worker.desired.changes import Change, revocations
+from worker.operations.targets import (
+    check_still_in_tenant,
+    mirroring_refusals,
+    patch_metadata,
+    the_very_namespace,
+)
+from worker.operations.writes import has_taken_effect, require_waiting, writing
 from worker.provision.decoration import undecorate
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import Writer, read_inventory, read_tenant
@@ -43,36 +50,31 @@ def published_tenant(name: str) -> Tenant:
     return tenant
 
 
-@contextmanager
-def _held(operation: Operation) -> Iterator[Object]:
-    """The very namespace that the actor saw. Provisioning waits, so it cannot give back what we take."""
-    with locked(f"namespace:{operation.target}"):
-        namespace = cluster().get(NAMESPACES, operation.target)
-        if namespace is None:
-            raise NotFoundError(f"there is no namespace {operation.target}", HTTPStatus.NOT_FOUND)
-        if operation.target_uid not in ("", namespace["metadata"]["uid"]):
-            raise RefusedError(f"namespace {operation.target} has been made anew", HTTPStatus.CONFLICT)
-        yield namespace
+def _transfer(operation: Operation, destination: str | None, relabel: Callable[[Object], None]) -> None:
+    """Provisioning waits meanwhile, so it cannot give back what we take."""
+    with mirroring_refusals(operation), locked(f"namespace:{operation.target}"):
+        found = cluster().get(NAMESPACES, operation.target)
+        is_there = (
+            found is not None
+            and operation.target_uid in ("", found["metadata"]["uid"])
+            and tenant_of(found) == destination
+        )
+        if not has_taken_effect(operation, looks_done=is_there):
+            relabel(the_very_namespace(operation, found))
 
 
-def _relabel(namespace: Object, changes: Mapping[str, object]) -> None:
-    version = {"resourceVersion": namespace["metadata"]["resourceVersion"]}
-    try:
-        cluster().merge(NAMESPACES, name_of(namespace), {"metadata": {**changes, **version}})
-    except ConflictError:
-        raise BusyError(name_of(namespace)) from None  # it changed under us: start again
-
-
-def _put_in(tenant: Tenant, namespace: Object) -> None:
+def _put_in(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     # Unknown is not zero: the tenant's increases pause until the watcher has counted what comes in.
     if tenant.limits.resources:
         Ledger(ledger_redis()).uncount(tenant.name)
-    _relabel(namespace, metadata_changes(tenant, namespace))
+    with writing(operation):
+        patch_metadata(namespace, metadata_changes(tenant, namespace))
 
 
-def _write_stamped(name: str, *, delete: bool) -> None:
+def _write_stamped(operation: Operation, *, delete: bool) -> None:
     writer = Writer()
-    writer.present = read_inventory(STAMPED, name)
+    writer.present = read_inventory(STAMPED, operation.target)
+    require_waiting(operation)  # or these could be what a later order has stamped
     writer.write(revocations({}, writer.present))
     if delete:
         writer.write(
@@ -80,14 +82,6 @@ def _write_stamped(name: str, *, delete: bool) -> None:
         )
     if not writer.succeeded:
         raise UnavailableError("; ".join(writer.problems))
-
-
-def _revoke_access(operation: Operation, namespace: Object) -> None:
-    if tenant_of(namespace) != operation.tenant_name:
-        raise RefusedError(
-            f"namespace {operation.target} has left tenant {operation.tenant_name}", HTTPStatus.CONFLICT
-        )
-    _write_stamped(operation.target, delete=False)
 
 
 def _settle(namespace: str, *tenants: str) -> None:
@@ -99,31 +93,41 @@ def _settle(namespace: str, *tenants: str) -> None:
 
 
 def adopt_namespace(operation: Operation) -> None:
-    tenant = published_tenant(operation.tenant_name)
-    with _held(operation) as namespace:
-        if tenant_of(namespace) != tenant.name:
-            refuse_all(tenant.name, adoption_obstacles(namespace))
-            _put_in(tenant, namespace)
-    _settle(operation.target, tenant.name)
+    def relabel(namespace: Object) -> None:
+        refuse_all(operation.tenant_name, adoption_obstacles(namespace))
+        _put_in(operation, published_tenant(operation.tenant_name), namespace)
+
+    _transfer(operation, operation.tenant_name, relabel)
+    _settle(operation.target, operation.tenant_name)
 
 
 def move_namespace(operation: Operation) -> Object:
-    destination = published_tenant(operation.arguments["destination"])
-    with _held(operation) as namespace:
-        if tenant_of(namespace) != destination.name:
-            _revoke_access(operation, namespace)
-            _put_in(destination, namespace)
-    _settle(operation.target, destination.name, operation.tenant_name)
-    return {"destination": destination.name}
+    destination = operation.arguments["destination"]
+
+    def relabel(namespace: Object) -> None:
+        check_still_in_tenant(operation, namespace)
+        tenant = published_tenant(destination)
+        _write_stamped(operation, delete=False)
+        _put_in(operation, tenant, namespace)
+
+    _transfer(operation, destination, relabel)
+    _settle(operation.target, destination, operation.tenant_name)
+    return {"destination": destination}
 
 
 def release_namespace(operation: Operation) -> None:
-    with _held(operation) as namespace:
-        if tenant_of(namespace) is not None:
-            _revoke_access(operation, namespace)
-            if problems := undecorate(operation.target):
-                raise UnavailableError("; ".join(problems))
-            _relabel(namespace, metadata_removal(namespace))
-        # Last: while the label is on, whatever we delete is stamped again.
-        _write_stamped(operation.target, delete=True)
+    def relabel(namespace: Object) -> None:
+        check_still_in_tenant(operation, namespace)
+        _write_stamped(operation, delete=False)
+        if problems := undecorate(operation.target):
+            raise UnavailableError("; ".join(problems))
+        with writing(operation):
+            patch_metadata(namespace, metadata_removal(namespace))
+
+    _transfer(operation, None, relabel)
+    # Last: while the label is on, whatever we delete is stamped again.
+    with locked(f"namespace:{operation.target}"):
+        namespace = cluster().get(NAMESPACES, operation.target)
+        if namespace and tenant_of(namespace) is None:  # an operator may have adopted it before a retry
+            _write_stamped(operation, delete=True)
     _settle(operation.target, operation.tenant_name)

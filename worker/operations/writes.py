@@ -1,0 +1,49 @@
+"""The one write by which an order takes effect.
+
+Two tasks can run the same order, since a Redis lock can expire or be lost. Each reads the object, then checks
+here that the order still waits, and then writes on condition that the object is unchanged. So a task that
+stalls can undo nothing that came after its order.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.db.models import F
+
+from tenants.actions.revisions import lock_specs
+from tenants.cluster.errors import RefusedError
+from tenants.models import Operation
+from tenants.queue import BusyError
+from worker.operations.grounds import check_grounds
+
+
+def require_waiting(operation: Operation) -> None:
+    if not Operation.objects.waiting().filter(pk=operation.pk).exists():
+        raise BusyError(str(operation.pk))  # another task has ended it
+
+
+def note_effect(operation: Operation) -> None:
+    Operation.objects.filter(pk=operation.pk).update(took_effect=True)
+
+
+def has_taken_effect(operation: Operation, *, looks_done: bool) -> bool:
+    """Call it after reading the object. A result is the order's own only if the order has sent a write."""
+    operation.refresh_from_db(fields=["writes", "took_effect"])
+    return operation.took_effect or (looks_done and operation.writes > 0)
+
+
+@contextmanager
+def writing(operation: Operation) -> Iterator[None]:
+    row = Operation.objects.filter(pk=operation.pk)
+    with transaction.atomic():
+        lock_specs()  # so a cancellation or a later order comes wholly before this check, or after it
+        check_grounds(operation)
+        if not row.waiting().update(writes=F("writes") + 1):
+            raise BusyError(str(operation.pk))
+    try:
+        yield
+    except (RefusedError, BusyError):  # after any other error, the write may have happened
+        row.update(writes=F("writes") - 1)
+        raise
+    note_effect(operation)
