@@ -38,6 +38,10 @@ DATABASE_MARKER = "allotment-database"
 # The name of both webhook registrations.
 REGISTRATION = "allotment"
 
+# The ClusterRole that may get the path.
+METRICS_PATH = "/metrics"
+METRICS_ROLE = "allotment:metrics-reader"
+
 
 def name_of(obj: Object) -> str:
     return str(obj["metadata"].get("name", ""))

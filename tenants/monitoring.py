@@ -1,5 +1,6 @@
-"""Probes and Prometheus metrics, on a port of their own."""
+"""Probes and Prometheus metrics, on a port of their own. The metrics name tenants, so they need a token."""
 
+import logging
 import os
 import socket
 import threading
@@ -14,7 +15,19 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from tenants.config import ConfigError
+from tenants.cluster.client import Cluster
+from tenants.cluster.errors import ClusterError
+from tenants.cluster.reviews import TokenReviewer
+from tenants.config import ConfigError, config
+from tenants.labels import METRICS_PATH, METRICS_ROLE
+
+log = logging.getLogger(__name__)
+
+_CLUSTER_TIMEOUT_SECONDS = 3
+_REFUSALS = {
+    HTTPStatus.UNAUTHORIZED: "send a bearer token that the API server accepts",
+    HTTPStatus.FORBIDDEN: f"this token may not get {METRICS_PATH}; bind the ClusterRole {METRICS_ROLE}",
+}
 
 Address = tuple[str, int]
 Probe = Callable[[], str]
@@ -36,6 +49,8 @@ class _Server(ThreadingHTTPServer):
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         self.probes = probes
         self.registry = registry
+        # Not the shared client, whose connections forked children would inherit.
+        self.reviewer = TokenReviewer(Cluster(config().kubeconfig, _CLUSTER_TIMEOUT_SECONDS), METRICS_PATH)
         super().__init__(address, _Handler)
 
     def server_bind(self) -> None:
@@ -48,8 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        if path == "/metrics":
-            self._send(HTTPStatus.OK, generate_latest(self.server.registry), CONTENT_TYPE_LATEST)
+        if path == METRICS_PATH:
+            self._send_metrics()
         elif path not in self.server.probes:
             self._send(HTTPStatus.NOT_FOUND, b"not found\n")
         elif trouble := self.server.probes[path]():
@@ -57,8 +72,23 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(HTTPStatus.OK, b"ok\n")
 
+    def _send_metrics(self) -> None:
+        scheme, _, token = self.headers.get("Authorization", "").partition(" ")
+        try:
+            status = self.server.reviewer.status_for(token.strip() if scheme.lower() == "bearer" else "")
+        except ClusterError as error:
+            log.warning("cannot review a token for %s: %s", METRICS_PATH, error)
+            self._send(HTTPStatus.SERVICE_UNAVAILABLE, b"the API server could not review the token\n")
+            return
+        if status is HTTPStatus.OK:
+            self._send(status, generate_latest(self.server.registry), CONTENT_TYPE_LATEST)
+        else:
+            self._send(status, f"{_REFUSALS[status]}\n".encode())
+
     def _send(self, status: HTTPStatus, body: bytes, kind: str = "text/plain; charset=utf-8") -> None:
         self.send_response(status)
+        if status is HTTPStatus.UNAUTHORIZED:
+            self.send_header("WWW-Authenticate", "Bearer")
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -69,7 +69,7 @@ networkPolicy:
   # Such as [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].
   prometheus: []
 
-# A PodMonitor and a PrometheusRule, for the Prometheus Operator.
+# A PodMonitor with its token, and a PrometheusRule, for the Prometheus Operator.
 monitoring:
   enabled: false
   labels: {}

@@ -130,11 +130,15 @@ class Sandbox:
                 kinds.LEASES, WATCHER_LEASE, settings.namespace, uid=lease["metadata"]["uid"]
             )
         for process in PROCESSES:
-            path = kinds.SERVICE_ACCOUNTS.path(settings.namespace, f"allotment-{process}")
-            answer = self._cluster.request(
-                "POST", f"{path}/token", {"spec": {"expirationSeconds": _YEAR_SECONDS}}
-            )
-            self._home.write_kubeconfig(process, answer["status"]["token"])
+            self._home.write_kubeconfig(process, self._token_of(process))
+        self._home.remember(**{"metrics-token": self._token_of("metrics")})
+
+    def _token_of(self, account: str) -> str:
+        path = kinds.SERVICE_ACCOUNTS.path(config().namespace, f"allotment-{account}")
+        answer = self._cluster.request(
+            "POST", f"{path}/token", {"spec": {"expirationSeconds": _YEAR_SECONDS}}
+        )
+        return str(answer["status"]["token"])
 
     def _has_heartbeats(self) -> bool:
         with connect(services.settings(self._home)["ALLOTMENT_LEDGER_URL"]) as redis:
@@ -156,6 +160,7 @@ class Sandbox:
             "issuer": home.url("issuer", "https"),
             "webhook": home.url("webhook", "https"),
             "metrics": {name: home.url(f"{name}-metrics") for name in MONITORED},
+            "metrics_token": home.state["metrics-token"],
             "settings": services.settings(home),
             "pids": self._supervisor.pids,
         }

@@ -102,9 +102,10 @@ class Pod:
     def port(self, name):
         return next(each["containerPort"] for each in self.container["ports"] if each["name"] == name)
 
-    def get(self, port, path):
+    def get(self, port, path, token=""):
         scheme = "https" if port == "https" else "http"
-        return PROBES.request("GET", f"{scheme}://{self.address}:{self.port(port)}{path}")
+        headers = PROBES.headers | ({"Authorization": f"Bearer {token}"} if token else {})
+        return PROBES.request("GET", f"{scheme}://{self.address}:{self.port(port)}{path}", headers=headers)
 
     def passes(self, probe):
         asked = self.container[probe]["httpGet"]
@@ -139,9 +140,12 @@ class Node:
         data = self.cluster.get(SECRETS, name, self.namespace)["data"]
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
+    def token(self, account, namespace=""):
+        path = f"{SERVICE_ACCOUNTS.path(namespace or self.namespace, account)}/token"
+        return self.cluster.request("POST", path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
+
     def kubeconfig(self, account):
-        path = f"{SERVICE_ACCOUNTS.path(self.namespace, account)}/token"
-        token = self.cluster.request("POST", path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
+        token = self.token(account)
         content = json.loads(self._template.read_text())
         content["users"][0]["user"]["token"] = token
         (file := self.folder / f"{account}-{os.urandom(4).hex()}").write_text(json.dumps(content))

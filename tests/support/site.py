@@ -192,10 +192,15 @@ class Site:
     def install(self):
         self.upgrade()
         self.migrated = self.postgres.dump()
+        self.connect()
+
+    def connect(self):
+        """To a new installation, whose Service and accounts are new too."""
         address = self.admin.get(kinds.SERVICES, WEBHOOK_SERVICE, NAMESPACE)["spec"]["clusterIP"]
         self.network.relay(partial(self.node.endpoint, "webhook", "https"), address, WEBHOOK_PORT)
         self.wait_until_working()
         self.renew_token()
+        self.metrics_token = self.node.token("allotment-metrics")
 
     def wait_until_working(self):
         def check():
@@ -253,7 +258,8 @@ class Site:
     def samples(self):
         """What Prometheus would scrape."""
         pages = [
-            pod.get("metrics", "/metrics").data for pod in self.node.pods("webhook", "worker", "watcher")
+            pod.get("metrics", "/metrics", self.metrics_token).data
+            for pod in self.node.pods("webhook", "worker", "watcher")
         ]
         families = (family for page in pages for family in text_string_to_metric_families(page.decode()))
         return [sample for family in families for sample in family.samples]

@@ -69,7 +69,9 @@ def test_the_chart_holds_what_its_own_processes_expect(monkeypatch, namespace, v
 def test_it_renders_the_same_every_time_and_nothing_that_changes_at_run_time():
     objects = render(**EVERYTHING)
     assert objects == render(**EVERYTHING)
-    assert not {"Secret", "ConfigMap", "Lease"} & {obj["kind"] for obj in objects}
+    assert not {"ConfigMap", "Lease"} & {obj["kind"] for obj in objects}
+    (secret,) = (obj for obj in objects if obj["kind"] == "Secret")
+    assert secret.keys() == {"apiVersion", "kind", "metadata", "type"}, "Kubernetes fills it"
     assert "caBundle" not in str(objects)
     alerts = yaml.safe_load((CHART / "files/alerts.yaml").read_text())
     assert find(objects, "PrometheusRule", "allotment-alerts")["spec"] == alerts
@@ -96,7 +98,7 @@ def test_with_cert_manager_the_worker_cannot_write_the_secret():
         ["allotment-webhook.tools.svc"],
     )
     find(objects, "Issuer", wanted["issuerRef"]["name"])
-    rules = [rule for obj in objects for rule in obj.get("rules", ()) if rule["resources"] == ["secrets"]]
+    rules = [rule for obj in objects for rule in obj.get("rules", ()) if rule.get("resources") == ["secrets"]]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get"}
 
 

@@ -10,13 +10,14 @@ from tenants.config import Config
 from tenants.labels import Object
 from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, READER_PREFIX
 from worker.events import TENANTS_EVENTS_NAMESPACE
+from worker.install.switch import SWITCH
 
 # With a dash, which sets it apart from the tenants' own policies.
 CONFINEMENT = "allotment-worker"
 
 _OPERATIONS = {"create": "CREATE", "update": "UPDATE", "patch": "UPDATE", "delete": "DELETE"}
-# Admission is never asked about these.
-_EXEMPT = {each.plural for each in kinds.TENANT_POLICIES}
+# Admission is never asked about the policies, and a review stores nothing.
+_EXEMPT = {each.plural for each in (*kinds.TENANT_POLICIES, kinds.TOKEN_REVIEWS, kinds.ACCESS_REVIEWS)}
 _ENTRY_FIELDS = (
     *("name", "?rules", "?matchConditions", "?namespaceSelector", "?objectSelector", "failurePolicy"),
     *("matchPolicy", "sideEffects", "timeoutSeconds", "admissionReviewVersions", "?reinvocationPolicy"),
@@ -107,7 +108,8 @@ def _cluster_wide() -> list[Object]:
         ),
         _where(
             _is(kinds.CLUSTER_ROLE_BINDINGS),
-            f"({is_reader} || {is_owners}) && (object == null || object.roleRef.name == {role})",
+            f"({is_reader} || {is_owners}) && (object == null || object.roleRef.name == {role})"
+            f" || (object == null && variables.name == '{SWITCH}')",
             "may bind no role cluster-wide but a tenant's own",
         ),
         _where(

@@ -6,7 +6,15 @@ from enforcement.hosts.addresses import WITH_PATHS
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
-from tenants.labels import CERTIFICATE_SECRET, DATABASE_MARKER, REGISTRATION, WATCHER_LEASE, Object
+from tenants.labels import (
+    CERTIFICATE_SECRET,
+    DATABASE_MARKER,
+    METRICS_PATH,
+    METRICS_ROLE,
+    REGISTRATION,
+    WATCHER_LEASE,
+    Object,
+)
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.access import CREATOR_ROLE
 from worker.desired.decorations import DECORATED_KINDS
@@ -62,17 +70,21 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
 
 def _upkeep_rules() -> dict[str, list[Object]]:
     """What the processes need cluster-wide for Allotment's own sake."""
+    # To know who asks for the metrics.
+    reviews = [_rule(each, "create") for each in (kinds.TOKEN_REVIEWS, kinds.ACCESS_REVIEWS)]
     return {
         "worker": [
+            *reviews,
             _rule(kinds.EVENTS, "create"),
             # For `allotment doctor`.
             _rule(kinds.DEFINITIONS, "get", [kinds.TENANTS.qualified]),
         ],
         "watcher": [
+            *reviews,
             *(_rule(each, "list watch", [REGISTRATION]) for each in kinds.REGISTRATIONS),
             *(_rule(each, "list watch") for each in _ALWAYS_COUNTABLE),
         ],
-        "webhook": [_rule(each, "get", [REGISTRATION]) for each in kinds.REGISTRATIONS],
+        "webhook": [*reviews, *(_rule(each, "get", [REGISTRATION]) for each in kinds.REGISTRATIONS)],
     }
 
 
@@ -111,7 +123,22 @@ def rbac_objects(config: Config) -> list[tuple[Resource, Object]]:
         objects += _held_by(account, name, rules + _upkeep_rules().get(process, []))
         if process in _OWN_NAMESPACE_RULES:
             objects += _held_by(account, name, _OWN_NAMESPACE_RULES[process], config.namespace)
-    return [*objects, (kinds.CLUSTER_ROLES, switch_role()), *_optional_roles(config)]
+    return [
+        *objects,
+        (kinds.CLUSTER_ROLES, switch_role()),
+        *_metrics_reader(config),
+        *_optional_roles(config),
+    ]
+
+
+def _metrics_reader(config: Config) -> list[tuple[Resource, Object]]:
+    """No process runs under this account. Its token is for Prometheus."""
+    metadata = {"name": "allotment-metrics", "namespace": config.namespace}
+    rule = {"nonResourceURLs": [METRICS_PATH], "verbs": ["get"]}
+    return [
+        (kinds.SERVICE_ACCOUNTS, {"metadata": metadata}),
+        *_held_by(config.service_account("metrics"), METRICS_ROLE, [rule]),
+    ]
 
 
 def _optional_roles(config: Config) -> list[tuple[Resource, Object]]:

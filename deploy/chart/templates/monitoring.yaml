@@ -1,5 +1,12 @@
 {{- with .Values.monitoring }}
 {{- if .enabled }}
+# Kubernetes fills in the token. It may get /metrics and nothing else, since it travels without TLS.
+apiVersion: v1
+kind: Secret
+metadata: {{- include "allotment.metadata" (list $ "metrics") | nindent 2 }}
+  annotations: {kubernetes.io/service-account.name: allotment-metrics}
+type: kubernetes.io/service-account-token
+---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata: {{- include "allotment.metadata" (list $ "metrics") | nindent 2 }}
@@ -9,6 +16,7 @@ spec:
     matchLabels: {app.kubernetes.io/name: allotment}
   podMetricsEndpoints:
     - port: metrics
+      authorization: {credentials: {name: allotment-metrics, key: token}}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

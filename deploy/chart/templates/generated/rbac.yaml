@@ -324,6 +324,18 @@ rules:
   resourceNames:
   - allotment
 - apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - ''
   resources:
   - events
@@ -499,6 +511,18 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 - apiGroups:
   - admissionregistration.k8s.io
   resources:
@@ -686,6 +710,18 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - mutatingwebhookconfigurations
@@ -807,6 +843,35 @@ rules:
   - enforcement
   verbs:
   - switch-off
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: allotment-metrics
+  namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allotment:metrics-reader
+rules:
+- nonResourceURLs:
+  - /metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: allotment:metrics-reader
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: allotment:metrics-reader
+subjects:
+- kind: ServiceAccount
+  name: allotment-metrics
+  namespace: {{ quote .Release.Namespace }}
 {{- if not .Values.certManager.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
