@@ -59,6 +59,7 @@ def _enforcement(cluster: "Cluster", settings: Config, arguments: Namespace) -> 
         sys.exit(f"allotment: it is not installed at {cluster.host}")
     dry_run = partial(probe.admission_trouble, cluster)
     if arguments.state == "off":
+        switch.remove_leftover_switch(cluster)  # the worker would, and so switch it on again
         if not probe.is_switched_off(cluster):
             remove(cluster, CLUSTER_ROLE_BINDINGS, switch.switch_binding())  # a mistyped one
             cluster.create(CLUSTER_ROLE_BINDINGS, switch.switch_binding())

@@ -1,6 +1,7 @@
 """This ends the installation, so it comes last."""
 
 import json
+import shlex
 
 from tenants.cluster import resources as kinds
 from tenants.cluster.follower import version_of
@@ -8,6 +9,8 @@ from tenants.labels import MANAGED_BY, MANAGER, TENANT, name_of
 from tests.support.objects import claim, named, pod, quota, service
 from tests.support.site import NAMESPACE
 from tests.support.waiting import eventually, settles_at
+from worker.install.probe import NOT_ASKED, admission_trouble, is_switched_off
+from worker.install.switch import OFF_COMMAND
 
 OURS = {"additionalMetadata": {"labels": {"cost-centre": "7"}, "annotations": {"contact": "oil"}}}
 CLUSTER_WIDE = (*kinds.REGISTRATIONS, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, kinds.DEFINITIONS)
@@ -16,6 +19,25 @@ CLUSTER_WIDE = (*kinds.REGISTRATIONS, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICI
 def named_after_us(site, resources, namespace=""):
     found = (name_of(obj) for resource in resources for obj in site.admin.items(resource, namespace))
     return sorted(name for name in found if "allotment" in name)
+
+
+def test_break_glass_outlives_an_upgrade_and_not_an_uninstall(site):
+    def passes():
+        return sum(site.metric("allotment_task_seconds_count", task="certificate", outcome="done"))
+
+    site.kubectl(*shlex.split(OFF_COMMAND)[1:])
+    site.upgrade("--no-hooks")
+    before = passes()
+    eventually(lambda: passes() > before, interval=0.5)
+    assert admission_trouble(site.admin) == NOT_ASKED
+
+    site.helm("uninstall", "allotment", "--no-hooks")
+    eventually(lambda: not site.node.pods())
+    assert is_switched_off(site.admin), "Helm does not own the binding"
+    site.upgrade("--no-hooks")
+    eventually(lambda: any(each.is_ready for each in site.node.pods("webhook")), 150)
+    assert not is_switched_off(site.admin)
+    site.connect()
 
 
 def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, platform):

@@ -25,6 +25,7 @@ from tenants.labels import CERTIFICATE_SECRET, GROUP, REGISTRATION, Object, anno
 from worker.events import warn
 from worker.install.pki import new_authority, new_server_certificate
 from worker.install.registrations import WEBHOOK_SERVICE
+from worker.install.switch import remove_leftover_switch
 
 log = logging.getLogger(__name__)
 
@@ -105,6 +106,8 @@ def trusting(registration: Object, current: Authorities, now: datetime) -> Objec
 
 def ensure_certificate() -> None:
     api, host = cluster(), webhook_host(config())
+    # First, since a new installation's webhook is not ready until the registrations trust it.
+    remove_leftover_switch(api)
     # The registrations before the Secret: a task that then stalls holds old versions, and its writes fail.
     registrations = {resource: api.get(resource, REGISTRATION) for resource in REGISTRATIONS}
     secret = api.get(SECRETS, CERTIFICATE_SECRET, config().namespace)

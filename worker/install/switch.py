@@ -4,8 +4,14 @@ Each registration asks RBAC about an account that does not exist. So the switch 
 takes one command, and is no part of any object that an installer applies.
 """
 
+import logging
+
+from tenants.cluster.client import Cluster
+from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES
 from tenants.labels import GROUP, Object
 from worker.desired.objects import binding
+
+log = logging.getLogger(__name__)
 
 SWITCH = "allotment:enforcement-off"
 
@@ -46,3 +52,12 @@ def is_thrown(found: Object | None) -> bool:
         and found["roleRef"] == wanted["roleRef"]
         and wanted["subjects"][0] in (found.get("subjects") or ())
     )
+
+
+def remove_leftover_switch(cluster: Cluster) -> None:
+    """The role comes and goes with an installation, so a binding that is older was for a former one."""
+    found = cluster.get(CLUSTER_ROLE_BINDINGS, SWITCH)
+    role = cluster.get(CLUSTER_ROLES, SWITCH) if found else None
+    if found and role and found["metadata"]["creationTimestamp"] < role["metadata"]["creationTimestamp"]:
+        cluster.delete(CLUSTER_ROLE_BINDINGS, SWITCH, uid=found["metadata"]["uid"])
+        log.warning("deleted the ClusterRoleBinding %s, which a former installation had left", SWITCH)
