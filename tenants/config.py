@@ -24,6 +24,13 @@ def _split_commas(value: object) -> object:
     return value
 
 
+def _check_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    for kind in kinds:
+        if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", kind):
+            raise ValueError(f"{kind} is not <plural>.<group>, such as jobs.batch or secrets")
+    return kinds
+
+
 def _check_http_url(url: str) -> str:
     if url and not url.startswith(("http://", "https://")):
         raise ValueError("must start with https:// or http://")
@@ -104,7 +111,22 @@ class Config(BaseSettings):
     tenant_user_groups: CommaList = ()
     protected_namespace_regex: Regex = ""
     custom_rules: bool = False
-    count_any_kind: bool = True
+    counted_kinds: Annotated[CommaList, AfterValidator(_check_kinds)] = (
+        "deployments.apps",
+        "statefulsets.apps",
+        "daemonsets.apps",
+        "replicasets.apps",
+        "replicationcontrollers",
+        "jobs.batch",
+        "cronjobs.batch",
+        "horizontalpodautoscalers.autoscaling",
+        "poddisruptionbudgets.policy",
+        "configmaps",
+        "serviceaccounts",
+        "ingresses.networking.k8s.io",
+        "resourceclaims.resource.k8s.io",
+    )
+    count_any_kind: bool = False
     external_certificate: bool = False
     webhook_drain_seconds: float = Field(5, ge=0, le=60)
 

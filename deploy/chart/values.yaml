@@ -39,11 +39,28 @@ settings: {}
 # More of a container's `env`, for every process.
 extraEnv: []
 
-# These four decide what Allotment may do in the cluster. Read docs/security.md before changing them.
+# These five decide what Allotment may do in the cluster. Read docs/security.md before changing them.
 clusterRoles: [admin, edit, view]
 protectedNamespaceRegex: ""
 customRules: false
-countAnyKind: true
+# What a shared quota can count, beside pods, services, claims and the kinds that Allotment stamps. The
+# watcher may read every object of these kinds in the cluster. Your list replaces this one.
+countedKinds:
+  - deployments.apps
+  - statefulsets.apps
+  - daemonsets.apps
+  - replicasets.apps
+  - replicationcontrollers
+  - jobs.batch
+  - cronjobs.batch
+  - horizontalpodautoscalers.autoscaling
+  - poddisruptionbudgets.policy
+  - configmaps
+  - serviceaccounts
+  - ingresses.networking.k8s.io
+  - resourceclaims.resource.k8s.io
+# Every kind, Secrets included.
+countAnyKind: false
 
 # Usernames that are checked like anyone else, although RBAC makes them operators. See docs/gitops.md.
 deployers: []

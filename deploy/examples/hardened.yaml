@@ -29,7 +29,7 @@ spec:
           services.loadbalancers: 0
           replicationcontrollers: 0
           resourcequotas: 6
-          secrets: 100
+          secrets: 100  # needs `secrets` in the chart's countedKinds
           configmaps: 100
           persistentvolumeclaims: 20
   limitRanges:

@@ -26,7 +26,7 @@ plans:
       resourceQuotas:
         items:
           - hard: {pods: 20, requests.cpu: 8, requests.memory: 16Gi}
-          - hard: {requests.ephemeral-storage: 50Gi, persistentvolumeclaims: 10, secrets: 50, configmaps: 50}
+          - hard: {requests.ephemeral-storage: 50Gi, persistentvolumeclaims: 10, configmaps: 50}
           - hard: {services: 10, services.nodeports: 0, services.loadbalancers: 0}
           - hard: {replicationcontrollers: 0, resourcequotas: 15}
       limitRanges: *defaults

@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Collection, Iterator
 
+from tenants.config import config
+from tenants.countable import how_to_count, is_countable
 from tenants.spec import quantity, quota_keys
 from tenants.spec.allow_lists import AllowList
 from tenants.spec.errors import FieldError
@@ -31,6 +33,8 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
             yield FieldError(field, f"Kubernetes counts nothing under this key{hint}")
         elif any(each.resource != meter.resource for each in item.requirements()):
             yield FieldError(field, f"limits nothing, since no {meter.resource} are in this item's scopes")
+        elif spec.resource_quotas.scope == "Tenant" and not is_countable(meter.resource, config()):
+            yield FieldError(field, how_to_count(meter.resource))
         elif quota_keys.is_bytes(key) and text.endswith("m"):
             yield FieldError(field, f"{text} is thousandths of a byte; did you mean {text[:-1]}Mi?")
 

@@ -78,7 +78,7 @@ def test_a_kind_that_cannot_be_read_holds_up_no_other_reservation(team, books, r
 
 def test_a_feed_whose_watch_expires_lists_again_and_finds_what_it_missed(platform, team, books, caplog):
     # A kind that is newer than the cluster, so that version 1 is sure to be too old for it.
-    kind = Resource(f"{team.name}.example.com/v1", "gadgets", "Gadget")
+    kind = Resource("counted.example.com/v1", "gadgets", "Gadget")
     define(platform.admin, kind)
     (namespace,) = team.add_namespaces(1)
     platform.admin.create(kind, named(namespace, "missed"))

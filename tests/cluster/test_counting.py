@@ -36,7 +36,7 @@ from tests.support.objects import (
 )
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually
-from worker.install.rbac import COUNTING_ROLE
+from worker.desired.objects import binding
 
 CONTROLLERS = Resource("v1", "replicationcontrollers", "ReplicationController")
 VOLUMES = Resource("v1", "persistentvolumes", "PersistentVolume")
@@ -401,7 +401,7 @@ def define(platform, group):
 
 
 def test_a_custom_kind_is_counted_from_when_the_cluster_has_it(platform):
-    group = f"{unique('g')}.example.com"
+    group = "counted.example.com"
     key = f"count/widgets.{group}"
     team = platform.team(quota({key: 2}), namespaces=2)
     assert team.status()["notices"] == [
@@ -427,32 +427,22 @@ def test_a_kind_that_we_may_not_watch_is_reported_and_fails_closed(platform):
     widgets = define(platform, f"{unique('g')}.example.com")
     key, admin = f"count/{widgets.qualified}", platform.admin
     team = platform.team(quota({"pods": 5}), namespaces=1)
-    role = admin.get(kinds.CLUSTER_ROLES, COUNTING_ROLE)
-    admin.patch(kinds.CLUSTER_ROLES, role, {"rules": [role["rules"][0] | {"apiGroups": ["", "apps"]}]})
-    try:
-        eventually(
-            lambda: (
-                not platform.may("system:serviceaccount:allotment-system:allotment-watcher", "list", widgets)
-            )
+    team.save(**quota({"pods": 5, key: 5}), wait=False)
+    eventually(lambda: f"adds {widgets.qualified} to the chart's countedKinds" in team.status()["message"])
+    eventually(
+        lambda: (
+            "allotment.dev/counts-others"
+            in admin.get(kinds.NAMESPACES, team.namespaces[0])["metadata"]["labels"]
         )
-        team.save(**quota({"pods": 5, key: 5}), wait=False)
-        eventually(
-            lambda: (
-                f"{widgets.qualified} cannot be counted until the watcher may list"
-                in team.status()["message"]
-            )
-        )
-        eventually(
-            lambda: (
-                "allotment.dev/counts-others"
-                in admin.get(kinds.NAMESPACES, team.namespaces[0])["metadata"]["labels"]
-            )
-        )
-        team.owner.create(PODS, pod(team.namespaces[0]))
-        with refused("are being counted"):
-            admin.rehearse(widgets, named(team.namespaces[0]))
-    finally:
-        admin.patch(kinds.CLUSTER_ROLES, role, {"rules": role["rules"]})
+    )
+    team.owner.create(PODS, pod(team.namespaces[0]))
+    with refused("are being counted"):
+        admin.rehearse(widgets, named(team.namespaces[0]))
+
+    rule = {"apiGroups": [widgets.group], "resources": [widgets.plural], "verbs": ["list", "watch"]}
+    watcher = ("User", "system:serviceaccount:allotment-system:allotment-watcher")
+    admin.create(kinds.CLUSTER_ROLES, named("", team.name, rules=[rule]))
+    admin.create(kinds.CLUSTER_ROLE_BINDINGS, named("", **binding(team.name, [watcher])))
     team.wait_for_usage({key: "0"})
 
 

@@ -1,5 +1,6 @@
 """The chart, installed by Helm and run as it renders."""
 
+import html
 import json
 import re
 from functools import partial
@@ -8,13 +9,15 @@ import pytest
 import yaml
 
 from tenants.cluster import resources as kinds
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, WATCHER_LEASE
-from tests.support.chart import CHART, PORTAL
-from tests.support.objects import pod, quota, unique, user
-from tests.support.platform import race
+from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, WATCHER_LEASE, name_of
+from tenants.manifests.tenant import manifest
+from tests.support.chart import CHART, PORTAL, render
+from tests.support.objects import named, pod, quota, unique, user
+from tests.support.platform import race, refused
 from tests.support.site import NAMESPACE, REDIS_PASSWORD
 from tests.support.traffic import unbroken_traffic
 from tests.support.waiting import eventually, settles_at
+from worker.desired.objects import binding
 
 
 def test_every_pod_passes_its_probes_under_restricted_pod_security(site):
@@ -79,6 +82,31 @@ def test_a_failure_shows_in_the_status_an_event_and_the_metrics(site, platform):
 
     team.save(owners=[user("boss")], customRules=None)
     settles_at(lambda: site.metric("allotment_tenant_ready", tenant=team.name), [1])
+
+
+def test_a_limit_on_a_kind_that_the_chart_does_not_name_says_what_to_add(site, platform):
+    remedy = "until an admin adds secrets to the chart's countedKinds"
+    team = platform.team(quota({"count/jobs.batch": 1, "count/deployments.apps": 1}), namespaces=1)
+    saved = platform.api("POST", "apply/", json=manifest(team.name, team.spec | quota({"secrets": 1})))
+    assert remedy in saved.text
+    eventually(lambda: remedy in team.status()["message"])
+    page = site.browser(team.owner.username).get(f"https://{PORTAL}/tenants/{team.name}/")
+    assert remedy in html.unescape(page.text)
+
+    # Only the role, which is all that the watcher needs of `helm upgrade`.
+    rendered = render(NAMESPACE, countedKinds=["secrets"])
+    (wider,) = (
+        obj for obj in rendered if (obj["kind"], name_of(obj)) == ("ClusterRole", "allotment:watcher")
+    )
+    extra = site.admin.create(kinds.CLUSTER_ROLES, named("", rules=wider["rules"]))
+    watcher = ("User", f"system:serviceaccount:{NAMESPACE}:allotment-watcher")
+    site.admin.create(kinds.CLUSTER_ROLE_BINDINGS, named("", **binding(name_of(extra), [watcher])))
+    team.wait_until_ready()
+    eventually(lambda: team.owner.create(kinds.SECRETS, named(team.namespaces[0])))
+    with refused("exceeded quota"):
+        team.owner.create(kinds.SECRETS, named(team.namespaces[0]))
+    team.save()
+    platform.admin.remove(kinds.CLUSTER_ROLES, extra)
 
 
 def test_a_role_taken_off_the_list_can_still_be_revoked(platform):

@@ -10,6 +10,7 @@ from kubernetes.config import incluster_config
 from portal.sandbox.home import HOST
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
+from tenants.cluster.resources import Resource
 from tenants.labels import REGISTRATION, TENANT, stamp
 from tests.support.objects import named, unique
 from tests.support.platform import Person, refused
@@ -73,6 +74,8 @@ def test_no_process_is_a_cluster_admin(platform, process):
     assert platform.may(account, "list", kinds.TENANTS)
     for asked in (
         ("get", kinds.SECRETS, NAMESPACE, "allotment"),
+        *((verb, kinds.SECRETS) for verb in ("list", "watch")),
+        ("list", Resource("example.com/v1", "widgets", "Widget")),
         ("create", kinds.PODS, "kube-system"),
         ("update", kinds.NAMESPACES),
         ("escalate", kinds.CLUSTER_ROLES),

@@ -7,19 +7,27 @@ from pathlib import Path
 
 from portal.sandbox.home import free_port
 from portal.sandbox.services import ALLOTMENT
+from tenants.config import Config
 from tests.settings import ENVIRONMENT
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 OUR_PROCESSES = ("web", "worker", "watcher", "webhook", "gateway")
 DEPLOYER = "system:serviceaccount:argocd:argocd-application-controller"
+COUNTED_KINDS = (
+    *Config.model_fields["counted_kinds"].default,
+    "secrets",
+    "widgets.counted.example.com",
+    "gadgets.counted.example.com",
+)
 
 
 def clean_environment():
     """Without what points this process's Django at the tests' own servers."""
     ours = {*ENVIRONMENT, "DJANGO_SETTINGS_MODULE"}
     return {name: value for name, value in os.environ.items() if name not in ours} | {
-        "ALLOTMENT_DEPLOYERS": DEPLOYER
+        "ALLOTMENT_DEPLOYERS": DEPLOYER,
+        "ALLOTMENT_COUNTED_KINDS": ",".join(COUNTED_KINDS),
     }
 
 

@@ -21,7 +21,8 @@ EVERYTHING = {
     "protectedNamespaceRegex": r"""^(infra|it's|"q")-\d+ <é>$""",
     "deployers": ["system:serviceaccount:argocd:controller", "o'neil&<é>%s"],
     "customRules": True,
-    "countAnyKind": False,
+    "countedKinds": ["secrets", "true", "certificates.cert-manager.io"],
+    "countAnyKind": True,
     "certManager": {"enabled": True},
     "ingress": {"enabled": True, "className": "nginx", "tlsSecret": "portal"},
     "networkPolicy": CLOSED | {"prometheus": [{"namespaceSelector": {}}]},
@@ -43,7 +44,8 @@ def test_the_generated_templates_are_up_to_date():
 
 
 @pytest.mark.parametrize(
-    ("namespace", "values"), [("allotment-system", {}), ("1234", EVERYTHING), ("no", {"clusterRoles": []})]
+    ("namespace", "values"),
+    [("allotment-system", {}), ("1234", EVERYTHING), ("no", {"clusterRoles": [], "countedKinds": []})],
 )
 def test_the_chart_holds_what_its_own_processes_expect(monkeypatch, namespace, values):
     objects = render(namespace, **values)
@@ -108,6 +110,7 @@ def test_with_cert_manager_the_worker_cannot_write_the_secret():
         ({"image": {}}, "/image/repository"),
         ({"publicUrl": "http://allotment.example.test"}, "/publicUrl"),
         ({"oidc": {}}, "/oidc/issuer"),
+        ({"countedKinds": ["*"]}, "/countedKinds/0"),
         ({"webhok": {}}, "webhok"),
         ({"gateway": {"enabled": True}}, "/gateway/tlsSecret"),
         ({"networkPolicy": {"enabled": True}}, "/networkPolicy/apiServer"),
@@ -119,6 +122,14 @@ def test_with_cert_manager_the_worker_cannot_write_the_secret():
 def test_wrong_values_are_named(values, cause):
     done = helm("template", CHART, values=REQUIRED | values)
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+
+
+def test_the_chart_and_the_setting_count_the_same_kinds_by_default():
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    assert (tuple(values["countedKinds"]), values["countAnyKind"]) == (
+        Config().counted_kinds,
+        Config().count_any_kind,
+    )
 
 
 def test_the_chart_has_the_projects_version():

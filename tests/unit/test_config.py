@@ -14,6 +14,7 @@ from tests.support.sandbox import ROOT
         ("redis_url", "redis:6379", "must start with redis:// or rediss://"),
         ("database_url", "mysql://db/a", "must start with postgres://"),
         ("database_url", "postgres://me:pass/word@db/a", "percent-encode"),
+        ("counted_kinds", "secrets,count/jobs.batch", "count/jobs.batch is not <plural>.<group>"),
         ("login_hours", "0", "greater than 0"),
     ],
 )

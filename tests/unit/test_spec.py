@@ -185,6 +185,11 @@ def test_any_input_is_refused_in_printable_words_or_reads_back_the_same(data):
             {"owners": [user("a")]},
             "ALLOTMENT_CLUSTER_ROLES",
         ),
+        (
+            {"resourceQuotas": {"items": [{"hard": {"secrets": 5}}]}},
+            {"resourceQuotas": {"scope": "Namespace", "items": [{"hard": {"secrets": 5}}]}},
+            "adds secrets to the chart's countedKinds",
+        ),
     ],
 )
 def test_a_valid_spec_that_is_probably_a_mistake_gets_a_warning(doubtful, fine, warning):

@@ -19,14 +19,22 @@ _HEADER = "# Made by `./dev chart` from worker/install/. Do not edit.\n"
 # Stand-ins for the settings, which then give way to the chart's values.
 _NAMESPACE, _ROLE, _REGEX = "stand-in-namespace", "stand-in-role", "stand-in-regex"
 _DEPLOYER = "stand-in-deployer"
+_PLURAL, _GROUP = "stand-in-plural", "stand-in-group"
 _SETTINGS = Config.model_construct(
-    namespace=_NAMESPACE, cluster_roles=(_ROLE,), protected_namespace_regex=_REGEX, deployers=(_DEPLOYER,)
+    namespace=_NAMESPACE,
+    cluster_roles=(_ROLE,),
+    protected_namespace_regex=_REGEX,
+    deployers=(_DEPLOYER,),
+    counted_kinds=(f"{_PLURAL}.{_GROUP}",),
 ).model_copy(update=FULLEST)
 _REPLACEMENTS = {
     r"\{\{": '{{ "{{" }}',
     rf": {_NAMESPACE}$": ": {{ quote .Release.Namespace }}",
     _NAMESPACE: "{{ .Release.Namespace }}",
     rf"^( *)- {_ROLE}$": r"\1{{- range .Values.clusterRoles }}\n\1- {{ quote . }}\n\1{{- end }}",
+    rf"^- apiGroups:\n  - {_GROUP}\n(?:  .*\n)+": r"{{- range .Values.countedKinds }}\n\g<0>{{- end }}\n",
+    _GROUP: '{{ splitList "." . | rest | join "." | quote }}',
+    _PLURAL: '{{ splitList "." . | first | quote }}',
     f"'\"{_REGEX}\"'": "{{ toRawJson .Values.protectedNamespaceRegex | quote }}",
 }
 _CONDITIONS = {

@@ -21,7 +21,6 @@ from worker.desired.decorations import DECORATED_KINDS
 from worker.desired.objects import binding
 from worker.install.switch import switch_role
 
-COUNTING_ROLE = "allotment:watcher:counting"
 PROCESSES = ("worker", "watcher", "webhook", "gateway")
 
 _READ = "get list watch"
@@ -55,7 +54,11 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             _rule(kinds.MUTATING_WEBHOOKS, "get update", [REGISTRATION]),
             _rule(kinds.VALIDATING_WEBHOOKS, "get update", [REGISTRATION]),
         ],
-        "watcher": [*followed, *(_rule(each, "list watch") for each in watched)],
+        "watcher": [
+            *followed,
+            *(_rule(each, "list watch") for each in watched),
+            *map(_counting_rule, config.counted_kinds),
+        ],
         "webhook": [
             *followed,
             _rule(kinds.ACCESS_REVIEWS, "create"),
@@ -66,6 +69,11 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
         # The roles tell it which rights to wait for in an owner's new namespace.
         "gateway": [*followed, _rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE])],
     }
+
+
+def _counting_rule(kind: str) -> Object:
+    plural, _, group = kind.partition(".")
+    return {"apiGroups": [group], "resources": [plural], "verbs": ["list", "watch"]}
 
 
 def _upkeep_rules() -> dict[str, list[Object]]:
@@ -152,8 +160,7 @@ def _optional_roles(config: Config) -> list[tuple[Resource, Object]]:
         objects += _held_by(worker, "allotment:worker:custom-rules", rules)
     if config.count_any_kind:
         # The same right as Kubernetes' own quota controller has.
-        anything = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list", "watch"]}
-        objects += _held_by(watcher, COUNTING_ROLE, [anything])
+        objects += _held_by(watcher, "allotment:watcher:counting", [_counting_rule("*.*")])
     return objects
 
 

@@ -28,6 +28,7 @@ labels:
   "ALLOTMENT_DEPLOYERS" (join "," $values.deployers)
   "ALLOTMENT_PROTECTED_NAMESPACE_REGEX" $values.protectedNamespaceRegex
   "ALLOTMENT_CUSTOM_RULES" $values.customRules
+  "ALLOTMENT_COUNTED_KINDS" (join "," $values.countedKinds | default ",")
   "ALLOTMENT_COUNT_ANY_KIND" $values.countAnyKind
   "ALLOTMENT_EXTERNAL_CERTIFICATE" $values.certManager.enabled
   "ALLOTMENT_GATEWAY_URL" (ternary $values.gateway.url "" $values.gateway.enabled)

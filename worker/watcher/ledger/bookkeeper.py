@@ -11,7 +11,9 @@ from enforcement.tenant import Tenant
 from enforcement.tenant_cache import TenantCache
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError, RefusedError
+from tenants.config import config
 from tenants.connections import ledger_redis
+from tenants.countable import how_to_count, is_countable
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.feeds import Books
 from worker.watcher.ledger.term import Term
@@ -50,6 +52,8 @@ class Bookkeeper:
     def obstacle_to(self, resource: str) -> str:
         feed = term.feeds.get(resource) if (term := self._term) else None
         if feed and isinstance(error := feed.error, RefusedError):
+            if not is_countable(resource, config()):
+                return how_to_count(resource)
             return f"{resource} cannot be counted until the watcher may list and watch them: {error}"
         return ""
 

@@ -511,6 +511,15 @@ rules:
   verbs:
   - list
   - watch
+{{- range .Values.countedKinds }}
+- apiGroups:
+  - {{ splitList "." . | rest | join "." | quote }}
+  resources:
+  - {{ splitList "." . | first | quote }}
+  verbs:
+  - list
+  - watch
+{{- end }}
 - apiGroups:
   - authentication.k8s.io
   resources:
