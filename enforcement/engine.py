@@ -1,6 +1,7 @@
 """Runs the rules on an object. The webhook, the early word and the scans all come through here."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -8,7 +9,9 @@ import msgspec
 from enforcement.rules import (
     backup,
     endpoint_metadata,
+    external_ips,
     gateway_classes,
+    host_ownership,
     hostnames,
     ingress_classes,
     node_bindings,
@@ -24,6 +27,7 @@ from enforcement.rules import (
     service_exposure,
     service_metadata,
     storage_classes,
+    system_priority,
     tolerations,
     topology_spread,
     volumes,
@@ -38,6 +42,7 @@ RULES = (
     registries.RULE,
     pull_policies.RULE,
     priority_classes.RULE,
+    system_priority.RULE,
     runtime_classes.RULE,
     pod_metadata.RULE,
     pod_security.RULE,
@@ -51,20 +56,22 @@ RULES = (
     volumes.RULE,
     backup.RULE,
     service_exposure.RULE,
+    external_ips.RULE,
     service_metadata.RULE,
     endpoint_metadata.RULE,
     ingress_classes.RULE,
     gateway_classes.RULE,
     hostnames.RULE,
+    host_ownership.RULE,
 )
 
 
 class Engine:
     """The rules that one spec sets."""
 
-    def __init__(self, spec: TenantSpec) -> None:
+    def __init__(self, spec: TenantSpec, rules: Iterable[Rule] = RULES) -> None:
         self._rules: dict[str, list[Rule]] = {}
-        for rule in RULES:
+        for rule in rules:
             for resource in rule.resources if rule.is_set(spec) else ():
                 self._rules.setdefault(resource, []).append(rule)
 

@@ -1,10 +1,9 @@
 """Checks on who writes, whatever is written: the cordon, and the objects that we stamp."""
 
-from collections.abc import Callable
-
 from enforcement.quota.selection import PLUMBING
 from enforcement.request import Caller, Request
 from enforcement.tenant import Tenant
+from enforcement.view import View
 from tenants.cluster.resources import STAMPED
 from tenants.config import config
 from tenants.labels import STAMPED_NAME_PREFIXES, is_stamped, name_of
@@ -14,6 +13,7 @@ EVENTS = ("events", "events.events.k8s.io")
 CONTROL_PLANE_USERS = ("system:kube-controller-manager", "system:kube-scheduler", "system:apiserver")
 CONTROL_PLANE_PREFIXES = ("system:node:", "system:serviceaccount:kube-system:")
 
+_EVERYONE = {("Group", "system:authenticated"), ("Group", "system:serviceaccounts")}
 _STAMPED_KINDS = {each.qualified: each.kind for each in STAMPED}
 
 
@@ -22,24 +22,25 @@ def cordon_message(tenant: str) -> str:
 
 
 def _is_named_in(tenant: Tenant, caller: Caller) -> bool:
-    return not caller.principals.isdisjoint(subject.principal for subject in tenant.spec.subjects())
+    return not (caller.principals - _EVERYONE).isdisjoint(each.principal for each in tenant.spec.subjects())
 
 
-def cordon_violation(
-    tenant: Tenant, request: Request, is_in_tenant: Callable[[str, str], bool]
-) -> str | None:
-    """People and the tenant's service accounts are frozen. Controllers carry on."""
+def cordon_violation(tenant: Tenant, request: Request, view: View) -> str | None:
+    """The tenant's people and service accounts are frozen, and their guests. Controllers carry on."""
     if not tenant.spec.cordoned:
         return None
     username = request.caller.username
     if username in CONTROL_PLANE_USERS or username.startswith(CONTROL_PLANE_PREFIXES):
         return None
-    if account := service_account_of(username):
-        # A running workload would crash or go dark without these.
-        keeps_running = request.resource in PLUMBING + EVENTS or request.subresource == "status"
-        acts_for_people = username in config().deployers or _is_named_in(tenant, request.caller)
-        if keeps_running or not (acts_for_people or is_in_tenant(account[0], tenant.name)):
-            return None
+    account = service_account_of(username)
+    # A running workload would crash or go dark without these.
+    if account and (request.resource in PLUMBING + EVENTS or request.subresource == "status"):
+        return None
+    home = view.tenant_of(account[0]) if account else None
+    is_theirs = home == tenant.name or username in config().deployers or _is_named_in(tenant, request.caller)
+    # Some controllers are Users, such as EKS's node manager. No owner can give a right in every namespace.
+    if not is_theirs and (home == "" or view.may_everywhere(request)):
+        return None
     return cordon_message(tenant.name)
 
 

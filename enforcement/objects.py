@@ -1,10 +1,10 @@
 """Admission of objects inside a tenant's namespaces."""
 
-import time
 from collections.abc import Mapping
+from functools import partial
 
 from enforcement.guards import cordon_violation, stamp_violation
-from enforcement.hosts.addresses import WITH_PATHS
+from enforcement.hosts.addresses import WITH_HOSTNAMES
 from enforcement.hosts.gate import HostGate
 from enforcement.quota.gate import QuotaGate, unstated_in_template
 from enforcement.request import Request
@@ -16,7 +16,6 @@ from enforcement.view import View
 from tenants.config import config
 from tenants.labels import Object
 
-_MAY_COLLIDE = {each.qualified for each in WITH_PATHS}
 _FORECASTS = {"Enforce": "its pods will be refused", "Warn": "its pods will break a rule"}
 
 
@@ -97,13 +96,8 @@ class ObjectAdmission:
         # Here too, or a request that the parallel call refuses would still be reserved. That call records it.
         if violation := self._guard_violation(tenant, request):
             raise RefusalError(str(refusal(tenant.name, [violation])))
-        if (
-            request.resource in _MAY_COLLIDE
-            and tenant.spec.ingress_options.hostname_collision_scope != "Disabled"
-        ):
-            enforced = tenant.spec.mode_of("ingressOptions", request.namespace, time.time()) == "Enforce"
-            with self._hosts.holding(tenant, request, enforced=enforced) as rivals:
-                return self._judge(tenant, request, rivals)
+        if request.resource in WITH_HOSTNAMES and request.obj is not None:
+            return self._hosts.admit(tenant, request, partial(self._judge, tenant, request))
         return self._judge(tenant, request, {})
 
     def _judge(self, tenant: Tenant, request: Request, rivals: Mapping[str, str]) -> Allowed:
@@ -121,7 +115,7 @@ class ObjectAdmission:
         return Allowed(warnings, (), tenant.name, violations)
 
     def _guard_violation(self, tenant: Tenant, request: Request) -> Violation | None:
-        if message := cordon_violation(tenant, request, self._view.is_in_tenant):
+        if message := cordon_violation(tenant, request, self._view):
             violation = Violation("cordoned", "cordoned", message)
         elif message := stamp_violation(tenant, request):
             violation = Violation("stampedObjects", message, message)

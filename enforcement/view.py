@@ -2,14 +2,16 @@
 
 import sys
 
+from enforcement.binding_cache import BindingCache
 from enforcement.facts import ClusterFacts
-from enforcement.request import Caller
+from enforcement.request import Caller, Request
 from enforcement.tenant import Tenant
 from enforcement.tenant_cache import TenantCache
 from enforcement.verdict import UnsureError
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import ACCESS_REVIEWS, NAMESPACES
+from tenants.cluster.follower import Follower
+from tenants.cluster.resources import ACCESS_REVIEWS, CLUSTER_ROLE_BINDINGS, NAMESPACES, ROLE_BINDINGS
 from tenants.config import config
 from tenants.labels import TENANT, Object, tenant_of
 
@@ -24,14 +26,18 @@ class View:
         self.facts = ClusterFacts(cluster)
         self.tenants = TenantCache(cluster)
         self._namespaces = Cache(cluster, NAMESPACES, _tenant_name, metadata_only=True)
+        self.bindings = [BindingCache(cluster, each) for each in (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)]
+        self._caches: list[Follower] = [self.tenants, self._namespaces, *self.bindings]
+        self._is_synced = False
 
     def start(self) -> None:
         self.facts.follow()
-        self.tenants.start()
-        self._namespaces.start()
+        for cache in self._caches:
+            cache.start()
 
     def is_synced(self) -> bool:
-        return self.tenants.synced.is_set() and self._namespaces.synced.is_set()
+        self._is_synced = self._is_synced or all(cache.synced.is_set() for cache in self._caches)
+        return self._is_synced
 
     def find(self, name: str, *, live: bool = False) -> Tenant | None:
         tenant = (None if live else self.tenants.get(name)) or self.tenants.fetch(name)
@@ -50,9 +56,10 @@ class View:
         """For a namespace that the API server says is in a tenant. Our copy may be behind."""
         return self._namespaces.get(namespace) or self._namespaces.fetch(namespace) or ""
 
-    def is_in_tenant(self, namespace: str, tenant: str) -> bool:
+    def tenant_of(self, namespace: str) -> str:
+        """Empty for a namespace that is outside the tenants, or does not exist."""
         known = self._namespaces.get(namespace)
-        return (self._namespaces.fetch(namespace) if known is None else known) == tenant
+        return (self._namespaces.fetch(namespace) if known is None else known) or ""
 
     def namespace_exists(self, name: str) -> bool:
         return self._namespaces.get(name) is not None and self._namespaces.fetch(name) is not None
@@ -62,11 +69,15 @@ class View:
 
     def is_operator(self, caller: Caller) -> bool:
         """Costs a request, so ask only before refusing."""
-        if caller.username in config().deployers:
-            return False
-        spec = {
-            "user": caller.username,
-            "groups": caller.groups,
-            "resourceAttributes": {"verb": "update", "resource": "namespaces"},
-        }
+        return caller.username not in config().deployers and self._may(caller, "update", "namespaces")
+
+    def may_everywhere(self, request: Request) -> bool:
+        """Whether RBAC allows the caller this in every namespace. Costs a request or two."""
+        verbs = ("create",) if request.old is None else ("update", "patch") if request.obj else ("delete",)
+        return any(self._may(request.caller, verb, request.resource, request.subresource) for verb in verbs)
+
+    def _may(self, caller: Caller, verb: str, resource: str, subresource: str = "") -> bool:
+        plural, _, group = resource.partition(".")
+        asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource}
+        spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": asked}
         return bool(self._cluster.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])

@@ -21,6 +21,8 @@ DECORATED = f"{GROUP}/decorated"
 # Other projects' keys.
 CAPSULE_GROUP = "capsule.clastix.io"
 CAPSULE_TENANT = f"{CAPSULE_GROUP}/tenant"
+POD_SECURITY_PREFIX = "pod-security.kubernetes.io/"
+POD_SECURITY_ENFORCE = f"{POD_SECURITY_PREFIX}enforce"
 NO_BACKUP = "velero.io/exclude-from-backup"
 LEGACY_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 

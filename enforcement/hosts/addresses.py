@@ -1,20 +1,20 @@
 """Reads the hosts and paths of Ingresses and of the Gateway API's objects."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from tenants.cluster.resources import GATEWAY_GROUP, GATEWAYS, HTTP_ROUTES, INGRESSES
-from tenants.labels import Object, name_of
+from tenants.cluster.resources import GATEWAY_GROUP, GATEWAYS, GRPC_ROUTES, HTTP_ROUTES, INGRESSES
+from tenants.labels import Object
 
 ANY_HOST = ""
-WITH_PATHS = (INGRESSES, HTTP_ROUTES)
-_WITH_LISTENERS = (GATEWAYS.qualified, f"listenersets.{GATEWAY_GROUP}")
-_ROUTES = (HTTP_ROUTES.qualified, f"grpcroutes.{GATEWAY_GROUP}", f"tlsroutes.{GATEWAY_GROUP}")
-WITH_HOSTNAMES = (INGRESSES.qualified, *_WITH_LISTENERS, *_ROUTES)
+WITH_LISTENERS = {GATEWAYS.qualified: GATEWAYS.kind, f"listenersets.{GATEWAY_GROUP}": "ListenerSet"}
+_ROUTES = {each.qualified: each.kind for each in (HTTP_ROUTES, GRPC_ROUTES)}
+_ROUTES[f"tlsroutes.{GATEWAY_GROUP}"] = "TLSRoute"
+KINDS = {INGRESSES.qualified: INGRESSES.kind, **WITH_LISTENERS, **_ROUTES}
+WITH_HOSTNAMES = tuple(KINDS)
 
 
-def _hostnames(resource: str, spec: Object) -> Iterator[str]:
-    if resource in _WITH_LISTENERS:
+def _served(resource: str, spec: Object) -> Iterator[str]:
+    if resource in WITH_LISTENERS:
         for listener in spec.get("listeners") or ():
             if listener.get("protocol") not in ("TCP", "UDP"):
                 yield listener.get("hostname", ANY_HOST)
@@ -24,11 +24,24 @@ def _hostnames(resource: str, spec: Object) -> Iterator[str]:
         yield from spec.get("hostnames") or ([] if is_mesh else [ANY_HOST])
     else:
         yield from (rule.get("host", ANY_HOST) for rule in spec.get("rules") or [{}])
+
+
+def _certified(resource: str, spec: Object) -> Iterator[str]:
+    if resource == INGRESSES.qualified:
         yield from (host for tls in spec.get("tls") or () for host in tls.get("hosts") or ())
 
 
 def hostnames_of(resource: str, spec: Object) -> list[str]:
-    return list(dict.fromkeys(host.lower() for host in _hostnames(resource, spec)))
+    return list(dict.fromkeys(map(str.lower, (*_served(resource, spec), *_certified(resource, spec)))))
+
+
+def claimed_hosts(resource: str, spec: Object) -> set[str]:
+    """Those whose traffic the object takes. An Ingress with no host competes for all, and so claims `*`."""
+    # Without a hostname, a route has its listener's, and a listener has only its own Gateway's traffic.
+    hosts = (host or ("*" if resource == INGRESSES.qualified else "") for host in _served(resource, spec))
+    # Many tenants can name one wildcard certificate, each for hosts of its own.
+    exact = (host for host in _certified(resource, spec) if not host.startswith("*"))
+    return {host.lower() for host in (*hosts, *exact) if host}
 
 
 def _pairs(resource: str, spec: Object) -> Iterator[tuple[str, str]]:
@@ -45,27 +58,3 @@ def _pairs(resource: str, spec: Object) -> Iterator[tuple[str, str]]:
 def addresses_of(resource: str, spec: Object) -> set[str]:
     """Such as `app.example.com/api`. A trailing slash makes no other path."""
     return {f"{host.lower()}/{path.strip('/')}" for host, path in _pairs(resource, spec)}
-
-
-class Holder(NamedTuple):
-    """An object that has an address."""
-
-    namespace: str
-    kind: str
-    name: str
-
-    def __str__(self) -> str:
-        return "/".join(self)
-
-
-def holder_of(resource: str, obj: Object) -> Holder:
-    kind = next(each.kind for each in WITH_PATHS if each.qualified == resource)
-    return Holder(obj["metadata"]["namespace"], kind, name_of(obj))
-
-
-def index(objects: Iterable[tuple[str, Object]]) -> dict[str, list[Holder]]:
-    holders: dict[str, list[Holder]] = {}
-    for resource, obj in objects:
-        for address in addresses_of(resource, obj.get("spec") or {}):
-            holders.setdefault(address, []).append(holder_of(resource, obj))
-    return holders

@@ -1,66 +1,53 @@
-"""Claims on hosts and paths, for the moment between admission and storage that no list can see.
+"""What an Ingress, a route or a Gateway claims: its hosts, and each host and path."""
 
-Admission claims first and lists second. The watcher lets a claim go once its object is stored, so of two
-racing writes the later one meets either the claim or the object.
-"""
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import quote
 
-from collections.abc import Collection
-from typing import Any
-
-import msgspec
-from redis import Redis
-
-from enforcement.hosts.addresses import Holder
-from enforcement.quota.ledger import load_script
-from tenants.cluster.follower import version_of
-from tenants.labels import Object
-
-# Longer than the API server keeps a write in flight.
-_LIFETIME_MILLISECONDS = 45_000
+from enforcement.hosts.addresses import KINDS, addresses_of, claimed_hosts
+from tenants.labels import Object, name_of
 
 
-class ClosedError(Exception):
-    """The ledger was lost, and claims with it."""
+class Holder(NamedTuple):
+    namespace: str
+    kind: str
+    name: str = ""
+    """Empty for a host, so that the index has one row for a namespace, however many objects use it."""
+
+    def __str__(self) -> str:
+        return "/".join(self)
 
 
+Holders = Mapping[str, set[Holder]]
+"""By host, and by host and path. Only the latter has a slash."""
+
+
+def counter_for(key: str) -> str:
+    return quote(key, safe="*/")
+
+
+@dataclass(frozen=True)
 class Claims:
-    """Its methods raise RedisError when the server is away."""
+    hosts: set[str]
+    addresses: set[str]
+    holder: Holder
 
-    def __init__(self, redis: Redis) -> None:
-        self._script = load_script(redis, "hosts.lua")
+    def __sub__(self, other: "Claims") -> "Claims":
+        return Claims(self.hosts - other.hosts, self.addresses - other.addresses, self.holder)
 
-    def _do(self, action: str, holder: Holder, addresses: Collection[str], obj: Object, **more: Any) -> Any:
-        fields = {
-            "action": action,
-            "holder": str(holder),
-            "addresses": sorted(addresses),
-            "uid": obj["metadata"]["uid"],
-        }
-        return self._script(args=[msgspec.json.encode(fields | more)])
+    def __len__(self) -> int:
+        return len(self.hosts) + len(self.addresses)
 
-    def claim(
-        self, holder: Holder, addresses: Collection[str], obj: Object, *, dry_run: bool
-    ) -> dict[str, list[Holder]]:
-        """Returns the claims that were there before this one."""
-        found = self._do(
-            "claim",
-            holder,
-            addresses,
-            obj,
-            base=version_of(obj),
-            lifetime=_LIFETIME_MILLISECONDS,
-            dry_run=dry_run,
-        )
-        if found is None:
-            raise ClosedError
-        earlier: dict[str, list[Holder]] = {}
-        for address, other in zip(found[::2], found[1::2], strict=True):
-            earlier.setdefault(address, []).append(Holder(*other.split("/")))
-        return earlier
+    def by_key(self) -> dict[str, Holder]:
+        namespace = self.holder._replace(name="")
+        return dict.fromkeys(self.hosts, namespace) | dict.fromkeys(self.addresses, self.holder)
 
-    def withdraw(self, holder: Holder, addresses: Collection[str], obj: Object) -> None:
-        """For a write that we refused after all."""
-        self._do("release", holder, addresses, obj, version=version_of(obj) + 1)
+    def slots(self) -> dict[str, str]:
+        """As the ledger stores a usage: each key is a counter, and its holder is the scope class."""
+        return {f"{counter_for(key)}|{holder}": "1" for key, holder in self.by_key().items()}
 
-    def settle(self, holder: Holder, addresses: Collection[str], stored: Object) -> None:
-        self._do("release", holder, addresses, stored, version=version_of(stored))
+
+def claims_of(resource: str, obj: Object) -> Claims:
+    spec, holder = obj.get("spec") or {}, Holder(obj["metadata"]["namespace"], KINDS[resource], name_of(obj))
+    return Claims(claimed_hosts(resource, spec), addresses_of(resource, spec), holder)

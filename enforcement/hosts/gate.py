@@ -1,56 +1,55 @@
-"""Holds an object's new hosts and paths while it is judged."""
+"""Judges an object against those who hold its new hosts and paths, and then reserves them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Mapping
 
 from redis import RedisError
 
-from enforcement.hosts.addresses import addresses_of, holder_of
-from enforcement.hosts.claims import Claims, ClosedError
-from enforcement.hosts.rivals import rivals_of, stored_holders
+from enforcement.hosts.claims import claims_of
+from enforcement.hosts.index import HostIndex, NotIndexedError
+from enforcement.hosts.rivals import Rivals
 from enforcement.request import Request
 from enforcement.tenant import Tenant
-from enforcement.verdict import RefusalError, UnsureError
+from enforcement.verdict import Allowed, UnsureError, refuse_all
 from enforcement.view import View
-from tenants.cluster.client import Cluster
+
+# Above the 2,064 that the Gateway API lets an HTTPRoute have. Redis serves nobody else during a script.
+MOST_CLAIMS = 2500
+# A try is lost only to a write that won, so a race ends well before this.
+_MOST_TRIES = 20
 
 
 class HostGate:
-    def __init__(self, cluster: Cluster, view: View, claims: Claims) -> None:
-        self._cluster = cluster
+    def __init__(self, view: View, index: HostIndex) -> None:
         self._view = view
-        self._claims = claims
+        self._index = index
 
-    @contextmanager
-    def holding(self, tenant: Tenant, request: Request, *, enforced: bool) -> Iterator[dict[str, str]]:
-        """Yields the rivals. A refusal inside gives the claims back."""
-        obj, resource = request.obj or {}, request.resource
-        had = addresses_of(resource, (request.old or {}).get("spec") or {})
-        addresses = addresses_of(resource, obj.get("spec") or {}) - had
-        if not addresses:
-            yield {}
-            return
-        me, scope = holder_of(resource, obj), tenant.spec.ingress_options.hostname_collision_scope
+    def admit(
+        self, tenant: Tenant, request: Request, judge: Callable[[Mapping[str, str]], Allowed]
+    ) -> Allowed:
+        """`judge` gets the rivals, and raises to refuse. It is called again after a lost race."""
+        assert request.obj is not None
+        claims = claims_of(request.resource, request.obj)
+        added = claims if request.old is None else claims - claims_of(request.resource, request.old)
+        rivals = Rivals(tenant.name, tenant.spec.ingress_options, self._view.tenant_of)
+        keys = rivals.keys(added)
+        if added and max(len(claims), len(keys)) > MOST_CLAIMS:
+            message = f"one object may have at most {MOST_CLAIMS} hosts, parent domains and paths"
+            refuse_all(tenant.name, [message], "hostOwnership")
+        if not keys:
+            return judge({})
         try:
-            in_flight = self._claims.claim(me, addresses, obj, dry_run=request.dry_run)
-        except (RedisError, ClosedError):
-            if enforced:
-                raise UnsureError(
-                    f"tenant {tenant.name}: cannot check hostnames while the ledger is away"
-                ) from None
-            in_flight = {}
-        try:
-            stored = stored_holders(self._cluster, request.namespace if scope == "Namespace" else "")
-            holders = {each: in_flight.get(each, []) + stored.get(each, []) for each in addresses}
-            yield rivals_of(
-                me,
-                addresses,
-                holders,
-                scope,
-                lambda namespace: self._view.is_in_tenant(namespace, tenant.name),
-            )
-        except RefusalError:
-            if not request.dry_run:
-                with suppress(RedisError):
-                    self._claims.withdraw(me, addresses, obj)
-            raise
+            holders = self._index.holders(keys)
+            for _ in range(_MOST_TRIES):
+                allowed = judge(rivals.of(added, holders))
+                if request.dry_run:
+                    return allowed
+                if not (newer := self._index.reserve(request.resource, request.obj, claims, holders)):
+                    return allowed
+                holders = newer
+            cause = "many others are claiming them"
+        except (RedisError, NotIndexedError) as error:
+            cause = f"the ledger is {'unreachable' if isinstance(error, RedisError) else 'being rebuilt'}"
+        if added.hosts or tenant.spec.mode_of("ingressOptions", request.namespace, time.time()) == "Enforce":
+            raise UnsureError(f"tenant {tenant.name}: cannot check new hostnames and paths while {cause}")
+        return judge({})

@@ -1,41 +1,60 @@
-"""Finds who else has an object's hosts and paths, within the tenant's collision scope."""
+"""Finds the hosts that someone else owns, and the paths that collide within the tenant's scope."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
-from enforcement.hosts.addresses import WITH_PATHS, Holder, index
-from tenants.cluster.client import Cluster
-from tenants.cluster.errors import NotFoundError
-from tenants.labels import Object
+from enforcement.hosts.addresses import WITH_LISTENERS
+from enforcement.hosts.claims import Claims, Holders
+from tenants.spec.networking import IngressOptions
 
 
-def stored_holders(cluster: Cluster, namespace: str = "") -> dict[str, list[Holder]]:
-    """From a consistent list."""
-
-    def objects() -> Iterator[tuple[str, Object]]:
-        for resource in WITH_PATHS:
-            with suppress(NotFoundError):  # a cluster without the Gateway API
-                for page in cluster.pages(resource, namespace):
-                    yield from ((resource.qualified, obj) for obj in page["items"])
-
-    return index(objects())
+def _covering(host: str) -> Iterator[str]:
+    """The host, and each wildcard that would serve it, the most specific first."""
+    yield host
+    labels = host.split(".")
+    yield from (".".join(["*", *labels[start:]]) for start in range(1, len(labels)))
 
 
-def rivals_of(
-    me: Holder,
-    addresses: Iterable[str],
-    holders: Mapping[str, list[Holder]],
-    scope: str,
-    is_ours: Callable[[str], bool],
-) -> dict[str, str]:
-    """`is_ours` says whether a namespace is the tenant's. Another's objects are never named."""
-    rivals = {}
-    for address in addresses:
-        for holder in holders.get(address, ()):
-            if holder == me or (scope == "Namespace" and holder.namespace != me.namespace):
+class Rivals:
+    """`tenant_of` gives a namespace's tenant, and an empty name for the platform's."""
+
+    def __init__(self, tenant: str, options: IngressOptions, tenant_of: Callable[[str], str]) -> None:
+        self._tenant = tenant
+        self._scope = options.hostname_collision_scope
+        self._shared = {each.lower() for each in options.shared_hostnames}
+        self._tenant_of = tenant_of
+
+    def keys(self, claims: Claims) -> set[str]:
+        """Those whose holders `of` needs."""
+        hosts = {name for host in claims.hosts for name in _covering(host)}
+        return hosts if self._scope == "Disabled" else hosts | claims.addresses
+
+    def of(self, claims: Claims, holders: Holders) -> dict[str, str]:
+        """For a host, the name under which another owns it. For a host and path, who has it."""
+        found = {host: self._taken_as(host, holders) for host in claims.hosts}
+        if self._scope != "Disabled":
+            found |= {address: self._user_of(address, claims, holders) for address in claims.addresses}
+        return {key: rival for key, rival in found.items() if rival}
+
+    def _taken_as(self, host: str, holders: Holders) -> str:
+        for name in _covering(host):
+            users = {
+                tenant
+                for holder in holders.get(name, ())
+                # The platform's listeners offer their hosts to the tenants' routes.
+                if (tenant := self._tenant_of(holder.namespace)) or holder.kind not in WITH_LISTENERS.values()
+            }
+            if users:
+                return "" if self._tenant in users or not self._shared.isdisjoint((name, host)) else name
+        return ""
+
+    def _user_of(self, address: str, claims: Claims, holders: Holders) -> str:
+        """Another tenant's objects are never named."""
+        me, rival = claims.holder, ""
+        for holder in sorted(holders.get(address, ())):
+            if holder == me or (self._scope == "Namespace" and holder.namespace != me.namespace):
                 continue
-            if is_ours(holder.namespace):
-                rivals[address] = f"{holder.kind} {holder.namespace}/{holder.name}"
-            elif scope == "Cluster":
-                rivals.setdefault(address, "someone outside the tenant")
-    return rivals
+            if self._tenant_of(holder.namespace) == self._tenant:
+                return f"{holder.kind} {holder.namespace}/{holder.name}"
+            if self._scope == "Cluster":
+                rival = "someone outside the tenant"
+        return rival

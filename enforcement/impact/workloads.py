@@ -1,15 +1,16 @@
 """Judges live objects as the webhook would if each were made again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
-from enforcement.engine import Engine
+from enforcement.engine import RULES, Engine
 from enforcement.feed import lasting_name
-from enforcement.hosts.addresses import WITH_PATHS, Holder, addresses_of, holder_of
-from enforcement.hosts.rivals import rivals_of
-from enforcement.rules.base import Case, Facts
+from enforcement.hosts.addresses import WITH_HOSTNAMES
+from enforcement.hosts.claims import Holder, Holders, claims_of
+from enforcement.hosts.rivals import Rivals
+from enforcement.rules.base import Case, Facts, Rule
 from enforcement.stamping import NONE, merge_into, restamp
 from enforcement.templates import pod_from
 from enforcement.verdict import Violation
@@ -19,7 +20,13 @@ from tenants.spec.tenant import TenantSpec
 
 # A controller's pod has today's defaults in it, which its successor would not. Its template is judged
 # instead, and the pod only for what the template cannot show: injected and outdated containers.
-_ON_CONTAINERS = ("containerRegistries", "imagePullPolicies", "podSecurity")
+_ON_CONTAINERS = (
+    "containerRegistries",
+    "imagePullPolicies",
+    "podSecurity",
+    "podSecurityLevel",
+    "systemPriorityClasses",
+)
 _JUDGED_BY_TEMPLATE = {"ReplicaSet", *(each.kind for each in WORKLOADS)}
 
 
@@ -29,7 +36,7 @@ class Objection(NamedTuple):
     violation: Violation
 
 
-def _is_live(obj: Object) -> bool:
+def is_live(obj: Object) -> bool:
     status = obj.get("status") or {}
     ended = status.get("phase") in ("Succeeded", "Failed") or any(
         each["type"] in ("Complete", "Failed") and each["status"] == "True"
@@ -48,20 +55,22 @@ class Judge:
         tenant: str,
         spec: TenantSpec,
         facts: Facts,
-        namespaces: set[str],
-        holders: Mapping[str, list[Holder]],
+        tenant_of: Callable[[str], str],
+        holders_of: Callable[[Collection[str]], Holders],
+        rules: Iterable[Rule] = RULES,
     ) -> None:
-        self._engine = Engine(spec)
+        self._engine = Engine(spec, rules)
         self._blank = Case(tenant, spec, facts, "", "", {})
-        self._namespaces = namespaces
-        self._holders = holders
+        self._rivals = Rivals(tenant, spec.ingress_options, tenant_of)
+        self._tenant_of = tenant_of
+        self._holders_of = holders_of
 
     def objections(self, objects: Mapping[Resource, list[Object]]) -> list[Objection]:
         """To the objects of one namespace. A workload's pods do not repeat what is said of it."""
         found = [
             Objection(resource.kind, lasting_name(obj["metadata"]), violation)
             for resource, listed in objects.items()
-            for obj in filter(_is_live, listed)
+            for obj in filter(is_live, listed)
             for violation in self._violations(resource, obj)
         ]
         of_workloads: dict[Violation, list[str]] = {}
@@ -73,6 +82,18 @@ class Judge:
             for each in dict.fromkeys(found)
             if each.kind != PODS.kind or not each.name.startswith(tuple(of_workloads.get(each.violation, ())))
         ]
+
+    def _rivals_of(self, case: Case) -> dict[str, str]:
+        """The tenant's own use of a host would not count if its objects were gone."""
+        claims = claims_of(case.resource, case.obj)
+        holders = {
+            key: found if key in claims.addresses else {each for each in found if not self._is_own(each)}
+            for key, found in self._holders_of(self._rivals.keys(claims)).items()
+        }
+        return self._rivals.of(claims, holders)
+
+    def _is_own(self, holder: Holder) -> bool:
+        return self._tenant_of(holder.namespace) == self._blank.tenant
 
     def _violations(self, resource: Resource, obj: Object) -> Iterator[Violation]:
         case = replace(
@@ -87,12 +108,8 @@ class Judge:
             case.resource, case.obj = PODS.qualified, pod_from(obj, case.facts)
         elif resource == PODS:
             case.body.pop("nodeName", None)  # the scheduler's work
-        elif (
-            resource in WITH_PATHS
-            and (scope := case.spec.ingress_options.hostname_collision_scope) != "Disabled"
-        ):
-            me, addresses = holder_of(case.resource, obj), addresses_of(case.resource, case.body)
-            case.rivals = rivals_of(me, addresses, self._holders, scope, self._namespaces.__contains__)
+        elif case.resource in WITH_HOSTNAMES:
+            case.rivals = self._rivals_of(case)
         merge_into(case.obj, restamp(case.obj, NONE))
         case.obj = self._engine.filled(case)
         for violation in self._engine.violations(case):

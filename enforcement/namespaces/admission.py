@@ -5,6 +5,7 @@ from dataclasses import replace
 from enforcement.namespaces import rules
 from enforcement.namespaces.assignment import choose_tenant, not_an_owner
 from enforcement.namespaces.metadata import metadata_changes
+from enforcement.namespaces.reserved_names import reserved_name
 from enforcement.quota.gate import QuotaGate
 from enforcement.request import Caller, Request
 from enforcement.stamping import PARTS, merge_into, part_of
@@ -97,6 +98,10 @@ class NamespaceAdmission:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
         if tenant is None:
             self._check_outsider(namespace)
+            if not self._view.namespace_exists(name) and (
+                causes := list(reserved_name(self._view, name, None))
+            ):
+                raise RefusalError(causes[0])
             return Allowed()
         if self._view.namespace_exists(name):  # before the cap, because Helm expects this answer
             raise AlreadyExistsError(f'namespaces "{name}" already exists')
@@ -105,8 +110,11 @@ class NamespaceAdmission:
             *rules.missing_prefix(tenant, name),
             *rules.owner_references(namespace, None),
             *rules.required_metadata(tenant, namespace, None),
-            *(() if request.caller.is_operator else rules.touched_metadata(tenant, namespace, None)),
         ]
+        if not request.caller.is_operator:
+            violations += rules.touched_metadata(tenant, namespace, None)
+            if not any(rules.protected_name(name)):
+                violations += reserved_name(self._view, name, tenant.name)
         if tenant_of(namespace) is None:
             violations.append(f"the label {TENANT} was removed by another webhook")
         refuse_all(tenant.name, violations)

@@ -6,6 +6,7 @@ from enforcement.request import Caller
 from enforcement.verdict import RefusalError
 from tenants.config import config
 from tenants.labels import TENANT
+from tenants.spec.namespaces import longest_prefix
 
 
 def has_prefix(namespace: str, tenant: str) -> bool:
@@ -21,8 +22,8 @@ def choose_tenant(namespace: str, caller: Caller, owned: Collection[str]) -> str
     """For a namespace with no tenant label. None leaves it outside all tenants."""
     if len(owned) == 1:
         return next(iter(owned))
-    if matching := [tenant for tenant in owned if has_prefix(namespace, tenant)]:
-        return max(matching, key=len)
+    if matching := longest_prefix(namespace, owned.__contains__):
+        return matching
     if owned:
         raise RefusalError(
             f"{caller.username} owns several tenants: {', '.join(sorted(owned))}. "

@@ -4,14 +4,14 @@ import time
 
 from enforcement.quota.selection import counts_label
 from enforcement.selection import selection_labels
-from enforcement.stamping import NONE, MetadataPatch, Wanted, restamp
+from enforcement.stamping import NONE, MetadataPatch, Wanted, restamp, stamped_keys
 from enforcement.tenant import Tenant
 from tenants import labels as ours
-from tenants.labels import Object, name_of, tenant_of
+from tenants.labels import Object, labels_of, name_of, tenant_of
+from tenants.spec.pods import DEFAULT_POD_SECURITY
 from tenants.spec.tenant import TenantSpec
 
 NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
-POD_SECURITY_PREFIX = "pod-security.kubernetes.io/"
 
 
 def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
@@ -27,7 +27,20 @@ def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
     }
 
 
-def wanted_metadata(tenant: Tenant, namespace: str) -> Wanted:
+def _pod_security(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
+    """A mode or an exception falls back to the default, which never lowers a level that an operator set."""
+    mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
+    is_stricter = labels_of(namespace).get(key) == "restricted" and key not in stamped_keys(
+        namespace, "labels"
+    )
+    enforced = spec.pod_security_level(mode) or (None if is_stricter else DEFAULT_POD_SECURITY)
+    labels = {key: enforced} if enforced else {}
+    if spec.pod_security.level and mode:
+        labels[ours.POD_SECURITY_PREFIX + mode.lower()] = spec.pod_security.level
+    return labels
+
+
+def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
     """All but the tenant label, which only a move or a release changes."""
     spec, now = tenant.spec, time.time()
     additional = spec.namespace_options.additional_metadata
@@ -42,10 +55,9 @@ def wanted_metadata(tenant: Tenant, namespace: str) -> Wanted:
         labels[ours.CAPSULE_TENANT] = tenant.name
     if not spec.backup:
         labels[ours.NO_BACKUP] = "true"
-    if spec.pod_security.level and (mode := spec.mode_of("podSecurity", namespace, now)):
-        labels[POD_SECURITY_PREFIX + mode.lower()] = spec.pod_security.level
+    labels |= _pod_security(spec, namespace, now)
     # The API server's PodNodeSelector plugin, where it is on, knows no mode but refusing.
-    if spec.node_selector and spec.mode_of("nodeSelector", namespace, now) == "Enforce":
+    if spec.node_selector and spec.mode_of("nodeSelector", name_of(namespace), now) == "Enforce":
         annotations[NODE_SELECTOR] = ",".join(
             f"{key}={value}" for key, value in sorted(spec.node_selector.items())
         )
@@ -56,7 +68,7 @@ def metadata_changes(
     tenant: Tenant, namespace: Object, *, overwrite: bool = True, claim_all: bool = False
 ) -> MetadataPatch:
     """A merge patch for the namespace's metadata. Empty when there is nothing to change."""
-    wanted = wanted_metadata(tenant, name_of(namespace))
+    wanted = wanted_metadata(tenant, namespace)
     # Whoever set Capsule's label, it must not follow the namespace out of the tenant.
     claim = [*wanted["labels"], *wanted["annotations"]] if claim_all else [ours.CAPSULE_TENANT]
     patch = restamp(namespace, wanted, overwrite=overwrite, claim=claim)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from enforcement.guards import cordon_message
 from enforcement.namespaces.assignment import has_prefix, not_an_owner
-from enforcement.namespaces.metadata import NODE_SELECTOR, POD_SECURITY_PREFIX, wanted_metadata
+from enforcement.namespaces.metadata import wanted_metadata
+from enforcement.namespaces.privileged_keys import is_privileged
 from enforcement.request import Caller
 from enforcement.stamping import PARTS, part_of
 from enforcement.tenant import Tenant
@@ -13,10 +14,8 @@ from tenants import labels
 from tenants.config import config
 from tenants.labels import Object
 from tenants.spec.errors import echo
-from tenants.spec.scalars import search
+from tenants.spec.scalars import fullmatch, search
 
-_OFF_LIMITS_PREFIXES = (f"{labels.GROUP}/", POD_SECURITY_PREFIX)
-_OFF_LIMITS = (NODE_SELECTOR, labels.CAPSULE_TENANT)
 _SET_AT_BIRTH = ("kubernetes.io/metadata.name", labels.TENANT, labels.STAMPED_KEYS)
 
 
@@ -57,13 +56,13 @@ def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterat
                 yield f"the {part[:-1]} {key} is required" + (
                     f", and must match {pattern}" if pattern else ""
                 )
-            elif not search(pattern, now[key]):
+            elif pattern and not fullmatch(pattern, now[key]):
                 yield f"the {part[:-1]} {key} must match {pattern}, and {echo(now[key])} does not"
 
 
 def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
     """What owners may not add, change or remove. Putting back what we want there is always fine."""
-    options, wanted = tenant.spec.namespace_options, wanted_metadata(tenant, labels.name_of(new))
+    options, wanted = tenant.spec.namespace_options, wanted_metadata(tenant, old or new)
     for part, denied in zip(PARTS, (options.forbidden_labels, options.forbidden_annotations), strict=True):
         now, before = part_of(new, part), part_of(old, part)
         for key in sorted(now.keys() | before.keys()):
@@ -73,5 +72,5 @@ def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterato
             if key in wanted[part]:
                 if value != wanted[part][key]:
                     yield f"the {part[:-1]} {key} is set by the tenant, and owners cannot change it"
-            elif key.startswith(_OFF_LIMITS_PREFIXES) or key in _OFF_LIMITS or denied.denies(key):
+            elif is_privileged(key) or denied.denies(key):
                 yield f"the {part[:-1]} {key} is forbidden: owners cannot add, change or remove it"

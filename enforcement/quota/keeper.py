@@ -2,13 +2,12 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 from redis import Redis, ResponseError
 
-from enforcement.quota.ledger import PREFIX, Folder, counted_key, load_script, read_hashes, slots
-from enforcement.quota.usage import Usage
+from enforcement.quota.ledger import PREFIX, Folder, counted_key, load_script, read_hashes
 from enforcement.tenant import Tenant
 
 # Small, because Redis serves nobody else during a script.
@@ -19,12 +18,18 @@ class FencedError(Exception):
     """This keeper's claim is over. Start again with a new one, from fresh lists."""
 
 
+class Charge(Protocol):
+    """An object's usage of quota, or its claims on hosts."""
+
+    def slots(self) -> dict[str, str]: ...
+
+
 class Sighting(NamedTuple):
     folder: Folder
     name: str
     uid: str = ""
     version: int = 0
-    usage: Usage | None = None
+    usage: Charge | None = None
     """None when the object is gone."""
 
 
@@ -85,7 +90,7 @@ class Keeper:
         for start in range(0, len(sightings), _BATCH):
             batch = [
                 {"folder": str(folder), "name": name, "uid": uid, "version": str(version), "fresh": fresh}
-                | ({} if usage is None else {"usage": slots(usage)})
+                | ({} if usage is None else {"usage": usage.slots()})
                 for folder, name, uid, version, usage in sightings[start : start + _BATCH]
             ]
             self._do("observe", sightings=batch)

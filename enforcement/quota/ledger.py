@@ -65,10 +65,6 @@ def load_script(redis: Redis, name: str) -> Script:
     return redis.register_script((_SCRIPTS / "totals.lua").read_text() + (_SCRIPTS / name).read_text())
 
 
-def slots(usage: Usage) -> dict[str, str]:
-    return {f"{counter}|{usage.scope_class}": str(amount) for counter, amount in usage.amounts.items()}
-
-
 def counted_key(tenant: str) -> str:
     return f"{PREFIX}counted/{tenant}"
 
@@ -111,7 +107,7 @@ class Ledger:
             "name": write.name,
             "uid": write.uid,
             "base": write.base_version,
-            "usage": slots(write.usage),
+            "usage": write.usage.slots(),
             "limits": checks,
             "dry_run": dry_run,
         }

@@ -19,6 +19,10 @@ class Usage(NamedTuple):
     amounts: Amounts
     """Millis per counter, none of them zero."""
 
+    def slots(self) -> dict[str, str]:
+        """As the ledger stores it."""
+        return {f"{counter}|{self.scope_class}": str(amount) for counter, amount in self.amounts.items()}
+
     def exceeds(self, other: "Usage") -> bool:
         """Whether going from `other` to this raises any total."""
         held = other.amounts if other.scope_class == self.scope_class else {}

@@ -4,13 +4,10 @@ from enforcement.rules.base import Case, Findings
 from tenants.cluster.resources import Resource
 from tenants.spec.allow_lists import ClassList
 from tenants.spec.errors import echo
-from tenants.spec.scalars import search
 
 
 def _is_allowed(case: Case, allowed: ClassList, kind: Resource, name: str) -> bool:
-    if name == allowed.default or name in allowed.allowed:
-        return True
-    if allowed.allowed_regex and search(allowed.allowed_regex, name):
+    if name == allowed.default or name in allowed.allowed or allowed.matches(name):
         return True
     found = case.facts.class_named(kind, name) if allowed.has_selector else None
     return found is not None and allowed.selects(found.labels)

@@ -4,14 +4,13 @@ from enforcement.hosts.addresses import ANY_HOST, WITH_HOSTNAMES, addresses_of, 
 from enforcement.rules.base import Case, Findings, Rule
 from tenants.spec.allow_lists import HostnameList
 from tenants.spec.errors import echo
-from tenants.spec.scalars import search
 
 
 def _is_allowed(allowed: HostnameList, host: str) -> bool:
     spellings = (host, f"*.{host.partition('.')[2]}")
     if any(entry.lower() in spellings for entry in allowed.allowed):
         return True
-    return bool(allowed.allowed_regex) and search(allowed.allowed_regex, host)
+    return allowed.matches(host)
 
 
 def _check(case: Case) -> Findings:

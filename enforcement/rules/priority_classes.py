@@ -3,10 +3,13 @@
 from enforcement.rules.base import Case, Default, Findings, Rule
 from enforcement.rules.classes import check_class, fill_class
 from tenants.cluster.resources import PRIORITY_CLASSES
+from tenants.spec.pods import SYSTEM_PRIORITY_PREFIX
 
 
 def _check(case: Case) -> Findings:
-    return check_class(case, case.spec.priority_classes, PRIORITY_CLASSES, case.body.get("priorityClassName"))
+    name = case.body.get("priorityClassName") or ""
+    if not name.startswith(SYSTEM_PRIORITY_PREFIX):  # those have a rule of their own
+        yield from check_class(case, case.spec.priority_classes, PRIORITY_CLASSES, name)
 
 
 def _fill(case: Case) -> None:

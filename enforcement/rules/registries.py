@@ -5,7 +5,6 @@ from functools import lru_cache
 from enforcement.rules.base import Case, Findings, Rule, containers
 from tenants.spec.allow_lists import RegistryList
 from tenants.spec.errors import echo
-from tenants.spec.scalars import search
 
 _HUB = "docker.io"
 
@@ -32,7 +31,7 @@ def _is_allowed(allowed: RegistryList, host: str, path: str) -> bool:
         inside = not prefix or (f"{path}/".startswith(f"{prefix}/") and ".." not in path.split("/"))
         if _host(entry_host) == host and inside:
             return True
-    return bool(allowed.allowed_regex) and search(allowed.allowed_regex, host)
+    return allowed.matches(host)
 
 
 def _check(case: Case) -> Findings:

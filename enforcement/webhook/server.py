@@ -9,8 +9,8 @@ from functools import partial
 from redis import RedisError
 
 from enforcement.feed import FeedWriter
-from enforcement.hosts.claims import Claims
 from enforcement.hosts.gate import HostGate
+from enforcement.hosts.index import HostIndex
 from enforcement.namespaces.admission import NamespaceAdmission
 from enforcement.objects import ObjectAdmission
 from enforcement.quota.gate import QuotaGate
@@ -44,7 +44,7 @@ def _report(view: View, gate: QuotaGate) -> None:
 
 def create_app() -> WebhookApp:
     view, gate = View(cluster(_CLUSTER_TIMEOUT_SECONDS)), QuotaGate(Ledger(ledger_redis()))
-    hosts = HostGate(cluster(_CLUSTER_TIMEOUT_SECONDS), view, Claims(ledger_redis()))
+    hosts = HostGate(view, HostIndex(ledger_redis()))
     feed = FeedWriter(queue_redis())
     view.start()
     threading.Thread(target=feed.run, name="feed", daemon=True).start()

@@ -5,7 +5,7 @@ import os
 import sys
 from importlib.metadata import version
 
-from portal.cli import capsule, clients, isolation, operating, processes, setup
+from portal.cli import capsule, clients, isolation, operating, processes, setup, upgrade
 
 _DJANGO_HELP = """\
 commands from Django (`allotment help` lists them all):
@@ -29,6 +29,7 @@ def main() -> None:
     clients.add_commands(commands.add_parser)
     capsule.add_commands(commands.add_parser)
     isolation.add_commands(commands.add_parser)
+    upgrade.add_commands(commands.add_parser)
     processes.add_commands(commands.add_parser)
 
     # Each command imports what it needs when it runs, so that no process loads another's libraries.

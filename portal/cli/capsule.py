@@ -45,7 +45,9 @@ def _migrate(arguments: Namespace) -> None:
 
     cluster = Cluster(arguments.kubeconfig, timeout=60, context=arguments.context)
     plan = make_plan(survey(cluster), arguments.tenant)
-    _say([f"The plan for {cluster.host}", "", *report.plan_lines(plan)])
+    _say(
+        [f"The plan for {cluster.host}", "", *report.plan_lines(plan), *report.defaults_lines(cluster, plan)]
+    )
     if plan.has_obstacles:
         sys.exit("allotment: nothing was changed. Mend each error, or choose other tenants with --tenant")
     if plan.has_losses and not arguments.allow_lossy:

@@ -32,15 +32,17 @@ def _as_admin(command: Command, arguments: Namespace) -> None:
 
 def _install(cluster: "Cluster", settings: Config, arguments: Namespace) -> None:
     from worker.install.apply import install
-    from worker.install.probe import is_from_the_chart
+    from worker.install.probe import NOT_ON_OPENSHIFT, is_from_the_chart, is_openshift
 
+    if is_openshift(cluster):
+        sys.exit(f"allotment: {NOT_ON_OPENSHIFT}")
     if is_from_the_chart(cluster) and not arguments.force:
         sys.exit(
             "allotment: the chart made this installation, and this would replace its values with this "
             "shell's settings. Run `helm upgrade` instead, or add --force"
         )
     install(cluster, settings)
-    print("Applied the Tenant CRD, the roles, the worker's policy and the webhook registrations.")
+    print("Applied the Tenant CRD, the roles, the admission policies and the webhook registrations.")
 
 
 def _awaited(read: Callable[[], str], is_done: Callable[[str], bool]) -> str:

@@ -1,5 +1,6 @@
 """Checks of what is in the cluster. The worker's rights are enough for them."""
 
+import json
 import re
 from datetime import timedelta
 
@@ -12,6 +13,8 @@ from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, name_of
 from worker.install import probe
 from worker.install.certificate import usable_certificate, webhook_host
 from worker.install.confinement import CONFINEMENT
+from worker.install.namespace_policy import NAMESPACE_POLICY
+from worker.install.registrations import registrations
 from worker.install.switch import ON_COMMAND
 
 OLDEST_KUBERNETES = (1, 31)
@@ -25,6 +28,8 @@ def api_server() -> str:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_KUBERNETES:
         oldest = ".".join(map(str, OLDEST_KUBERNETES))
         raise ProblemError(f"Kubernetes {version} is too old", f"Upgrade it to {oldest} or later")
+    if probe.is_openshift(cluster()):
+        raise ProblemError(probe.NOT_ON_OPENSHIFT, "Run `allotment uninstall`, which keeps all workloads")
     return f"Kubernetes {version} at {cluster().host}"
 
 
@@ -32,11 +37,27 @@ def objects() -> str:
     wanted = [
         (kinds.DEFINITIONS, kinds.TENANTS.qualified),
         *((each, REGISTRATION) for each in kinds.REGISTRATIONS),
-        *((each, CONFINEMENT) for each in kinds.TENANT_POLICIES),
+        *((each, name) for each in kinds.TENANT_POLICIES for name in (CONFINEMENT, NAMESPACE_POLICY)),
     ]
     if missing := [f"{kind.kind} {name}" for kind, name in wanted if cluster().get(kind, name) is None]:
         raise ProblemError(f"missing: {', '.join(missing)}", REINSTALL)
-    return "the CRD, the webhook registrations and the worker's policy are in place"
+    return "the CRD, the webhook registrations and the admission policies are in place"
+
+
+def selectors() -> str:
+    """Some managed clusters edit them, and so let a label exempt a namespace from every check."""
+    for resource, ours in registrations(config()):
+        live = {
+            each["name"]: each for each in (cluster().get(resource, REGISTRATION) or {}).get("webhooks", ())
+        }
+        for entry in (each for each in ours["webhooks"] if each["name"] in live):
+            for field in ("namespaceSelector", "objectSelector"):
+                if (found := live[entry["name"]].get(field, {})) != entry.get(field, {}):
+                    raise ProblemError(
+                        f"the {field} of {entry['name']} has been changed to {json.dumps(found)}",
+                        f"Stop whatever edits the {resource.kind} {REGISTRATION}. {REINSTALL}",
+                    )
+    return "the webhook registrations select what we wrote"
 
 
 def certificate() -> str:

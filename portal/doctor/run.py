@@ -15,6 +15,7 @@ _SERVICES = (
 )
 _IN_THE_CLUSTER = (
     installation.objects,
+    installation.selectors,
     installation.certificate,
     installation.admission,
     installation.tenants,

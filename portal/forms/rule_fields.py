@@ -70,10 +70,10 @@ class _AllowListWidget(forms.Widget):
 class AllowListField(forms.Field):
     """Left blank it allows anything, so allowing nothing has a box of its own."""
 
-    def __init__(self, example: str, *, regex: bool = True, classes: bool = False, **options: Any) -> None:
+    def __init__(self, example: str, *, classes: bool = False, **options: Any) -> None:
         columns = (
             Column("allowed", "Allowed", placeholder=example),
-            *[Column("allowedRegex", "Or matching the regex", placeholder="^…$")] * regex,
+            Column("allowedRegex", "Or wholly matching the regex"),
             *[
                 Column("selector", "Or with the labels", placeholder="tier=shared"),
                 Column("default", "Default"),

@@ -14,8 +14,8 @@ _MODES = [("", "Enforce"), ("Warn", "Warn: allow, warn and record"), ("Audit", "
 _TOLERATIONS = "scheduling.tolerations"
 
 
-def _words(label: str, example: str = "") -> WordsField:
-    return WordsField(label=label, required=False, widget=text_input(example))
+def _words(label: str, example: str = "", help_text: str = "") -> WordsField:
+    return WordsField(label=label, required=False, widget=text_input(example), help_text=help_text)
 
 
 def _line(label: str, example: str = "") -> forms.CharField:
@@ -32,8 +32,8 @@ def _choice(label: str, blank: str, *choices: str) -> forms.ChoiceField:
     )
 
 
-def _classes(label: str, example: str) -> AllowListField:
-    return AllowListField(example, classes=True, label=label)
+def _classes(label: str, example: str, help_text: str = "") -> AllowListField:
+    return AllowListField(example, classes=True, label=label, help_text=help_text)
 
 
 def _metadata(path: str, of: str) -> dict[str, forms.Field]:
@@ -64,17 +64,19 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
         **_mode("containerRegistries", "Mode for registries"),
         **_mode("imagePullPolicies", "Mode for pull policies"),
     },
-    ("Pod security", "How much of their node pods may touch."): {
+    ("Pod security", "By default, baseline: no privileged pods and no host paths."): {
         "podSecurity.level": _choice(
-            "Pod Security level", "The cluster's", "privileged", "baseline", "restricted"
+            "Pod Security level", "The default: baseline", "privileged", "baseline", "restricted"
         ),
         **_mode("podSecurity"),
         "podSecurity.requireNonRoot": _tick("Require non-root"),
         "podSecurity.forbidPrivilegeEscalation": _tick("Forbid privilege escalation"),
         "podSecurity.forbidAddedCapabilities": _tick("Forbid added capabilities"),
     },
-    ("Pod classes and metadata", "Priority, runtime, and what every pod carries."): {
-        "priorityClasses": _classes("Priority classes", "low, normal"),
+    ("Pod classes and metadata", "By default, any class but the system's priorities."): {
+        "priorityClasses": _classes(
+            "Priority classes", "low, normal", "A system-* class is allowed only if it is named here."
+        ),
         "runtimeClasses": _classes("Runtime classes", "gvisor"),
         **_metadata("podOptions", "pod"),
         **_mode("priorityClasses", "Mode for priority classes"),
@@ -125,12 +127,12 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             "Leave out of backups", "Keeps Velero's exclusion label on namespaces, claims and volumes."
         ),
     },
-    ("Services", "How workloads are exposed."): {
+    ("Services", "By default, any type, and no external IPs."): {
         "serviceOptions.allowedServices.nodePort": OptOutField("Forbid NodePort"),
         "serviceOptions.allowedServices.loadBalancer": OptOutField("Forbid LoadBalancer"),
         "serviceOptions.allowedServices.externalName": OptOutField("Forbid ExternalName"),
-        "serviceOptions.externalIPs": AllowListField(
-            "192.0.2.0/24, 2001:db8::1", regex=False, label="External IPs"
+        "serviceOptions.externalIPs.allowed": _words(
+            "External IPs", "None", "Addresses or CIDRs, such as 192.0.2.0/24. No mode softens this."
         ),
         "serviceOptions.forbiddenLabels.denied": _words("Forbidden service labels"),
         "serviceOptions.forbiddenLabels.deniedRegex": _line("Service labels, by regex"),
@@ -139,9 +141,12 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
         **_metadata("serviceOptions", "service"),
         **_mode("serviceOptions"),
     },
-    ("Ingresses and gateways", "Their classes and hostnames."): {
+    ("Ingresses and gateways", "By default, a hostname belongs to whoever uses it first."): {
         "ingressOptions.allowedHostnames": AllowListField(
             "oil.example.com, *.oil.example.com", label="Hostnames"
+        ),
+        "ingressOptions.sharedHostnames": _words(
+            "Shared hostnames", "None", "The tenant may use these although someone else does."
         ),
         "ingressOptions.allowWildcardHostnames": _tick("Allow wildcard hostnames"),
         "ingressOptions.allowedClasses": _classes("Ingress classes", "internal"),

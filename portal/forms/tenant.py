@@ -92,12 +92,12 @@ class TenantForm(RulesForm):
         label="Annotations to keep",
     )
     required_labels = MapField(
-        "Label", "Regex", examples=("env", "^(dev|prod)$"), noun="required label", label="Required labels"
+        "Label", "Regex", examples=("env", "dev|prod"), noun="required label", label="Required labels"
     )
     required_annotations = MapField(
         "Annotation",
         "Regex",
-        examples=("example.com/ticket", "^OPS-[0-9]+$"),
+        examples=("example.com/ticket", "OPS-[0-9]+"),
         noun="required annotation",
         label="Required annotations",
     )
@@ -117,10 +117,17 @@ class TenantForm(RulesForm):
     limit_ranges = LimitRangesField(
         noun="range", label="Limit ranges", help_text="Amounts have Kubernetes' units: 100m, 2, 512Mi."
     )
+    allowed_tenants = WordsField(
+        label="Tenants that may connect",
+        required=False,
+        widget=text_input("None"),
+        help_text="The platform always may, and outside traffic reaches what is published. * is everyone.",
+    )
     traffic = TrafficField(
         noun="allowed traffic",
         label="Allowed traffic",
-        help_text="A direction with any row is closed to all else. Outward, remember DNS: 53/UDP and 53.",
+        help_text="A direction with any row is closed to all else, and has no default. "
+        "Outward, remember DNS: 53/UDP and 53.",
     )
     network_policies = OtherPoliciesField(
         label="Other network policies, in YAML",
@@ -146,6 +153,7 @@ class TenantForm(RulesForm):
         "denied_annotations_regex": "namespaceOptions.forbiddenAnnotations.deniedRegex",
         "caps": "namespaceOptions.caps",
         "limit_ranges": "limitRanges.items",
+        "allowed_tenants": "networkPolicies.allowedTenants",
         "network_policies": "networkPolicies.items",
         "traffic": "networkPolicies.items",
         "role_bindings": "additionalRoleBindings",
@@ -178,7 +186,10 @@ class TenantForm(RulesForm):
             folded=True,
         ),
         Section(
-            "Network", "Policies that owners cannot remove.", ("traffic", "network_policies"), folded=True
+            "Network",
+            "By default, other tenants cannot connect.",
+            ("allowed_tenants", "traffic", "network_policies"),
+            folded=True,
         ),
         Section("More access", "Other roles, in each namespace.", ("role_bindings",), folded=True),
         *RulesForm.layout,

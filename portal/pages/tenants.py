@@ -14,6 +14,7 @@ from portal.visitor import administered_tenant, param, params, user_of, visible_
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
+from tenants.queries.defaults import protections
 from tenants.queries.people import display_names
 from tenants.spec.people import Subject
 
@@ -68,6 +69,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "open_request": QuotaRequest.objects.open().filter(tenant=standing.tenant).first(),
         "refusals": Refusal.objects.seen_by(user_of(request), standing.tenant)[:RECENT_REFUSALS],
         "people": _people(standing.tenant),
+        "protections": protections(standing.tenant.spec),
     }
     return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
 

@@ -1,8 +1,16 @@
-"""Capsule compares an entry as plain text. Here the same entry can allow more."""
+"""Capsule compares an entry as plain text, and lets a regex match anywhere. Here both mean something else."""
 
 from tenants.capsule.findings import Findings
 from tenants.spec.errors import validate
+from tenants.spec.regexes import rewrite_regexes
 from tenants.spec.tenant import TenantSpec
+
+
+def matching_whole_values(spec: TenantSpec, findings: Findings) -> TenantSpec:
+    written = spec.as_written()
+    for field, old, new in rewrite_regexes(written):
+        findings.warn(field, f"rewritten from {old} to {new}, since here a regex must match the whole value")
+    return validate(TenantSpec, written, "spec")
 
 
 def no_wider(spec: TenantSpec, findings: Findings) -> TenantSpec:

@@ -152,7 +152,7 @@ def translate(
             spec["forceTenantPrefix"] = True
         _prune(spec, structural_schema(TenantSpec), "spec", findings)
         ours = validate(TenantSpec, spec | {"keepCapsuleLabel": True}, "spec")
-        ours = allow_lists.no_wider(ours, findings)
+        ours = allow_lists.no_wider(allow_lists.matching_whole_values(ours, findings), findings)
     except InvalidError as error:
         raise InvalidError(_as_written([*error.errors, *findings.losses], places)) from None
     people.warn_of_other_owners(given.status, {(each.kind, each.name) for each in ours.owners}, findings)

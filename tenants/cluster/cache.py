@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from tenants.cluster.client import Cluster
+from tenants.cluster.errors import NotFoundError
 from tenants.cluster.follower import Follower, version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
 
 Value = TypeVar("Value")
 Key = tuple[str, str]  # namespace and name
+
+_ABSENT_SECONDS = 5
 
 
 def slim(obj: Object) -> Object:
@@ -87,6 +90,19 @@ class Cache(Follower, Generic[Value]):
                 for index_key in self._index(new):
                     self._filed.setdefault(index_key, {})[key] = new
         return old, new
+
+
+class OptionalCache(Cache[Value]):
+    """For a kind that the cluster may lack, such as one of the Gateway API's. It is empty meanwhile."""
+
+    def _follow(self) -> None:
+        try:
+            super()._follow()
+        except NotFoundError:
+            self._version = ""
+            self.relist(iter(()))
+            self.synced.set()
+            self.stopped.wait(_ABSENT_SECONDS)
 
 
 def _key(obj: Object) -> Key:

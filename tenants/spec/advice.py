@@ -11,11 +11,18 @@ from tenants.spec.allow_lists import AllowList
 from tenants.spec.errors import FieldError
 from tenants.spec.people import OWNER_ROLE
 from tenants.spec.quotas import QuotaItem
+from tenants.spec.regexes import allowing_regexes, as_whole, is_partial
 from tenants.spec.tenant import TenantSpec
 
 
 def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError]:
-    return [*_keys(spec), *_must_haves(spec), *_regexes(spec), *_rules(spec), *_roles(spec, bindable_roles)]
+    return [
+        *_keys(spec),
+        *_must_haves(spec),
+        *partial_regexes(spec),
+        *_rules(spec),
+        *_roles(spec, bindable_roles),
+    ]
 
 
 def _limits(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
@@ -42,15 +49,16 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
 def _must_haves(spec: TenantSpec) -> Iterator[FieldError]:
     """Every namespace gets these objects, whatever the shared limit says."""
     roles = {role for _, role in spec.named_roles()} | ({OWNER_ROLE} if spec.owners else set())
+    shared = spec.resource_quotas.scope == "Tenant"
+    isolated = shared and spec.network_policies.isolates_by_default
     per_namespace = {
         "count/configmaps": 1,
         "count/serviceaccounts": 1,
         "count/resourcequotas": len(spec.resource_quotas.items),
         "count/limitranges": len(spec.limit_ranges.items),
-        "count/networkpolicies.networking.k8s.io": len(spec.network_policies.items),
+        "count/networkpolicies.networking.k8s.io": len(spec.network_policies.items) + isolated,
         "count/rolebindings.rbac.authorization.k8s.io": len(roles),
     }
-    shared = spec.resource_quotas.scope == "Tenant"
     namespaces = (spec.namespace_options.quota or 1) if shared else 1
     for field, item, key, text in _limits(spec):
         meter = quota_keys.meter_for(key)
@@ -73,24 +81,14 @@ def _allow_lists(spec: TenantSpec) -> Iterator[tuple[str, AllowList]]:
     return ((f"spec.{path}", found) for path, found in lists.items() if found is not None)
 
 
-def _is_anchored(pattern: str) -> bool:
-    """`^a|b$` is not: it reads as `^a` or `b$`."""
-    flat, count = re.sub(r"\\.|\[[^\]]*\]", "x", pattern), 1
-    while count:
-        flat, count = re.subn(
-            r"\([^()]*\)", lambda group: "" if re.fullmatch(r"\(\?\w+\)", group[0]) else "x", flat
-        )
-    return all(branch.startswith("^") and branch.endswith("$") for branch in flat.split("|"))
-
-
-def _regexes(spec: TenantSpec) -> Iterator[FieldError]:
-    patterns = {f"{field}.allowedRegex": each.allowed_regex for field, each in _allow_lists(spec)}
-    for part in ("labels", "annotations"):
-        for key, pattern in getattr(spec.namespace_options.required_metadata, part).items():
-            patterns[f"spec.namespaceOptions.requiredMetadata.{part}[{key}]"] = pattern
-    for field, pattern in patterns.items():
-        if pattern not in ("", ".*", ".+") and not _is_anchored(pattern):
-            yield FieldError(field, "matches any part of a value; put it between ^ and $ to match the whole")
+def partial_regexes(spec: TenantSpec) -> Iterator[FieldError]:
+    # The watcher asks this for each status, and people can be most of a spec.
+    written = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"owners", "members"})
+    for field, holder, key, subject in allowing_regexes(written):
+        if is_partial(holder[key]) and (whole := as_whole(holder[key], subject)) != holder[key]:
+            yield FieldError(
+                field, f"must match the whole value, and cannot as written; did you mean {whole}?"
+            )
 
 
 def _rules(spec: TenantSpec) -> Iterator[FieldError]:
@@ -101,6 +99,10 @@ def _rules(spec: TenantSpec) -> Iterator[FieldError]:
         if not re.search(r"[.:]|^localhost$", entry.partition("/")[0]):
             field = f"spec.containerRegistries.allowed[{index}]"
             yield FieldError(field, f"does not start with a registry's host; did you mean docker.io/{entry}?")
+    if spec.network_policies.allowed_tenants and spec.network_policies.decide_for_every_pod:
+        yield FieldError(
+            "spec.networkPolicies.allowedTenants", "lets nobody in, since one of the items isolates every pod"
+        )
     for index, rule in enumerate(spec.custom_rules):
         if "replicas" in rule.expression and not rule.covers_scale:
             field = f"spec.customRules[{index}].expression"

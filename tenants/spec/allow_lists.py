@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from tenants.spec.base import SpecModel
 from tenants.spec.common import LabelRequirement, LabelSelector
-from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue, Regex, check_dns_subdomain
+from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue, Regex, check_dns_subdomain, fullmatch
 
 _REGISTRY = re.compile(
     r"([A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?|\[[0-9A-Fa-f:]+\])(:\d+)?(/[-_.a-z0-9]+)*/?"
@@ -30,10 +30,16 @@ def _check_hostname(text: str) -> str:
     return text
 
 
+SharedHostname = Annotated[str, AfterValidator(lambda text: text if text == "*" else _check_hostname(text))]
+
+
 class AllowList(SpecModel):
     allowed: list[str] = []
     allowed_regex: Regex = ""
-    """An RE2 regex for more. It is unanchored, so put it between ^ and $."""
+    """An RE2 regex for more. It must match the whole value."""
+
+    def matches(self, value: str) -> bool:
+        return bool(self.allowed_regex) and fullmatch(self.allowed_regex, value)
 
     def ways(self) -> list[str]:
         return self.allowed + ([f"anything matching {self.allowed_regex}"] if self.allowed_regex else [])

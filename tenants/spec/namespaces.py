@@ -1,6 +1,6 @@
 """What a tenant's namespaces must look like."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pydantic import Field
 
@@ -11,9 +11,15 @@ from tenants.spec.quotas import Hard
 from tenants.spec.scalars import AnnotationKey, DnsLabel, LabelKey, Regex
 
 
+def longest_prefix(namespace: str, is_tenant: Callable[[str], bool]) -> str | None:
+    """The tenant to which a name belongs: the longest that it equals, or starts with before a dash."""
+    words = namespace[:63].split("-")
+    return next(filter(is_tenant, ("-".join(words[:count]) for count in range(len(words), 0, -1))), None)
+
+
 class RequiredMetadata(SpecModel):
     labels: dict[LabelKey, Regex] = {}
-    """Labels that a namespace must have, each with an RE2 regex that its value must match."""
+    """Labels that a namespace must have, each with an RE2 regex that must match its whole value."""
     annotations: dict[AnnotationKey, Regex] = {}
     """The same for annotations."""
 

@@ -9,6 +9,9 @@ from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.common import LabelSelector
+from tenants.spec.scalars import check_dns_label
+
+ALL_TENANTS = "*"
 
 _PORT_NAME = re.compile(r"(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*")
 
@@ -30,6 +33,10 @@ def _check_cidr(text: str) -> str:
         if text.partition("/")[2].isdigit():
             return text
     raise ValueError("must be a CIDR, such as 10.0.0.0/8 or 2001:db8::/32")
+
+
+def _check_tenant(name: str) -> str:
+    return name if name == ALL_TENANTS else check_dns_label(name)
 
 
 Cidr = Annotated[str, AfterValidator(_check_cidr)]
@@ -103,6 +110,10 @@ class NetworkPolicy(SpecModel):
     egress: list[EgressRule] = []
     """Traffic to allow out."""
 
+    @property
+    def isolates_ingress(self) -> bool:
+        return "Ingress" in self.policy_types or not self.policy_types
+
     def native(self) -> dict[str, Any]:
         """As the API server stores it, with its defaults."""
         spec = self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -115,5 +126,16 @@ class NetworkPolicy(SpecModel):
 
 
 class NetworkPolicies(SpecModel):
+    allowed_tenants: list[Annotated[str, AfterValidator(_check_tenant)]] = []
+    """Other tenants whose pods may connect to this one's. The default is none, and "*" is all."""
     items: list[NetworkPolicy] = []
-    """NetworkPolicy specs, stamped into each namespace."""
+    """NetworkPolicy specs, stamped into each namespace. Pods that one isolates get only what it allows."""
+
+    @property
+    def decide_for_every_pod(self) -> bool:
+        selectors = (each.pod_selector for each in self.items if each.isolates_ingress)
+        return any(not (each.match_labels or each.match_expressions) for each in selectors)
+
+    @property
+    def isolates_by_default(self) -> bool:
+        return ALL_TENANTS not in self.allowed_tenants and not self.decide_for_every_pod

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tenants.spec.allow_lists import ClassList, HostnameList
+from tenants.spec.allow_lists import ClassList, HostnameList, SharedHostname
 from tenants.spec.base import SpecModel
 from tenants.spec.common import DenyList, UnreservedMetadata
 
@@ -25,6 +25,8 @@ class IngressOptions(SpecModel):
     """Hostnames of Ingresses and their TLS, and of Gateway API listeners and routes."""
     allow_wildcard_hostnames: bool = False
     """Whether a hostname may start with a star."""
+    shared_hostnames: list[SharedHostname] = []
+    """Hostnames that the tenant may use although someone else uses them. "*" is an Ingress with no host."""
     hostname_collision_scope: Literal["Disabled", "Namespace", "Tenant", "Cluster"] = "Disabled"
     """Where no two Ingresses or HTTPRoutes may have the same host and path."""
 
@@ -51,8 +53,8 @@ class ExternalIps(SpecModel):
 class ServiceOptions(SpecModel):
     allowed_services: AllowedServices = AllowedServices()
     """The types of Service that may be used."""
-    external_ips: ExternalIps | None = Field(None, alias="externalIPs")
-    """What a Service's externalIPs may hold."""
+    external_ips: ExternalIps = Field(ExternalIps(), alias="externalIPs")
+    """What a Service's externalIPs, and a Gateway's addresses, may hold. The default is nothing."""
     forbidden_labels: DenyList = DenyList()
     """Service labels that may not be added, changed or removed."""
     forbidden_annotations: DenyList = DenyList()

@@ -21,6 +21,14 @@ def service_account_of(username: str) -> tuple[str, str] | None:
     return namespace, name
 
 
+def account_namespace(kind: str, name: str) -> str:
+    """The namespace whose service accounts a User or Group stands for. Empty for any other."""
+    if kind == "Group":
+        prefix, _, namespace = name.rpartition(":")
+        return namespace if prefix == "system:serviceaccounts" else ""
+    return (service_account_of(name) or ("", ""))[0]
+
+
 def _is_service_account(username: str) -> bool:
     namespace, name = service_account_of(username) or ("", "")
     try:

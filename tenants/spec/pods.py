@@ -9,6 +9,10 @@ from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.common import UnreservedMetadata
 from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue
 
+DEFAULT_POD_SECURITY = "baseline"
+# Kubernetes lets nobody else create a class with this prefix.
+SYSTEM_PRIORITY_PREFIX = "system-"
+
 
 class PodOptions(SpecModel):
     additional_metadata: UnreservedMetadata = UnreservedMetadata()
@@ -17,7 +21,7 @@ class PodOptions(SpecModel):
 
 class PodSecurity(SpecModel):
     level: Literal["privileged", "baseline", "restricted"] | None = None
-    """The native Pod Security level. The API server enforces it, from labels on the namespaces."""
+    """The native Pod Security level, which the API server enforces. The default is baseline."""
     require_non_root: bool = False
     """Whether each container must set runAsNonRoot, or a runAsUser other than 0."""
     forbid_privilege_escalation: bool = False

@@ -73,12 +73,18 @@ def _check_plain_name(text: str) -> str:
 def _compile(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
+    options.dot_nl = True  # or `.+` would not match the whole of an annotation with several lines
     return re2.compile(pattern, options)
 
 
 def search(pattern: str, text: str) -> bool:
     """RE2, so an admin's regex has Go's syntax and takes linear time on any input."""
     return _compile(pattern).search(text) is not None
+
+
+def fullmatch(pattern: str, text: str) -> bool:
+    """For what allows: whoever chooses the text could put an allowed part inside any other."""
+    return _compile(pattern).fullmatch(text) is not None
 
 
 def _check_regex(pattern: str) -> str:

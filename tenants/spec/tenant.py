@@ -7,6 +7,7 @@ from typing import Literal
 
 import msgspec
 
+from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
 from tenants.spec.allow_lists import ClassList, RegistryList
 from tenants.spec.base import Flaw, Path, SpecModel
@@ -16,7 +17,7 @@ from tenants.spec.namespaces import NamespaceOptions
 from tenants.spec.network_policies import NetworkPolicies
 from tenants.spec.networking import GatewayOptions, IngressOptions, ServiceOptions
 from tenants.spec.people import AdditionalRoleBinding, Member, Owner, Subject
-from tenants.spec.pods import PodOptions, PodSecurity, Scheduling
+from tenants.spec.pods import SYSTEM_PRIORITY_PREFIX, PodOptions, PodSecurity, Scheduling
 from tenants.spec.quota_keys import meter_for
 from tenants.spec.quotas import ResourceQuotas
 from tenants.spec.rollout import RULES_WITH_MODES, CustomRule, Mode, RuleException
@@ -58,7 +59,7 @@ class TenantSpec(SpecModel):
     image_pull_policies: list[Literal["Always", "IfNotPresent", "Never"]] | None = None
     """The pull policies that containers may have."""
     priority_classes: ClassList | None = None
-    """The priority classes that pods may have. No class is fine."""
+    """The priority classes that pods may have. No class is fine. A system-* class must be named."""
     runtime_classes: ClassList | None = None
     """The runtime classes that pods may have. No class is fine."""
     storage_classes: ClassList | None = None
@@ -85,12 +86,30 @@ class TenantSpec(SpecModel):
     """Each lifts one rule in one namespace."""
 
     def mode_of(self, rule: str, namespace: str, now: float) -> Mode | None:
-        """None while an exception lifts the rule there."""
+        """None while an exception lifts the rule there. Rules that protect other tenants have no modes."""
+        if rule not in RULES_WITH_MODES:
+            return "Enforce"
         if any(
             each.rule == rule and each.namespace == namespace and now < each.end for each in self.exceptions
         ):
             return None
         return self.rule_modes.get(rule, "Enforce")
+
+    def pod_security_level(self, mode: Mode | None) -> str | None:
+        """The level that the spec enforces under that mode. None leaves it to the default."""
+        level = self.pod_security.level
+        if level and mode == "Enforce":
+            return level
+        # Capsule's way to set a level, which has no modes.
+        labelled = self.namespace_options.additional_metadata.labels.get(POD_SECURITY_ENFORCE)
+        return labelled or (level if level == "privileged" else None)
+
+    @property
+    def system_priority_classes(self) -> list[str]:
+        """Those that the spec names. A regex or a selector could match one by accident."""
+        classes = self.priority_classes or ClassList()
+        named = (*classes.allowed, classes.default or "")
+        return [name for name in named if name.startswith(SYSTEM_PRIORITY_PREFIX)]
 
     def subjects(self) -> list[Subject]:
         """Everyone who is given any access."""

@@ -1,6 +1,8 @@
 import pytest
 
 from tenants.cluster.resources import (
+    CLUSTER_ROLE_BINDINGS,
+    CLUSTER_ROLES,
     CONFIG_MAPS,
     DEPLOYMENTS,
     LEASES,
@@ -109,3 +111,46 @@ def test_an_owner_who_is_also_an_operator_passes_a_cordon(platform):
         platform.person("admin@example.com").create(PODS, pod(team.namespaces[0]))
     assert platform.person("admin@example.com", "allotment-admins").create(PODS, pod(team.namespaces[0]))
     team.save(owners=None)
+
+
+def test_a_cordon_does_not_stop_controllers_that_are_users(platform):
+    everyone = {"clusterRoleName": "view", "subjects": [{"kind": "Group", "name": "system:authenticated"}]}
+    team = platform.team({"additionalRoleBindings": [everyone]}, namespaces=1)
+    namespace, other = team.namespaces[0], platform.team(namespaces=1)
+    manager, node = (
+        platform.person("eks:node-manager"),
+        platform.person("system:ovn-node:a", "system:ovn-nodes"),
+    )
+    guests = [platform.person(each) for each in ("guest", f"system:serviceaccount:{other.namespaces[0]}:ci")]
+    rules = [
+        {"apiGroups": [""], "resources": ["pods/eviction"], "verbs": ["create"]},
+        {"apiGroups": [""], "resources": ["pods/status"], "verbs": ["patch"]},
+    ]
+    role = platform.admin.create(CLUSTER_ROLES, named("", rules=rules))["metadata"]["name"]
+    controllers = [("User", manager.username), ("Group", "system:ovn-nodes")]
+    platform.admin.create(CLUSTER_ROLE_BINDINGS, named("", **binding(role, controllers)))
+    platform.admin.create(
+        ROLE_BINDINGS, named(namespace, **binding(role, [("User", each.username) for each in guests]))
+    )
+    running = team.owner.create(PODS, pod(namespace))
+
+    def evict(person):
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": running["metadata"]["name"]},
+        }
+        return person.request(
+            "POST", PODS.path(namespace, running["metadata"]["name"]) + "/eviction", eviction
+        )
+
+    team.save(cordoned=True)
+    eventually_refused("cordoned", lambda: team.owner.rehearse(CONFIG_MAPS, named(namespace)))
+    for guest in guests:
+        with refused("it is cordoned"):
+            evict(guest)
+    assert node.patch(
+        PODS, running, {"metadata": {"annotations": {"k8s.ovn.org/pod-networks": "{}"}}}, "status"
+    )
+    assert evict(manager)
+    settles_at(team.pods, [])

@@ -9,10 +9,12 @@ from tenants.cluster.resources import (
     HTTP_ROUTES,
     INGRESS_CLASSES,
     INGRESSES,
+    NAMESPACES,
     SERVICES,
 )
+from tenants.labels import name_of
 from tests.support.objects import named, service, unique
-from tests.support.platform import race, refused
+from tests.support.platform import eventually_refused, race, refused
 from tests.support.rules import gateway, ingress, install_gateway_api, marked, route
 from tests.support.waiting import eventually, settles_at
 
@@ -189,17 +191,119 @@ class TestHostsAndClasses:
         assert team.owner.rehearse(INGRESSES, ingress(namespace, tls=[{"hosts": ["app.example.com"]}]))
 
 
+@pytest.fixture
+def host():
+    return f"{unique('h')}.{unique('d')}.test"
+
+
+TAKEN = "belongs to someone outside the tenant"
+
+
+class TestOwnership:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def teams(cls, platform):
+        return [platform.team(namespaces=2) for _ in range(2)]
+
+    def test_a_host_is_its_first_tenants_to_reuse_and_nobody_elses(self, platform, teams, host):
+        ours, theirs = teams
+        ours.owner.create(INGRESSES, ingress(ours.namespaces[0], host))
+        there = theirs.namespaces[0]
+        for kind, obj in (
+            (INGRESSES, ingress(there, host, "/api")),
+            (INGRESSES, ingress(there, f"other-{host}", tls=[{"hosts": [host]}])),
+            (HTTP_ROUTES, route(there, host.upper())),
+            (GRPC_ROUTES, route(there, host)),
+            (GATEWAYS, gateway(there, host)),
+        ):
+            with refused(f'the hostname "{host}" {TAKEN}'):
+                platform.admin.create(kind, obj)
+            platform.admin.create(kind, marked(obj, namespace=ours.namespaces[1]))
+        other = theirs.owner.create(INGRESSES, ingress(there, f"their-{host}"))
+        with refused(TAKEN):
+            theirs.owner.patch(INGRESSES, other, {"spec": ingress("", host)["spec"]})
+
+    def test_of_racing_tenants_one_gets_all_its_ingresses_and_the_other_none(self, teams, host):
+        errors = race(
+            [
+                lambda team=team, namespace=namespace: team.owner.create(INGRESSES, ingress(namespace, host))
+                for team in teams
+                for namespace in team.namespaces * 4
+            ]
+        )
+        assert sorted([errors[:8].count(None), errors[8:].count(None)]) == [0, 8]
+        assert all(TAKEN in str(each) for each in errors if each)
+
+    def test_it_follows_its_namespace_and_is_free_once_given_up(self, platform, teams, host):
+        ours, theirs = teams
+        namespace = platform.admin.create_namespace(unique("n"))
+        first = platform.admin.create(INGRESSES, ingress(name_of(namespace), host))
+
+        def attempt(team):
+            return lambda: team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], host))
+
+        eventually_refused(TAKEN, attempt(ours))
+        platform.admin.patch(NAMESPACES, namespace, {"metadata": {"labels": ours.label}})
+        eventually(attempt(ours))
+        with refused(TAKEN):
+            attempt(theirs)()
+        platform.admin.remove(INGRESSES, first)
+        # Well inside the 38 s after which a reservation would expire by itself.
+        eventually(attempt(theirs), seconds=20)
+
+    def test_a_wildcard_route_owns_the_hosts_under_it_but_the_platforms_listener_offers_them(
+        self, platform, teams, host
+    ):
+        ours, wildcard = teams[0], f"*.{host.partition('.')[2]}"
+        platform.admin.create(GATEWAYS, gateway("default", wildcard))
+        platform.admin.create(GATEWAYS, gateway("default", f"listed-{host}"))
+        platform.admin.create(
+            INGRESSES, ingress("default", f"www.{unique('d')}.test", tls=[{"hosts": [wildcard]}])
+        )
+        platform.admin.create(HTTP_ROUTES, route("default", f"used-{host}"))
+        eventually_refused(
+            TAKEN, lambda: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], f"used-{host}"))
+        )
+        assert platform.admin.create(HTTP_ROUTES, route(ours.namespaces[0], f"listed-{host}"))
+        assert ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host))
+
+        platform.admin.create(HTTP_ROUTES, route("default", wildcard))
+        eventually_refused(
+            f'{TAKEN}, who has "{wildcard}"',
+            lambda: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host)),
+        )
+        assert ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[1], f"listed-{host}"))
+
+    def test_only_an_explicit_entry_shares_a_host(self, platform, teams, host):
+        ours, team = teams[0], platform.team({"ruleModes": {"ingressOptions": "Audit"}}, 1)
+        made = [ours.owner.create(INGRESSES, ingress(ours.namespaces[0], each)) for each in (host, "")]
+        for each, reason in ((host, TAKEN), ("", "has an Ingress without one")):
+            with refused(reason):
+                team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], each, "/api"))
+        team.save(ingressOptions={"sharedHostnames": [host.upper(), "*"]})
+        for each in (host, ""):
+            assert team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], each, "/api"))
+        ours.owner.remove(INGRESSES, made[1])
+
+    def test_a_new_host_costs_no_list(self, platform):
+        webhook = "system:serviceaccount:allotment-system:allotment-webhook"
+        assert platform.may(webhook, "list", NAMESPACES)
+        assert not platform.may(webhook, "list", INGRESSES)
+
+
 class TestCollisions:
     @pytest.fixture(scope="class")
     @classmethod
     def teams(cls, platform):
-        return [platform.team({"ingressOptions": {"hostnameCollisionScope": "Cluster"}}, 2) for _ in range(2)]
+        return [platform.team(namespaces=2) for _ in range(2)]
 
-    @pytest.fixture
-    def host(self):
-        return f"{unique('h')}.example.com"
+    @staticmethod
+    def share(teams, hosts, scope="Cluster"):
+        for team in teams:
+            team.save(ingressOptions={"hostnameCollisionScope": scope, "sharedHostnames": hosts})
 
     def test_of_racing_claims_exactly_one_wins(self, teams, host):
+        self.share(teams, [host])
         errors = race(
             [
                 lambda team=team, namespace=namespace: team.owner.create(INGRESSES, ingress(namespace, host))
@@ -210,7 +314,8 @@ class TestCollisions:
         assert errors.count(None) == 1
         assert all(f'"{host}/" are already used' in str(each) for each in errors if each)
 
-    def test_a_host_is_free_again_as_soon_as_it_is_given_up(self, platform, teams, host):
+    def test_a_path_is_free_again_as_soon_as_it_is_given_up(self, platform, teams, host):
+        self.share(teams, [host])
         ours, theirs = teams
         first = ours.owner.create(INGRESSES, ingress(ours.namespaces[0], host))
         with refused("are already used by someone outside the tenant"):
@@ -222,7 +327,7 @@ class TestCollisions:
         with refused("are already used"):
             theirs.owner.patch(INGRESSES, other_path, take_over)
         ours.owner.remove(INGRESSES, first)
-        # Well inside the 45 s after which a claim would expire by itself.
+        # Well inside the 38 s after which a reservation would expire by itself.
         eventually(lambda: theirs.owner.patch(INGRESSES, other_path, take_over), seconds=20)
 
     @pytest.mark.parametrize(
@@ -235,10 +340,9 @@ class TestCollisions:
     )
     def test_the_scope_says_who_is_a_rival(self, teams, scope, collides):
         ours, theirs = teams
-        ours.save(ingressOptions={"hostnameCollisionScope": scope})
-        found = []
-        for rival in (*ours.namespaces, theirs.namespaces[0]):
-            host = f"{unique('h')}.example.com"
+        hosts, found = [f"{unique('h')}.example.com" for _ in range(3)], []
+        self.share([ours], hosts, scope)
+        for rival, host in zip((*ours.namespaces, theirs.namespaces[0]), hosts, strict=True):
             ours.platform.admin.create(INGRESSES, ingress(rival, host))
             (error,) = race(
                 [lambda host=host: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host))]

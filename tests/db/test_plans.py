@@ -143,10 +143,10 @@ def test_a_doubtful_plan_is_warned_of_wherever_it_is_saved_or_chosen(call, pages
 
     assert call("PUT", "plans/small/", {"name": "small", "spec": plan("^a$")}).json()["warnings"] == []
     for answer in (
-        call("PUT", "plans/small/", {"name": "small", "spec": plan("a")}),
-        call("POST", "apply/", manifest("small", {"tenant": plan("a")}, "Plan")),
+        call("PUT", "plans/small/", {"name": "small", "spec": plan("^a-")}),
+        call("POST", "apply/", manifest("small", {"tenant": plan("^a-")}, "Plan")),
         call("PUT", "tenants/oil/plan/?dryRun=true", {"plan": "small"}),
     ):
-        assert "put it between ^ and $" in answer.json()["warnings"][0]
+        assert "must match the whole value" in answer.json()["warnings"][0]
     browser = pages(admin)
-    assert "put it between ^ and $" in browser.get(submit(browser, "/plans/small/edit/")["Location"]).text
+    assert "must match the whole value" in browser.get(submit(browser, "/plans/small/edit/")["Location"]).text

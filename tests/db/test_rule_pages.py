@@ -46,7 +46,7 @@ class TestForms:
         [
             ("containerRegistries-allowedRegex", "(", "missing )"),
             ("storageClasses-selector", "a in b", "Cannot read"),
-            ("serviceOptions_externalIPs-allowed", "10.0.0.300", "10.0.0.300"),
+            ("serviceOptions_externalIPs_allowed", "10.0.0.300", "10.0.0.300"),
             ("imagePullPolicies", "always", "Always"),
         ],
     )

@@ -9,7 +9,6 @@ import yaml
 from tenants.capsule.translation import translate
 from tenants.declared.bundle import read_bundle
 from tenants.spec.errors import InvalidError
-from tenants.spec.scalars import search
 from tests.support.capsule import capsule_tenant
 from tests.support.objects import user
 
@@ -138,9 +137,12 @@ def test_one_tenant_reads_the_same_in_every_version(version):
     expected = yaml.safe_load(ONE_TENANT["v1beta2"])["spec"]
     for owner in expected["owners"][:2]:
         owner["clusterRoles"].pop()
+    expected["priorityClasses"]["allowedRegex"] = "^oil-.*"
     document = yaml.safe_load(ONE_TENANT[version])
     before, findings = deepcopy(document), translate(document).findings
     assert written(document) == expected
+    (rewrite,) = (each for each in findings.warnings if "rewritten from ^oil- to ^oil-.*" in each.message)
+    findings.warnings.remove(rewrite)
     assert [str(each) for each in findings.warnings + findings.losses] == [
         "spec.owner"
         + "s" * (version != "v1alpha1")
@@ -359,10 +361,10 @@ def test_a_wildcard_entry_still_allows_only_itself():
     ours = found.spec.ingress_options.allowed_hostnames
     assert (ours.allowed, paths(found.findings.warnings)) == (
         ["a.example.com"],
-        ["spec.ingressHostnames.allowed"],
+        ["spec.ingressHostnames.allowedRegex", "spec.ingressHostnames.allowed"],
     )
     hosts = ["*.example.com", "oil-1.org", "gas.example.com", "*.examplexcom", "*.example.com.org"]
-    assert [each for each in hosts if search(ours.allowed_regex, each)] == hosts[:2]
+    assert [each for each in hosts if ours.matches(each)] == hosts[:2]
 
 
 def test_owners_that_share_an_anchor_keep_their_own_roles():

@@ -208,15 +208,18 @@ def test_only_capsules_webhooks_that_would_see_the_namespaces_fight(configuratio
 def test_someone_outside_all_tenants_cannot_create_a_namespace_with_a_migrated_tenants_label(configure):
     configure(tenant_user_groups="devs")
     tenants = {"oil": tenant({"keepCapsuleLabel": True}), "gas": tenant(name="gas")}
-    view = SimpleNamespace(find=tenants.get, tenants=SimpleNamespace(owned_by=lambda _: []))
+    cache = SimpleNamespace(get=tenants.get, owned_by=lambda _: [], with_accounts_in=lambda _: [])
+    view = SimpleNamespace(find=tenants.get, tenants=cache, bindings=[], namespace_exists=lambda _: False)
 
-    def create(label):
-        namespace = {"metadata": {"name": "mine", "labels": {CAPSULE_TENANT: label}}}
+    def create(label, name="mine"):
+        namespace = {"metadata": {"name": name, "labels": {CAPSULE_TENANT: label}}}
         return NamespaceAdmission(view, None).validate(Request(Caller("eve"), "namespaces", obj=namespace))
 
     assert create("gas") == create("still-under-capsule") == Allowed()
     with pytest.raises(RefusalError, match="only a namespace of tenant oil can have the label"):
         create("oil")
+    with pytest.raises(RefusalError, match="the name gas-prod is reserved for someone else"):
+        create("gas", "gas-prod")
 
 
 def test_a_missing_tenant_or_a_missing_capsule_is_an_error():

@@ -160,3 +160,8 @@ def test_the_manuals_values_are_valid():
 def test_the_manual_has_the_commands_that_break_glass():
     manual = (ROOT / "docs/operations.md").read_text()
     assert (OFF_COMMAND in manual, ON_COMMAND in manual) == (True, True)
+
+
+def test_it_does_not_install_on_openshift():
+    done = helm("template", "allotment", CHART, "--api-versions=project.openshift.io/v1", values=REQUIRED)
+    assert (done.returncode, "OpenShift is not supported" in done.stderr) == (1, True)

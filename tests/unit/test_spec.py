@@ -176,9 +176,19 @@ def test_any_input_is_refused_in_printable_words_or_reads_back_the_same(data):
         ),
         (quota({"resourcequotas": 0}), quota({"resourcequotas": 1}), "every namespace must have 1"),
         (
-            options(requiredMetadata={"labels": {"a": "dev"}}),
-            options(requiredMetadata={"labels": {"a": "^dev$"}}),
-            "between ^ and $",
+            options(requiredMetadata={"labels": {"a": "^dev-"}}),
+            options(requiredMetadata={"labels": {"a": "dev-.*"}}),
+            "did you mean ^dev-.*?",
+        ),
+        (
+            {"networkPolicies": {"allowedTenants": ["gas"], "items": [{}]}},
+            {"networkPolicies": {"allowedTenants": ["gas"], "items": [{"policyTypes": ["Egress"]}]}},
+            "lets nobody in",
+        ),
+        (
+            quota({"count/networkpolicies.networking.k8s.io": 0}),
+            quota({"count/networkpolicies.networking.k8s.io": 1}),
+            "every namespace must have 1",
         ),
         (
             {"owners": [user("a") | {"clusterRoles": ["root"]}]},

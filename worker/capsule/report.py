@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tenants.capsule.findings import Findings
+from tenants.cluster.client import Cluster
 from tenants.labels import TENANT, is_terminating, name_of
 from worker.capsule import marks
 from worker.capsule.plan import Plan, TenantPlan
 from worker.capsule.survey import Survey
 from worker.capsule.webhooks import controller_namespace
+from worker.upgrade.report import Candidate, examine
 
 
 def _finding_lines(findings: Findings) -> Iterator[str]:
@@ -42,6 +44,19 @@ def plan_lines(plan: Plan) -> Iterator[str]:
             yield from _finding_lines(each.findings)
             yield from (f"  error: {obstacle}" for obstacle in each.obstacles)
         yield ""
+
+
+def defaults_lines(cluster: Cluster, plan: Plan) -> Iterator[str]:
+    """Capsule allows what a tenant does not forbid, and Allotment has defaults."""
+    candidates = {each.name: Candidate(each.spec, each.namespaces) for each in plan.tenants if each.spec}
+    to_move = {each.name for each in plan.tenants if each.to_take}
+    for name, report in examine(cluster, candidates).items() if to_move else ():
+        if name in to_move and (lines := list(report.lines(is_upgrade=False))):
+            yield from (
+                f"What Allotment's defaults change for tenant {name}",
+                *(f"  {each}" for each in lines),
+                "",
+            )
 
 
 def what_to_do_first(plan: Plan) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What is stamped into each of a tenant's namespaces, spelt as the API server stores it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from enforcement.tenant import Principal, Tenant
 from tenants.cluster.resources import LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
@@ -10,6 +10,7 @@ from tenants.spec.people import OWNER_ROLE, service_account_of
 from tenants.spec.quotas import QuotaItem
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
+POLICY_COUNT = f"count/{NETWORK_POLICIES.qualified}"
 
 Inventory = dict[tuple[Resource, str], Object]
 """Objects by kind and name."""
@@ -48,10 +49,14 @@ def _holders(tenant: Tenant, namespace: str) -> dict[str, list[Principal]]:
     return holders
 
 
-def _quota(item: QuotaItem) -> Object:
+def _quota(item: QuotaItem, default_policies: int) -> Object:
+    """It leaves room for our default network policies, which Kubernetes would otherwise refuse."""
     spec = item.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if item.hard:
         spec["hard"] = {key: quantity.canonical(text) for key, text in item.hard.items()}
+    if default_policies and POLICY_COUNT in item.hard:
+        room = quantity.parse(item.hard[POLICY_COUNT]) + default_policies * quantity.ONE
+        spec["hard"][POLICY_COUNT] = quantity.canonical(quantity.render(room, like="1"))
     return {"spec": spec}
 
 
@@ -63,13 +68,14 @@ def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
     }
 
 
-def stamped_objects(tenant: Tenant, namespace: str) -> Inventory:
+def stamped_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
     spec = tenant.spec
-    bodies: Inventory = {}
+    bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
     for index, item in enumerate(spec.resource_quotas.items):
-        bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item)
+        bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, len(default_policies))
     if cap := spec.namespace_options.caps.get(namespace):
-        bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(QuotaItem.model_construct(hard=cap.hard))
+        item = QuotaItem.model_construct(hard=cap.hard)
+        bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(item, len(default_policies))
     for index, limit_range in enumerate(spec.limit_ranges.items):
         bodies[LIMIT_RANGES, f"allotment.limits-{index}"] = {"spec": limit_range.native()}
     for index, policy in enumerate(spec.network_policies.items):

@@ -6,6 +6,7 @@ from tenants.config import Config
 from tenants.labels import Object, name_of
 from worker.install.confinement import confinement
 from worker.install.crd import tenant_definition
+from worker.install.namespace_policy import namespace_policy
 from worker.install.rbac import rbac_objects, workers_rules
 from worker.install.registrations import registrations
 
@@ -19,6 +20,7 @@ def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
         (DEFINITIONS, tenant_definition()),
         *confinement(config, workers_rules(config)),
         *rbac_objects(config),
+        *namespace_policy(config),
         *registrations(config),
     ]
 

@@ -8,9 +8,10 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
-from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, READER_PREFIX
+from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, OWNERSHIP, OWNERSHIP_PREFIX, READER_PREFIX
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.switch import SWITCH
+from worker.install.policy import policy_with_binding
 
 # With a dash, which sets it apart from the tenants' own policies.
 CONFINEMENT = "allotment-worker"
@@ -93,10 +94,11 @@ def _inside_namespaces(config: Config) -> list[Object]:
 def _cluster_wide() -> list[Object]:
     reads_only = (
         "!has(object.aggregationRule) && (!has(object.rules) || object.rules == null || object.rules.all(r,"
-        " has(r.resourceNames) && r.resources.all(k, k in ['tenants', 'namespaces'])"
-        " && r.verbs.all(v, v in ['get', 'list', 'watch'])))"
+        f" has(r.resourceNames) && (r.resources == ['{OWNERSHIP}']"
+        " || r.resources.all(k, k in ['tenants', 'namespaces'])"
+        " && r.verbs.all(v, v in ['get', 'list', 'watch']))))"
     )
-    is_reader = f"variables.name.startsWith('{READER_PREFIX}')"
+    is_reader = f"['{READER_PREFIX}', '{OWNERSHIP_PREFIX}'].exists(p, variables.name.startsWith(p))"
     is_owners = f"variables.name.startsWith('{OWNERS_PREFIX}')"
     role = f"({is_reader} ? variables.name : '{CREATOR_ROLE}')"
     entry = ", ".join(f"dyn(w.{field})" for field in _ENTRY_FIELDS)
@@ -151,24 +153,7 @@ def confinement(config: Config, workers_rules: Iterable[Object]) -> list[tuple[R
         "name": "(object != null ? object : oldObject).metadata.name",
         "protected": json.dumps(config.protected_namespace_regex, ensure_ascii=False),
     }
-    spec = {
-        "failurePolicy": "Fail",
-        # The defaults are spelt out: this field is applied as a whole, and they would count as a change.
-        "matchConstraints": {
-            "matchPolicy": "Equivalent",
-            "namespaceSelector": {},
-            "objectSelector": {},
-            "resourceRules": _writes(workers_rules),
-        },
-        "matchConditions": [{"name": "worker", "expression": is_worker}],
-        "variables": [{"name": name, "expression": text} for name, text in variables.items()],
-        "validations": [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide()],
-    }
-    metadata = {"metadata": {"name": CONFINEMENT}}
-    return [
-        (kinds.POLICIES, metadata | {"spec": spec}),
-        (
-            kinds.POLICY_BINDINGS,
-            metadata | {"spec": {"policyName": CONFINEMENT, "validationActions": ["Deny"]}},
-        ),
-    ]
+    validations = [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide()]
+    return policy_with_binding(
+        CONFINEMENT, _writes(workers_rules), {"worker": is_worker}, variables, validations
+    )

@@ -9,6 +9,11 @@ from tenants.labels import TENANT, WATCHER_LEASE
 from worker.install.switch import SWITCH, is_thrown
 
 NOT_ASKED = "the API server did not ask the webhook"
+OPENSHIFT_PROJECTS = "project.openshift.io"
+NOT_ON_OPENSHIFT = (
+    "OpenShift is not supported: it creates each requested project as an operator, "
+    "so anyone could have namespaces outside their tenant's limits"
+)
 
 _CHARTS_WORKER = "app.kubernetes.io/name=allotment,app.kubernetes.io/component=worker"
 # Generous, since it is judged by this machine's clock.
@@ -44,3 +49,7 @@ def is_from_the_chart(cluster: Cluster) -> bool:
 def has_leading_watcher(cluster: Cluster, namespace: str) -> bool:
     renewed = (cluster.get(LEASES, WATCHER_LEASE, namespace) or {}).get("spec", {}).get("renewTime")
     return bool(renewed) and datetime.fromisoformat(renewed) > datetime.now(UTC) - _LEASE_SILENCE
+
+
+def is_openshift(cluster: Cluster) -> bool:
+    return any(each["name"] == OPENSHIFT_PROJECTS for each in cluster.request("GET", "/apis")["groups"])

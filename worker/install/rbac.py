@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from enforcement.hosts.addresses import WITH_PATHS
+from enforcement.hosts.addresses import WITH_HOSTNAMES
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
@@ -16,13 +16,17 @@ from tenants.labels import (
     Object,
 )
 from tenants.spec.people import OWNER_ROLE
-from worker.desired.access import CREATOR_ROLE
+from worker.desired.access import CREATOR_ROLE, OWNERSHIP
 from worker.desired.decorations import DECORATED_KINDS
 from worker.desired.objects import binding
 from worker.install.switch import switch_role
 
 PROCESSES = ("worker", "watcher", "webhook", "gateway")
 
+_ROUTING = [
+    Resource(f"{group}/*", plural, "")
+    for plural, _, group in (each.partition(".") for each in WITH_HOSTNAMES)
+]
 _READ = "get list watch"
 _KEEP = "get list create update delete"
 _ALWAYS_COUNTABLE = (kinds.PODS, kinds.SERVICES, kinds.CLAIMS)
@@ -36,13 +40,15 @@ def _rule(resource: Resource, verbs: str, names: Iterable[str] = (), subresource
 
 def _cluster_rules(config: Config) -> dict[str, list[Object]]:
     kept = (*kinds.STAMPED, *kinds.TENANT_ACCESS)
-    watched = (*kept, *kinds.TENANT_POLICIES, kinds.VOLUMES, *WITH_PATHS)
+    watched = (*kept, *kinds.TENANT_POLICIES, kinds.VOLUMES, *_ROUTING)
     followed = [_rule(kinds.TENANTS, _READ), _rule(kinds.NAMESPACES, _READ)]
     return {
         "worker": [
             *followed,
             _rule(kinds.TENANTS, "create update delete"),
             _rule(kinds.TENANTS, "update", subresource="status"),
+            # Only to hand it to owners.
+            _rule(kinds.TENANTS, "create", subresource=OWNERSHIP.partition("/")[2]),
             # No `update`: that would make the worker an operator, whose namespaces go unchecked.
             _rule(kinds.NAMESPACES, "create patch delete"),
             *(_rule(each, _KEEP) for each in kept),
@@ -64,7 +70,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             _rule(kinds.ACCESS_REVIEWS, "create"),
             *(_rule(each, _READ) for each in kinds.CLASSES),
             *(_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES)),
-            *(_rule(each, "list") for each in WITH_PATHS),
+            *(_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
         ],
         # The roles tell it which rights to wait for in an owner's new namespace.
         "gateway": [*followed, _rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE])],

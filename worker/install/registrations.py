@@ -31,6 +31,9 @@ from worker.install.switch import IS_ENFORCING
 WEBHOOK_SERVICE = "allotment-webhook"
 WEBHOOK_PORT = 9443
 
+# Or AKS adds exemptions to every namespace selector.
+_AKS_OPT_OUT = {"admissions.enforcer/disabled": "true"}
+
 _WRITES = ("CREATE", "UPDATE", "DELETE")
 _USER = "request.userInfo.username"
 _SUBRESOURCE = "request.?subResource.orValue('')"
@@ -58,6 +61,7 @@ def _controllers(*names: str) -> str:
 
 _CHANGES_SPEC = _changes("?spec")
 _CHANGES_METADATA = _changes("metadata.?labels", "metadata.?annotations")
+_CHANGES_OWNER = _changes(f"metadata.?labels[?'{labels.TENANT}']", "metadata.?ownerReferences")
 _FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 2}
 _CLEANS_UP = _controllers("namespace-controller", "generic-garbage-collector")
 _CONTROL_PLANE = " || ".join(
@@ -89,15 +93,24 @@ def _rules(operations: Sequence[str], *resources: str, scope: str = "Namespaced"
     ]
 
 
+_NAMESPACE_UPDATES = _rules(
+    ["UPDATE"], "namespaces", "namespaces/status", "namespaces/finalize", scope="Cluster"
+)
+
+
 def _having(*keys: str) -> Object:
     return {"matchExpressions": [{"key": key, "operator": "Exists"} for key in keys]}
+
+
+def is_operator(config: Config) -> str:
+    return f"(!{_among(_USER, config.deployers)} && {_MAY_OPERATE})"
 
 
 class _Entries:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._not_worker = f"{_USER} != '{config.service_account('worker')}'"
-        self._is_operator = f"(!{_among(_USER, config.deployers)} && {_MAY_OPERATE})"
+        self._is_operator = is_operator(config)
 
     def _entry(
         self, name: str, path: str, rules: list[Object], when: dict[str, str], **more: object
@@ -135,25 +148,25 @@ class _Entries:
             ),
         ]
 
-    def existing_namespaces(self) -> list[Object]:
-        updates = _rules(
-            ["UPDATE"], "namespaces", "namespaces/status", "namespaces/finalize", scope="Cluster"
+    def owners_namespaces(self, name: str, *more_rules: Object) -> Object:
+        checked = f"request.operation == 'DELETE' ? !{_CLEANS_UP} : ({_CHANGES_OWNER} || {_CHANGES_METADATA})"
+        return self._entry(
+            name,
+            paths.VALIDATE_NAMESPACE,
+            [*_NAMESPACE_UPDATES, *more_rules],
+            {"not-worker": self._not_worker, "checked": checked, "not-operator": f"!{self._is_operator}"},
+            objectSelector=_having(labels.TENANT),
         )
-        ownership = _changes(f"metadata.?labels[?'{labels.TENANT}']", "metadata.?ownerReferences")
-        checked = f"request.operation == 'DELETE' ? !{_CLEANS_UP} : ({ownership} || {_CHANGES_METADATA})"
+
+    def existing_namespaces(self) -> list[Object]:
+        updates = _NAMESPACE_UPDATES
         return [
-            self._entry(
-                "edit-namespaces",
-                paths.VALIDATE_NAMESPACE,
-                updates + _rules(["DELETE"], "namespaces", scope="Cluster"),
-                {"not-worker": self._not_worker, "checked": checked, "not-operator": f"!{self._is_operator}"},
-                objectSelector=_having(labels.TENANT),
-            ),
+            self.owners_namespaces("edit-namespaces", *_rules(["DELETE"], "namespaces", scope="Cluster")),
             self._entry(
                 "adopt-namespaces",
                 paths.VALIDATE_NAMESPACE + paths.AS_OPERATOR,
                 updates,
-                {"changes-ownership": ownership, "operator": self._is_operator},
+                {"changes-ownership": _CHANGES_OWNER, "operator": self._is_operator},
                 objectSelector=_having(labels.TENANT),
             ),
             self._entry(
@@ -319,8 +332,13 @@ def registrations(config: Config) -> list[tuple[Resource, Object]]:
         *entries.guards(),
         *entries.tenants(),
     ]
-    mutating = [*entries.new_namespaces("label", paths.MUTATE_NAMESPACE), *entries.defaults()]
-    metadata = {"metadata": {"name": REGISTRATION}}
+    mutating = [
+        *entries.new_namespaces("label", paths.MUTATE_NAMESPACE),
+        # It changes nothing. Here it runs before our admission policy, whose refusals say less.
+        entries.owners_namespaces("check-namespaces"),
+        *entries.defaults(),
+    ]
+    metadata = {"metadata": {"name": REGISTRATION, "labels": _AKS_OPT_OUT, "annotations": _AKS_OPT_OUT}}
     return [
         (MUTATING_WEBHOOKS, metadata | {"webhooks": mutating}),
         (VALIDATING_WEBHOOKS, metadata | {"webhooks": validating}),

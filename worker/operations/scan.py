@@ -1,17 +1,23 @@
 """Scans a tenant's namespaces, a slice at a time, so that a big one holds up no other task."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
+
+from redis import RedisError
 
 from enforcement.facts import ClusterFacts
-from enforcement.hosts.rivals import stored_holders
+from enforcement.hosts.claims import Holders
+from enforcement.hosts.index import HostIndex, NotIndexedError
 from enforcement.impact.limits import own_limits, used_under
 from enforcement.impact.workloads import Judge
 from enforcement.quota.limits import Limit, namespace_limit, shared_limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import NAMESPACES, RESOURCE_QUOTAS, SCANNED, Resource
-from tenants.labels import TENANT, Object, name_of
+from tenants.connections import ledger_redis
+from tenants.labels import TENANT, Object, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queries.scans import Finding, Scan, Shortfall
 from tenants.queue import BusyError
@@ -50,18 +56,29 @@ def _objects_in(namespace: str) -> dict[Resource, list[Object]]:
     return objects
 
 
+def _tenant_of(name: str) -> str:
+    namespace = cluster().get(NAMESPACES, name)
+    return (tenant_of(namespace) if namespace else None) or ""
+
+
 class _Scanner:
-    def __init__(self, tenant: str, present: TenantSpec, proposed: TenantSpec, namespaces: list[str]) -> None:
-        facts = ClusterFacts(cluster())
+    def __init__(self, tenant: str, present: TenantSpec, proposed: TenantSpec, progress: _Progress) -> None:
+        facts, tenants = ClusterFacts(cluster()), cache(_tenant_of)
         facts.read_once()
-        scopes = {spec.ingress_options.hostname_collision_scope for spec in (present, proposed)}
-        holders = {} if scopes == {"Disabled"} else stored_holders(cluster())
-        self._spec = proposed
+        self._spec, self._progress, self._index = proposed, progress, HostIndex(ledger_redis())
         self._present, self._proposed = (
-            Judge(tenant, spec, facts, set(namespaces), holders) for spec in (present, proposed)
+            Judge(tenant, spec, facts, tenants, self._holders) for spec in (present, proposed)
         )
 
-    def scan(self, namespace: str, progress: _Progress) -> None:
+    def _holders(self, keys: Collection[str]) -> Holders:
+        try:
+            return self._index.holders(keys)
+        except (RedisError, NotIndexedError):
+            self._progress.skip("who else uses its hostnames, since the ledger is away")
+            return {}
+
+    def scan(self, namespace: str) -> None:
+        progress = self._progress
         objects, quotas = _objects_in(namespace), cluster().items(RESOURCE_QUOTAS, namespace)
         known = {(kind, name, each.rule, each.key) for kind, name, each in self._present.objections(objects)}
         for kind, name, (rule, key, message, mode) in self._proposed.objections(objects):
@@ -99,7 +116,7 @@ def _conclude(progress: _Progress, spec: TenantSpec) -> None:
         progress.compare(
             namespace_limit(spec.namespace_options.quota), progress.namespace_count * quantity.ONE
         )
-    if spec.pod_security.level not in (None, "privileged"):
+    if spec.pod_security_level("Enforce") != "privileged":
         progress.skip("podSecurity.level, which only the API server evaluates")
     for rule in spec.custom_rules:
         progress.skip(f"the custom rule {rule.name}, which only the API server evaluates")
@@ -115,9 +132,9 @@ def scan(operation: Operation) -> Object:
     names = sorted(map(name_of, cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")))
     remaining = [name for name in names if name > progress.last and (only is None or name in only)]
     progress.namespace_count = progress.scanned + len(remaining)
-    scanner, deadline = _Scanner(tenant.name, tenant.spec, spec, names), time.monotonic() + SLICE_SECONDS
+    scanner, deadline = _Scanner(tenant.name, tenant.spec, spec, progress), time.monotonic() + SLICE_SECONDS
     while remaining:
-        scanner.scan(remaining.pop(0), progress)
+        scanner.scan(remaining.pop(0))
         if remaining and time.monotonic() > deadline:
             Operation.objects.waiting().filter(pk=operation.pk).update(result=progress.as_json())
             raise BusyError(tenant.name)

@@ -6,11 +6,13 @@ from functools import partial
 from enforcement.namespaces.metadata import metadata_changes
 from enforcement.tenant import Tenant
 from tenants.cluster.client import cluster
-from tenants.cluster.resources import NAMESPACES, RESOURCE_QUOTAS, STAMPED, Resource
+from tenants.cluster.resources import NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, STAMPED, Resource
 from tenants.labels import Object, is_terminating, tenant_of
 from tenants.queue import locked
 from worker.desired.changes import BINDINGS, changes, revocations
-from worker.desired.objects import stamped_objects
+from worker.desired.isolation import isolation
+from worker.desired.objects import POLICY_COUNT, stamped_objects
+from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
 
 
@@ -29,8 +31,10 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     if (found := _read(name, [RESOURCE_QUOTAS], writer)) is None:
         return None
     _, tenant = found
-    differing = changes(stamped_objects(tenant, name), writer.present)
-    writer.write(each for each in differing if each.resource is RESOURCE_QUOTAS)
+    wanted = {key: obj for key, obj in stamped_objects(tenant, name, {}).items() if key[0] is RESOURCE_QUOTAS}
+    if any(POLICY_COUNT in obj["spec"].get("hard", ()) for obj in wanted.values()):
+        return _one_pass(name, writer)  # that limit depends on the default policies
+    writer.write(changes(wanted, writer.present))
     return tenant
 
 
@@ -38,7 +42,10 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     if (found := _read(name, STAMPED, writer)) is None:
         return None
     namespace, tenant = found
-    wanted = stamped_objects(tenant, name)
+    policies = (obj for (resource, _), obj in writer.present.items() if resource is NETWORK_POLICIES)
+    wanted = stamped_objects(
+        tenant, name, isolation(tenant, read_traffic(cluster(), name, policies)).policies
+    )
 
     writer.write(revocations(wanted, writer.present))
     if metadata := metadata_changes(tenant, namespace):

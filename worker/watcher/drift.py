@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from enforcement.namespaces.metadata import metadata_changes
 from enforcement.tenant import Tenant
-from tenants.cluster.resources import RESOURCE_QUOTAS
+from tenants.cluster.resources import NETWORK_POLICIES, RESOURCE_QUOTAS
 from tenants.labels import CORDONED, DECORATED, Object, annotations_of, is_terminating, name_of
 from tenants.queue import Lane, Task
 from worker.desired.access import access_objects
 from worker.desired.changes import changes, revocations
 from worker.desired.decorations import claimed_in, decorations, fingerprint, volume_changes
+from worker.desired.isolation import ISOLATION, isolation
 from worker.desired.objects import Inventory, stamped_objects
 from worker.watcher.nudges import Nudges
 from worker.watcher.picture import Picture, tenant_name_of
@@ -27,13 +28,18 @@ class _Step(NamedTuple):
     lane: Lane = Lane.BULK
 
 
-def _next_step(tenant: Tenant, namespace: Object, present: Inventory) -> _Step | None:
-    name, goal = name_of(namespace), _goal(tenant, namespace)
-    wanted, metadata = stamped_objects(tenant, name), metadata_changes(tenant, namespace)
+def _next_step(
+    tenant: Tenant, namespace: Object, present: Inventory, policies: dict[str, Object]
+) -> _Step | None:
+    name, goal = name_of(namespace), (_goal(tenant, namespace), hash(str(policies)))
+    wanted, metadata = stamped_objects(tenant, name, policies), metadata_changes(tenant, namespace)
     kinds = {each.resource for each in changes(wanted, present)}
     is_new = not present and (metadata or kinds)
     if is_new or revocations(wanted, present) or CORDONED in metadata.get("labels", ()):
         return _Step(Task.PROVISION_NAMESPACE, goal, Lane.URGENT)
+    # An owner is waiting for a port to open, or for a policy of their own to close one.
+    if kinds == {NETWORK_POLICIES} and (NETWORK_POLICIES, ISOLATION) in present:
+        return _Step(Task.PROVISION_NAMESPACE, goal, Lane.ROUTINE)
     if metadata or kinds - {RESOURCE_QUOTAS}:
         return _Step(Task.PROVISION_NAMESPACE, goal)
     if kinds:
@@ -48,17 +54,20 @@ class Drift:
         self._picture = picture
         self._nudges = nudges
         self._settled: dict[str, tuple[str, str, int]] = {}
+        self.over_isolated: set[str] = set()
+        """Namespaces with more network policies or published Services than the default can follow."""
 
     def is_settled(self, tenant: Tenant, namespace: Object) -> bool:
         return is_terminating(namespace) or self._settled.get(name_of(namespace)) == _goal(tenant, namespace)
 
     def check_namespace(self, name: str) -> bool:
-        """True when the namespace has just become settled, or stopped being so."""
-        before = self._settled.pop(name, None)
+        """True when the tenant's status has something new to say of it."""
+        before = self._settled.pop(name, None), name in self.over_isolated
+        self.over_isolated.discard(name)
         self._check_namespace(name)
         for volume in self._picture.volumes.under(name):
             self.check_volume(name_of(volume))
-        return self._settled.get(name) != before
+        return (self._settled.get(name), name in self.over_isolated) != before
 
     def _check_namespace(self, name: str) -> None:
         namespace = self._picture.namespaces.get(name)
@@ -66,7 +75,10 @@ class Drift:
         step = None
         if namespace and tenant and not (is_terminating(namespace) or tenant.error):
             present = self._picture.stamped_in(name)
-            step = _next_step(tenant, namespace, present)
+            policies, is_complete = isolation(tenant, self._picture.traffic_in(name))
+            if not is_complete:
+                self.over_isolated.add(name)
+            step = _next_step(tenant, namespace, present, policies)
             quotas = (obj for (resource, _), obj in present.items() if resource is RESOURCE_QUOTAS)
             if step is None and all(map(_is_enforced, quotas)):
                 self._settled[name] = _goal(tenant, namespace)

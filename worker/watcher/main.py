@@ -9,7 +9,6 @@ import time
 
 from redis import RedisError
 
-from enforcement.hosts.claims import Claims
 from enforcement.quota.ledger import Ledger
 from tenants import heartbeats
 from tenants.cluster.client import cluster
@@ -18,7 +17,6 @@ from tenants.connections import ledger_redis
 from tenants.memory import calm_the_collector, share_one_heap
 from tenants.monitoring import Address, serve_monitoring
 from tenants.queue import Lane, Task, enqueue
-from worker.watcher.hosts import settle_hosts
 from worker.watcher.installation import Installation
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.bookkeeper import Bookkeeper
@@ -80,8 +78,6 @@ def run_watcher(monitoring: Address | None) -> None:
     election = threading.Thread(target=lease.run, args=(stopped,), name="lease", daemon=True)
     election.start()
     threading.Thread(target=bookkeeper.run, args=(stopped,), name="bookkeeper", daemon=True).start()
-    hosts = (cluster(), picture.tenants, Claims(ledger_redis()), stopped)
-    threading.Thread(target=settle_hosts, args=hosts, name="hosts", daemon=True).start()
     redis_is_away = False
     while not stopped.is_set() and election.is_alive():
         monitor.tick()

@@ -1,15 +1,26 @@
-"""The watcher's copy of the tenants, their namespaces and all that we stamp."""
+"""The watcher's copy of the tenants, their namespaces, all that we stamp, and what that depends on."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from enforcement.tenant_cache import TenantCache
-from tenants.cluster.cache import Cache, slim
+from tenants.cluster.cache import Cache, OptionalCache, slim
 from tenants.cluster.client import Cluster
 from tenants.cluster.follower import Follower
-from tenants.cluster.resources import NAMESPACES, STAMPED, TENANT_ACCESS, TENANT_POLICIES, VOLUMES, Resource
+from tenants.cluster.resources import (
+    NAMESPACES,
+    NETWORK_POLICIES,
+    SERVICES,
+    STAMPED,
+    TENANT_ACCESS,
+    TENANT_POLICIES,
+    VOLUMES,
+    Resource,
+)
 from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, name_of, tenant_of
 from worker.desired.decorations import claimed_in
 from worker.desired.objects import Inventory
+from worker.desired.traffic import ROUTING, Traffic, traffic_of
 
 
 def namespace_of(obj: Object) -> str:
@@ -53,10 +64,20 @@ class Picture:
         self.stamped = follow(STAMPED, namespace_of)
         self.access = follow((*TENANT_ACCESS, *TENANT_POLICIES), tenant_name_of)
         self.volumes = Cache(cluster, VOLUMES, _slim_volume, lambda obj: [claimed_in(obj)])
+        self.traffic = [
+            OptionalCache(
+                cluster, each, partial(traffic_of, each), lambda found: [found.namespace], **selector
+            )
+            for each, selector in (
+                (NETWORK_POLICIES, {"labelSelector": f"{MANAGED_BY}!={MANAGER}"}),
+                *((each, {}) for each in (SERVICES, *ROUTING)),
+            )
+        ]
         self._caches: tuple[Follower, ...] = (
             self.tenants,
             self.namespaces,
             self.volumes,
+            *self.traffic,
             *self.stamped.values(),
             *self.access.values(),
         )
@@ -70,6 +91,9 @@ class Picture:
 
     def stamped_in(self, namespace: str) -> Inventory:
         return _inventory(self.stamped, namespace)
+
+    def traffic_in(self, namespace: str) -> list[Traffic]:
+        return [each for cache in self.traffic for each in cache.under(namespace)]
 
     def access_of(self, tenant: str) -> Inventory:
         return _inventory(self.access, tenant)

@@ -12,6 +12,7 @@ from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
 from tenants.labels import Object, name_of
 from tenants.queue import Task
 from tenants.spec import quantity
+from tenants.spec.advice import partial_regexes
 from tenants.spec.status import Condition, QuotaStatus, TenantStatus, UnreadyNamespace
 from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
@@ -64,6 +65,12 @@ class StatusMaker:
         self._counting(tenant, findings)
         for policy in sorted(self._picture.access[POLICIES].under(tenant.name), key=name_of):
             findings.notices += type_warnings(policy)
+        findings.notices += [
+            f"namespace {name} has too many network policies or published Services for the default "
+            "isolation, so some pods get only the traffic that its own policies allow"
+            for name in sorted(self._drift.over_isolated.intersection(names))[:_MOST_NAMED]
+        ]
+        findings.notices += map(str, partial_regexes(tenant.spec))
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
         shared = tenant.spec.resource_quotas.scope == "Tenant"

@@ -11,6 +11,7 @@ from enforcement.quota.ledger import Ledger
 from enforcement.tenant import Tenant
 from tenants.labels import DECORATED, Object, annotations_of, labels_of, name_of
 from tenants.queue import Lane, Task, backlog, enqueue
+from worker.desired.traffic import Traffic
 from worker.watcher.drift import Drift
 from worker.watcher.ledger.bookkeeper import Bookkeeper
 from worker.watcher.nudges import Nudges
@@ -58,6 +59,8 @@ class Survey:
         self._listen(picture.volumes.listeners, lambda obj: self._volumes.add(name_of(obj)))
         for cache in picture.stamped.values():
             self._listen(cache.listeners, lambda obj: self._namespaces.add(namespace_of(obj)))
+        for followed in picture.traffic:
+            followed.listeners.append(self._on_traffic)
         for cache in picture.access.values():
             self._listen(cache.listeners, lambda obj: self._access.add(tenant_name_of(obj)))
 
@@ -72,6 +75,10 @@ class Survey:
                 self._notes.put(partial(note, obj))
 
         listeners.append(listener)
+
+    def _on_traffic(self, old: Traffic | None, new: Traffic | None) -> None:
+        if old != new and (either := new or old):
+            self._notes.put(partial(self._namespaces.add, either.namespace))
 
     def _on_tenant(self, old: Tenant | None, new: Tenant | None) -> None:
         either = new or old

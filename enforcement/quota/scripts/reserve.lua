@@ -1,9 +1,6 @@
 -- Checks every limit and reserves, in one step. Answers an outcome, then for EXCEEDED
 -- each passed limit's position and what the other objects use of it.
 
-local MOST_RESERVATIONS = 16
-local OVERFLOW = 'overflow'
-
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 local closed = closed_because(meta[1])
 if closed then return {closed} end
@@ -35,18 +32,5 @@ for position, limit in ipairs(args.limits) do
   end
 end
 if #exceeded > 1 then return exceeded end
-if args.dry_run then return {'RESERVED'} end
-
-local id, count = args.uid .. '@' .. args.base, 0
-for _ in pairs(entry.pending) do count = count + 1 end
-local reservation = entry.pending[id] or {uid = args.uid, base = args.base, usage = {}}
-if not entry.pending[id] and count >= MOST_RESERVATIONS then
-  -- A client that hammers one name must not grow its entry. Only expiry clears this one.
-  id = OVERFLOW
-  reservation = entry.pending[id] or {uid = '', base = '', usage = {}}
-end
-raise_to(reservation.usage, args.usage)
-entry.pending[id] = reservation
-redis.call('ZADD', PENDING, now(), args.folder .. '/' .. args.name .. '/' .. id)
-save_entry(args.folder, args.name, entry, charged)
+if not args.dry_run then reserve(entry, charged) end
 return {'RESERVED'}

@@ -8,8 +8,9 @@
 --   folders                             set of "<tenant>/<resource>/<ns>" that hold entries
 --   pending                             sorted set of "<folder>/<name>/<reservation>" by time
 -- A usage is a map from "<counter>|<scope class>" to an amount.
+-- The index of hosts is the tenant HOSTS. Its counters are hosts and paths, and its classes their holders.
 
-local PREFIX = 'allotment:ledger:'
+local PREFIX, HOSTS = 'allotment:ledger:', '_hosts'
 local META, FOLDERS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
 local args = cjson.decode(ARGV[1])
 
@@ -118,7 +119,9 @@ local function save_entry(folder, name, entry, charged)
     if amount ~= before then
       local counter, class = string.match(slot, '^([^|]*)|(.*)$')
       shift(total_key(tenant, '', counter), class, before, amount)
-      if namespace ~= '' then shift(total_key(tenant, namespace, counter), class, before, amount) end
+      if namespace ~= '' and tenant ~= HOSTS then
+        shift(total_key(tenant, namespace, counter), class, before, amount)
+      end
     end
   end
 end
@@ -151,4 +154,23 @@ end
 local function now()
   local time = redis.call('TIME')
   return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local MOST_RESERVATIONS = 16
+local OVERFLOW = 'overflow'
+
+-- Charges the write in `args` to its entry, until the watcher sees what became of it.
+local function reserve(entry, charged)
+  local id, count = args.uid .. '@' .. args.base, 0
+  for _ in pairs(entry.pending) do count = count + 1 end
+  local reservation = entry.pending[id] or {uid = args.uid, base = args.base, usage = {}}
+  if not entry.pending[id] and count >= MOST_RESERVATIONS then
+    -- A client that hammers one name must not grow its entry. Only expiry clears this one.
+    id = OVERFLOW
+    reservation = entry.pending[id] or {uid = '', base = '', usage = {}}
+  end
+  raise_to(reservation.usage, args.usage)
+  entry.pending[id] = reservation
+  redis.call('ZADD', PENDING, now(), args.folder .. '/' .. args.name .. '/' .. id)
+  save_entry(args.folder, args.name, entry, charged)
 end

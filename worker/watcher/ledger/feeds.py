@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from redis import RedisError
 
+from enforcement.hosts.index import HOSTS
 from enforcement.quota.keeper import FencedError, Keeper, Sighting
 from enforcement.quota.ledger import Folder
 from enforcement.quota.selection import counts_label
@@ -20,6 +21,7 @@ from enforcement.quota.usage import NEEDS_WHOLE_OBJECT, usage_of
 from enforcement.tenant_cache import TenantCache
 from tenants.cluster import resources
 from tenants.cluster.client import PAGE_SIZE, Cluster
+from tenants.cluster.errors import RefusedError
 from tenants.cluster.follower import Follower, version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import COUNTS_PREFIX, TENANT, Object, is_terminating, labels_of, name_of, tenant_of
@@ -45,7 +47,7 @@ class Books:
 
     def is_limited(self, folder: Folder) -> bool:
         tenant = self.tenants.get(folder.tenant)
-        return tenant is not None and folder.resource in tenant.limits.resources
+        return folder.resource in tenant.limits.resources if tenant else folder.tenant == HOSTS
 
     def empty(self, folder: Folder, keeping: Collection[str] = ()) -> None:
         """Takes out what is stored. Reservations stay until they are settled or expire."""
@@ -58,6 +60,10 @@ class Feed(Follower):
         self.name = resource.qualified
         super().__init__(books.cluster, resource, metadata_only=self.name not in NEEDS_WHOLE_OBJECT)
         self.books = books
+
+    @property
+    def is_working(self) -> bool:
+        return self.synced.is_set() and not isinstance(self.error, RefusedError)
 
     def folder_of(self, obj: Object) -> Folder:
         raise NotImplementedError

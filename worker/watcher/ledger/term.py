@@ -3,13 +3,15 @@
 import logging
 import time
 
+from enforcement.hosts.index import HOSTS
 from enforcement.quota.keeper import Reservation
 from enforcement.quota.ledger import Folder
-from tenants.cluster.errors import ClusterError, NotFoundError, RefusedError
+from tenants.cluster.errors import ClusterError, NotFoundError
 from tenants.spec.quota_keys import NAMESPACES, PODS
 from worker.watcher.ledger.counting import Counting
 from worker.watcher.ledger.feeds import Books, Feed, NamespaceFeed, ObjectFeed
 from worker.watcher.ledger.horizon import IN_FLIGHT_MILLISECONDS, Horizon
+from worker.watcher.ledger.hosts import HostIndexer
 from worker.watcher.ledger.pod_feed import PodFeed
 
 log = logging.getLogger(__name__)
@@ -27,13 +29,14 @@ class Term:
         self.unserved: dict[str, float] = {}
         """Limited kinds that the cluster does not have, and when to look for each again."""
         self.counting = Counting(books, self._namespaces)
+        self._hosts = HostIndexer(books)
         self._horizon = Horizon(books.cluster)
         self._next_tidy = 0.0
         self.has_looked = False
         self._namespaces.start()
 
     def stop(self) -> None:
-        for feed in self.feeds.values():
+        for feed in (*self.feeds.values(), *self._hosts.feeds.values()):
             feed.stop()
 
     def step(self) -> None:
@@ -59,7 +62,8 @@ class Term:
             self._books.keeper.reopen()
             lost_at = None
         if lost_at is None:
-            self.counting.step({name: feed for name, feed in self.feeds.items() if _is_working(feed)})
+            self.counting.step({name: feed for name, feed in self.feeds.items() if feed.is_working})
+        self._hosts.step(may_mark=lost_at is None)
 
     def _follow_limited_kinds(self) -> None:
         wanted = {NAMESPACES}.union(*(tenant.limits.resources for tenant in self._books.tenants.all()))
@@ -102,8 +106,8 @@ class Term:
 
     def _settle(self, reservation: Reservation) -> None:
         """The write may have succeeded unseen, so the object is read before its reservation goes."""
-        folder, feed = reservation.folder, self.feeds.get(reservation.folder.resource)
-        if feed and _is_working(feed) and self._books.is_limited(folder):
+        folder, feed = reservation.folder, (self.feeds | self._hosts.feeds).get(reservation.folder.resource)
+        if feed and feed.is_working and self._books.is_limited(folder):
             try:
                 feed.reread(folder, reservation.name)
             except ClusterError:  # as the oldest reservation, it would hold up all the others for good
@@ -128,10 +132,6 @@ class Term:
 
     def _has_left(self, folder: Folder) -> bool:
         tenant_of = self._namespaces.tenant_of
-        if not folder.namespace or tenant_of(folder.namespace) == folder.tenant:
+        if not folder.namespace or folder.tenant == HOSTS or tenant_of(folder.namespace) == folder.tenant:
             return False
         return tenant_of(folder.namespace, live=True) != folder.tenant
-
-
-def _is_working(feed: Feed) -> bool:
-    return feed.synced.is_set() and not isinstance(feed.error, RefusedError)

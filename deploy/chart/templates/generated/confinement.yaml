@@ -216,10 +216,10 @@ spec:
   - expression: '!(request.resource.resource in ["events"]) || (request.namespace == ''{{ .Release.Namespace }}'' || (request.namespace == ''default'' && object.involvedObject.kind == ''Tenant''))'
     message: Allotment's worker may report only on Tenants and on its own namespace
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["clusterroles"]) || (variables.name.startsWith(''allotment:tenant:'') && (object == null || (!has(object.aggregationRule) && (!has(object.rules) || object.rules == null || object.rules.all(r, has(r.resourceNames) && r.resources.all(k, k in [''tenants'', ''namespaces'']) && r.verbs.all(v, v in [''get'', ''list'', ''watch'']))))))'
+  - expression: '!(request.resource.resource in ["clusterroles"]) || ([''allotment:tenant:'', ''allotment:owner-of:''].exists(p, variables.name.startsWith(p)) && (object == null || (!has(object.aggregationRule) && (!has(object.rules) || object.rules == null || object.rules.all(r, has(r.resourceNames) && (r.resources == [''tenants/namespaces''] || r.resources.all(k, k in [''tenants'', ''namespaces'']) && r.verbs.all(v, v in [''get'', ''list'', ''watch''])))))))'
     message: Allotment's worker may write no ClusterRole but those that let a tenant read its own objects
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["clusterrolebindings"]) || ((variables.name.startsWith(''allotment:tenant:'') || variables.name.startsWith(''allotment:owners:'')) && (object == null || object.roleRef.name == (variables.name.startsWith(''allotment:tenant:'') ? variables.name : ''allotment:namespace-creator'')) || (object == null && variables.name == ''allotment:enforcement-off''))'
+  - expression: '!(request.resource.resource in ["clusterrolebindings"]) || (([''allotment:tenant:'', ''allotment:owner-of:''].exists(p, variables.name.startsWith(p)) || variables.name.startsWith(''allotment:owners:'')) && (object == null || object.roleRef.name == ([''allotment:tenant:'', ''allotment:owner-of:''].exists(p, variables.name.startsWith(p)) ? variables.name : ''allotment:namespace-creator'')) || (object == null && variables.name == ''allotment:enforcement-off''))'
     message: Allotment's worker may bind no role cluster-wide but a tenant's own
     reason: Forbidden
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service), dyn(w.clientConfig.?url)]) == oldObject.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service), dyn(w.clientConfig.?url)]))'
@@ -235,5 +235,78 @@ metadata:
   name: allotment-worker
 spec:
   policyName: allotment-worker
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: allotment-namespaces
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - namespaces
+      - namespaces/status
+      - namespaces/finalize
+      operations:
+      - CREATE
+      - UPDATE
+      scope: Cluster
+  matchConditions:
+  - name: for-a-person
+    expression: '!(request.userInfo.username == ''system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'') || (request.operation == ''CREATE'' && object.metadata.?annotations[?''allotment.dev/requested-by''].orValue('''').contains(''"admin": false''))'
+  - name: not-operator
+    expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
+  variables:
+  - name: labels
+    expression: object.metadata.?labels.orValue({})
+  - name: annotations
+    expression: object.metadata.?annotations.orValue({})
+  - name: old_labels
+    expression: 'request.operation == ''CREATE'' ? {} : oldObject.metadata.?labels.orValue({})'
+  - name: old_annotations
+    expression: 'request.operation == ''CREATE'' ? {} : oldObject.metadata.?annotations.orValue({})'
+  - name: tenant
+    expression: variables.labels[?'allotment.dev/tenant'].orValue('')
+  - name: is_in_tenant
+    expression: '''allotment.dev/tenant'' in variables.labels || ''allotment.dev/tenant'' in variables.old_labels'
+  - name: is_created_unchecked
+    expression: request.operation == 'CREATE' && !(!authorizer.serviceAccount('allotment-switch', 'enforcement').group('allotment.dev').resource('enforcement').check('switch-off').allowed() || authorizer.serviceAccount('allotment-switch', 'enforcement').group('allotment.dev').resource('enforcement').check('anything').allowed())
+  - name: forbidden
+    expression: (variables.labels.filter(k, !(k in variables.old_labels) || variables.old_labels[k] != variables.labels[k]) + variables.old_labels.filter(k, !(k in variables.labels)) + variables.annotations.filter(k, !(k in variables.old_annotations) || variables.old_annotations[k] != variables.annotations[k]) + variables.old_annotations.filter(k, !(k in variables.annotations))).filter(k, !(request.operation == 'CREATE' && (k == 'allotment.dev/tenant' || (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker' && k == 'allotment.dev/requested-by'))) && (k.matches('^((control-plane|kubernetes[.]azure[.]com/managedby|capsule[.]clastix[.]io/tenant|runlevel|kubernetes[.]io/cluster-service|argocd[.]argoproj[.]io/managed-by)$|([^/]*[.])?(allotment[.]dev|pod-security[.]kubernetes[.]io|scheduler[.]alpha[.]kubernetes[.]io|resource[.]kubernetes[.]io|resource[.]k8s[.]io|addonmanager[.]kubernetes[.]io|kubernetes[.]azure[.]com|openshift[.]io|k8s[.]ovn[.]org|cattle[.]io|hnc[.]x-k8s[.]io|admission[.]gatekeeper[.]sh|iam[.]amazonaws[.]com)/)') || ((k in variables.old_labels || k in variables.old_annotations) && variables.old_annotations[?'allotment.dev/stamped-keys'].orValue('').contains('"' + k + '"'))))
+  - name: owner_references
+    expression: object.metadata.?ownerReferences.orValue([])
+  validations:
+  - expression: '!(request.operation == ''CREATE'') || (!(variables.labels[?''control-plane''].orValue('''') == ''true'' || variables.labels[?''kubernetes.azure.com/managedby''].orValue('''') == ''aks''))'
+    messageExpression: '"the labels control-plane and kubernetes.azure.com/managedby are reserved for the cluster''s operators"'
+    reason: Forbidden
+  - expression: '!(variables.is_created_unchecked && variables.is_in_tenant) || (variables.tenant != '''' && authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(variables.tenant).check(''create'').allowed())'
+    messageExpression: request.userInfo.username + ' does not own a tenant named ' + variables.tenant
+    reason: Forbidden
+  - expression: '!(variables.is_created_unchecked) || (variables.is_in_tenant ? (object.metadata.name + ''-'').startsWith(variables.tenant + ''-'') : !authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(''*'').check(''create'').allowed())'
+    messageExpression: '"while enforcement is off, a new namespace needs the label allotment.dev/tenant, and a name that starts with that tenant''s and a dash"'
+    reason: Forbidden
+  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.forbidden == [])'
+    messageExpression: '''owners cannot add, change or remove '' + variables.forbidden[0] + '' on a namespace'''
+    reason: Forbidden
+  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.owner_references.all(r, r in (request.operation == ''CREATE'' ? [] : oldObject.metadata.?ownerReferences.orValue([]))))'
+    messageExpression: '"a tenant''s namespace cannot have ownerReferences"'
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: allotment-namespaces
+spec:
+  policyName: allotment-namespaces
   validationActions:
   - Deny

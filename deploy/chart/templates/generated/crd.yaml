@@ -192,7 +192,7 @@ spec:
                     description: Labels and annotations that each new namespace must bring.
                     properties:
                       labels:
-                        description: Labels that a namespace must have, each with an RE2 regex that its value must match.
+                        description: Labels that a namespace must have, each with an RE2 regex that must match its whole value.
                         type: object
                         additionalProperties:
                           type: string
@@ -345,8 +345,14 @@ spec:
                 type: object
                 description: Network isolation that owners cannot remove.
                 properties:
+                  allowedTenants:
+                    description: Other tenants whose pods may connect to this one's. The default is none, and "*" is all.
+                    type: array
+                    items:
+                      type: string
+                    nullable: true
                   items:
-                    description: NetworkPolicy specs, stamped into each namespace.
+                    description: NetworkPolicy specs, stamped into each namespace. Pods that one isolates get only what it allows.
                     type: array
                     items:
                       type: object
@@ -646,7 +652,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                    description: An RE2 regex for more. It must match the whole value.
                     type: string
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -659,7 +665,7 @@ spec:
                 nullable: true
               priorityClasses:
                 type: object
-                description: The priority classes that pods may have. No class is fine.
+                description: The priority classes that pods may have. No class is fine. A system-* class must be named.
                 properties:
                   allowed:
                     description: Names of classes.
@@ -668,7 +674,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                    description: An RE2 regex for more. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -716,7 +722,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                    description: An RE2 regex for more. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -764,7 +770,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                    description: An RE2 regex for more. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -816,7 +822,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                        description: An RE2 regex for more. It must match the whole value.
                         type: string
                         nullable: true
                       matchLabels:
@@ -864,7 +870,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                        description: An RE2 regex for more. It must match the whole value.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
@@ -872,6 +878,12 @@ spec:
                   allowWildcardHostnames:
                     description: Whether a hostname may start with a star.
                     type: boolean
+                    nullable: true
+                  sharedHostnames:
+                    description: Hostnames that the tenant may use although someone else uses them. "*" is an Ingress with no host.
+                    type: array
+                    items:
+                      type: string
                     nullable: true
                   hostnameCollisionScope:
                     description: 'Where no two Ingresses or HTTPRoutes may have the same host and path. One of: Disabled, Namespace, Tenant, Cluster.'
@@ -894,7 +906,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It is unanchored, so put it between ^ and $.
+                        description: An RE2 regex for more. It must match the whole value.
                         type: string
                         nullable: true
                       matchLabels:
@@ -957,7 +969,7 @@ spec:
                     nullable: true
                   externalIPs:
                     type: object
-                    description: What a Service's externalIPs may hold.
+                    description: What a Service's externalIPs, and a Gateway's addresses, may hold. The default is nothing.
                     properties:
                       allowed:
                         description: Addresses or CIDRs, in IPv4 or IPv6.
@@ -1049,7 +1061,7 @@ spec:
                 properties:
                   level:
                     type: string
-                    description: 'The native Pod Security level. The API server enforces it, from labels on the namespaces. One of: privileged, baseline, restricted.'
+                    description: 'The native Pod Security level, which the API server enforces. The default is baseline. One of: privileged, baseline, restricted.'
                     nullable: true
                   requireNonRoot:
                     description: Whether each container must set runAsNonRoot, or a runAsUser other than 0.

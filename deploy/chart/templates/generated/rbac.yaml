@@ -69,6 +69,12 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - allotment.dev
+  resources:
+  - tenants/namespaces
+  verbs:
+  - create
+- apiGroups:
   - ''
   resources:
   - namespaces
@@ -507,7 +513,35 @@ rules:
 - apiGroups:
   - gateway.networking.k8s.io
   resources:
+  - gateways
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - listenersets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
   - httproutes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - grpcroutes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - tlsroutes
   verbs:
   - list
   - watch
@@ -707,17 +741,19 @@ rules:
   verbs:
   - get
 - apiGroups:
-  - networking.k8s.io
+  - rbac.authorization.k8s.io
   resources:
-  - ingresses
+  - rolebindings
   verbs:
   - list
+  - watch
 - apiGroups:
-  - gateway.networking.k8s.io
+  - rbac.authorization.k8s.io
   resources:
-  - httproutes
+  - clusterrolebindings
   verbs:
   - list
+  - watch
 - apiGroups:
   - authentication.k8s.io
   resources:

@@ -4,6 +4,10 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: allotment
+  labels:
+    admissions.enforcer/disabled: 'true'
+  annotations:
+    admissions.enforcer/disabled: 'true'
 webhooks:
 - name: label-namespaces.allotment.dev
   clientConfig:
@@ -52,6 +56,59 @@ webhooks:
   matchConditions:
   - name: operator
     expression: {{ toRawJson .Values.deployers | printf "(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  objectSelector:
+    matchExpressions:
+    - key: allotment.dev/tenant
+      operator: Exists
+- name: check-namespaces.allotment.dev
+  clientConfig:
+    service:
+      namespace: {{ quote .Release.Namespace }}
+      name: allotment-webhook
+      port: 9443
+      path: /validate/namespaces
+  rules:
+  - operations:
+    - UPDATE
+    apiGroups:
+    - ''
+    apiVersions:
+    - '*'
+    resources:
+    - namespaces
+    scope: Cluster
+  - operations:
+    - UPDATE
+    apiGroups:
+    - ''
+    apiVersions:
+    - '*'
+    resources:
+    - namespaces/status
+    scope: Cluster
+  - operations:
+    - UPDATE
+    apiGroups:
+    - ''
+    apiVersions:
+    - '*'
+    resources:
+    - namespaces/finalize
+    scope: Cluster
+  matchConditions:
+  - name: not-worker
+    expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
+  - name: checked
+    expression: 'request.operation == ''DELETE'' ? !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"]) : (object.metadata.?labels[?''allotment.dev/tenant''] != oldObject.metadata.?labels[?''allotment.dev/tenant''] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+  - name: not-operator
+    expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: enforcing
     expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
   admissionReviewVersions:
@@ -324,6 +381,10 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: allotment
+  labels:
+    admissions.enforcer/disabled: 'true'
+  annotations:
+    admissions.enforcer/disabled: 'true'
 webhooks:
 - name: create-namespaces.allotment.dev
   clientConfig:

@@ -1,0 +1,41 @@
+"""The protections that a tenant has without asking, and what its spec has made of each."""
+
+from tenants.queries.lookups import Record
+from tenants.spec.network_policies import ALL_TENANTS
+from tenants.spec.pods import DEFAULT_POD_SECURITY
+from tenants.spec.tenant import TenantSpec
+
+
+class Protection(Record):
+    what: str
+    in_force: str
+    is_default: bool
+
+
+def _traffic(spec: TenantSpec) -> str:
+    policies = spec.network_policies
+    if policies.decide_for_every_pod:
+        return "As its network policies say"
+    if ALL_TENANTS in policies.allowed_tenants:
+        return "From anywhere"
+    others = "".join(f"{name}, " for name in policies.allowed_tenants)
+    return f"From its own namespaces, {others}the platform's, and outside to what it publishes"
+
+
+def protections(spec: TenantSpec) -> list[Protection]:
+    level = spec.pod_security_level(spec.rule_modes.get("podSecurity", "Enforce"))
+    policies, shared = spec.network_policies, ", ".join(spec.ingress_options.shared_hostnames)
+    changed = {
+        "Pod Security": (level, DEFAULT_POD_SECURITY),
+        "System priority classes": (", ".join(spec.system_priority_classes), "None"),
+        "External IPs": (", ".join(spec.service_options.external_ips.allowed), "None"),
+        "Hostnames that others use": (shared, "None"),
+        "Incoming traffic": (
+            (policies.allowed_tenants or policies.decide_for_every_pod) and _traffic(spec),
+            _traffic(spec),
+        ),
+    }
+    return [
+        Protection(what=what, in_force=own or default, is_default=not own)
+        for what, (own, default) in changed.items()
+    ]

@@ -1,0 +1,118 @@
+"""A native admission policy on owners' writes to namespaces. It holds when the webhook is not asked.
+
+That is so during break glass, and when a managed cluster lets a label exempt a namespace from webhooks.
+"""
+
+import json
+
+from enforcement.namespaces.privileged_keys import PATTERN, WEBHOOK_EXEMPTIONS
+from tenants import labels
+from tenants.cluster import resources as kinds
+from tenants.cluster.resources import Resource
+from tenants.config import Config
+from tenants.labels import Object
+from worker.desired.access import OWNERSHIP, SOME_TENANT
+from worker.install.policy import policy_with_binding
+from worker.install.registrations import is_operator
+from worker.install.switch import IS_ENFORCING
+
+NAMESPACE_POLICY = "allotment-namespaces"
+
+_CREATES = "request.operation == 'CREATE'"
+
+
+def _changed(part: str) -> str:
+    now, before = f"variables.{part}", f"variables.old_{part}"
+    differing = f"{now}.filter(k, !(k in {before}) || {before}[k] != {now}[k])"
+    return f"{differing} + {before}.filter(k, !(k in {now}))"
+
+
+def _owns(tenant: str) -> str:
+    resource, subresource = OWNERSHIP.split("/")
+    asked = f"authorizer.group('{labels.GROUP}').resource('{resource}').subresource('{subresource}')"
+    return f"{asked}.name({tenant}).check('create').allowed()"
+
+
+def _variables(is_worker: str) -> dict[str, str]:
+    """The API server evaluates a variable only when it is used."""
+    parts = ("labels", "annotations")
+    kept = f"variables.old_annotations[?'{labels.STAMPED_KEYS}'].orValue('')"
+    is_kept = (
+        f"(k in variables.old_labels || k in variables.old_annotations) && {kept}.contains('\"' + k + '\"')"
+    )
+    at_birth = f"{_CREATES} && (k == '{labels.TENANT}' || ({is_worker} && k == '{labels.REQUESTED_BY}'))"
+    return {
+        **{part: f"object.metadata.?{part}.orValue({{}})" for part in parts},
+        **{f"old_{part}": f"{_CREATES} ? {{}} : oldObject.metadata.?{part}.orValue({{}})" for part in parts},
+        "tenant": f"variables.labels[?'{labels.TENANT}'].orValue('')",
+        "is_in_tenant": f"'{labels.TENANT}' in variables.labels || '{labels.TENANT}' in variables.old_labels",
+        "is_created_unchecked": f"{_CREATES} && !({IS_ENFORCING})",
+        "forbidden": f"({' + '.join(map(_changed, parts))})"
+        f".filter(k, !({at_birth}) && (k.matches('{PATTERN}') || ({is_kept})))",
+        "owner_references": "object.metadata.?ownerReferences.orValue([])",
+    }
+
+
+def _validations() -> list[Object]:
+    exemptions = (
+        f"variables.labels[?'{key}'].orValue('') == '{value}'" for key, value in WEBHOOK_EXEMPTIONS.items()
+    )
+    # With the webhook on, a new namespace has our own keys by now, and the webhook has checked the rest.
+    is_held = f"variables.is_in_tenant && (!({_CREATES}) || variables.is_created_unchecked)"
+    old_references = f"({_CREATES} ? [] : oldObject.metadata.?ownerReferences.orValue([]))"
+    has_prefix = "(object.metadata.name + '-').startsWith(variables.tenant + '-')"
+    rules = [
+        (
+            _CREATES,
+            f"!({' || '.join(exemptions)})",
+            json.dumps(
+                f"the labels {' and '.join(WEBHOOK_EXEMPTIONS)} are reserved for the cluster's operators"
+            ),
+        ),
+        (
+            "variables.is_created_unchecked && variables.is_in_tenant",
+            f"variables.tenant != '' && {_owns('variables.tenant')}",
+            "request.userInfo.username + ' does not own a tenant named ' + variables.tenant",
+        ),
+        # A name cannot be checked against the other tenants' here, so it must be plainly this one's.
+        (
+            "variables.is_created_unchecked",
+            f"variables.is_in_tenant ? {has_prefix} : !{_owns(repr(SOME_TENANT))}",
+            json.dumps(
+                f"while enforcement is off, a new namespace needs the label {labels.TENANT}, "
+                "and a name that starts with that tenant's and a dash"
+            ),
+        ),
+        (
+            is_held,
+            "variables.forbidden == []",
+            "'owners cannot add, change or remove ' + variables.forbidden[0] + ' on a namespace'",
+        ),
+        (
+            is_held,
+            f"variables.owner_references.all(r, r in {old_references})",
+            json.dumps("a tenant's namespace cannot have ownerReferences"),
+        ),
+    ]
+    return [
+        {"expression": f"!({when}) || ({holds})", "messageExpression": message, "reason": "Forbidden"}
+        for when, holds, message in rules
+    ]
+
+
+def namespace_policy(config: Config) -> list[tuple[Resource, Object]]:
+    is_worker = f"request.userInfo.username == '{config.service_account('worker')}'"
+    requester = f"object.metadata.?annotations[?'{labels.REQUESTED_BY}'].orValue('')"
+    for_an_owner = f"{_CREATES} && {requester}.contains('\"admin\": false')"
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["*"],
+        "resources": [kinds.NAMESPACES.plural, "namespaces/status", "namespaces/finalize"],
+        "operations": ["CREATE", "UPDATE"],
+        "scope": "Cluster",
+    }
+    conditions = {
+        "for-a-person": f"!({is_worker}) || ({for_an_owner})",
+        "not-operator": f"!{is_operator(config)}",
+    }
+    return policy_with_binding(NAMESPACE_POLICY, [rule], conditions, _variables(is_worker), _validations())
