@@ -138,7 +138,13 @@ def test_a_manifests_regex_is_not_migrated_so_it_says_what_to_commit(platform, t
     namespace = name_of(admin.create_namespace(unique("n")))
     eventually(lambda: admin.create(kinds.PODS, pod(namespace, "web")))
     admin.create(
-        kinds.TENANTS, named("", name, spec={"containerRegistries": {"allowedRegex": r"\.example\.com$"}} | quota({"count/widgets.a.test": 1}))
+        kinds.TENANTS,
+        named(
+            "",
+            name,
+            spec={"containerRegistries": {"allowedRegex": r"\.example\.com$"}}
+            | quota({"count/widgets.a.test": 1}),
+        ),
     )
     admin.patch(kinds.NAMESPACES, named("", namespace), {"metadata": {"labels": {TENANT: name}}})
     said = section(
