@@ -1,18 +1,33 @@
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import DatabaseError, connection
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
+from portal.api.errors import error_body
 from tenants.config import config
+from tenants.database.high_water import raise_mark
+from tenants.database.trust import Verdict, check_database
 
 View = Callable[[HttpRequest], HttpResponse]
 
 _POLICY = "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'; form-action 'self'"
+_CLOSED = {
+    Verdict.RESTORED: (
+        "the database was restored, so all logins and tokens are void. "
+        "The portal opens again once the worker has compared it with the cluster"
+    ),
+    Verdict.UNSURE: (
+        "the database's server has restarted or changed, and it is not yet known whether it was restored. "
+        "The portal opens again once Redis or the worker can tell"
+    ),
+}
 
 
 def probes(get_response: View) -> View:
@@ -48,6 +63,34 @@ def page_headers(get_response: View) -> View:
         response = get_response(request)
         response.headers["Content-Security-Policy"] = _POLICY
         add_never_cache_headers(response)
+        return response
+
+    return middleware
+
+
+def _closed(request: HttpRequest, verdict: Verdict) -> HttpResponse:
+    reason = _CLOSED[verdict]
+    if not request.path.startswith("/api/"):
+        # Without the request, so that nothing reads the visitor's login.
+        page = render_to_string("503.html", {"reason": reason})
+        return HttpResponse(page, status=HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "5"})
+    if verdict is Verdict.RESTORED:
+        status, headers = HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"}
+    else:
+        status, headers = HTTPStatus.SERVICE_UNAVAILABLE, {"Retry-After": "5"}
+    return JsonResponse(error_body(reason), status=status, headers=headers)
+
+
+def trusted_database(get_response: View) -> View:
+    """New logins wait too: a backup also brings back removed people, and the roles of former owners."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        verdict, _ = check_database()
+        if verdict is not Verdict.TRUSTED:
+            return _closed(request, verdict)
+        response = get_response(request)
+        if request.method not in ("GET", "HEAD"):
+            raise_mark()  # before the answer, so that a revocation which was confirmed is never forgotten
         return response
 
     return middleware

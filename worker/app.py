@@ -12,6 +12,7 @@ from redis import RedisError
 
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError, ConflictError
+from tenants.database.wholeness import require_whole_database
 from tenants.monitoring import Address
 from tenants.queue import BusyError, Lane, Task, broker_settings, enqueue, mark_started
 from worker.install.certificate import ensure_certificate
@@ -29,7 +30,6 @@ from worker.sync.publish import publish
 from worker.sync.refusals import collect_refusals
 from worker.sync.samples import sample
 from worker.sync.sweep import compare, sweep
-from worker.sync.wholeness import require_whole_database
 
 log = logging.getLogger(__name__)
 

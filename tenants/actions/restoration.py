@@ -10,6 +10,8 @@ from tenants.actions.base import Actor, audit
 from tenants.actions.imports import import_tenant
 from tenants.actions.operations import finish_operation
 from tenants.actions.revisions import lock_specs
+from tenants.database.high_water import raise_mark
+from tenants.database.trust import Verdict, accept_copy, check_database
 from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, Team, Tenant, User
 from tenants.spec.tenant import TenantSpec
 
@@ -59,6 +61,13 @@ def waiting_for_an_admin() -> str:
     return ", ".join(f"{noun} {name}" for noun, names in waiting.items() for name in names)
 
 
+def _reopen(cause: str) -> None:
+    summary = f"Logins and API tokens are void. Waiting for an admin: {waiting_for_an_admin() or 'nothing'}."
+    audit(_CLUSTER, RECOVERED, cause, detail=summary)
+    raise_mark()
+    accept_copy()
+
+
 @transaction.atomic
 def recover(marker: str, published: Mapping[str, Published], removed_people: Mapping[str, str]) -> bool:
     """The cluster's word wins, and what it cannot vouch for waits. False if this was done already."""
@@ -68,6 +77,17 @@ def recover(marker: str, published: Mapping[str, Published], removed_people: Map
     _void_credentials(removed_people)
     _stop_orders()
     _take_tenants(published)
-    summary = f"Logins and API tokens are void. Waiting for an admin: {waiting_for_an_admin() or 'nothing'}."
-    audit(_CLUSTER, RECOVERED, marker, detail=summary)
+    _reopen(marker)
+    return True
+
+
+@transaction.atomic
+def recover_copy(removed_people: Mapping[str, str]) -> bool:
+    """For a backup that has all that the cluster has seen. It may still lack a later revocation."""
+    lock_specs()
+    if check_database().verdict is not Verdict.RESTORED:
+        return False
+    _void_credentials(removed_people)
+    _stop_orders()
+    _reopen("loaded from a backup")
     return True

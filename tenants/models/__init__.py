@@ -1,4 +1,5 @@
 from tenants.models.audit import AuditEntry
+from tenants.models.database import KnownDatabase
 from tenants.models.groups import ProviderGroup, Team, TeamMember
 from tenants.models.namespace import Namespace
 from tenants.models.notice import Notice
@@ -17,6 +18,7 @@ __all__ = [
     "AuditEntry",
     "Capacity",
     "Grant",
+    "KnownDatabase",
     "Namespace",
     "Notice",
     "Offboarding",

@@ -8,6 +8,8 @@ from tenants.actions.accounts import Profile, record_login
 from tenants.actions.base import Actor
 from tenants.actions.tenants import save_tenant
 from tenants.actions.tokens import TokenDraft, create_token
+from tenants.database.high_water import mark_file
+from tenants.database.trust import check_database
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Namespace
 from tests.support.objects import quota, user
@@ -18,6 +20,9 @@ def _services(db, redis, monkeypatch):
     # No worker runs here, so there is nothing to wait for.
     monkeypatch.setattr("portal.visitor.PATIENCE_SECONDS", 0)
     cache.clear()
+    if file := mark_file():  # it would outlive the last test's database
+        file.unlink(missing_ok=True)
+    check_database()
 
 
 @pytest.fixture

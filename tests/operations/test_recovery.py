@@ -8,6 +8,7 @@ import pytest
 
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import ClusterError, ConflictError
+from tenants.connections import connect
 from tenants.labels import DATABASE_MARKER, TENANT, is_terminating
 from tenants.manifests.tenant import manifest
 from tests.support.chart import PORTAL
@@ -225,3 +226,21 @@ def test_a_cluster_on_an_older_etcd_catches_up_with_the_database(site, platform)
     start_pod(team.owner, team.namespaces[1])
     eventually_refused("used pods=2", lambda: team.owner.rehearse(kinds.PODS, pod(team.namespaces[1])))
     team.wait_until_ready()
+
+
+def test_the_worker_vouches_for_a_restarted_database_that_redis_knows_nothing_of(site, platform):
+    browser = site.browser(f"{unique('visitor')}@example.com")
+    site.postgres.stop()
+    with connect(f"{site.redis_url}?ssl_ca_certs={site.authority}") as redis:
+        redis.delete(*redis.keys("allotment:newest-entry:*"))
+    site.postgres.start()
+    eventually(lambda: platform.api("GET", "tenants/").status_code == 200)
+    assert is_logged_in(browser)
+
+
+def test_a_dump_that_lacks_nothing_ends_logins_and_leaves_the_tenants_alone(site, platform, call):
+    crew = unique("crew")
+    call("PUT", f"teams/{crew}/", {"name": crew, "members": ["alice@example.com"]})
+    with restoring(site, platform):
+        site.postgres.restore(site.postgres.dump())
+    platform.team({"members": [{"kind": "Team", "name": crew, "role": "view"}]})

@@ -89,3 +89,15 @@ class Postgres:
         self.execute("CREATE DATABASE restored")
         self.load(dump, "restored")
         self.execute("DROP DATABASE allotment WITH (FORCE)", "ALTER DATABASE restored RENAME TO allotment")
+
+    def copy_files(self, backup):
+        """As a snapshot of its disk does."""
+        self.stop()
+        subprocess.run(["cp", "-a", self._folder, backup], check=True)
+        self.start()
+
+    def restore_files(self, backup):
+        self.stop()
+        shutil.rmtree(self._folder)
+        subprocess.run(["cp", "-a", backup, self._folder], check=True)
+        self.start()

@@ -9,13 +9,15 @@ from datetime import datetime
 from typing import NamedTuple, Self
 
 from enforcement.tenant import parse_tenant
-from tenants.actions.restoration import recover
+from tenants.actions.restoration import recover, recover_copy
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import CONFIG_MAPS, TENANTS
 from tenants.config import config
+from tenants.database.high_water import Mark, raise_mark
+from tenants.database.trust import Verdict, accept_run, check_database
 from tenants.labels import DATABASE_MARKER, Object
-from tenants.models import AuditEntry, User
+from tenants.models import User
 from tenants.queue import Lane, Task, enqueue
 from worker.events import warn
 
@@ -43,17 +45,21 @@ class _Marker(NamedTuple):
         }
 
 
-def _recover(marker: _Marker, uid: str) -> None:
+def _recover(marker: _Marker) -> bool:
     tenants = [tenant for tenant in map(parse_tenant, cluster().items(TENANTS)) if not tenant.error]
     published = {tenant.name: (tenant.spec, tenant.revision or None) for tenant in tenants}
-    if recover(f"older than {marker.at:%Y-%m-%d %H:%M:%S.%f} UTC", published, marker.removed_people):
-        message = "the database has gone back in time, so logins and tokens are void. The audit log has more"
-        warn(CONFIG_MAPS, DATABASE_MARKER, "DatabaseRestored", message, uid)
-        enqueue(Task.COMPARE, lane=Lane.BULK)
+    return recover(f"older than {marker.at:%Y-%m-%d %H:%M:%S.%f} UTC", published, marker.removed_people)
+
+
+def _announce(obj: Object | None) -> None:
+    if obj:
+        message = "the database was restored, so logins and tokens are void. The audit log has more"
+        warn(CONFIG_MAPS, DATABASE_MARKER, "DatabaseRestored", message, obj["metadata"]["uid"])
+    enqueue(Task.COMPARE, lane=Lane.BULK)
 
 
 def _raise(obj: Object | None, marker: _Marker | None) -> None:
-    newest = AuditEntry.objects.values_list("pk", "at").first()
+    newest = Mark.newest()
     if newest is None or (marker and newest == (marker.entry, marker.at)):
         return
     removed = dict(User.objects.filter(is_active=False).values_list("identity", "name_in_cluster"))
@@ -70,6 +76,13 @@ def vouch_for_database() -> None:
     """Once this returns, the database holds nothing that the cluster knows to be out of date."""
     obj = cluster().get(CONFIG_MAPS, DATABASE_MARKER, config().namespace)
     marker = _Marker.read(obj)
-    if obj and marker and not AuditEntry.objects.filter(pk=marker.entry, at=marker.at).exists():
-        _recover(marker, obj["metadata"]["uid"])
+    verdict, fingerprint = check_database()
+    has_recovered = marker and not Mark(marker.entry, marker.at).is_in_database() and _recover(marker)
+    if not has_recovered and verdict is Verdict.RESTORED:
+        has_recovered = recover_copy(marker.removed_people if marker else {})
+    if has_recovered:
+        _announce(obj)
+    elif verdict is Verdict.UNSURE:
+        accept_run(fingerprint)
     _raise(obj, marker)
+    raise_mark()

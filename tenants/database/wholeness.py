@@ -1,4 +1,4 @@
-"""Keeps tasks away from a database that a dump is still being loaded into."""
+"""Keeps tasks and requests away from a database that a dump is still being loaded into."""
 
 from django.db import OperationalError, connection
 

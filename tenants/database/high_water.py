@@ -1,0 +1,76 @@
+"""The newest audit entry, noted where the web can read it and a restore does not reach.
+
+That is Redis for PostgreSQL. SQLite's processes share a disk, so its note is a file beside the database.
+"""
+
+import secrets
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from redis import RedisError
+
+from tenants.connections import queue_redis
+from tenants.database.fingerprint import sqlite_file
+from tenants.models import AuditEntry
+
+_KEPT = timedelta(days=30)
+
+
+class Mark(NamedTuple):
+    entry: int
+    at: datetime
+    """Tells the entry from one that got the same number after a restore."""
+
+    def __str__(self) -> str:
+        return f"{self.entry} {self.at.isoformat()}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        entry, at = text.split()
+        return cls(int(entry), datetime.fromisoformat(at))
+
+    @classmethod
+    def newest(cls) -> Self | None:
+        found = AuditEntry.objects.values_list("pk", "at").first()
+        return cls(*found) if found else None
+
+    def is_in_database(self) -> bool:
+        return AuditEntry.objects.filter(pk=self.entry, at=self.at).exists()
+
+
+def mark_file() -> Path | None:
+    file = sqlite_file()
+    return file and file.with_name(f"{file.name}-newest")
+
+
+def _key() -> str:
+    """For one run of one server: after a restart or a failover, Redis may have gone back in time too."""
+    return f"allotment:newest-entry:{queue_redis().info('server').get('run_id')}"
+
+
+def read_mark() -> Mark | None:
+    """None when it is lost or out of reach."""
+    with suppress(RedisError, OSError, IndexError, ValueError):
+        file = mark_file()
+        return Mark.parse(file.read_text() if file else str(queue_redis().zrange(_key(), -1, -1)[0]))
+    return None
+
+
+def raise_mark() -> None:
+    """The latest time wins, since a restored database uses its numbers again."""
+    newest, file = Mark.newest(), mark_file()
+    if newest is None:
+        return
+    if file is None:
+        with suppress(RedisError):  # the next sweep raises it
+            key, steps = _key(), queue_redis().pipeline()
+            steps.zadd(key, {str(newest): newest.at.timestamp()})
+            steps.zremrangebyrank(key, 0, -2)
+            steps.expire(key, _KEPT)
+            steps.execute()
+    elif (known := read_mark()) is None or known.at < newest.at:
+        draft = file.with_name(f"{file.name}-{secrets.token_hex(4)}")
+        draft.write_text(str(newest))
+        draft.replace(file)

@@ -1,0 +1,61 @@
+"""Tells a restore from a restart or a failover, before anything in the database is believed."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from django.db import transaction
+
+from tenants.database.fingerprint import Fingerprint, take_fingerprint
+from tenants.database.high_water import read_mark
+from tenants.database.wholeness import require_whole_database
+from tenants.models import KnownDatabase
+
+
+class Verdict(Enum):
+    TRUSTED = auto()
+    RESTORED = auto()
+    UNSURE = auto()
+    """The server is another, and Redis cannot say whether it has gone back. The worker asks the cluster."""
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    fingerprint: Fingerprint
+
+
+def accept_run(fingerprint: Fingerprint) -> None:
+    KnownDatabase.objects.filter(copy=fingerprint.copy).update(run=fingerprint.run)
+
+
+@transaction.atomic
+def accept_copy() -> None:
+    """Under a new key, so that a finding from before now cannot be written to it."""
+    KnownDatabase.objects.all().delete()
+    KnownDatabase.objects.create(**take_fingerprint()._asdict())
+
+
+def _verdict(now: Fingerprint) -> Verdict:
+    known = list(KnownDatabase.objects.all())
+    if any(each.copy != now.copy for each in known):
+        return Verdict.RESTORED
+    is_same_run = bool(known) and all(each.run == now.run for each in known)
+    if is_same_run and now.run:
+        return Verdict.TRUSTED
+    mark = read_mark()
+    has_gone_back = mark is not None and not mark.is_in_database()
+    if not known:  # new, or just upgraded, unless a dump has yet to bring its row
+        require_whole_database()
+        KnownDatabase.objects.create(copy="" if has_gone_back else now.copy, run=now.run)
+    elif has_gone_back:  # written down, since the mark can be lost before the worker comes
+        KnownDatabase.objects.filter(pk__in=[each.pk for each in known]).update(copy="")
+    elif not is_same_run:
+        if mark is None:
+            return Verdict.UNSURE
+        accept_run(now)
+    return Verdict.RESTORED if has_gone_back else Verdict.TRUSTED
+
+
+def check_database() -> Finding:
+    """While nothing has changed, this does not need Redis."""
+    now = take_fingerprint()
+    return Finding(_verdict(now), now)

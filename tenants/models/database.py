@@ -1,0 +1,14 @@
+import uuid
+
+from django.db import models
+
+
+class KnownDatabase(models.Model):
+    """The database's fingerprint when it was last trusted. A backup brings the row, and not the facts."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    copy = models.TextField(blank=True, help_text="Empty once the database is known to have gone back.")
+    run = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.copy} {self.run}"
