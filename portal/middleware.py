@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
@@ -90,7 +90,8 @@ def trusted_database(get_response: View) -> View:
             return _closed(request, verdict)
         response = get_response(request)
         if request.method not in ("GET", "HEAD"):
-            raise_mark()  # before the answer, so that a revocation which was confirmed is never forgotten
+            # Before the answer, so that a revocation which was confirmed is never forgotten.
+            transaction.on_commit(raise_mark)
         return response
 
     return middleware

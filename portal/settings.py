@@ -101,7 +101,6 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
 LOGIN_REDIRECT_URL = "/"
 OIDC_RP_CLIENT_ID = _config.oidc_client_id
 OIDC_RP_CLIENT_SECRET = _config.oidc_client_secret.get_secret_value()
-OIDC_RP_SCOPES = _config.oidc_scopes
 OIDC_USE_PKCE = True
 OIDC_TIMEOUT = 5
 OIDC_VERIFY_SSL = _config.oidc_ca_file or True

@@ -88,7 +88,7 @@ class Config(BaseSettings):
     admin_group: str = "allotment-admins"
     auditor_group: str = "allotment-auditors"
     login_hours: float = Field(8, gt=0)
-    group_rights_days: float = Field(30, gt=0)
+    group_rights_days: float = Field(1, gt=0)
     max_token_days: int = Field(365, gt=0, le=3650)
     api_requests_per_minute: int = Field(6000, gt=0)
     offboarding_grace_days: float = Field(7, ge=0, le=365)

@@ -15,7 +15,7 @@ class Identity(Record):
     display_name: str
     groups: list[str] = Field(validation_alias="current_groups")
     groups_lapse_at: datetime | None
-    """A login in the browser puts this off."""
+    """A login puts this off, and so does each time that the identity provider confirms the groups."""
     is_admin: bool
     sees_all: bool
 

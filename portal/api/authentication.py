@@ -5,7 +5,19 @@ from rest_framework.authentication import BaseAuthentication, get_authorization_
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
+from portal.auth.recheck import recheck_groups
 from tenants.models import ApiToken, User
+
+
+def _check_maker(token: ApiToken) -> None:
+    """Whoever made a service token knows its secret, and so would keep its rights after losing their own."""
+    if maker := token.maker:
+        recheck_groups(maker)
+        if not maker.is_admin:
+            raise AuthenticationFailed(
+                f"this service token was made by {maker}, who is not known to be an admin any more. "
+                "It works again once they log in as one. A token from `allotment token` depends on nobody"
+            )
 
 
 class BearerToken(BaseAuthentication):
@@ -19,6 +31,10 @@ class BearerToken(BaseAuthentication):
         token = valid.filter(digest=ApiToken.digest_of(secret.strip())).first()
         if token is None:
             raise AuthenticationFailed("the token is unknown or has expired")
+        if token.user.service_role:
+            _check_maker(token)
+        else:
+            recheck_groups(token.user)
         # To the hour, so that reads do not all become writes.
         if token.last_used_at is None or token.last_used_at < timezone.now() - timedelta(hours=1):
             ApiToken.objects.filter(pk=token.pk).update(last_used_at=timezone.now())

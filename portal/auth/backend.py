@@ -8,6 +8,7 @@ from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
 from portal.auth.claims import read_profile
 from portal.auth.provider import Claims, LoginError, discovery, library_setting, verify_id_token
+from portal.auth.recheck import encrypted_refresh_token, recheck_groups
 from tenants.actions.accounts import record_login
 from tenants.actions.base import NotAllowedError
 from tenants.config import config
@@ -21,22 +22,29 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
 
     def get_token(self, payload: dict[str, str]) -> Any:
         try:
-            return super().get_token(payload)
+            answer = super().get_token(payload)
         except requests.RequestException as error:
             raise LoginError("the identity provider would not exchange the login code") from error
+        self._refresh_token = encrypted_refresh_token(answer)  # the library does not pass it on
+        return answer
 
     def verify_token(self, token: str | None, **options: Any) -> Claims:
-        return verify_id_token(token or "", options.get("nonce"))
+        claims, nonce = verify_id_token(token or ""), options.get("nonce")
+        if not nonce or claims.get("nonce") != nonce:
+            raise LoginError("the ID token belongs to another login")
+        return claims
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> User:
         claims = self._completed(access_token, id_token, payload)
         try:
-            return record_login(read_profile(claims, config()))
+            return record_login(read_profile(claims, config()), self._refresh_token)
         except NotAllowedError as error:
             raise LoginError(str(error)) from None
 
     def get_user(self, user_id: int) -> User | None:
-        return User.objects.filter(pk=user_id, is_active=True).first()
+        if user := User.objects.filter(pk=user_id, is_active=True).first():
+            recheck_groups(user)
+        return user
 
     def _completed(self, access_token: str, id_token: str, claims: Claims) -> Claims:
         """The ID token comes first, as for the API server. Userinfo only fills what it lacks."""

@@ -30,7 +30,7 @@ def _username(claims: Claims, config: Config) -> tuple[str, str]:
     return name, ""
 
 
-def _groups(claims: Claims, config: Config) -> list[str]:
+def read_groups(claims: Claims, config: Config) -> list[str]:
     given = claims.get(config.oidc_groups_claim)
     names = (
         config.oidc_groups_prefix + each
@@ -57,7 +57,7 @@ def read_profile(claims: Claims, config: Config) -> Profile:
         identity=f"{config.oidc_issuer}#{claims['sub']}",
         name_in_cluster=username,
         display_name=next(str(name) for name in names if _usable(name)),
-        groups=_groups(claims, config),
+        groups=read_groups(claims, config),
         login_notice=notice.strip(),
         email=_email(claims, config),
     )

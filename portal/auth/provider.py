@@ -24,6 +24,10 @@ class LoginError(Exception):
     """Its message is shown to the person who tried to log in."""
 
 
+class RevokedError(Exception):
+    """The refresh token has expired, or its login or account has been ended at the provider."""
+
+
 @lru_cache(maxsize=8)
 def _fetch(url: str, _period: int) -> dict[str, Any]:
     try:
@@ -62,7 +66,17 @@ _ENDPOINTS = {
 }
 
 
+def _scopes() -> str:
+    """Most providers give a lasting refresh token only for offline_access, and some refuse that scope."""
+    is_chosen = "oidc_scopes" in config().model_fields_set
+    if is_chosen or "offline_access" not in (discovery().get("scopes_supported") or ()):
+        return config().oidc_scopes
+    return f"{config().oidc_scopes} offline_access"
+
+
 def library_setting(name: str, *default: Any) -> Any:
+    if name == "OIDC_RP_SCOPES":
+        return _scopes()
     return _ENDPOINTS[name] if name in _ENDPOINTS else import_from_settings(name, *default)
 
 
@@ -86,7 +100,7 @@ def _verified(token: str) -> Claims:
     raise jwt.InvalidSignatureError("none of the provider's keys signed it")
 
 
-def verify_id_token(token: str, nonce: str | None) -> Claims:
+def verify_id_token(token: str) -> Claims:
     try:
         try:
             claims = _verified(token)
@@ -97,6 +111,32 @@ def verify_id_token(token: str, nonce: str | None) -> Claims:
         raise LoginError(f"the ID token is not valid: {error}") from error
     if claims.get("azp", config().oidc_client_id) != config().oidc_client_id:
         raise LoginError("the ID token was issued to another client")
-    if not nonce or claims.get("nonce") != nonce:
-        raise LoginError("the ID token belongs to another login")
     return claims
+
+
+def _ask(method: str, endpoint: str, **options: Any) -> dict[str, Any]:
+    url = _endpoint(endpoint)
+    try:
+        response = requests.request(
+            method, url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL, **options
+        )
+        answer = dict(response.json())
+    except (requests.RequestException, TypeError, ValueError) as error:
+        raise LoginError(f"the identity provider did not answer at {url}") from error
+    if answer.get("error") == "invalid_grant" and response.status_code < 500:
+        raise RevokedError
+    if not response.ok:
+        raise LoginError(
+            f"the identity provider answered {response.status_code} {answer.get('error')} at {url}"
+        )
+    return answer
+
+
+def refresh(refresh_token: str) -> dict[str, Any]:
+    client = {"client_id": settings.OIDC_RP_CLIENT_ID, "client_secret": settings.OIDC_RP_CLIENT_SECRET}
+    grant = {"grant_type": "refresh_token", "refresh_token": refresh_token}
+    return _ask("POST", "token_endpoint", data=client | grant)
+
+
+def userinfo(access_token: str) -> Claims:
+    return _ask("GET", "userinfo_endpoint", headers={"Authorization": f"Bearer {access_token}"})

@@ -11,7 +11,7 @@ from tenants.actions.plans import PlanDraft, save_plan
 from tenants.actions.revisions import lock_specs, revise
 from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
-from tenants.models import Plan, Team, Tenant
+from tenants.models import Plan, RefreshToken, Team, Tenant
 from tenants.queries.people import accounts_named, find_person, tokens_known_to
 from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
@@ -54,6 +54,7 @@ def remove_person(actor: Actor, name: str) -> None:
     tokens = tokens_known_to(name)
     audit(actor, "removed person", name, detail="\n".join(f"revoked token {token}" for token in tokens))
     tokens.delete()
+    RefreshToken.objects.filter(user__in=accounts).delete()
     # Sessions are signed with the password, so a new one keeps them from coming back with the person.
     accounts.update(is_active=False, password=make_password(None))
 

@@ -12,7 +12,7 @@ from tenants.actions.operations import finish_operation
 from tenants.actions.revisions import lock_specs
 from tenants.database.high_water import raise_mark
 from tenants.database.trust import Verdict, accept_copy, check_database
-from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, Team, Tenant, User
+from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, RefreshToken, Team, Tenant, User
 from tenants.spec.tenant import TenantSpec
 
 RECOVERED = "recovered from a restored database"
@@ -27,6 +27,7 @@ Published = tuple[TenantSpec, str | None]
 def _void_credentials(removed_people: Mapping[str, str]) -> None:
     Session.objects.all().delete()
     ApiToken.objects.all().delete()
+    RefreshToken.objects.all().delete()
     for identity, name in removed_people.items():
         fields = {"name_in_cluster": name, "display_name": name or identity}
         User.objects.get_or_create(identity=identity, defaults=fields)

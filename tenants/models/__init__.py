@@ -7,6 +7,7 @@ from tenants.models.offboarding import Offboarding
 from tenants.models.operation import Operation
 from tenants.models.plan import Plan
 from tenants.models.quota_request import QuotaRequest
+from tenants.models.refresh_token import RefreshToken
 from tenants.models.refusal import Refusal
 from tenants.models.tenant import Grant, Revision, Tenant
 from tenants.models.token import ApiToken
@@ -26,6 +27,7 @@ __all__ = [
     "Plan",
     "ProviderGroup",
     "QuotaRequest",
+    "RefreshToken",
     "Refusal",
     "Revision",
     "Team",

@@ -41,6 +41,12 @@ class ApiToken(models.Model):
     def has_expired(self) -> bool:
         return self.expires_at <= timezone.now()
 
+    @property
+    def maker(self) -> User | None:
+        """The person who was shown this token's secret, or that of the token which made it."""
+        makers = (self.issued_by, self.made_with.issued_by if self.made_with else None)
+        return next((each for each in makers if each and not each.service_role), None)
+
     @staticmethod
     def digest_of(secret: bytes) -> str:
         """A fast hash is enough, since the secret is random."""

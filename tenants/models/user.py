@@ -23,7 +23,10 @@ class User(AbstractBaseUser):
     display_name = models.TextField()
     email = models.TextField(blank=True, help_text="Where their notices go.")
     groups = models.JSONField(
-        default=list, help_text="As of the last login, named as the API server names them."
+        default=list, help_text="As the provider last gave them, named as the API server names them."
+    )
+    groups_checked_at = models.DateTimeField(
+        null=True, help_text="When the provider last named their groups without a login."
     )
     login_notice = models.TextField(
         blank=True, help_text="Why the last login gave fewer rights than it might."
@@ -44,12 +47,17 @@ class User(AbstractBaseUser):
         return self.name_in_cluster or self.identity
 
     @property
+    def groups_heard_at(self) -> datetime | None:
+        return max(filter(None, (self.last_login, self.groups_checked_at)), default=None)
+
+    @property
     def groups_lapse_at(self) -> datetime | None:
-        return self.last_login + timedelta(days=config().group_rights_days) if self.last_login else None
+        heard = self.groups_heard_at
+        return heard + timedelta(days=config().group_rights_days) if heard else None
 
     @property
     def current_groups(self) -> list[str]:
-        """Only a login tells us of groups, so they lapse: an API token must not keep them forever."""
+        """They lapse while the provider does not confirm them, or an API token would keep them forever."""
         if not self.is_active or self.groups_lapse_at is None or self.groups_lapse_at < timezone.now():
             return []
         return list(self.groups)
@@ -63,6 +71,11 @@ class User(AbstractBaseUser):
     def is_admin(self) -> bool:
         by_role = self.is_active and self.service_role == self.ServiceRole.ADMIN
         return by_role or config().admin_group in self.current_groups
+
+    @property
+    def was_admin(self) -> bool:
+        """When the provider last spoke of them, however long ago."""
+        return self.is_admin or (self.is_active and config().admin_group in self.groups)
 
     @property
     def sees_all(self) -> bool:

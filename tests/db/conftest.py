@@ -1,9 +1,11 @@
 """One cast for all these tests: an admin, oil's owner and member, and an outsider who owns gas."""
 
 import pytest
+import requests
 from django.core.cache import cache
 from django.test import Client
 
+from portal.auth import provider as discovery
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.base import Actor
 from tenants.actions.tenants import save_tenant
@@ -12,7 +14,9 @@ from tenants.database.high_water import mark_file
 from tenants.database.trust import check_database
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Namespace
+from tests.settings import PROVIDER_PORT
 from tests.support.objects import quota, user
+from tests.support.provider import Provider
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +113,26 @@ def api():
         return call
 
     return for_user
+
+
+@pytest.fixture(scope="session")
+def running_provider():
+    with Provider(PROVIDER_PORT) as running:
+        yield running
+
+
+@pytest.fixture
+def provider(running_provider):
+    running_provider.reset()
+    discovery._fetch.cache_clear()
+    return running_provider
+
+
+@pytest.fixture
+def log_in(client, provider):
+    def flow(claims, start="/oidc/authenticate/"):
+        provider.claims = claims
+        to_provider = client.get(start)["Location"]
+        return client.get(requests.get(to_provider, allow_redirects=False, timeout=5).headers["Location"])
+
+    return flow

@@ -177,7 +177,7 @@ def test_a_token_stops_working(api, admin, lapse):
 
 def test_rights_from_groups_lapse_without_a_login(api, admin, oil):
     call = api(admin)
-    User.objects.update(last_login=timezone.now() - timedelta(days=31))
+    User.objects.update(last_login=timezone.now() - timedelta(hours=25))
     assert names(call("GET", "tenants/")) == []
 
 

@@ -2,15 +2,13 @@ from datetime import timedelta
 
 import jwt
 import pytest
-import requests
 from django.contrib.auth import get_user
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from portal.auth import provider as discovery
 from tenants.models import Tenant, User
-from tests.settings import PROVIDER_PORT
-from tests.support.provider import Provider, new_key
+from tests.support.provider import new_key
 
 KEYCLOAK = {
     "sub": "5f1c0b7e-6d0a-4b61-9d55-0c2f6f1f7a10",
@@ -35,29 +33,6 @@ ENTRA = {
     "email": "alice@example.com",
     "groups": [GUID],
 }
-
-
-@pytest.fixture(scope="module")
-def running_provider():
-    with Provider(PROVIDER_PORT) as running:
-        yield running
-
-
-@pytest.fixture
-def provider(running_provider):
-    running_provider.reset()
-    discovery._fetch.cache_clear()
-    return running_provider
-
-
-@pytest.fixture
-def log_in(client, provider):
-    def flow(claims, start="/oidc/authenticate/"):
-        provider.claims = claims
-        to_provider = client.get(start)["Location"]
-        return client.get(requests.get(to_provider, allow_redirects=False, timeout=5).headers["Location"])
-
-    return flow
 
 
 def test_a_keycloak_login_names_the_person_as_the_api_server_would(client, log_in, configure):

@@ -1,13 +1,16 @@
 """Which orders an offboarding gives, and when. tests/cluster/test_transfers.py carries them out."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from tenants.cluster.errors import RefusedError
 from tenants.manifests.tenant import manifest
 from tenants.models import Namespace, Offboarding, Operation, Tenant, User
 from tests.support.html import form_values
+from worker.operations.grounds import check_grounds
 from worker.operations.run import run_operation
 from worker.sync.sweep import sweep
 
@@ -122,3 +125,14 @@ def test_an_order_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
     deletion = call("DELETE", "tenants/oil/namespaces/oil-dev/").json()["id"]
     run_operation(deletion)
     assert Operation.objects.get(pk=deletion).message == "an earlier order must end first"
+
+
+@pytest.mark.parametrize(
+    ("path", "is_refused"), [(URL, False), ("tenants/oil/namespaces/oil-dev/release/", True)]
+)
+def test_only_an_offboarding_outlasts_its_authors_groups(call, path, is_refused):
+    call("POST", path, {"disposition": "delete"} if path == URL else "")
+    orders_after_grace()
+    User.objects.update(last_login=timezone.now() - timedelta(days=7))
+    with pytest.raises(RefusedError, match="no longer an admin") if is_refused else nullcontext():
+        check_grounds(Operation.objects.get())

@@ -31,7 +31,7 @@ def test_a_token_can_neither_last_too_long_nor_renew_itself(api, owner):
 def test_a_personal_token_follows_its_holders_rights(api, admin, person):
     call = api(admin)
     assert call("GET", "me/").json()["isAdmin"]
-    User.objects.update(last_login=timezone.now() - timedelta(days=31))
+    User.objects.update(last_login=timezone.now() - timedelta(hours=25))
     assert not call("GET", "me/").json()["isAdmin"]
     person("admin", "allotment-admins")
     assert call("GET", "me/").json()["isAdmin"]

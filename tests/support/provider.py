@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import secrets
 import time
 from threading import Thread
 from urllib.parse import urlencode
@@ -33,6 +34,7 @@ class Provider:
 
     def reset(self):
         self.claims, self.userinfo, self.asked, self.broken = {}, None, [], ()
+        self.scopes, self.refresh_tokens, self.on_refresh = [], set(), lambda answer: answer
         self.sign = lambda claims: jwt.encode(claims, self.key, "RS256", {"kid": self.key_id})
 
     def _answer(self, request):
@@ -54,7 +56,8 @@ class Provider:
             "userinfo_endpoint": "me",
             "jwks_uri": "keys",
         }
-        return {"issuer": self.issuer} | {field: f"{self.issuer}/{path}" for field, path in paths.items()}
+        about = {"issuer": self.issuer, "scopes_supported": self.scopes}
+        return about | {field: f"{self.issuer}/{path}" for field, path in paths.items()}
 
     def _keys(self, _):
         return {
@@ -67,16 +70,32 @@ class Provider:
         return self.userinfo or {"sub": self.claims["sub"]}
 
     def _token(self, request):
+        if request.form["grant_type"] == "refresh_token":
+            return self._refresh(request.form["refresh_token"])
         digest = hashlib.sha256(request.form.get("code_verifier", "").encode()).digest()
         if base64.urlsafe_b64encode(digest).decode().rstrip("=") != self._grant.get("code_challenge"):
             return {"error": "invalid_grant"}
+        return self._issue(self._grant["nonce"])
+
+    def _refresh(self, token):
+        """Each works once, as where they are rotated."""
+        if token not in self.refresh_tokens:
+            return {"error": "invalid_grant"}
+        self.refresh_tokens.remove(token)
+        return self.on_refresh(self._issue(nonce=None))
+
+    def _issue(self, nonce):
         now = int(time.time())
         usual = {
             "iss": self.issuer,
             "aud": self._grant["client_id"],
             "iat": now,
             "exp": now + 300,
-            "nonce": self._grant["nonce"],
+            "nonce": nonce,
         }
         claims = {name: value for name, value in (usual | self.claims).items() if value is not None}
-        return {"access_token": "a", "token_type": "Bearer", "id_token": self.sign(claims)}
+        answer = {"access_token": "a", "token_type": "Bearer", "id_token": self.sign(claims)}
+        if "offline_access" in self._grant["scope"].split():
+            answer["refresh_token"] = secrets.token_hex()
+            self.refresh_tokens.add(answer["refresh_token"])
+        return answer

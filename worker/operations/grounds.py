@@ -43,7 +43,9 @@ def check_grounds(operation: Operation) -> None:
     if operation.tenant_name and not Tenant.objects.filter(operations=operation).exists():
         raise RefusedError(f"tenant {operation.tenant_name} has been deleted", HTTPStatus.NOT_FOUND)
     actor = User.objects.get(pk=operation.actor_id)
-    if (operation.offboarding_id or operation.kind in _FOR_ADMINS) and not actor.is_admin:
+    # An offboarding's grace outlasts anyone's groups, so only word that they are no admin stops it.
+    is_admin = actor.was_admin if operation.offboarding_id else actor.is_admin
+    if (operation.offboarding_id or operation.kind in _FOR_ADMINS) and not is_admin:
         raise RefusedError(f"{actor} is no longer an admin", HTTPStatus.FORBIDDEN)
     if operation.offboarding_id:
         _check_offboarding(operation)

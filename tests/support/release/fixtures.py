@@ -33,7 +33,9 @@ MANIFESTS = Path(__file__).with_name("manifests.yaml")
 
 def log_in(login, *groups):
     email = f"{login}@example.com"
-    user = record_login(Profile(f"issuer#{login}", email, login.title(), list(groups), "", email))
+    user = record_login(
+        Profile(f"issuer#{login}", email, login.title(), list(groups), "", email), "encrypted"
+    )
     return Actor(user, "portal")
 
 
