@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from portal.api.errors import error_body
 from tenants.config import config
-from tenants.database.high_water import raise_mark
+from tenants.database.high_water import Mark, raise_mark
 from tenants.database.trust import Verdict, check_database
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -88,8 +88,10 @@ def trusted_database(get_response: View) -> View:
         verdict, _ = check_database()
         if verdict is not Verdict.TRUSTED:
             return _closed(request, verdict)
-        response = get_response(request)
-        if request.method not in ("GET", "HEAD"):
+        if request.method in ("GET", "HEAD"):
+            return get_response(request)
+        before, response = Mark.newest(), get_response(request)
+        if Mark.newest() != before:
             # Before the answer, so that a revocation which was confirmed is never forgotten.
             transaction.on_commit(raise_mark)
         return response

@@ -50,6 +50,7 @@ class TokenForm(RelayingForm):
     days = forms.IntegerField(label="Days until it expires", widget=text_input(inputmode="numeric"))
     role = forms.ChoiceField(
         label="Rights",
+        help_text="A service's token works while you are an admin. For a pipeline, use allotment token.",
         required=False,
         choices=[
             ("", "Mine, as they change"),

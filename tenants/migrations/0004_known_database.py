@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tenants", "0002_order_writes"),
+        ("tenants", "0003_whole_value_regexes"),
     ]
 
     operations = [

@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tenants", "0003_known_database"),
+        ("tenants", "0004_known_database"),
     ]
 
     operations = [
