@@ -14,6 +14,7 @@ from enforcement.webhook.paths import VALIDATE_OBJECT
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import Object
 from tests.support.platform import eventually_refused
+from tests.support.registrations import path_secret
 from tests.support.waiting import eventually
 
 _OFFENCES: dict[str, Object] = {
@@ -135,10 +136,13 @@ def reviews(stage: Stage) -> Iterator[Figure]:
     }
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": asked}
     with running_opa(stage) as opa:
-        servers = {"OPA": (opa, "/"), "ours": (stage.sandbox["webhook"], VALIDATE_OBJECT)}
+
+        def flood(url: str, path: str) -> float:
+            return stage.flood([request("POST", path, "", review)] * 3000, b'"allowed":true', url)
+
         floods = {
-            name: partial(stage.flood, [request("POST", path, "", review)] * 3000, b'"allowed":true', url)
-            for name, (url, path) in servers.items()
+            "OPA": lambda: flood(opa, "/"),
+            "ours": lambda: flood(stage.sandbox["webhook"], f"/{path_secret(stage.admin)}{VALIDATE_OBJECT}"),
         }
         rates = _median_rates(stage, floods, rounds=8)
     title = "Reviews per second, rules only, against OPA"

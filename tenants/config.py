@@ -58,6 +58,7 @@ DatabaseUrl = Annotated[str, _check_server_url("postgres", "postgresql", "sqlite
 RedisUrl = Annotated[str, _check_server_url("redis", "rediss")]
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 HttpUrl = Annotated[str, AfterValidator(_check_http_url)]
+BaseUrl = Annotated[HttpUrl, AfterValidator(lambda url: url.rstrip("/"))]
 
 
 class Config(BaseSettings):
@@ -68,7 +69,7 @@ class Config(BaseSettings):
         env_prefix=PREFIX, env_ignore_empty=True, frozen=True, str_strip_whitespace=True
     )
 
-    public_url: Annotated[HttpUrl, AfterValidator(lambda url: url.rstrip("/"))] = ""
+    public_url: BaseUrl = ""
     cluster_name: str = "Kubernetes"
     secret_key: SecretStr = SecretStr("")
     database_url: DatabaseUrl = "sqlite:///allotment.sqlite3"
@@ -105,7 +106,7 @@ class Config(BaseSettings):
 
     kubeconfig: str = ""
     namespace: DnsLabel = "allotment-system"
-    webhook_url: HttpUrl = ""
+    webhook_url: BaseUrl = ""
     cluster_roles: CommaList = ("admin", "edit", "view")
     deployers: CommaList = ()
     tenant_user_groups: CommaList = ()
@@ -133,7 +134,7 @@ class Config(BaseSettings):
     ledger_url: RedisUrl = ""
     ledger_fallback: bool = False
 
-    gateway_url: Annotated[HttpUrl, AfterValidator(lambda url: url.rstrip("/"))] = ""
+    gateway_url: BaseUrl = ""
     gateway_ca_file: str = ""
     gateway_cert_file: str = ""
     gateway_key_file: str = ""

@@ -1,5 +1,6 @@
 """The labels and annotations that Allotment reads and writes, and helpers to read an object's."""
 
+from datetime import datetime
 from typing import Any
 
 Object = dict[str, Any]
@@ -39,6 +40,9 @@ DATABASE_MARKER = "allotment-database"
 
 # The name of both webhook registrations.
 REGISTRATION = "allotment"
+# Their paths start with a secret, in hexadecimal.
+PATH_SECRET_DIGITS = 32
+PATH_SECRET_PATTERN = f"/[0-9a-f]{{{PATH_SECRET_DIGITS}}}"
 
 # The ClusterRole that may get the path.
 METRICS_PATH = "/metrics"
@@ -55,6 +59,14 @@ def labels_of(obj: Object) -> dict[str, str]:
 
 def annotations_of(obj: Object) -> dict[str, str]:
     return obj["metadata"].get("annotations") or {}
+
+
+def has_passed(obj: Object, annotation: str, now: datetime) -> bool:
+    """Whether the time in an annotation has. So has one that is missing or unreadable."""
+    try:
+        return datetime.fromisoformat(annotations_of(obj)[annotation]) <= now
+    except (KeyError, TypeError, ValueError):
+        return True
 
 
 def tenant_of(obj: Object) -> str | None:

@@ -29,8 +29,13 @@ class BugError(RefusalError):
 
 class WebhookApp:
     def __init__(
-        self, handlers: Mapping[str, Handler], is_ready: Callable[[], bool], record: Recorder
+        self,
+        handlers: Mapping[str, Handler],
+        is_ready: Callable[[], bool],
+        record: Recorder,
+        accepts: Callable[[str], bool],
     ) -> None:
+        self._accepts = accepts
         self._record = record
         self._handlers = handlers
         self.is_ready = is_ready
@@ -42,15 +47,21 @@ class WebhookApp:
         return [body]
 
     def _answer(self, environ: WSGIEnvironment) -> tuple[HTTPStatus, bytes]:
-        path = environ["PATH_INFO"]
+        if environ["REQUEST_METHOD"] != "POST":
+            return self._probe(environ["PATH_INFO"])
+        secret, _, route = environ["PATH_INFO"][1:].partition("/")
+        if not self._accepts(secret):
+            return HTTPStatus.FORBIDDEN, b"the path lacks the secret of Allotment's webhook registrations\n"
+        path = f"/{route}"
         handler = self._handlers.get(path.removesuffix(AS_OPERATOR))
         if handler is None:
-            return self._probe(path)
-        if environ["REQUEST_METHOD"] != "POST":
-            return HTTPStatus.METHOD_NOT_ALLOWED, b"POST an AdmissionReview\n"
+            return HTTPStatus.NOT_FOUND, b"not found\n"
         started = time.perf_counter()
         body = environ["wsgi.input"].read(MAX_BODY_BYTES + 1)
         if len(body) > MAX_BODY_BYTES:
+            # If we hung up on it, the API server would tell the user the URL, and with it the secret.
+            while environ["wsgi.input"].read(MAX_BODY_BYTES):
+                pass
             return (
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
                 b"the review is larger than %d bytes\n" % MAX_BODY_BYTES,

@@ -19,6 +19,7 @@ from enforcement.tenant_objects import validate_tenant
 from enforcement.view import View
 from enforcement.webhook import paths
 from enforcement.webhook.app import Handler, WebhookApp
+from enforcement.webhook.path_secrets import SecretCheck
 from tenants import heartbeats
 from tenants.cluster.client import cluster
 from tenants.connections import ledger_redis, queue_redis
@@ -29,7 +30,8 @@ _CLUSTER_TIMEOUT_SECONDS = 3
 
 def _report(view: View, gate: QuotaGate) -> None:
     """Tells the watcher which Tenants this replica enforces, as soon as that changes."""
-    instance = f"{socket.gethostname()}-{os.getpid()}"
+    # A restarted container has the same name and PID, and the worker must notice the restart.
+    instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     changed = threading.Event()
     view.tenants.listeners.append(lambda old, new: changed.set())
     view.tenants.synced.wait()
@@ -46,6 +48,8 @@ def create_app() -> WebhookApp:
     view, gate = View(cluster(_CLUSTER_TIMEOUT_SECONDS)), QuotaGate(Ledger(ledger_redis()))
     hosts = HostGate(view, HostIndex(ledger_redis()))
     feed = FeedWriter(queue_redis())
+    check = SecretCheck(cluster(_CLUSTER_TIMEOUT_SECONDS))
+    check.start()
     view.start()
     threading.Thread(target=feed.run, name="feed", daemon=True).start()
     threading.Thread(target=_report, args=(view, gate), name="report", daemon=True).start()
@@ -59,4 +63,4 @@ def create_app() -> WebhookApp:
         paths.GUARD_OBJECT: objects.guard,
         paths.VALIDATE_TENANT: partial(validate_tenant, view),
     }
-    return WebhookApp(handlers, view.is_synced, feed.record)
+    return WebhookApp(handlers, lambda: view.is_synced() and check.is_synced(), feed.record, check.accepts)

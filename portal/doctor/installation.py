@@ -2,25 +2,28 @@
 
 import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from enforcement.webhook.certificate import BadCertificateError
 from portal.doctor.finding import ProblemError
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import cluster
 from tenants.config import config
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, name_of
+from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, has_passed, name_of
 from worker.install import probe
 from worker.install.certificate import usable_certificate, webhook_host
 from worker.install.confinement import CONFINEMENT
 from worker.install.namespace_policy import NAMESPACE_POLICY
 from worker.install.registrations import registrations
+from worker.install.rotation import ROTATE_AT
 from worker.install.switch import ON_COMMAND
 
 OLDEST_KUBERNETES = (1, 31)
 REINSTALL = "Run `helm upgrade` again, or `allotment install` if you do not use the chart"
 
 _RENEWAL_IS_LATE = timedelta(days=14)
+_ROTATION_IS_LATE = timedelta(minutes=5)
+_KEEPERS = "The worker does this when the watcher asks, through Redis. See that all three run"
 
 
 def api_server() -> str:
@@ -62,16 +65,23 @@ def selectors() -> str:
 
 def certificate() -> str:
     secret = cluster().get(kinds.SECRETS, CERTIFICATE_SECRET, config().namespace)
-    keepers = "The worker does this when the watcher asks, through Redis. See that all three run"
     try:
         found = usable_certificate(secret, webhook_host(config()), _RENEWAL_IS_LATE)
     except BadCertificateError as cause:
-        remedy = "See why its issuer has not renewed it" if config().external_certificate else keepers
+        remedy = "See why its issuer has not renewed it" if config().external_certificate else _KEEPERS
         raise ProblemError(f"the Secret {CERTIFICATE_SECRET}: {cause}", remedy) from None
     for resource in kinds.REGISTRATIONS:
         if (registration := cluster().get(resource, REGISTRATION)) and not found.is_trusted_by(registration):
-            raise ProblemError(f"its authority has not been copied to the {resource.kind}", keepers)
+            raise ProblemError(f"its authority has not been copied to the {resource.kind}", _KEEPERS)
     return f"trusted, and valid until {found.expires_at:%Y-%m-%d}"
+
+
+def path_secret() -> str:
+    for resource in kinds.REGISTRATIONS:
+        registration = cluster().get(resource, REGISTRATION)
+        if registration and has_passed(registration, ROTATE_AT, datetime.now(UTC) - _ROTATION_IS_LATE):
+            raise ProblemError(f"the {resource.kind} has none, or is overdue for a new one", _KEEPERS)
+    return "in the registrations, and rotated on time"
 
 
 def admission() -> str:

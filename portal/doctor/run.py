@@ -17,6 +17,7 @@ _IN_THE_CLUSTER = (
     installation.objects,
     installation.selectors,
     installation.certificate,
+    installation.path_secret,
     installation.admission,
     installation.tenants,
 )

@@ -3,7 +3,11 @@
 import json
 import re
 
+from tenants.labels import PATH_SECRET_PATTERN
+
 _WEBHOOK_PREFIX = re.compile(r'admission webhook "[^"]*\.allotment\.dev" denied the request: ')
+# A failed call's error quotes the URL, and we pass errors on to logs, statuses and pages.
+_PATH_SECRET = re.compile(f"{PATH_SECRET_PATTERN}(?=/(?:mutate|validate)/)")
 _NO_RIGHT = re.compile(r'(?:\S+ (?:"[^"]*" )?is )?forbidden: User "')
 # From an admission plugin whose caches are not filled yet.
 _STARTING = ("not yet ready to handle request", "caches not synchronized")
@@ -53,7 +57,7 @@ def error_for(status: int, message: str) -> ClusterError:
     elif status == 403 and _NO_RIGHT.match(message):
         kind = UnauthorizedError
     # Our own refusals read the same in the portal as after kubectl's prefix.
-    return kind(_WEBHOOK_PREFIX.sub("", message), status)
+    return kind(_PATH_SECRET.sub("/***", _WEBHOOK_PREFIX.sub("", message)), status)
 
 
 def error_in(status: int, body: bytes) -> ClusterError:

@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from enforcement.webhook.path_secrets import read_secrets
 from enforcement.webhook.paths import VALIDATE_OBJECT
 from portal.sandbox.home import free_port
 from tenants.cluster.resources import (
@@ -76,27 +77,29 @@ def second_replica(platform, sandbox, **settings):
     port, admin = free_port(), platform.admin
     registration = admin.get(VALIDATING_WEBHOOKS, REGISTRATION)
     entries = registration["webhooks"]
-    (pods,) = (each for each in entries if each["name"].startswith("workloads."))
-    client = pods["clientConfig"] | {"url": f"https://127.0.0.1:{port}{VALIDATE_OBJECT}"}
-    split = [
-        pods | {"objectSelector": {"matchExpressions": [{"key": "replica", "operator": "DoesNotExist"}]}},
-        pods
-        | {
-            "name": "second.allotment.dev",
-            "objectSelector": {"matchLabels": {"replica": "2"}},
-            "clientConfig": client,
-        },
-    ]
+    ((index, pods),) = (each for each in enumerate(entries) if each[1]["name"].startswith("workloads."))
+    # The worker leaves this entry alone. The next secret outlives the rotation that a new replica causes.
+    url = f"https://127.0.0.1:{port}/{read_secrets(registration).next}{VALIDATE_OBJECT}"
+    second = pods | {
+        "name": "second.allotment.dev",
+        "objectSelector": {"matchLabels": {"replica": "2"}},
+        "clientConfig": pods["clientConfig"] | {"url": url},
+    }
+
+    def change(selector, operation):
+        narrowing = {"op": "replace", "path": f"/webhooks/{index}/objectSelector", "value": selector}
+        patch = [narrowing, operation | {"path": f"/webhooks/{len(entries)}"}]
+        admin.patch(VALIDATING_WEBHOOKS, registration, patch, kind="json-patch")
+
     with sandbox.another("webhook", f"--port={port}", log_level="debug", **settings):
-        admin.patch(
-            VALIDATING_WEBHOOKS,
-            registration,
-            {"webhooks": [each for each in entries if each is not pods] + split},
+        change(
+            {"matchExpressions": [{"key": "replica", "operator": "DoesNotExist"}]},
+            {"op": "add", "value": second},
         )
         try:
             yield
         finally:
-            admin.patch(VALIDATING_WEBHOOKS, registration, {"webhooks": entries})
+            change({}, {"op": "remove"})
 
 
 def test_the_fallback_admits_loudly_up_to_the_native_quota(platform, sandbox):

@@ -14,6 +14,7 @@ from tenants.manifests.tenant import manifest
 from tests.support.chart import CHART, PORTAL, render
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.platform import race, refused
+from tests.support.registrations import are_at_rest, path_secret
 from tests.support.site import NAMESPACE, REDIS_PASSWORD
 from tests.support.traffic import unbroken_traffic
 from tests.support.waiting import eventually, settles_at
@@ -130,6 +131,7 @@ def test_applying_the_chart_again_changes_nothing(site, team):
         ]
         return [obj["metadata"]["resourceVersion"] for obj in found], {each.name for each in site.node.pods()}
 
+    eventually(lambda: are_at_rest(site.admin), 120, 0.5)
     before = versions()
     with unbroken_traffic(team):
         site.upgrade()
@@ -165,5 +167,5 @@ def test_logs_are_json_and_hold_no_secret_and_idle_processes_add_none(site, team
     for line in "".join(before).splitlines():
         assert "traceback" not in json.loads(line), line
     key = site.node.secret(CERTIFICATE_SECRET)["tls.key"].splitlines()[1]
-    for secret in (site.token, REDIS_PASSWORD, key, *site.secrets.values()):
+    for secret in (site.token, REDIS_PASSWORD, key, path_secret(site.admin), *site.secrets.values()):
         assert secret not in "".join(before)

@@ -10,6 +10,7 @@ from kubernetes.config import incluster_config
 from portal.sandbox.home import HOST
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
+from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import Resource
 from tenants.labels import REGISTRATION, TENANT, stamp
 from tests.support.objects import named, unique
@@ -19,6 +20,7 @@ from worker.desired.access import CREATOR_ROLE
 from worker.desired.objects import binding
 from worker.install.confinement import CONFINEMENT
 from worker.install.rbac import PROCESSES
+from worker.install.rotation import PATH_PREFIX
 from worker.install.switch import switch_binding
 
 
@@ -137,11 +139,18 @@ def test_the_worker_hands_out_nothing_cluster_wide_but_a_tenants_own_roles(worke
 
 
 @pytest.mark.parametrize("resource", kinds.REGISTRATIONS, ids=lambda each: each.kind)
-def test_the_worker_changes_only_the_bundles_of_the_registrations(worker, resource):
-    def replace(change):
+def test_the_worker_changes_only_the_bundles_and_the_secret_of_the_registrations(worker, resource):
+    def replace(change, annotations=()):
         registration = worker.get(resource, REGISTRATION)
         change(registration["webhooks"])
-        return worker.request("PUT", resource.path("", REGISTRATION), registration, dryRun="All")
+        registration["metadata"]["annotations"].update(annotations)
+        try:
+            return worker.request("PUT", resource.path("", REGISTRATION), registration, dryRun="All")
+        except ConflictError:  # with a rotation
+            return replace(change, annotations)
+
+    def moved(path):
+        return lambda entries: entries[0]["clientConfig"]["service"].update(path=path)
 
     replace(lambda entries: entries[0]["clientConfig"].pop("caBundle"))
     for change in (
@@ -150,9 +159,22 @@ def test_the_worker_changes_only_the_bundles_of_the_registrations(worker, resour
         lambda entries: entries[0].pop("matchConditions"),
         lambda entries: entries[0]["rules"][0].update(resources=["secrets"]),
         lambda entries: entries[0]["clientConfig"]["service"].update(name="other"),
+        lambda entries: entries[0]["clientConfig"]["service"].update(namespace="other"),
+        lambda entries: entries[0]["clientConfig"]["service"].update(port=9090),
+        lambda entries: entries[0].update(clientConfig={"url": "https://other.example.test"}),
     ):
         with refused("may change only the CA bundles"):
             replace(change)
+
+    registration, secret = worker.get(resource, REGISTRATION), "/" + "0" * 32
+    key = PATH_PREFIX + registration["webhooks"][0]["name"]
+    route = registration["metadata"]["annotations"][key]
+    replace(moved(secret + route))
+    for path in (route, "/0" + route, secret + route + "/operator", secret + "/validate/workloads"):
+        with refused("may change only the secret in a webhook's path"):
+            replace(moved(path))
+    with refused("may change only the secret in a webhook's path"):
+        replace(moved(secret + "/validate/workloads"), {key: "/validate/workloads"})
 
 
 def test_the_worker_has_only_its_own_objects_in_its_own_namespace(worker):

@@ -27,7 +27,7 @@ def buggy_rule(request):
 
 @pytest.fixture
 def webhook():
-    return Client(WebhookApp({"/check": buggy_rule}, lambda: True, print))
+    return Client(WebhookApp({"/check": buggy_rule}, lambda: True, print, "secret".__eq__))
 
 
 @pytest.mark.parametrize(
@@ -45,21 +45,30 @@ def webhook():
     ],
 )
 def test_a_malformed_review_gets_a_400(webhook, body):
-    response = webhook.post("/check", data=body)
+    response = webhook.post("/secret/check", data=body)
     assert (response.status_code, response.text.startswith("not an AdmissionReview: ")) == (400, True)
 
 
+@pytest.mark.parametrize(
+    "path", ["/check", "//check", "/guess/check", "/secrets/check", "/check/secret", "/"]
+)
+def test_a_review_without_the_secret_gets_a_403(webhook, path):
+    response = webhook.post("/", data=review(), environ_overrides={"PATH_INFO": path})
+    assert (response.status_code, "lacks the secret" in response.text) == (403, True)
+    assert webhook.post("/secret/check", data=review()).json["response"]["allowed"]
+
+
 def test_an_oversized_review_gets_a_413(webhook):
-    assert webhook.post("/check", data=review().ljust(MAX_BODY_BYTES + 1)).status_code == 413
-    assert webhook.post("/check", data=review().ljust(MAX_BODY_BYTES)).status_code == 200
+    assert webhook.post("/secret/check", data=review().ljust(MAX_BODY_BYTES + 1)).status_code == 413
+    assert webhook.post("/secret/check", data=review().ljust(MAX_BODY_BYTES)).status_code == 200
 
 
 def test_a_bug_in_a_rule_refuses_that_one_request_and_is_logged(webhook, caplog):
-    answer = webhook.post("/check", data=review(object={"metadata": {}})).json["response"]
+    answer = webhook.post("/secret/check", data=review(object={"metadata": {}})).json["response"]
     assert (answer["uid"], answer["allowed"], answer["status"]["code"]) == ("u1", False, 500)
     assert "u1" in caplog.records[-1].message
     assert caplog.records[-1].exc_info[0] is KeyError
-    assert webhook.post("/check", data=review()).json["response"] == {
+    assert webhook.post("/secret/check", data=review()).json["response"] == {
         "uid": "u1",
         "allowed": True,
         "warnings": ["a"],
@@ -67,6 +76,9 @@ def test_a_bug_in_a_rule_refuses_that_one_request_and_is_logged(webhook, caplog)
 
 
 def test_before_it_has_read_the_cluster_it_is_alive_but_not_ready_and_refuses():
-    starting = Client(WebhookApp({"/check": buggy_rule}, lambda: False, print))
+    starting = Client(WebhookApp({"/check": buggy_rule}, lambda: False, print, "secret".__eq__))
     assert (starting.get("/health").status_code, starting.get("/ready").status_code) == (200, 503)
-    assert "A retry may work" in starting.post("/check", data=review()).json["response"]["status"]["message"]
+    assert (
+        "A retry may work"
+        in starting.post("/secret/check", data=review()).json["response"]["status"]["message"]
+    )

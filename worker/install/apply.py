@@ -1,7 +1,8 @@
 """Installs or updates our cluster objects. It takes a cluster admin's credentials."""
 
+from enforcement.webhook.path_secrets import read_secrets
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import DEFINITIONS, NAMESPACES, Resource
+from tenants.cluster.resources import DEFINITIONS, NAMESPACES, REGISTRATIONS, Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
 from worker.install.confinement import confinement
@@ -9,6 +10,7 @@ from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
 from worker.install.rbac import rbac_objects, workers_rules
 from worker.install.registrations import registrations
+from worker.install.rotation import addressed
 
 # The settings under which every optional object exists.
 FULLEST = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}
@@ -28,6 +30,10 @@ def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
 def install(cluster: Cluster, config: Config) -> None:
     wanted = cluster_objects(config)
     for resource, obj in wanted:
+        is_by_url = resource in REGISTRATIONS and config.webhook_url
+        # A URL is one field, so applying it would take the worker's path off its end.
+        if is_by_url and (live := cluster.get(resource, name_of(obj))) and (found := read_secrets(live)):
+            obj = addressed(obj, found.current, config.webhook_url)
         cluster.apply(resource, obj)
     kept = {_place(*each) for each in wanted}
     for resource, obj in every_possible_object(config):

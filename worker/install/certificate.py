@@ -21,10 +21,11 @@ from enforcement.webhook.certificate import (
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import REGISTRATIONS, SECRETS
 from tenants.config import Config, config
-from tenants.labels import CERTIFICATE_SECRET, GROUP, REGISTRATION, Object, annotations_of
+from tenants.labels import CERTIFICATE_SECRET, GROUP, REGISTRATION, Object, annotations_of, has_passed
 from worker.events import warn
 from worker.install.pki import new_authority, new_server_certificate
 from worker.install.registrations import WEBHOOK_SERVICE
+from worker.install.rotation import live_replicas, rotated
 from worker.install.switch import remove_leftover_switch
 
 log = logging.getLogger(__name__)
@@ -77,20 +78,13 @@ def _encoded(authorities: Authorities) -> str:
     return base64.b64encode(b"".join(pems)).decode()
 
 
-def _overlap_has_ended(registration: Object, now: datetime) -> bool:
-    try:
-        return datetime.fromisoformat(annotations_of(registration)[OVERLAP_ENDS]) <= now
-    except (KeyError, TypeError, ValueError):
-        return True
-
-
 def trusting(registration: Object, current: Authorities, now: datetime) -> Object:
     """The registration as it should be."""
     trusted = frozenset().union(*map(read_authorities, bundles_of(registration)))
     annotations = dict(annotations_of(registration))
     if trusted and not current <= trusted:
         annotations[OVERLAP_ENDS] = (now + OVERLAP).isoformat(timespec="seconds")
-    elif _overlap_has_ended(registration, now):
+    elif has_passed(registration, OVERLAP_ENDS, now):
         annotations.pop(OVERLAP_ENDS, None)
         trusted = frozenset()
     bundle = {"caBundle": _encoded(current | trusted)}
@@ -121,5 +115,7 @@ def ensure_certificate() -> None:
     for resource, registration in registrations.items():
         if registration and registration.get("webhooks"):
             wanted = trusting(registration, certificate.authorities, datetime.now(UTC))
+            # In the same write, so that a new entry gets its bundle and its path at once.
+            wanted = rotated(wanted, config().webhook_url, live_replicas(), datetime.now(UTC))
             if wanted != registration:
                 api.replace(resource, wanted)

@@ -11,6 +11,7 @@ from tenants.labels import Object
 from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, OWNERSHIP, OWNERSHIP_PREFIX, READER_PREFIX
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.policy import policy_with_binding
+from worker.install.rotation import PATH_PREFIX
 from worker.install.switch import SWITCH
 
 # With a dash, which sets it apart from the tenants' own policies.
@@ -22,7 +23,7 @@ _EXEMPT = {each.plural for each in (*kinds.TENANT_POLICIES, kinds.TOKEN_REVIEWS,
 _ENTRY_FIELDS = (
     *("name", "?rules", "?matchConditions", "?namespaceSelector", "?objectSelector", "failurePolicy"),
     *("matchPolicy", "sideEffects", "timeoutSeconds", "admissionReviewVersions", "?reinvocationPolicy"),
-    *("clientConfig.?service", "clientConfig.?url"),
+    *(f"clientConfig.?service.?{field}" for field in ("namespace", "name", "port")),
 )
 
 
@@ -117,7 +118,7 @@ def _cluster_wide() -> list[Object]:
         _where(
             _is(*kinds.REGISTRATIONS),
             f"object.webhooks.map(w, [{entry}]) == oldObject.webhooks.map(w, [{entry}])",
-            "may change only the CA bundles of the webhook registrations",
+            "may change only the CA bundles and the paths' secret of the webhook registrations",
         ),
         _where(
             _is(kinds.VOLUMES, kinds.PODS, kinds.SERVICES, kinds.CLAIMS),
@@ -125,6 +126,22 @@ def _cluster_wide() -> list[Object]:
             "may change only this object's metadata",
         ),
     ]
+
+
+def _paths(config: Config) -> Object:
+    """Each entry stays where it is, or gets a secret between our own address and its own route."""
+    new, old = (
+        f"{each}.clientConfig.?url.orValue({each}.clientConfig.?service.?path.orValue(''))" for each in "wo"
+    )
+    route, base = f"metadata.?annotations[?('{PATH_PREFIX}' + w.name)]", json.dumps(config.webhook_url)
+    stays = f"oldObject.webhooks.exists(o, o.name == w.name && {old} == {new})"
+    pattern = f"'^{labels.PATH_SECRET_PATTERN}' + object.{route}.orValue('') + '$'"
+    has_secret = f"{new}.startsWith({base}) && {new}.substring(size({base})).matches({pattern})"
+    return _where(
+        _is(*kinds.REGISTRATIONS),
+        f"object.webhooks.all(w, object.{route} == oldObject.{route} && ({has_secret} || {stays}))",
+        "may change only the secret in a webhook's path",
+    )
 
 
 def _writes(rules: Iterable[Object]) -> list[Object]:
@@ -153,7 +170,7 @@ def confinement(config: Config, workers_rules: Iterable[Object]) -> list[tuple[R
         "name": "(object != null ? object : oldObject).metadata.name",
         "protected": json.dumps(config.protected_namespace_regex, ensure_ascii=False),
     }
-    validations = [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide()]
+    validations = [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide(), _paths(config)]
     return policy_with_binding(
         CONFINEMENT, _writes(workers_rules), {"worker": is_worker}, variables, validations
     )

@@ -98,7 +98,7 @@ def _upkeep_rules() -> dict[str, list[Object]]:
             *(_rule(each, "list watch", [REGISTRATION]) for each in kinds.REGISTRATIONS),
             *(_rule(each, "list watch") for each in _ALWAYS_COUNTABLE),
         ],
-        "webhook": [*reviews, *(_rule(each, "get", [REGISTRATION]) for each in kinds.REGISTRATIONS)],
+        "webhook": [*reviews, *(_rule(each, _READ, [REGISTRATION]) for each in kinds.REGISTRATIONS)],
     }
 
 

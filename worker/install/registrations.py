@@ -26,6 +26,7 @@ from tenants.cluster.resources import (
 )
 from tenants.config import Config
 from tenants.labels import REGISTRATION, Object
+from worker.install.rotation import PATH_PREFIX
 from worker.install.switch import IS_ENFORCING
 
 WEBHOOK_SERVICE = "allotment-webhook"
@@ -109,19 +110,20 @@ def is_operator(config: Config) -> str:
 class _Entries:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self.paths: dict[str, str] = {}
         self._not_worker = f"{_USER} != '{config.service_account('worker')}'"
         self._is_operator = is_operator(config)
 
     def _entry(
         self, name: str, path: str, rules: list[Object], when: dict[str, str], **more: object
     ) -> Object:
-        service: Object = {"namespace": self._config.namespace, "name": WEBHOOK_SERVICE}
-        service |= {"port": WEBHOOK_PORT, "path": path}
+        service: Object = {"namespace": self._config.namespace, "name": WEBHOOK_SERVICE, "port": WEBHOOK_PORT}
+        self.paths[f"{name}.{labels.GROUP}"] = path
         when = when | {"enforcing": IS_ENFORCING}
-        url = self._config.webhook_url.rstrip("/")
+        url = self._config.webhook_url
         return {
             "name": f"{name}.{labels.GROUP}",
-            "clientConfig": {"url": url + path} if url else {"service": service},
+            "clientConfig": {"url": url} if url else {"service": service},
             "rules": rules,
             "matchConditions": [{"name": key, "expression": text} for key, text in when.items()],
             "admissionReviewVersions": ["v1"],
@@ -322,7 +324,7 @@ class _Entries:
 
 
 def registrations(config: Config) -> list[tuple[Resource, Object]]:
-    """Without a CA bundle: the worker keeps that, so applying these again leaves it alone."""
+    """Without CA bundles and paths: the worker keeps those, so applying these again leaves them alone."""
     entries = _Entries(config)
     validating = [
         *entries.new_namespaces("create", paths.VALIDATE_NAMESPACE),
@@ -338,8 +340,10 @@ def registrations(config: Config) -> list[tuple[Resource, Object]]:
         entries.owners_namespaces("check-namespaces"),
         *entries.defaults(),
     ]
-    metadata = {"metadata": {"name": REGISTRATION, "labels": _AKS_OPT_OUT, "annotations": _AKS_OPT_OUT}}
-    return [
-        (MUTATING_WEBHOOKS, metadata | {"webhooks": mutating}),
-        (VALIDATING_WEBHOOKS, metadata | {"webhooks": validating}),
-    ]
+
+    def registration(webhooks: list[Object]) -> Object:
+        annotations = {PATH_PREFIX + each["name"]: entries.paths[each["name"]] for each in webhooks}
+        metadata = {"name": REGISTRATION, "labels": _AKS_OPT_OUT, "annotations": _AKS_OPT_OUT | annotations}
+        return {"metadata": metadata, "webhooks": webhooks}
+
+    return [(MUTATING_WEBHOOKS, registration(mutating)), (VALIDATING_WEBHOOKS, registration(validating))]

@@ -49,7 +49,7 @@ class Installation:
 
     def step(self) -> None:
         """For the leader. Raises RedisError."""
-        if self._was_registered.is_set():  # an upgrade's new entries have no CA bundle yet
+        if self._was_registered.is_set():  # an upgrade's new entries have no CA bundle or path yet
             self._was_registered.clear()
             enqueue(Task.CERTIFICATE)
         if self._was_unchecked.is_set():

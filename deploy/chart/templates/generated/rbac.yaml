@@ -772,6 +772,8 @@ rules:
   - mutatingwebhookconfigurations
   verbs:
   - get
+  - list
+  - watch
   resourceNames:
   - allotment
 - apiGroups:
@@ -780,6 +782,8 @@ rules:
   - validatingwebhookconfigurations
   verbs:
   - get
+  - list
+  - watch
   resourceNames:
   - allotment
 ---

@@ -8,6 +8,16 @@ metadata:
     admissions.enforcer/disabled: 'true'
   annotations:
     admissions.enforcer/disabled: 'true'
+    paths.allotment.dev/label-namespaces.allotment.dev: /mutate/namespaces
+    paths.allotment.dev/label-operators-namespaces.allotment.dev: /mutate/namespaces/operator
+    paths.allotment.dev/check-namespaces.allotment.dev: /validate/namespaces
+    paths.allotment.dev/fill-pods.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-pod-metadata.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-claims.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-services.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-endpoints.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-ingresses.allotment.dev: /mutate/objects
+    paths.allotment.dev/fill-gateways.allotment.dev: /mutate/objects
 webhooks:
 - name: label-namespaces.allotment.dev
   clientConfig:
@@ -15,7 +25,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/namespaces
   rules:
   - operations:
     - CREATE
@@ -42,7 +51,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/namespaces/operator
   rules:
   - operations:
     - CREATE
@@ -73,7 +81,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces
   rules:
   - operations:
     - UPDATE
@@ -126,7 +133,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -157,7 +163,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - UPDATE
@@ -192,7 +197,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -228,7 +232,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -264,7 +267,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -310,7 +312,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -346,7 +347,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /mutate/objects
   rules:
   - operations:
     - CREATE
@@ -385,6 +385,27 @@ metadata:
     admissions.enforcer/disabled: 'true'
   annotations:
     admissions.enforcer/disabled: 'true'
+    paths.allotment.dev/create-namespaces.allotment.dev: /validate/namespaces
+    paths.allotment.dev/create-operators-namespaces.allotment.dev: /validate/namespaces/operator
+    paths.allotment.dev/edit-namespaces.allotment.dev: /validate/namespaces
+    paths.allotment.dev/adopt-namespaces.allotment.dev: /validate/namespaces/operator
+    paths.allotment.dev/capsule-label.allotment.dev: /validate/namespaces
+    paths.allotment.dev/workloads.allotment.dev: /validate/objects
+    paths.allotment.dev/workload-updates.allotment.dev: /validate/objects
+    paths.allotment.dev/workload-statuses.allotment.dev: /validate/objects
+    paths.allotment.dev/pod-metadata.allotment.dev: /validate/objects
+    paths.allotment.dev/bindings.allotment.dev: /validate/objects
+    paths.allotment.dev/early-word.allotment.dev: /validate/workloads
+    paths.allotment.dev/counted-secrets.allotment.dev: /validate/objects
+    paths.allotment.dev/counted-configmaps.allotment.dev: /validate/objects
+    paths.allotment.dev/counted-leases.allotment.dev: /validate/objects
+    paths.allotment.dev/counted-endpoints.allotment.dev: /validate/objects
+    paths.allotment.dev/counted-endpointslices.allotment.dev: /validate/objects
+    paths.allotment.dev/counted-others.allotment.dev: /validate/objects
+    paths.allotment.dev/stamped.allotment.dev: /validate/guards
+    paths.allotment.dev/cordon.allotment.dev: /validate/guards
+    paths.allotment.dev/cordon-vital.allotment.dev: /validate/guards
+    paths.allotment.dev/tenants.allotment.dev: /validate/tenants
 webhooks:
 - name: create-namespaces.allotment.dev
   clientConfig:
@@ -392,7 +413,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces
   rules:
   - operations:
     - CREATE
@@ -419,7 +439,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces/operator
   rules:
   - operations:
     - CREATE
@@ -450,7 +469,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces
   rules:
   - operations:
     - UPDATE
@@ -512,7 +530,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces/operator
   rules:
   - operations:
     - UPDATE
@@ -563,7 +580,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/namespaces
   rules:
   - operations:
     - UPDATE
@@ -618,7 +634,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -719,7 +734,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - UPDATE
@@ -842,7 +856,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - UPDATE
@@ -893,7 +906,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - UPDATE
@@ -928,7 +940,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -970,7 +981,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/workloads
   rules:
   - operations:
     - CREATE
@@ -1044,7 +1054,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1079,7 +1088,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1114,7 +1122,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1149,7 +1156,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1184,7 +1190,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1219,7 +1224,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/objects
   rules:
   - operations:
     - CREATE
@@ -1256,7 +1260,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/guards
   rules:
   - operations:
     - CREATE
@@ -1328,7 +1331,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/guards
   rules:
   - operations:
     - CREATE
@@ -1373,7 +1375,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/guards
   rules:
   - operations:
     - CREATE
@@ -1418,7 +1419,6 @@ webhooks:
       namespace: {{ quote .Release.Namespace }}
       name: allotment-webhook
       port: 9443
-      path: /validate/tenants
   rules:
   - operations:
     - CREATE

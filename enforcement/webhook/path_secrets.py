@@ -1,0 +1,62 @@
+"""How the webhook knows the API server: by a secret at the start of each registered path.
+
+A managed cluster's API server can be given no client certificate. The worker keeps the secrets in an
+annotation of each registration, where one write changes them together with the paths.
+"""
+
+from hmac import compare_digest
+
+import msgspec
+
+from tenants.cluster.cache import Cache
+from tenants.cluster.client import Cluster
+from tenants.cluster.resources import REGISTRATIONS
+from tenants.labels import GROUP, REGISTRATION, Object, annotations_of
+
+PATH_SECRETS = f"{GROUP}/path-secrets"
+
+
+class PathSecrets(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    current: str
+    next: str
+    """In no path yet. Every replica has read it long before it is."""
+    rotated_at: float
+    former: str = ""
+    """For requests that are under way, and API servers that have not read the change."""
+    replicas: str = ""
+    """A digest of the replicas that were last seen alive."""
+    replicas_changed_at: float | None = None
+    """Set until a rotation has followed the change."""
+
+
+def read_secrets(registration: Object) -> PathSecrets | None:
+    try:
+        return msgspec.json.decode(annotations_of(registration).get(PATH_SECRETS, ""), type=PathSecrets)
+    except msgspec.DecodeError:
+        return None
+
+
+def _accepted(registration: Object) -> list[bytes]:
+    found = read_secrets(registration)
+    return [each.encode() for each in (found.current, found.next, found.former) if each] if found else []
+
+
+class SecretCheck:
+    def __init__(self, cluster: Cluster) -> None:
+        self._caches = [
+            Cache(cluster, each, _accepted, metadata_only=True, fieldSelector=f"metadata.name={REGISTRATION}")
+            for each in REGISTRATIONS
+        ]
+
+    def start(self) -> None:
+        for cache in self._caches:
+            cache.start()
+
+    def is_synced(self) -> bool:
+        return all(cache.synced.is_set() for cache in self._caches)
+
+    def accepts(self, secret: str) -> bool:
+        given = secret.encode()
+        return any(
+            compare_digest(given, each) for cache in self._caches for each in cache.get(REGISTRATION) or ()
+        )
