@@ -1,8 +1,8 @@
-"""What the portal insists on before it starts. No setting turns this off."""
+"""What the processes insist on before they start. No setting turns this off."""
 
 import ipaddress
 from collections.abc import Iterator
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from tenants.config import PREFIX, Config
 
@@ -31,6 +31,15 @@ def unsafe_addresses(settings: Config) -> Iterator[str]:
         yield f"{PREFIX}OIDC_ISSUER must start with https://"
     if is_loopback(issuer.hostname):
         yield f"{PREFIX}OIDC_ISSUER must not be on loopback, where the sandbox's test provider is"
+
+
+def unsafe_redis(settings: Config) -> Iterator[str]:
+    """Redis lets anyone in by default, and whoever writes to it can lift the shared limits."""
+    for name, text in (("REDIS_URL", settings.redis_url), ("LEDGER_URL", settings.ledger_url)):
+        url = urlsplit(text)
+        has_credentials = url.password or parse_qs(url.query).keys() & {"password", "ssl_certfile"}
+        if text and not (has_credentials or is_loopback(url.hostname)):
+            yield f"{PREFIX}{name} needs a password or a client certificate, unless it is on loopback"
 
 
 def unsafe_settings(settings: Config, listens_on: str) -> Iterator[str]:

@@ -92,7 +92,10 @@ def _uninstall(cluster: "Cluster", settings: Config, arguments: Namespace) -> No
 
     if not arguments.yes:
         loss = (
-            ", with the Tenant objects and the access and limits that it stamped" if arguments.purge else ""
+            ", with the Tenant objects and the access, limits, network policies "
+            "and Pod Security labels that it stamped"
+            if arguments.purge
+            else ""
         )
         question = f"This removes Allotment from {cluster.host}{loss}."
         if not sys.stdin.isatty():

@@ -3,10 +3,10 @@
 import os
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from portal.safety import unsafe_settings
+from portal.safety import unsafe_redis, unsafe_settings
 from tenants.config import ConfigError, config
 from tenants.logs import start_logging
 
@@ -24,20 +24,25 @@ def _monitored(arguments: Namespace) -> Iterator[tuple[str, int] | None]:
         yield arguments.host, arguments.metrics_port
 
 
+def _refuse(*problems: Iterable[str]) -> None:
+    if found := [problem for each in problems for problem in each]:
+        raise ConfigError("; ".join(found))
+
+
 def _web(arguments: Namespace) -> None:
     from django.core.wsgi import get_wsgi_application
 
     from tenants.serving import serve_wsgi
 
     config().require("secret_key", "public_url", "oidc_issuer")
-    if problems := list(unsafe_settings(config(), arguments.host)):
-        raise ConfigError("; ".join(problems))
+    _refuse(unsafe_settings(config(), arguments.host), unsafe_redis(config()))
     start_logging()
     serve_wsgi(get_wsgi_application, arguments.host, arguments.port, arguments.processes, _WEB_THREADS)
 
 
 def _webhook(arguments: Namespace) -> None:
     config().require("public_url")
+    _refuse(unsafe_redis(config()))
     start_logging()
     with _monitored(arguments) as monitoring:
         from enforcement.webhook.replica import Replica
@@ -58,6 +63,7 @@ def _gateway(arguments: Namespace) -> None:
 def _watcher(arguments: Namespace) -> None:
     from worker.watcher.main import run_watcher
 
+    _refuse(unsafe_redis(config()))
     start_logging()
     run_watcher(None if arguments.metrics_port is None else (arguments.host, arguments.metrics_port))
 
@@ -66,6 +72,7 @@ def _worker(arguments: Namespace) -> None:
     import django
 
     config().require("public_url")
+    _refuse(unsafe_redis(config()))
     start_logging()
     with _monitored(arguments) as monitoring:
         django.setup()

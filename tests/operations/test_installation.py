@@ -58,6 +58,14 @@ def test_the_deployment_check_is_clean(site):
     assert done.stdout == "System check identified no issues (0 silenced).\n", done.stderr
 
 
+@pytest.mark.parametrize("process", ["web", "worker", "watcher", "webhook"])
+def test_no_process_starts_with_a_redis_that_any_pod_could_write_to(site, process):
+    running = site.node.pods(process)[0]
+    done = running.exec("allotment", process, redis_url="redis://redis.example.test/0")
+    assert (done.returncode, "ALLOTMENT_REDIS_URL needs a password" in done.stderr) == (1, True)
+    assert running.is_ready
+
+
 def test_metrics_stay_off_the_public_ports_and_cover_the_alerts(site, team):
     team.owner.rehearse(kinds.PODS, pod(team.namespaces[0]))
     assert site.session().get(f"https://{PORTAL}/metrics").status_code == 404

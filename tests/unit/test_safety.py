@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import pytest
 
-from portal.safety import unsafe_settings
+from portal.safety import unsafe_redis, unsafe_settings
 from tenants.config import Config
 from tenants.logs import JsonFormatter
 from tests.support.commands import command_in
@@ -75,3 +75,22 @@ def test_a_log_line_holds_no_credential(text, logged):
     record = logging.makeLogRecord({"msg": "%s", "args": (text,), "exc_info": (ValueError, error, None)})
     line = json.loads(JsonFormatter().format(record))
     assert (line["message"], line["traceback"]) == (logged or text, f"ValueError: {logged or text}")
+
+
+@pytest.mark.parametrize("setting", ["redis_url", "ledger_url"])
+@pytest.mark.parametrize(
+    ("url", "is_safe"),
+    [
+        ("redis://redis.example.test:6379/0", False),
+        ("rediss://allotment:@redis.example.test/0?ssl_ca_certs=/ca.crt", False),
+        ("redis://:secret@redis.example.test/0", True),
+        ("redis://redis.example.test/0?password=secret", True),
+        ("rediss://redis.example.test/0?ssl_certfile=/tls.crt", True),
+        ("redis://localhost:6379/0", True),
+    ],
+)
+def test_a_redis_on_the_network_needs_credentials(setting, url, is_safe):
+    problem = (
+        f"ALLOTMENT_{setting.upper()} needs a password or a client certificate, unless it is on loopback"
+    )
+    assert list(unsafe_redis(Config(**{setting: url}))) == ([] if is_safe else [problem])
