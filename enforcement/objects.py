@@ -6,17 +6,14 @@ from functools import partial
 from enforcement.guards import cordon_violation, stamp_violation
 from enforcement.hosts.addresses import WITH_HOSTNAMES
 from enforcement.hosts.gate import HostGate
-from enforcement.quota.gate import QuotaGate, unstated_in_template
+from enforcement.quota.gate import QuotaGate
 from enforcement.request import Request
 from enforcement.rules.base import Case
-from enforcement.templates import pod_from
 from enforcement.tenant import Tenant
 from enforcement.verdict import Allowed, RefusalError, StaleTenantError, Violation, refusal
 from enforcement.view import View
 from tenants.config import config
 from tenants.labels import Object
-
-_FORECASTS = {"Enforce": "its pods will be refused", "Warn": "its pods will break a rule"}
 
 
 def _patch(before: Object, after: Object) -> list[Object]:
@@ -55,25 +52,6 @@ class ObjectAdmission:
             return Allowed()
         filled = tenant.engine.filled(self._case(tenant, request, request.resource, request.obj, request.old))
         return Allowed(patch=_patch(request.obj, filled))
-
-    def forecast(self, request: Request) -> Allowed:
-        """Warns whoever applies a workload of what its controller will meet, where they might not look."""
-        tenant = self._tenant_for(request)
-        if tenant is None or request.obj is None:
-            return Allowed()
-        case = self._case(tenant, request, "pods", pod_from(request.obj, self._view.facts), None)
-        case.obj = tenant.engine.filled(case)
-        violations = [
-            *tenant.engine.violations(case),
-            *unstated_in_template(tenant, request.namespace, case.obj),
-        ]
-        return Allowed(
-            [
-                f"tenant {tenant.name}: {_FORECASTS[each.mode]}: {each.message}"
-                for each in violations
-                if each.mode in _FORECASTS
-            ]
-        )
 
     def validate(self, request: Request) -> Allowed:
         tenant = self._tenant_for(request)

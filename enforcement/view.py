@@ -11,9 +11,19 @@ from enforcement.verdict import UnsureError
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
 from tenants.cluster.follower import Follower
-from tenants.cluster.resources import ACCESS_REVIEWS, CLUSTER_ROLE_BINDINGS, NAMESPACES, ROLE_BINDINGS
+from tenants.cluster.resources import (
+    ACCESS_REVIEWS,
+    CLAIMS,
+    CLUSTER_ROLE_BINDINGS,
+    NAMESPACES,
+    PODS,
+    ROLE_BINDINGS,
+    SERVICES,
+)
 from tenants.config import config
 from tenants.labels import TENANT, Object, tenant_of
+
+CHECKED_FOR_REPEATS = (PODS, SERVICES, CLAIMS)
 
 
 def _tenant_name(namespace: Object) -> str:
@@ -63,6 +73,14 @@ class View:
 
     def namespace_exists(self, name: str) -> bool:
         return self._namespaces.get(name) is not None and self._namespaces.fetch(name) is not None
+
+    def read_namespace(self, name: str) -> Object | None:
+        return self._cluster.get(NAMESPACES, name)
+
+    def exists(self, resource: str, namespace: str, name: str) -> bool:
+        """False also for the kinds that the webhook may not read."""
+        kind = next((each for each in CHECKED_FOR_REPEATS if each.qualified == resource), None)
+        return kind is not None and self._cluster.get(kind, name, namespace) is not None
 
     def has_namespaces(self, tenant: str) -> bool:
         return bool(self._cluster.items(NAMESPACES, label_selector=f"{TENANT}={tenant}"))

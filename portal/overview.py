@@ -11,13 +11,14 @@ from portal.health import pulse
 from portal.pages.gauges import Gauge, namespace_gauge, quota_gauges
 from portal.standing import Standing
 from tenants.declared.limits import plain_limits
-from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant
+from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant, User
 from tenants.queries.lookups import Record
 from tenants.spec import quantity
 
 
 class Concern(Record):
     tenant: str
+    """Empty for a concern about logins."""
     level: Literal["error", "warning"]
     message: str
     path: str
@@ -48,13 +49,13 @@ class Health(Record):
     """What is waiting for it."""
 
 
-def concerns(standings: list[Standing]) -> list[Concern]:
+def concerns(standings: list[Standing], user: User) -> list[Concern]:
     """The worst first."""
     leaving = {
         each.tenant_id: each
         for each in Offboarding.objects.filter(tenant__in=[each.tenant for each in standings])
     }
-    found = []
+    found = _login_concerns() if user.sees_all else []
     for standing in standings:
         tenant = standing.tenant
         notes: list[tuple[Literal["error", "warning"], str]] = []
@@ -88,6 +89,20 @@ def concerns(standings: list[Standing]) -> list[Concern]:
                 )
             )
     return sorted(found, key=lambda concern: concern.level)
+
+
+def _login_concerns() -> list[Concern]:
+    """For admins, who alone can change the provider's client."""
+    latest = User.objects.filter(is_active=True).exclude(userinfo_claims="").order_by("last_login").last()
+    if latest is None:
+        return []
+    message = (
+        f"the ID token of {latest} lacks the claim {latest.userinfo_claims}, which came only from userinfo. "
+        "That counts in the portal and never in kubectl. Have the provider put it in the ID token"
+    )
+    return [
+        Concern(tenant="", level="warning", message=message, path=reverse("person", args=[latest.handle]))
+    ]
 
 
 def _handed_out(standing: Standing) -> dict[str, int]:

@@ -89,7 +89,8 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+# Enough for the form of a tenant with as many members as it may have.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 60_000
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 # Served from where they are installed, so there is no collectstatic step.

@@ -28,6 +28,7 @@ namespace_patterns = [
     path("move/", transfers.move, name="namespace-move"),
     path("release/", transfers.release, name="namespace-release"),
     path("delete/", namespaces.delete, name="namespace-delete"),
+    path("remove-finalizer/", namespaces.finalizer, name="namespace-finalizer"),
 ]
 
 tenant_patterns: list[URLPattern | URLResolver] = [

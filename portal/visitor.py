@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from django.core.exceptions import PermissionDenied
@@ -13,6 +13,7 @@ from portal.health import pulse
 from tenants.actions.base import Actor
 from tenants.actions.lookups import look_up
 from tenants.models import AuditEntry, Namespace, Operation, QuotaRequest, Tenant, User
+from tenants.spec.errors import FieldError
 
 Row = TypeVar("Row", bound=Model)
 
@@ -87,6 +88,17 @@ def param(request: HttpRequest, name: str) -> str:
 
 def params(request: HttpRequest, names: Iterable[str]) -> dict[str, str]:
     return {name: param(request, name) for name in names}
+
+
+def unheeded_params(request: HttpRequest, heeded: Collection[str]) -> Iterator[FieldError]:
+    takes = f", which takes {' and '.join(heeded)}" if heeded else ""
+    for name, values in request.GET.lists():
+        if name not in heeded:
+            yield FieldError(name, f"is not supported on this route{takes}")
+        elif len(values) > 1:
+            yield FieldError(name, "is given more than once")
+        elif len(values[0]) > _LONGEST_PARAM:
+            yield FieldError(name, f"must be at most {_LONGEST_PARAM} characters")
 
 
 def await_results(operations: list[Operation]) -> list[Operation]:

@@ -81,13 +81,16 @@ class Config(BaseSettings):
     oidc_client_secret: SecretStr = SecretStr("")
     oidc_scopes: str = "openid email profile"
     oidc_username_claim: str = "email"
-    oidc_username_prefix: str = ""
+    # To the API server, a dash means no prefix.
+    oidc_username_prefix: Annotated[str, AfterValidator(lambda prefix: "" if prefix == "-" else prefix)] = ""
     oidc_groups_claim: str = "groups"
     oidc_groups_prefix: str = ""
     oidc_trust_email: bool = False
     oidc_ca_file: str = ""
     admin_group: str = "allotment-admins"
     auditor_group: str = "allotment-auditors"
+    admin_users: CommaList = ()
+    auditor_users: CommaList = ()
     login_hours: float = Field(8, gt=0)
     group_rights_days: float = Field(1, gt=0)
     max_token_days: int = Field(365, gt=0, le=3650)

@@ -30,6 +30,7 @@ class Task(StrEnum):
     COMPARE = "compare"
     PROVISION_NAMESPACE = "provision-namespace"
     PROVISION_QUOTAS = "provision-quotas"
+    RECOUNT_QUOTAS = "recount-quotas"
     PROVISION_ACCESS = "provision-access"
     DECORATE = "decorate"
     LABEL_VOLUME = "label-volume"

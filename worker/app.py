@@ -20,9 +20,10 @@ from worker.monitoring import TASKS, monitor_worker
 from worker.notices import deliver_notices
 from worker.operations.run import run_operation
 from worker.provision.access import provision_access
-from worker.provision.decoration import decorate, label_volume
-from worker.provision.namespace import provision_namespace, provision_quotas
+from worker.provision.decoration import decorate
+from worker.provision.namespace import provision_namespace, provision_quotas, recount_quotas
 from worker.provision.status import write_status
+from worker.provision.volumes import provision_volume
 from worker.pulse import start_pulse
 from worker.sync.marker import vouch_for_database
 from worker.sync.mirror import mirror, mirror_status
@@ -42,7 +43,8 @@ _TASKS: dict[Task, Callable[[str], None]] = {
     Task.PROVISION_QUOTAS: provision_quotas,
     Task.PROVISION_ACCESS: provision_access,
     Task.DECORATE: decorate,
-    Task.LABEL_VOLUME: label_volume,
+    Task.LABEL_VOLUME: provision_volume,
+    Task.RECOUNT_QUOTAS: recount_quotas,
     Task.WRITE_STATUS: write_status,
     Task.SWEEP: lambda _: sweep(),
     Task.COMPARE: lambda _: compare(),

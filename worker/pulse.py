@@ -1,4 +1,7 @@
-"""The worker's heartbeat, and one on the cluster's behalf, since the portal cannot ask it."""
+"""The worker's heartbeat, and one on the cluster's behalf, since the portal cannot ask it.
+
+It also asks for the notices that are due.
+"""
 
 import os
 import socket
@@ -13,6 +16,7 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import NAMESPACES
 from tenants.config import config
+from tenants.queue import Lane, Task, enqueue
 
 
 def _beat_forever() -> None:
@@ -22,6 +26,8 @@ def _beat_forever() -> None:
     while True:
         with suppress(RedisError, ClusterError):  # the silence says so
             heartbeats.beat("worker", instance)
+            # Not from the sweep: that needs the cluster, and the notices do not.
+            enqueue(Task.DELIVER_NOTICES, lane=Lane.BULK)
             probe.get(NAMESPACES, config().namespace)
             heartbeats.beat("cluster", instance)
         time.sleep(heartbeats.INTERVAL_SECONDS)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from redis import RedisError
 
@@ -14,7 +14,7 @@ from enforcement.quota.scopes import in_scope
 from enforcement.quota.usage import NOTHING, Usage, usage_of
 from enforcement.request import Request
 from enforcement.tenant import Tenant
-from enforcement.verdict import StaleTenantError, UnsureError, Violation, refusal
+from enforcement.verdict import AlreadyExistsError, StaleTenantError, UnsureError, Violation, refusal
 from tenants.config import config
 from tenants.labels import Object, name_of
 from tenants.spec.quota_keys import NAMESPACES, PODS
@@ -46,7 +46,7 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
     return Violation(RULE, limit.key + where, f"exceeded quota{where}: {figures}")
 
 
-def _unstated(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
+def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
     """Native quota would refuse this pod after us, and each retry would hold a reservation."""
     limited = {limit.counter for limit in limits if in_scope(scope_class, limit.requirements)}
     causes = "; ".join(
@@ -55,28 +55,10 @@ def _unstated(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Vi
     return [Violation(RULE, causes, f"failed quota: must specify {causes}")] if causes else []
 
 
-def unstated_in_template(tenant: Tenant, namespace: str, pod: Object) -> list[Violation]:
-    """For a pod that is not made yet. A LimitRange may fill the gaps, and a limit stands for its request."""
-    if tenant.spec.limit_ranges.items:
-        return []
-    spec = dict(pod["spec"])
-    for kind in ("containers", "initContainers"):
-        resources = [(each["name"], each.get("resources") or {}) for each in spec.get(kind) or ()]
-        spec[kind] = [
-            {
-                "name": name,
-                "resources": stated | {"requests": stated.get("limits", {}) | stated.get("requests", {})},
-            }
-            for name, stated in resources
-        ]
-    return _unstated(
-        {"spec": spec}, "", [each for each in tenant.limits.on(PODS, namespace) if not each.requirements]
-    )
-
-
 class QuotaGate:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, exists: Callable[[str, str, str], bool] = lambda *_: False) -> None:
         self._ledger = ledger
+        self._exists = exists
         self._waiting = threading.Semaphore(_MOST_WAITING)
         self._probing = threading.Lock()
         self._reachable = True
@@ -94,13 +76,20 @@ class QuotaGate:
             return []
         namespace = "" if resource == NAMESPACES else request.namespace
         limits = tenant.limits.on(resource, namespace)
-        if resource == PODS and request.old is None and (gaps := _unstated(obj, usage.scope_class, limits)):
+        if (
+            resource == PODS
+            and request.old is None
+            and (gaps := unstated_violations(obj, usage.scope_class, limits))
+        ):
             raise refusal(tenant.name, gaps)
         raised = [limit for limit in limits if limit.amount_in(usage) > limit.amount_in(before)]
         base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
         write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
 
-        outcome, exceeded = self._reserve_patiently(tenant, write, raised, request.dry_run)
+        outcome, exceeded, is_repeat = self._reserve_patiently(tenant, write, raised, request.dry_run)
+        if is_repeat and self._exists(resource, namespace, write.name):
+            # The API server would find that out only after charging the native quota for it.
+            raise AlreadyExistsError(f'{resource} "{write.name}" already exists')
         if outcome is Outcome.RESERVED:
             return []
         if outcome is Outcome.STALE:

@@ -104,6 +104,11 @@ class Keeper:
         """Does nothing if the reservation has been renewed since it was read."""
         self._do("expire", **reservation._asdict() | {"folder": str(reservation.folder)})
 
+    def take_overcharged(self) -> list[str]:
+        """Namespaces whose native quotas may have been charged for a write that failed."""
+        found: Any = self._redis.spop(f"{PREFIX}overcharged", _BATCH)
+        return list(found)
+
     def folders(self) -> list[Folder]:
         return [Folder(*str(member).split("/")) for member in self._redis.smembers(f"{PREFIX}folders")]
 

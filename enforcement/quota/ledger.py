@@ -59,6 +59,8 @@ class Answer(NamedTuple):
     outcome: Outcome
     exceeded: Sequence[tuple[Limit, int]] = ()
     """Each limit that would be passed, with what other objects use of it."""
+    is_repeat: bool = False
+    """Whether a create's name was charged already."""
 
 
 def load_script(redis: Redis, name: str) -> Script:
@@ -112,6 +114,8 @@ class Ledger:
             "dry_run": dry_run,
         }
         outcome, *rest = self._reserve(args=[msgspec.json.encode(arguments)])
+        if outcome == "REPEATED":
+            return Answer(Outcome.RESERVED, is_repeat=True)
         pairs = zip(rest[::2], rest[1::2], strict=True)
         return Answer(Outcome(outcome), [(limits[position], int(others)) for position, others in pairs])
 

@@ -6,6 +6,8 @@ VALIDATE_OBJECT = "/validate/objects"
 MUTATE_OBJECT = "/mutate/objects"
 FORECAST_WORKLOAD = "/validate/workloads"
 GUARD_OBJECT = "/validate/guards"
+VALIDATE_VOLUME_BINDING = "/validate/volumes"
+KEEP_ACCESS = "/validate/termination"
 VALIDATE_TENANT = "/validate/tenants"
 
 # A review does not carry the result of a matchCondition, so operators are sent to a path of their own.

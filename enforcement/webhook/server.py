@@ -9,14 +9,17 @@ from functools import partial
 from redis import RedisError
 
 from enforcement.feed import FeedWriter
+from enforcement.forecast import Forecast
 from enforcement.hosts.gate import HostGate
 from enforcement.hosts.index import HostIndex
 from enforcement.namespaces.admission import NamespaceAdmission
+from enforcement.namespaces.termination import keep_access
 from enforcement.objects import ObjectAdmission
 from enforcement.quota.gate import QuotaGate
 from enforcement.quota.ledger import Ledger
 from enforcement.tenant_objects import validate_tenant
 from enforcement.view import View
+from enforcement.volume_binding import validate_volume_binding
 from enforcement.webhook import paths
 from enforcement.webhook.app import Handler, WebhookApp
 from enforcement.webhook.path_secrets import SecretCheck
@@ -45,7 +48,8 @@ def _report(view: View, gate: QuotaGate) -> None:
 
 
 def create_app() -> WebhookApp:
-    view, gate = View(cluster(_CLUSTER_TIMEOUT_SECONDS)), QuotaGate(Ledger(ledger_redis()))
+    view, ledger = View(cluster(_CLUSTER_TIMEOUT_SECONDS)), Ledger(ledger_redis())
+    gate = QuotaGate(ledger, view.exists)
     hosts = HostGate(view, HostIndex(ledger_redis()))
     feed = FeedWriter(queue_redis())
     check = SecretCheck(cluster(_CLUSTER_TIMEOUT_SECONDS))
@@ -59,8 +63,10 @@ def create_app() -> WebhookApp:
         paths.VALIDATE_NAMESPACE: namespaces.validate,
         paths.VALIDATE_OBJECT: objects.validate,
         paths.MUTATE_OBJECT: objects.mutate,
-        paths.FORECAST_WORKLOAD: objects.forecast,
+        paths.FORECAST_WORKLOAD: Forecast(view, ledger).warn,
         paths.GUARD_OBJECT: objects.guard,
+        paths.VALIDATE_VOLUME_BINDING: partial(validate_volume_binding, view),
+        paths.KEEP_ACCESS: partial(keep_access, view),
         paths.VALIDATE_TENANT: partial(validate_tenant, view),
     }
     return WebhookApp(handlers, lambda: view.is_synced() and check.is_synced(), feed.record, check.accepts)

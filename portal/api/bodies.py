@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from portal.visitor import params
+from portal.visitor import params, unheeded_params
 from tenants.manifests.reader import MAX_BYTES, read_documents
 from tenants.spec.errors import FieldError, InvalidError, Model, invalid, validate
 
@@ -47,17 +48,12 @@ def is_dry_run(request: Request) -> bool:
 
 
 def refuse_unheeded(request: Request, parameters: Collection[str], *, if_match: bool) -> None:
-    """Ignoring ?dryrun=true, or a precondition, would really do what the caller meant to hold back."""
-    takes = f", which takes {' and '.join(parameters)}" if parameters else ""
-    errors = [
-        FieldError(name, f"is not supported on this route{takes}")
-        for name in request.query_params
-        if name not in parameters
-    ]
+    """Ignoring ?dryrun=true would do what the caller meant to hold back, and ?from= would mislead."""
+    errors = list(unheeded_params(request, parameters))
     errors += [
         FieldError(header, "is not supported on this route")
         for header in ("If-Match", "If-None-Match")
-        if header in request.headers and not if_match
+        if header in request.headers and not if_match and request.method not in SAFE_METHODS
     ]
     if errors:
         raise InvalidError(errors)

@@ -1,18 +1,27 @@
 """Every failure has one shape: {"errors": [{"field": …, "message": …}]}."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from tenants.actions.base import EditConflictError, ManagedByManifestError, NotAllowedError, StaleEditError
+from tenants.actions.base import (
+    EditConflictError,
+    ManagedByManifestError,
+    NameTakenError,
+    NotAllowedError,
+    StaleEditError,
+)
 from tenants.spec.errors import FieldError, InvalidError
 
 
@@ -24,6 +33,8 @@ def error_body(errors: str | Iterable[FieldError]) -> dict[str, Any]:
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
+        case NameTakenError():  # only If-None-Match asks for a new one
+            return Response(error_body(error.errors), HTTPStatus.PRECONDITION_FAILED)
         case InvalidError():
             return Response(error_body(error.errors), HTTPStatus.BAD_REQUEST)
         case NotAllowedError():
@@ -40,7 +51,17 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     return response
 
 
+def _unavailable(request: HttpRequest) -> HttpResponse:
+    reason = "the database is busy or unreachable. A retry may work"
+    options: dict[str, Any] = {"status": HTTPStatus.SERVICE_UNAVAILABLE, "headers": {"Retry-After": "5"}}
+    if request.path.startswith("/api/"):
+        return JsonResponse(error_body(reason), **options)
+    return HttpResponse(render_to_string("503.html", {"reason": reason}), **options)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError):
+        return _unavailable(request)
     if not request.path.startswith("/api/"):
         return defaults.server_error(request)
     body = error_body("something went wrong, and the cause is in the portal's log")

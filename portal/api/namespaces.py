@@ -24,7 +24,13 @@ from portal.visitor import (
 )
 from tenants.actions.base import NotAllowedError
 from tenants.actions.lookups import look_up
-from tenants.actions.operations import NewNamespace, create_namespace, delete_namespace
+from tenants.actions.operations import (
+    FinalizerChoice,
+    NewNamespace,
+    create_namespace,
+    delete_namespace,
+    remove_finalizer,
+)
 from tenants.actions.transfers import Adoption, adopt_namespaces, move_namespace, release_namespace
 from tenants.models import Operation, Tenant
 from tenants.queries.allowances import Allowance, allowances
@@ -102,6 +108,19 @@ class NamespaceDetail(APIView):
         row = visible_namespace(request, name, namespace)
         _check_owner(request, row.tenant)
         return answer(request, delete_namespace(actor_of(request), row))
+
+
+class NamespaceFinalizer(APIView):
+    @documented(
+        "removeFinalizer",
+        "Remove a finalizer that holds up a namespace's deletion",
+        {200: FinalizerChoice} | _LATER,
+        body=FinalizerChoice,
+    )
+    def post(self, request: Request, name: str, namespace: str) -> Response:
+        row = visible_namespace(request, name, namespace)
+        _check_owner(request, row.tenant)
+        return answer(request, remove_finalizer(actor_of(request), row, body(request, FinalizerChoice)))
 
 
 class NamespaceMove(APIView):

@@ -21,7 +21,7 @@ class OperationState(Record):
     tenant: str = Field(validation_alias="tenant_name")
     target: str
     state: str
-    """waiting, done or refused."""
+    """waiting, done, refused, or failed: Allotment has given up after repeated errors."""
     message: str
     result: dict[str, Any]
 
@@ -37,7 +37,7 @@ def answer(request: Request, operation: Operation) -> Response:
         case Operation.State.WAITING:
             location = request.build_absolute_uri(reverse("api:operation", args=[operation.pk]))
             return Response(represent(operation), HTTPStatus.ACCEPTED, headers={"Location": location})
-        case Operation.State.REFUSED:
+        case Operation.State.REFUSED | Operation.State.FAILED:
             return Response(error_body(operation.message), operation.status_code)
     if operation.kind == Operation.Kind.CREATE_NAMESPACE:
         return Response(represent(operation), HTTPStatus.CREATED)

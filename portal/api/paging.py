@@ -6,18 +6,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from tenants.queries.lookups import Record
+from tenants.spec.errors import InvalidError, invalid
+
+_LARGEST_PAGE = 1000
 
 
 class Pages(PageNumberPagination):
     page_size = 100
     page_size_query_param = "pageSize"
-    max_page_size = 1000
     invalid_page_message = "there is no page {page_number}"
 
 
 def paged_with(request: Request, rows: Any, represent: Callable[[list[Any]], Iterable[Any]]) -> Response:
     """`represent` gets a whole page, so that it can fetch what the rows need at once."""
-    pages = Pages()
+    pages, size = Pages(), request.query_params.get("pageSize", "1")
+    if not (size.isdecimal() and 0 < int(size) <= _LARGEST_PAGE):
+        raise InvalidError([invalid("pageSize", size, f"must be a number from 1 to {_LARGEST_PAGE}")])
     return pages.get_paginated_response(list(represent(pages.paginate_queryset(rows, request) or [])))
 
 

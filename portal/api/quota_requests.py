@@ -29,6 +29,9 @@ class StoredRequest(Record):
     before: dict[str, str]
     asked: dict[str, str]
     granted: dict[str, str]
+    is_in_force: bool
+    """Whether what was granted holds the limits up."""
+    until: datetime | None
     state: str
     created_at: datetime
     decided_at: datetime | None
@@ -63,7 +66,10 @@ class RequestDetail(APIView):
 
 class RequestDecision(APIView):
     @documented(
-        "decideRequest", "Approve, amend, decline or withdraw a request", {200: StoredRequest}, body=Decision
+        "decideRequest",
+        "Approve, amend, decline or withdraw a request, or end its grant",
+        {200: StoredRequest},
+        body=Decision,
     )
     def post(self, request: Request, request_id: int) -> Response:
         decided = decide_request(

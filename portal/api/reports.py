@@ -75,7 +75,7 @@ class DashboardView(APIView):
         user = user_of(request)
         found = standings(list(Tenant.objects.visible_to(user)))
         dashboard = Dashboard(
-            attention=concerns(found),
+            attention=concerns(found, user),
             open_requests=QuotaRequest.objects.visible_to(user).open().count(),
             allocations=allocations(found) if user.sees_all else [],
             health=health(found) if user.sees_all else [],

@@ -13,7 +13,7 @@ from portal.api.schema import documented
 from portal.visitor import actor_of, administered_tenant, user_of, visible_tenant
 from tenants import models
 from tenants.actions.scans import preview_change, scan_compliance
-from tenants.actions.tenants import apply_tenants
+from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest
 from tenants.queries.lookups import Record
 from tenants.queries.scans import Scan
@@ -62,7 +62,7 @@ class Preview(APIView):
         sent = body(request, DeclaredManifest)
         check_same_name("metadata.name", sent.metadata.name, name)
         actor = actor_of(request)
-        (rehearsal,) = apply_tenants(actor, {name: sent.spec}, dry_run=True)
+        rehearsal = save_tenant(actor, name, sent.spec, dry_run=True)
         return answer(
             request, preview_change(actor, tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings)
         )

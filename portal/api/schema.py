@@ -9,7 +9,6 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, create_model
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -56,11 +55,12 @@ def documented(
     query: dict[str, str] | None = None,
     if_match: bool = False,
 ) -> Callable[[Method], Method]:
-    """Describes a route. A write also refuses whatever parameter or precondition is not described."""
+    """Describes a route. It refuses any other parameter, and a write also any other precondition."""
     parameters = [OpenApiParameter(name, description=text) for name, text in (query or {}).items()]
     if page_of:
         responses = {200: _page_of(page_of)}
         parameters += [OpenApiParameter(name, OpenApiTypes.INT) for name in ("page", "pageSize")]
+    heeded = [each.name for each in parameters]
     if if_match:
         hint = "The ETag that you read. The answer is 412 if it has changed since."
         parameters.append(OpenApiParameter("If-Match", location="header", description=hint))
@@ -75,8 +75,7 @@ def documented(
     def decorate(method: Method) -> Method:
         @wraps(method)
         def checked(view: APIView, request: Request, **parts: Any) -> Any:
-            if request.method not in SAFE_METHODS:
-                refuse_unheeded(request, query or (), if_match=if_match)
+            refuse_unheeded(request, heeded, if_match=if_match)
             return method(view, request, **parts)
 
         return cast(Method, describe(checked))

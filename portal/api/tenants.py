@@ -14,16 +14,18 @@ from portal.api.schema import DRY_RUN, documented
 from portal.standing import Standing, standing_of, standings
 from portal.visitor import actor_of, user_of, visible_tenant
 from tenants.actions.operations import delete_tenant
-from tenants.actions.tenants import apply_tenants
+from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
-from tenants.manifests.tenant import Manifest, TenantManifest, manifest
+from tenants.manifests.tenant import Manifest, TenantManifest, TenantMetadata, manifest
 from tenants.models import Tenant
 from tenants.queries.lookups import Record
+from tenants.spec.selector_text import parse_selector
 
 _FILTERS = {
     "q": "Part of the name of the tenant, or of one of its namespaces, owners or members.",
     "plan": "A plan's name.",
     "source": "`portal` or `manifest`.",
+    "labelSelector": "As kubectl's, such as `cost-centre=4711,tier!=free`.",
 }
 
 
@@ -49,6 +51,7 @@ class TenantState(Record):
 
 class StoredTenant(Manifest):
     kind: Literal["Tenant"]
+    metadata: TenantMetadata
     spec: DeclaredSpec
     status: TenantState | None = None
     """Missing only after a dry run that would change the tenant."""
@@ -69,7 +72,7 @@ def represent(standing: Standing) -> dict[str, Any]:
         quotas=[QuotaUse.model_validate(each) for each in standing.quotas],
         notices=tenant.reported.notices,
     )
-    return manifest(tenant.name, tenant.declared) | {
+    return manifest(tenant.name, tenant.declared, metadata=tenant.metadata) | {
         "status": status.model_dump(mode="json", exclude_defaults=True)
     }
 
@@ -77,9 +80,9 @@ def represent(standing: Standing) -> dict[str, Any]:
 class TenantList(APIView):
     @documented("listTenants", "List the tenants that you may see", page_of=StoredTenant, query=_FILTERS)
     def get(self, request: Request) -> Response:
-        tenants = Tenant.objects.visible_to(user_of(request)).search(
-            **filters(request, _FILTERS, source=Tenant.Source.values)
-        )
+        given = filters(request, _FILTERS, source=Tenant.Source.values)
+        selector = parse_selector(given.pop("labelSelector"), "labelSelector")
+        tenants = Tenant.objects.visible_to(user_of(request)).search(**given).labelled(selector)
         return paged_with(request, tenants, lambda page: map(represent, standings(page)))
 
 
@@ -103,9 +106,15 @@ class TenantDetail(APIView):
         sent = body(request, DeclaredManifest)
         check_same_name("metadata.name", sent.metadata.name, name)
         seen = based_on(request, before.revision if before else None)
-        (saved,) = apply_tenants(actor, {name: sent.spec}, dry_run=is_dry_run(request), based_on=seen)
+        saved = save_tenant(
+            actor, name, sent.spec, seen, metadata=sent.metadata.kept, dry_run=is_dry_run(request)
+        )
         stored = Tenant.objects.filter(name=name, revision=saved.tenant.revision).first()
-        found = represent(standing_of(stored)) if stored else manifest(name, saved.tenant.declared)
+        found = (
+            represent(standing_of(stored))
+            if stored
+            else manifest(name, saved.tenant.declared, metadata=saved.tenant.metadata)
+        )
         return Response(
             found | {"warnings": [str(each) for each in saved.warnings]},
             HTTPStatus.CREATED if saved.result == "created" else HTTPStatus.OK,
@@ -131,4 +140,5 @@ class EffectiveTenant(APIView):
         {200: TenantManifest},
     )
     def get(self, request: Request, name: str) -> Response:
-        return Response(manifest(name, visible_tenant(request, name).effective))
+        tenant = visible_tenant(request, name)
+        return Response(manifest(name, tenant.effective, metadata=tenant.metadata))

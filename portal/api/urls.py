@@ -29,6 +29,11 @@ tenant_patterns = [
     path("revisions/<uuid:revision>/revert/", audit.Revert.as_view(), name="revert"),
     path("namespaces/", namespaces.NamespaceList.as_view(), name="namespaces"),
     path("namespaces/<slug:namespace>/", namespaces.NamespaceDetail.as_view(), name="namespace"),
+    path(
+        "namespaces/<slug:namespace>/remove-finalizer/",
+        namespaces.NamespaceFinalizer.as_view(),
+        name="finalizer",
+    ),
     path("namespaces/<slug:namespace>/move/", namespaces.NamespaceMove.as_view(), name="move"),
     path("namespaces/<slug:namespace>/release/", namespaces.NamespaceRelease.as_view(), name="release"),
     path("adoptions/", namespaces.Adoptions.as_view(), name="adoptions"),

@@ -37,7 +37,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> User:
         claims = self._completed(access_token, id_token, payload)
         try:
-            return record_login(read_profile(claims, config()), self._refresh_token)
+            return record_login(read_profile(claims, config(), id_token=payload), self._refresh_token)
         except NotAllowedError as error:
             raise LoginError(str(error)) from None
 
@@ -49,7 +49,9 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
     def _completed(self, access_token: str, id_token: str, claims: Claims) -> Claims:
         """The ID token comes first, as for the API server. Userinfo only fills what it lacks."""
         missing = {config().oidc_username_claim, config().oidc_groups_claim} - claims.keys()
-        if not missing or "userinfo_endpoint" not in discovery():
+        # Okta's ID token has the address, and leaves this flag to userinfo.
+        lacks_flag = "email" in claims and "email_verified" not in claims and not config().oidc_trust_email
+        if not (missing or lacks_flag) or "userinfo_endpoint" not in discovery():
             return claims
         try:
             info = self.get_userinfo(access_token, id_token, claims)
@@ -58,8 +60,8 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
             return claims
         if not isinstance(info, dict) or info.get("sub") != claims["sub"]:
             raise LoginError("the identity provider's userinfo is about someone else")
-        if "email" in missing:  # an address is only as good as the flag that came with it
+        # An address is only as good as the flag that came with it.
+        if "email" in missing or (lacks_flag and info.get("email") == claims["email"]):
             missing.add("email_verified")
-
         kept = {name: value for name, value in claims.items() if name not in missing}
         return kept | {name: info[name] for name in missing if name in info}

@@ -45,13 +45,22 @@ def _email(claims: Claims, config: Config) -> str:
     return claims["email"] if vouched_for and _usable(claims.get("email")) else ""
 
 
-def read_profile(claims: Claims, config: Config) -> Profile:
+def read_profile(claims: Claims, config: Config, id_token: Claims) -> Profile:
+    """`claims` are the ID token's, with what userinfo has added."""
     if not _usable(claims["sub"]):
         raise LoginError("the identity provider sent no sub claim")
     username, notice = _username(claims, config)
     # Entra ID, above 200 groups.
     if config.oidc_groups_claim in (claims.get("_claim_names") or ()):
         notice += " You are in more groups than your identity provider will list, so none of them count here."
+    # The API server reads only the ID token.
+    outside = [
+        each
+        for each in (config.oidc_username_claim, config.oidc_groups_claim)
+        if claims.get(each) and each not in id_token
+    ]
+    if outside:
+        notice += f" Your ID token lacks the claim {' and '.join(outside)}, which kubectl needs."
     names = (claims.get("name"), claims[config.oidc_username_claim])
     return Profile(
         identity=f"{config.oidc_issuer}#{claims['sub']}",
@@ -60,4 +69,5 @@ def read_profile(claims: Claims, config: Config) -> Profile:
         groups=read_groups(claims, config),
         login_notice=notice.strip(),
         email=_email(claims, config),
+        userinfo_claims=" and ".join(outside),
     )

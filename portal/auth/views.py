@@ -14,6 +14,7 @@ from tenants.config import config
 
 log = logging.getLogger(__name__)
 
+_FINISHED = "finished_login"
 _STALE = "this login was started too long ago, or in another browser"
 
 
@@ -42,6 +43,9 @@ class Start(OIDCAuthenticationRequestView):  # type: ignore[misc]
 
 class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
     def get(self, request: HttpRequest) -> Any:
+        state, destination = request.session.get(_FINISHED, (None, ""))
+        if request.user.is_authenticated and request.GET.get("state", "") == state:  # a reload, or Back
+            return redirect(destination)
         try:
             if "error" in request.GET:  # the library would log the visitor out, on anyone's link
                 raise LoginError("the identity provider turned the login down")
@@ -56,6 +60,7 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
 
     def login_success(self) -> Any:
         response = super().login_success()
+        self.request.session[_FINISHED] = self.request.GET["state"], response["Location"]
         # A fixed moment, so that using the portal does not put off the next look at someone's groups.
         self.request.session.set_expiry(timedelta(hours=config().login_hours))
         self.request.session.clear_expired()  # so that nobody has to schedule `clearsessions`

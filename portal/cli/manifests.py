@@ -113,9 +113,8 @@ def _named(portal: Portal, given: str) -> tuple[str, dict[str, Any]]:
 def _as_manifest(portal: Portal, kind: str, record: dict[str, Any], *, effective: bool) -> dict[str, Any]:
     if kind == "tenant":
         name = record["metadata"]["name"]
-        return (
-            portal.call("GET", f"tenants/{name}/effective/") if effective else manifest(name, record["spec"])
-        )
+        declared = {key: value for key, value in record.items() if key != "status"}
+        return portal.call("GET", f"tenants/{name}/effective/") if effective else declared
     spec = {"tenant" if key == "spec" else key: value for key, value in record.items() if value}
     return manifest(spec.pop("name"), spec, kind.title())
 

@@ -63,7 +63,12 @@ def queue() -> str:
 
 def ledger() -> str:
     variable = "ALLOTMENT_LEDGER_URL" if config().ledger_url else "ALLOTMENT_REDIS_URL"
-    if (policy := _info(ledger_redis(), variable).get("maxmemory_policy")) != "noeviction":
+    info = _info(ledger_redis(), variable)
+    if (policy := info.get("maxmemory_policy")) is None:
+        if info.get("evicted_keys"):
+            raise ProblemError("its Redis has dropped keys", "Give it more memory, or the policy noeviction")
+        return "Redis answers, and has evicted nothing. It does not tell its maxmemory-policy"
+    if policy != "noeviction":
         raise ProblemError(f"its Redis may drop keys, under {policy}", "Set maxmemory-policy to noeviction")
     return "Redis answers, and evicts nothing"
 

@@ -44,11 +44,19 @@ class DecisionForm(_LimitsForm):
         super().__init__(data, initial={f"limits[{key}]": text for key, text in request.asked.items()})
         for key in sorted(request.asked):
             self.fields[f"limits[{key}]"] = amount_field(key, label_for(key), request.asked[key])
+        self.fields["until"] = forms.CharField(
+            label="Last day",
+            required=False,
+            help_text="Leave it empty for no end.",
+            widget=forms.DateInput({"type": "date"}),
+        )
         self._add_note("answer", "Answer", "Needed to decline.")
 
     def decision(self) -> Decision:
         verdict = self.data.get("verdict")
-        limits = self.limits() if verdict == "approve" else {}
-        return validate(
-            Decision, {"verdict": verdict, "limits": limits, "answer": self.cleaned_data["answer"]}
+        terms = (
+            {"limits": self.limits(), "until": self.cleaned_data["until"] or None}
+            if verdict == "approve"
+            else {}
         )
+        return validate(Decision, {"verdict": verdict, "answer": self.cleaned_data["answer"], **terms})

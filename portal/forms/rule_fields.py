@@ -7,43 +7,8 @@ from django import forms
 
 from portal.forms.fields import Column, Row, RowsField, split_words
 from portal.forms.spec_form import Kept, Spec
-
-_REQUIREMENT = re.compile(
-    r"\s*(?:(?P<absent>!)?(?P<key>[^\s=!,()]+)"
-    r"(?:\s*(?P<sign>!=|==?)\s*(?P<value>[^\s=!,()]*)|\s+(?P<verb>in|notin)\s*\((?P<values>[^()]*)\))?)\s*(?:,|$)"
-)
-_SPELLINGS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
-
-
-def selector_text(selector: Spec) -> str:
-    """As `kubectl -l` takes it."""
-    equal = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
-    others = [
-        _SPELLINGS[each["operator"]].format(each["key"], ", ".join(each.get("values", ())))
-        for each in selector.get("matchExpressions", ())
-    ]
-    return ", ".join(equal + others)
-
-
-def read_selector(text: str) -> Spec:
-    labels, expressions, position = {}, [], 0
-    while position < len(text):
-        found = _REQUIREMENT.match(text, position)
-        if found is None or (found["absent"] and (found["sign"] or found["verb"])):
-            raise forms.ValidationError(
-                f"Cannot read {text[position:]!r}. Write labels as in: tier=fast, zone in (a, b), !legacy"
-            )
-        position, key = found.end(), found["key"]
-        if found["sign"] in ("=", "=="):
-            labels[key] = found["value"]
-        elif found["sign"] or found["verb"]:
-            values = [found["value"]] if found["sign"] else split_words(found["values"])
-            expressions.append(
-                {"key": key, "operator": "In" if found["verb"] == "in" else "NotIn", "values": values}
-            )
-        else:
-            expressions.append({"key": key, "operator": "DoesNotExist" if found["absent"] else "Exists"})
-    return {"matchLabels": labels, "matchExpressions": expressions}
+from tenants.spec.errors import InvalidError
+from tenants.spec.selector_text import read_selector, selector_text
 
 
 class _AllowListWidget(forms.Widget):
@@ -95,7 +60,10 @@ class AllowListField(forms.Field):
                 raise forms.ValidationError("Either list what is allowed, or allow none.")
             return {"allowed": []}
         parts: Spec = value | {"allowed": split_words(value.get("allowed", ""))}
-        parts |= read_selector(parts.pop("selector", ""))
+        try:
+            parts |= read_selector(parts.pop("selector", ""))
+        except InvalidError as error:
+            raise forms.ValidationError(str(error)) from None
         return {key: part for key, part in parts.items() if part}
 
     def has_changed(self, initial: Any, data: Any) -> bool:

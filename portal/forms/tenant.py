@@ -11,6 +11,7 @@ from portal.forms.tables import QUOTA_KEYS, WHO, BindingsField, CapsField, Limit
 from portal.forms.traffic import OtherPoliciesField, TrafficField
 from tenants.actions.base import MUST_BE_NEW
 from tenants.declared.expansion import declared_for, over_plan
+from tenants.declared.limits import counter_of
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
 from tenants.manifests.tenant import manifest
 from tenants.models import Plan, Tenant
@@ -214,8 +215,18 @@ class TenantForm(RulesForm):
         self.initial["more_quotas"] = self.shown("more_quotas", self._others)
         if tenant:
             del self.fields["name"]
+            self._note_grants(tenant)
         if not is_admin:
             self.fields = {name: self.fields[name] for name in _OWNERS_FIELDS}
+
+    def _note_grants(self, tenant: Tenant) -> None:
+        names = {"namespaces": "namespaces"} | {counter_of(key): name for name, key in self._keys.items()}
+        for request in tenant.quota_requests.in_force():
+            for key, text in request.granted.items():
+                field = self.fields[names.get(key, "other_limits")]
+                field.help_text = (
+                    f"{field.help_text} Request {request.pk} keeps {key} at {text} or more.".strip()
+                )
 
     def _write_quotas(self, spec: Spec) -> None:
         data = self.cleaned_data

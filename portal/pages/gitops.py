@@ -47,5 +47,5 @@ def source(request: HttpRequest, name: str) -> HttpResponse:
             operation = switch_source(actor_of(request), tenant, choice)
             if went_through(request, operation, form, f"Tenant {name} is now managed {keeper}."):
                 return redirect(tenant)
-    text = to_yaml(manifest(name, tenant.spec.as_written()))
+    text = to_yaml(manifest(name, tenant.spec.as_written(), metadata=tenant.metadata))
     return render(request, "tenants/source.html", {"form": form, "tenant": tenant, "text": text})

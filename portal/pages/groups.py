@@ -11,7 +11,7 @@ from portal.forms.people import GroupForm, TeamForm
 from portal.pages.rendering import page_of, submitted
 from portal.visitor import actor_of, check_admin, check_sees_all, param
 from tenants.actions.groups import GroupNaming, delete_team, name_group, save_team
-from tenants.actions.revisions import text_diff
+from tenants.diffs import text_diff
 from tenants.models import ProviderGroup, Team
 from tenants.queries.people import search_groups, search_teams, with_accounts, with_tenants
 from tenants.spec.errors import validate

@@ -23,7 +23,7 @@ def home(request: HttpRequest) -> HttpResponse:
     waiting = QuotaRequest.objects.visible_to(user).open()
     context = {
         "count": len(found),
-        "page": page_of(request, concerns(found), _MOST_SHOWN),
+        "page": page_of(request, concerns(found, user), _MOST_SHOWN),
         "requests": waiting.reverse()[:_MOST_SHOWN],
         "open_count": waiting.count(),
     }

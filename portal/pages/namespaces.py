@@ -14,11 +14,12 @@ from portal.pages.rendering import render_lookup, submitted, tenant_context, wen
 from portal.pages.rules import RECENT_REFUSALS
 from portal.pages.tenant_editing import save_spec
 from portal.standing import standing_of
-from portal.visitor import actor_of, inspect_namespace, managed_tenant, user_of, visible_namespace
-from tenants.actions.operations import create_namespace, delete_namespace
+from portal.visitor import actor_of, inspect_namespace, managed_tenant, param, user_of, visible_namespace
+from tenants.actions.operations import FinalizerChoice, create_namespace, delete_namespace, remove_finalizer
 from tenants.models import Refusal
 from tenants.queries.allowances import allowances
 from tenants.queries.lookups import Inspection
+from tenants.spec.errors import validate
 from worker.desired.objects import quota_name
 
 _COMMANDS = (
@@ -65,7 +66,8 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             for quota in Inspection.model_validate(result).quotas
             for key, text in quota.hard.items()
         ]
-        return result | {"gauges": gauges}
+        may_manage = row.tenant.is_managed_by(user_of(request))
+        return result | {"gauges": gauges, "namespace": row, "may_manage": may_manage}
 
     return render_lookup(request, inspect_namespace(request, row), "namespaces/inside.html", context)
 
@@ -109,3 +111,18 @@ def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
     ):
         return redirect(tenant)
     return render(request, "namespaces/delete.html", {"form": form, "tenant": tenant, "namespace": row})
+
+
+def finalizer(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
+    tenant, chosen = managed_tenant(request, name), param(request, "finalizer")
+    row = get_object_or_404(tenant.namespaces, name=namespace)
+    form = ConfirmationForm(submitted(request), row.name, row.uid)
+    if form.is_valid():
+        with form.relaying():
+            operation = remove_finalizer(
+                actor_of(request), row, validate(FinalizerChoice, {"finalizer": chosen})
+            )
+            if went_through(request, operation, form, f"Removed the finalizer {chosen} in {row.name}."):
+                return redirect(tenant)
+    context = {"form": form, "tenant": tenant, "namespace": row, "finalizer": chosen}
+    return render(request, "namespaces/finalizer.html", context)

@@ -65,7 +65,10 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
     if form.is_valid():
         with form.relaying():
             decided = decide_request(actor_of(request), found, form.decision())
-            messages.success(request, f"Request {decided.pk} is {decided.state}.")
+            has_ended = request.POST["verdict"] == "end"
+            messages.success(
+                request, "The grant has ended." if has_ended else f"Request {decided.pk} is {decided.state}."
+            )
             return redirect(decided)
     gauges, is_open = _askable(found.tenant), found.state == QuotaRequest.State.OPEN
     everyone = standings(list(Tenant.objects.all())) if user.sees_all and is_open else []

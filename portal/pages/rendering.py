@@ -89,7 +89,7 @@ def tell_saved(request: HttpRequest, done: str, warnings: Iterable[object]) -> N
 def tell_outcome(request: HttpRequest, operation: Operation, done: str, *, wait: bool = True) -> None:
     operation = await_result(operation) if wait else operation
     match operation.state:
-        case Operation.State.REFUSED:
+        case Operation.State.REFUSED | Operation.State.FAILED:
             messages.error(request, operation.message)
         case Operation.State.DONE:
             messages.success(request, done)
@@ -102,7 +102,7 @@ def tell_outcome(request: HttpRequest, operation: Operation, done: str, *, wait:
 def went_through(request: HttpRequest, operation: Operation, form: forms.BaseForm, done: str) -> bool:
     """Tells the visitor how the operation ended. A refusal goes on the form."""
     operation = await_result(operation)
-    if operation.state == Operation.State.REFUSED:
+    if operation.is_unsuccessful:
         form.add_error(None, operation.message)
         return False
     tell_outcome(request, operation, done, wait=False)

@@ -18,7 +18,7 @@ from tenants.actions.base import StaleEditError
 from tenants.actions.operations import delete_tenant
 from tenants.actions.revisions import spec_diff
 from tenants.actions.scans import preview_change
-from tenants.actions.tenants import Saved, apply_tenants
+from tenants.actions.tenants import Saved, save_tenant
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Plan, Tenant
 from tenants.spec.errors import validate
@@ -36,7 +36,7 @@ def _apply(
     """When someone else has saved meanwhile, the form shows what saving again would change."""
     based_on = form.cleaned_data["based_on"]
     try:
-        return apply_tenants(actor_of(request), {name: spec}, dry_run=dry_run, based_on=based_on)[0]
+        return save_tenant(actor_of(request), name, spec, based_on, dry_run=dry_run)
     except StaleEditError:
         if now := Tenant.objects.filter(name=name).first():
             form.overtake(now.revision, spec_diff(now.declared, spec.as_written()))

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -16,7 +17,9 @@ from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
 from tenants.queries.defaults import protections
 from tenants.queries.people import display_names
+from tenants.spec.errors import InvalidError
 from tenants.spec.people import Subject
+from tenants.spec.selector_text import parse_selector
 
 # Any change to a ReplicaSet puts it back in its controller's queue, and restarts no pod.
 RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%s)" -n NAMESPACE'
@@ -38,6 +41,11 @@ def table_rows(found: list[Standing]) -> list[tuple[Standing, list[str], list[Ga
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     tenants = Tenant.objects.visible_to(user_of(request)).search(**params(request, ("q", "plan", "source")))
+    try:
+        tenants = tenants.labelled(parse_selector(param(request, "labels"), "Labels"))
+    except InvalidError as error:
+        messages.error(request, str(error))
+        tenants = tenants.none()
     page = page_of(request, tenants)
     choices = {"plans": Plan.objects.values_list("name", flat=True), "sources": Tenant.Source.choices}
     return render(
@@ -67,6 +75,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "waiting": Operation.objects.orders().waiting().filter(tenant=standing.tenant),
         "offboarding": Offboarding.objects.filter(tenant=standing.tenant).first(),
         "open_request": QuotaRequest.objects.open().filter(tenant=standing.tenant).first(),
+        "labels": sorted(standing.tenant.labels.items()),
+        "grants": standing.tenant.quota_requests.in_force(),
         "refusals": Refusal.objects.seen_by(user_of(request), standing.tenant)[:RECENT_REFUSALS],
         "people": _people(standing.tenant),
         "protections": protections(standing.tenant.spec),
@@ -78,7 +88,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
 def manifest_tab(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
     text, effective = (
-        to_yaml(manifest(name, spec.as_written())) for spec in (tenant.declared_spec, tenant.spec)
+        to_yaml(manifest(name, spec.as_written(), metadata=tenant.metadata))
+        for spec in (tenant.declared_spec, tenant.spec)
     )
     texts = {"text": text, "effective": "" if effective == text else effective}
     context = tenant_context(request, standing_of(tenant)) | {"tab": "manifest"} | texts

@@ -60,7 +60,7 @@ def _tell_adoptions(request: HttpRequest, operations: list[Operation]) -> None:
     if done := [each.target for each in operations if each.state == Operation.State.DONE]:
         messages.success(request, f"Adopted namespace{pluralize(done)} {', '.join(done)}.")
     for each in operations:
-        if each.state == Operation.State.REFUSED:
+        if each.is_unsuccessful:
             messages.error(request, f"Could not adopt {each.target}: {each.message}")
 
 

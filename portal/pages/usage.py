@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
@@ -11,7 +11,7 @@ from portal.pages.charts import HEIGHT, WIDTH, draw
 from portal.pages.rendering import tenant_context
 from portal.standing import standing_of
 from portal.usage_export import usage_csv
-from portal.visitor import param, visible_tenant
+from portal.visitor import param, unheeded_params, visible_tenant
 from tenants.queries.history import PERIODS, usage_history
 
 
@@ -36,4 +36,10 @@ def history(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_safe
 def export(request: HttpRequest, name: str) -> HttpResponse:
-    return usage_csv(visible_tenant(request, name), _period(request))
+    """A file does not show what it was filtered by, so nothing here is ignored."""
+    tenant, errors = visible_tenant(request, name), list(map(str, unheeded_params(request, ["period"])))
+    if param(request, "period") not in ("", *PERIODS):
+        errors.append(f"period: must be one of {', '.join(PERIODS)}")
+    if errors:
+        return HttpResponseBadRequest("\n".join(errors), content_type="text/plain; charset=utf-8")
+    return usage_csv(tenant, _period(request))

@@ -24,6 +24,7 @@ class Profile:
     groups: list[str]
     login_notice: str
     email: str = ""
+    userinfo_claims: str = ""
 
 
 def recheck_interval() -> timedelta:

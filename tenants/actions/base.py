@@ -28,6 +28,10 @@ class StaleEditError(EditConflictError):
     """The author had not seen the latest revision."""
 
 
+class NameTakenError(InvalidError):
+    """Something that had to be new exists."""
+
+
 class ManagedByManifestError(EditConflictError):
     def __init__(self, tenant: str, manifest: str) -> None:
         super().__init__(
@@ -61,7 +65,7 @@ def check_revision(
 ) -> None:
     """`based_on` is the revision that the author saw, or MUST_BE_NEW. Without it, the last write wins."""
     if current and based_on == MUST_BE_NEW:
-        raise InvalidError([invalid(field, name, f"a {noun} with this name exists")])
+        raise NameTakenError([invalid(field, name, f"a {noun} with this name exists")])
     if based_on not in (None, str(current or MUST_BE_NEW)):
         raise StaleEditError(f"someone else has changed {noun} {name} since you opened it")
 

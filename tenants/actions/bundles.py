@@ -9,9 +9,10 @@ from django.db import transaction
 from tenants.actions.base import Actor
 from tenants.actions.groups import TeamDraft, save_team, team_text
 from tenants.actions.plans import PlanDraft, save_plan
-from tenants.actions.revisions import lock_specs, text_diff
+from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import save_tenant
 from tenants.declared.bundle import Bundle
+from tenants.diffs import text_diff
 from tenants.models import Team
 from tenants.queries.lookups import Record
 from tenants.spec.errors import FieldError, InvalidError
@@ -77,7 +78,7 @@ def apply_bundle(actor: Actor, bundle: Bundle, *, dry_run: bool = False) -> Appl
             results.append(_apply_plan(actor, bundle.plans[name], warnings))
     for name in sorted(bundle.tenants):
         with _naming(f"tenant {name}"):
-            saved = save_tenant(actor, name, bundle.tenants[name])
+            saved = save_tenant(actor, name, bundle.tenants[name], metadata=bundle.metadata.get(name))
         results.append(Outcome(kind="Tenant", name=name, result=saved.result, diff=saved.diff))
         warnings += [f"tenant {name}: {warning}" for warning in saved.warnings]
     transaction.set_rollback(dry_run)

@@ -6,7 +6,8 @@ from uuid import uuid4
 from django.db import transaction
 
 from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
-from tenants.actions.revisions import expand_again, lock_specs, text_diff
+from tenants.actions.revisions import expand_again, lock_specs
+from tenants.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import ProviderGroup, Team, TeamMember
 from tenants.spec.base import Flaw, SpecModel

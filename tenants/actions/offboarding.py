@@ -16,6 +16,7 @@ from tenants.actions.tenants import check_source, lock_tenant
 from tenants.actions.transfers import check_destination
 from tenants.config import config
 from tenants.models import Offboarding, Operation, Tenant
+from tenants.models.operation import UNSUCCESSFUL
 from tenants.queries.people import owner_emails
 from tenants.queue import Task
 from tenants.spec.base import Flaw, SpecModel
@@ -128,7 +129,7 @@ def advance_offboarding(tenant: Tenant) -> None:
     # That a namespace had gone or left before its order ran is no obstacle.
     matters = Q(target__in=remaining) | Q(kind=Operation.Kind.DELETE_TENANT)
     orders = tenant.operations.filter(arguments__offboarding=offboarding.pk)
-    if refused := orders.filter(matters, state=Operation.State.REFUSED).first():
+    if refused := orders.filter(matters, state__in=UNSUCCESSFUL).first():
         _stop(offboarding, f"{refused.target}: {refused.message}")
     elif remaining:
         _stop(offboarding, f"the order did not cover {', '.join(remaining)}")

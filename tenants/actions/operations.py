@@ -1,6 +1,7 @@
 """Orders for the cluster. The web process has no credentials, so the worker carries them out."""
 
 from datetime import datetime, timedelta
+from http import HTTPStatus
 from typing import Any
 
 from django.db import transaction
@@ -13,9 +14,10 @@ from tenants.labels import GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Operation, Tenant
 from tenants.queue import Task
+from tenants.spec.base import SpecModel
 from tenants.spec.common import Metadata
 from tenants.spec.errors import InvalidError, invalid
-from tenants.spec.scalars import DnsLabel
+from tenants.spec.scalars import DnsLabel, LabelKey
 
 # For each kind: what was asked, and what was done.
 _WORDS = {
@@ -24,6 +26,7 @@ _WORDS = {
     Operation.Kind.ADOPT_NAMESPACE: ("adopt namespace", "adopted namespace"),
     Operation.Kind.MOVE_NAMESPACE: ("move namespace", "moved namespace"),
     Operation.Kind.RELEASE_NAMESPACE: ("release namespace", "released namespace"),
+    Operation.Kind.REMOVE_FINALIZER: ("remove a finalizer in", "removed a finalizer in"),
     Operation.Kind.UNBIND_PERSON: ("clear the role bindings of", "cleared the role bindings of"),
     Operation.Kind.DELETE_TENANT: ("delete tenant", "deleted tenant"),
     Operation.Kind.SWITCH_SOURCE: ("switch the source of", "switched the source of"),
@@ -32,6 +35,11 @@ _WORDS = {
 
 class NewNamespace(Metadata):
     name: DnsLabel
+
+
+class FinalizerChoice(SpecModel):
+    finalizer: LabelKey
+    """It is taken off every object in the namespace, so whatever it stood for is not cleaned up."""
 
 
 def _place_in_line() -> datetime:
@@ -79,6 +87,13 @@ def delete_namespace(actor: Actor, namespace: Namespace) -> Operation:
 
 
 @transaction.atomic
+def remove_finalizer(actor: Actor, namespace: Namespace, choice: FinalizerChoice) -> Operation:
+    """From a namespace that is being deleted. The worker checks the actor as it does for the deletion."""
+    kind, arguments = Operation.Kind.REMOVE_FINALIZER, choice.as_written()
+    return order(actor, kind, namespace.tenant, namespace.name, target_uid=namespace.uid, arguments=arguments)
+
+
+@transaction.atomic
 def delete_tenant(actor: Actor, tenant: Tenant) -> Operation:
     require_admin(actor, "delete a tenant")
     check_source(tenant)
@@ -100,6 +115,8 @@ def finish_operation(
     result: dict[str, Any] | None = None,
 ) -> None:
     state = Operation.State.REFUSED if refusal else Operation.State.DONE
+    if status_code == HTTPStatus.INTERNAL_SERVER_ERROR:
+        state = Operation.State.FAILED
     outcome = {"state": state, "message": refusal, "status_code": status_code, "result": result or {}}
     finished = (
         Operation.objects.waiting().filter(pk=operation.pk).update(**outcome, finished_at=timezone.now())

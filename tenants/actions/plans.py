@@ -7,9 +7,10 @@ from uuid import uuid4
 from django.db import transaction
 
 from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
-from tenants.actions.revisions import expand_again, lock_specs, spec_yaml, text_diff
+from tenants.actions.revisions import expand_again, lock_specs, spec_yaml
 from tenants.config import config
 from tenants.declared.limits import Amounts
+from tenants.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import Plan, Tenant
 from tenants.spec.advice import advise

@@ -1,6 +1,9 @@
 """Asking for higher limits, and answering."""
 
+import time
 from collections.abc import Iterator
+from copy import deepcopy
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from django.db import transaction
@@ -12,15 +15,17 @@ from tenants.actions.notices import notify
 from tenants.actions.revisions import revise
 from tenants.actions.tenants import lock_tenant
 from tenants.config import config
-from tenants.declared.expansion import over_plan, redeclared
-from tenants.declared.limits import Amounts, by_counter, counter_of, plain_limits, raise_limits
-from tenants.models import QuotaRequest, Tenant
+from tenants.declared.expansion import expand, over_plan, with_grants
+from tenants.declared.limits import Amounts, by_counter, counter_of, limits_in_spec, lower_caps, plain_limits
+from tenants.models import AuditEntry, QuotaRequest, Tenant
 from tenants.spec import quantity
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.errors import FieldError, InvalidError, invalid
+from tenants.spec.rollout import Moment, end_of
 from tenants.spec.scalars import Text
 
 _LONGEST_NOTE = 2000
+_LATEST_END = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
 
 def _check_note(text: str) -> str:
@@ -45,12 +50,19 @@ class Wish(SpecModel):
 
 
 class Decision(SpecModel):
-    verdict: Literal["approve", "decline", "withdraw"]
+    verdict: Literal["approve", "decline", "withdraw", "end"]
+    """`end` takes back what an approval has granted."""
     limits: Amounts = {}
     """To approve other amounts than were asked for."""
+    until: Moment | None = None
+    """When what is approved ends: an RFC 3339 time, or a date, which lasts through that day in UTC."""
     answer: Note = ""
 
     def flaws(self) -> Iterator[Flaw]:
+        if self.until and self.verdict != "approve":
+            yield Flaw(("until",), self.until, "is only for an approval")
+        elif self.until and not time.time() < end_of(self.until) < _LATEST_END:
+            yield Flaw(("until",), self.until, "must be in the future, and before the year 3000")
         if self.verdict == "decline" and not self.answer:
             yield Flaw(("answer",), self.answer, "say why it is declined")
 
@@ -81,7 +93,8 @@ def _close(actor: Actor, request: QuotaRequest, state: QuotaRequest.State, answe
     request.state, request.answer = state, answer
     request.decided_at, request.decided_by = timezone.now(), str(actor)
     request.save()
-    tenant, body = request.tenant, f"{request.summary}\n\n{answer}".strip()
+    end = f", until {request.until:%Y-%m-%d %H:%M} UTC" if request.until else ""
+    tenant, body = request.tenant, f"{request.summary}{end}\n\n{answer}".strip()
     audit(actor, "withdrew" if state == QuotaRequest.State.WITHDRAWN else state, str(request), tenant, body)
     subject = f"Quota request of {tenant.name} {state} by {actor}"
     recipients = [request.requester.email, *config().notice_emails]
@@ -89,13 +102,41 @@ def _close(actor: Actor, request: QuotaRequest, state: QuotaRequest.State, answe
 
 
 def _approve(actor: Actor, request: QuotaRequest, amounts: dict[str, str], answer: str) -> None:
-    tenant = request.tenant
-    wanted = over_plan(tenant.plan, tenant.declared)
-    raise_limits(wanted, amounts)
-    if wanted != over_plan(tenant.plan, tenant.declared):
-        revise(actor, "raised the limits of", tenant, redeclared(tenant, wanted).as_written())
-    request.granted = amounts
+    """The grant stays out of the spec, so no file takes it back, and the plan still reaches the tenant."""
+    tenant, request.granted, request.is_in_force = request.tenant, amounts, True
+    request.save()
+    if expand(tenant.declared, tenant).spec != tenant.spec:
+        revise(actor, "raised the limits of", tenant, tenant.declared)
+    if tenant.source == Tenant.Source.MANIFEST:  # its file has the limits already
+        if request.until:
+            raise InvalidError([FieldError("until", "a manifest's limits end when the manifest is changed")])
+        request.is_in_force = False
     _close(actor, request, QuotaRequest.State.APPROVED, answer)
+
+
+def _end_grant(actor: Actor, request: QuotaRequest, answer: str) -> None:
+    """Nothing is evicted. A cap that was set under the grant comes down with the limit."""
+    tenant, request.is_in_force, request.until = request.tenant, False, timezone.now()
+    request.save()
+    declared = deepcopy(tenant.declared)
+    remaining = with_grants(over_plan(tenant.plan, declared), tenant)
+    lower_caps((declared.get("namespaceOptions") or {}).get("caps") or {}, limits_in_spec(remaining))
+    if expand(declared, tenant).spec != tenant.spec:
+        revise(actor, "lowered the limits of", tenant, declared)
+    body = f"It had raised {request.summary}.\n\n{answer}".strip()
+    audit(actor, "ended the grant of", str(request), tenant, body)
+    subject, recipients = (
+        f"A quota grant of {tenant.name} has ended",
+        [request.requester.email, *config().notice_emails],
+    )
+    notify("request.ended", tenant, subject, body, request.get_absolute_url(), recipients)
+
+
+@transaction.atomic
+def end_expired_grants(tenant: Tenant) -> None:
+    tenant = lock_tenant(tenant)
+    for request in tenant.quota_requests.expired():
+        _end_grant(Actor(None, AuditEntry.Source.COMMAND), request, "")
 
 
 @transaction.atomic
@@ -132,6 +173,11 @@ def decide_request(actor: Actor, request: QuotaRequest, decision: Decision) -> Q
     else:
         require_admin(actor, "approve or decline a request")
     request = tenant.quota_requests.get(pk=request.pk)
+    if decision.verdict == "end":
+        if not request.is_in_force:
+            raise EditConflictError(f"{request} has no grant in force")
+        _end_grant(actor, request, decision.answer)
+        return request
     if request.state != QuotaRequest.State.OPEN:
         raise EditConflictError(f"{request} has already been {request.state} by {request.decided_by}")
     if decision.verdict != "approve":
@@ -147,5 +193,6 @@ def decide_request(actor: Actor, request: QuotaRequest, decision: Decision) -> Q
             errors.append(invalid(f"limits[{key}]", text, f"must not be below the earlier limit of {before}"))
     if errors:
         raise InvalidError(errors)
+    request.until = datetime.fromtimestamp(end_of(decision.until), UTC) if decision.until else None
     _approve(actor, request, request.asked | by_counter(decision.limits), decision.answer)
     return request

@@ -1,6 +1,5 @@
 """Storing a new spec, whoever it comes from."""
 
-import difflib
 from uuid import UUID, uuid4
 
 from django.db import connection
@@ -8,11 +7,14 @@ from django.db import connection
 from tenants.actions.base import Actor, EditConflictError, ManagedByManifestError, after_commit, audit
 from tenants.declared.expansion import Expansion, expand
 from tenants.declared.patches import Spec
+from tenants.declared.size import check_size
 from tenants.declared.spec import DeclaredSpec
+from tenants.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import Grant, Offboarding, Tenant
 from tenants.queue import Lane, Task
+from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError
 from tenants.spec.tenant import TenantSpec
 
@@ -28,6 +30,7 @@ def lock_specs() -> None:
     """
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL lock_timeout = '20s'")  # as long as SQLite waits
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SPECS_LOCK])
 
 
@@ -36,21 +39,33 @@ def spec_yaml(spec: object) -> str:
     return to_yaml(DeclaredSpec.model_validate(spec).as_written()) if spec else ""
 
 
-def text_diff(before: str, after: str) -> str:
-    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2))
-    return "\n".join(lines[2:])
-
-
 def spec_diff(before: object, after: object) -> str:
-    return text_diff(spec_yaml(before), spec_yaml(after))
+    return "" if before == after else text_diff(spec_yaml(before), spec_yaml(after))
+
+
+def metadata_diff(tenant: Tenant, metadata: Metadata) -> str:
+    def text(labels: Spec, annotations: Spec) -> str:
+        parts = {"labels": dict(sorted(labels.items())), "annotations": dict(sorted(annotations.items()))}
+        return "".join(to_yaml({name: part}) for name, part in parts.items() if part)
+
+    return text_diff(text(tenant.labels, tenant.annotations), text(metadata.labels, metadata.annotations))
 
 
 def store_revision(
-    actor: Actor, action: str, tenant: Tenant, declared: Spec, expansion: Expansion, uuid: UUID | None = None
+    actor: Actor,
+    action: str,
+    tenant: Tenant,
+    declared: Spec,
+    expansion: Expansion,
+    uuid: UUID | None = None,
+    metadata: Metadata | None = None,
 ) -> str:
     """Call it after `lock_specs`. Returns the declared spec's diff, or failing that the effective's."""
     spec = expansion.spec
     diff = spec_diff(tenant.declared, declared) or spec_diff(tenant.effective, spec.as_written())
+    if metadata is not None:
+        diff = "\n".join(filter(None, (metadata_diff(tenant, metadata), diff)))
+        tenant.labels, tenant.annotations = metadata.labels, metadata.annotations
     tenant.declared, tenant.effective, tenant.plan = declared, spec.as_written(), expansion.plan
     tenant.revision, tenant.spec, tenant.publish_error = uuid or uuid4(), spec, ""
     tenant.save()
@@ -70,18 +85,24 @@ def _undoes_offboarding(tenant: Tenant, spec: TenantSpec) -> bool:
     return means_to_stay and Offboarding.objects.filter(tenant=tenant).exists()
 
 
-def revise(actor: Actor, action: str, tenant: Tenant, declared: Spec) -> str:
+def revise(
+    actor: Actor, action: str, tenant: Tenant, declared: Spec, metadata: Metadata | None = None
+) -> str:
     """Stores and publishes a change that the caller has checked. Returns its diff.
 
     Every edit of a spec passes here, so this is where a manifest's tenant and a leaving one are guarded.
     """
-    expansion = expand(declared)
+    expansion = expand(declared, tenant)
     if tenant.source == Tenant.Source.MANIFEST:
-        raise ManagedByManifestError(tenant.name, to_yaml(manifest(tenant.name, expansion.spec.as_written())))
+        raise ManagedByManifestError(
+            tenant.name,
+            to_yaml(manifest(tenant.name, expansion.spec.as_written(), metadata=metadata or tenant.metadata)),
+        )
     if tenant.pk and _undoes_offboarding(tenant, expansion.spec):
         raise EditConflictError(f"tenant {tenant.name} is being offboarded. Cancel that first")
     before = tenant.effective or {}
-    diff = store_revision(actor, action, tenant, declared, expansion)
+    check_size(before, expansion.spec.as_written())
+    diff = store_revision(actor, action, tenant, declared, expansion, metadata=metadata)
     may_revoke = any(before.get(field) != tenant.effective.get(field) for field in _ACCESS)
     after_commit(Task.PUBLISH, tenant.name, Lane.URGENT if may_revoke else Lane.ROUTINE)
     return diff
@@ -92,7 +113,7 @@ def expand_again(actor: Actor, action: str, tenants: list[Tenant]) -> dict[str, 
     diffs, errors = {}, []
     for tenant in tenants:
         try:
-            if expand(tenant.declared).spec.as_written() != tenant.effective:
+            if expand(tenant.declared, tenant).spec.as_written() != tenant.effective:
                 diffs[tenant.name] = revise(actor, action, tenant, tenant.declared)
         except InvalidError as error:
             errors += [FieldError("", f"in tenant {tenant.name}, {each}") for each in error.errors]

@@ -1,7 +1,8 @@
 """Creating and editing tenants."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from django.db import transaction
@@ -13,16 +14,20 @@ from tenants.actions.base import (
     check_revision,
     require_admin,
 )
-from tenants.actions.revisions import lock_specs, revise, spec_diff
+from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
 from tenants.declared.expansion import declared_for, expand, find_plan, over_plan
+from tenants.declared.limits import limits_in_spec
 from tenants.declared.patches import Spec, merged, not_in
 from tenants.declared.spec import DeclaredSpec
-from tenants.models import Revision, Tenant
+from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.queries.people import accounts_named
+from tenants.spec import quantity
 from tenants.spec.advice import advise
+from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
-from tenants.spec.people import service_account_of
+from tenants.spec.namespaces import longest_prefix
+from tenants.spec.people import account_namespace, service_account_of
 from tenants.spec.tenant import TenantSpec
 
 
@@ -62,15 +67,27 @@ def _admins_part(declared: Spec) -> object:
     }
 
 
-def _system_members(before: DeclaredSpec, after: DeclaredSpec) -> Iterator[FieldError]:
+def _is_anothers_free_name(namespace: str, tenant: str) -> bool:
+    namesake = longest_prefix(namespace, lambda name: Tenant.objects.filter(name=name).exists())
+    return namesake not in (None, tenant) and not Namespace.objects.filter(name=namespace).exists()
+
+
+def _admins_members(tenant: Tenant, after: DeclaredSpec) -> Iterator[FieldError]:
+    """New members that only an admin may add."""
+    before, is_reserving = (
+        {each.model_dump_json() for each in tenant.declared_spec.members},
+        cache(_is_anothers_free_name),
+    )
     for index, member in enumerate(after.members):
-        is_system = member.name.startswith("system:") and (
-            member.kind == "Group" or not service_account_of(member.name)
-        )
-        if is_system and member not in before.members:
-            yield invalid(
-                f"spec.members[{index}].name", member.name, "only an admin can add a system: user or group"
-            )
+        if not member.name.startswith("system:") or member.model_dump_json() in before:
+            continue
+        field = f"spec.members[{index}].name"
+        if member.kind == "Group" or not service_account_of(member.name):
+            yield invalid(field, member.name, "only an admin can add a system: user or group")
+        elif is_reserving(
+            account_namespace(*member.principal), tenant.name
+        ):  # its owners could not create it
+            yield invalid(field, member.name, "only an admin can add an account of this namespace")
 
 
 def _check_rights(actor: Actor, name: str, tenant: Tenant | None, declared: Spec) -> None:
@@ -82,8 +99,8 @@ def _check_rights(actor: Actor, name: str, tenant: Tenant | None, declared: Spec
         raise NotAllowedError("owners can change only spec.members and spec.namespaceOptions.caps")
     if tenant.spec.cordoned:
         raise NotAllowedError(f"tenant {name} is cordoned, so only an admin can change it")
-    if errors := list(_system_members(tenant.declared_spec, DeclaredSpec.model_validate(declared))):
-        raise InvalidError(errors)
+    if (error := InvalidError(_admins_members(tenant, DeclaredSpec.model_validate(declared)))).errors:
+        raise error
 
 
 def _removed_people(spec: TenantSpec) -> list[FieldError]:
@@ -93,33 +110,56 @@ def _removed_people(spec: TenantSpec) -> list[FieldError]:
     return [FieldError("spec", f"gives access to {each}, who has been removed") for each in removed]
 
 
+def _held_up(tenant: Tenant | None, declared: Spec, plan: Plan | None) -> Iterator[FieldError]:
+    """An admin who lowers a limit must hear that an approval keeps it higher."""
+    for request in tenant.quota_requests.in_force() if tenant else ():
+        limits = limits_in_spec(over_plan(plan, declared))
+        for key, text in request.granted.items():
+            if quantity.parse(limits.get(key, text)) < quantity.parse(text):
+                where = config().public_url + request.get_absolute_url()
+                yield FieldError(
+                    "spec", f"{key} is at least {text}, by {request}. An admin can end that at {where}"
+                )
+
+
+def _metadata_to_save(actor: Actor, tenant: Tenant | None, metadata: Metadata | None) -> Metadata | None:
+    if metadata is None or (tenant and not metadata_diff(tenant, metadata)):
+        return None
+    if not actor.is_admin and (metadata.labels or metadata.annotations):
+        raise NotAllowedError("only admins can change a tenant's labels and annotations")
+    return metadata if actor.is_admin else None
+
+
 @transaction.atomic
 def save_tenant(
-    actor: Actor, name: str, spec: TenantSpec, based_on: str | None = None, action: str = ""
+    actor: Actor,
+    name: str,
+    spec: TenantSpec,
+    based_on: str | None = None,
+    action: str = "",
+    *,
+    metadata: Metadata | None = None,
+    dry_run: bool = False,
 ) -> Saved:
-    """`based_on` is the revision that the author saw, or MUST_BE_NEW. Without it, the last write wins."""
+    """`based_on` is the revision that the author saw, or MUST_BE_NEW. Without it, the last write wins.
+
+    Without `metadata`, the labels and annotations stay as they are.
+    """
     lock_specs()
     tenant, declared = Tenant.objects.select_for_update().filter(name=name).first(), spec.as_written()
     _check_rights(actor, name, tenant, declared)
     check_revision("tenant", name, tenant.revision if tenant else None, based_on, "metadata.name")
-    effective = expand(declared).spec
-    warnings = advise(effective, config().cluster_roles) + _removed_people(effective)
-    if tenant and tenant.declared == declared and not tenant.held:
+    expansion, metadata = expand(declared, tenant), _metadata_to_save(actor, tenant, metadata)
+    warnings = advise(expansion.spec, config().cluster_roles) + _removed_people(expansion.spec)
+    warnings += _held_up(tenant, declared, expansion.plan)
+    if tenant and tenant.declared == declared and metadata is None and not tenant.held:
         return Saved(tenant, "unchanged", "", warnings)
     result: Literal["created", "changed"] = "changed" if tenant else "created"
     tenant = tenant or Tenant(name=name, declared={})
     tenant.held = False  # only an admin gets this far with a held one
-    return Saved(tenant, result, revise(actor, action or f"{result} tenant", tenant, declared), warnings)
-
-
-@transaction.atomic
-def apply_tenants(
-    actor: Actor, specs: Mapping[str, TenantSpec], *, dry_run: bool = False, based_on: str | None = None
-) -> list[Saved]:
-    """All or nothing."""
-    saved = [save_tenant(actor, name, specs[name], based_on) for name in sorted(specs)]
+    diff = revise(actor, action or f"{result} tenant", tenant, declared, metadata)
     transaction.set_rollback(dry_run)
-    return saved
+    return Saved(tenant, result, diff, warnings)
 
 
 def revert_tenant(actor: Actor, revision: Revision, based_on: str | None = None) -> Saved:

@@ -6,13 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
-
 from tenants.capsule import allow_lists, newer, older, people
 from tenants.capsule.findings import Findings, maps_in
 from tenants.labels import CAPSULE_GROUP, Object
-from tenants.manifests.tenant import ManifestMetadata
-from tenants.spec.base import SpecModel
+from tenants.manifests.tenant import UNQUOTED, ManifestMetadata
+from tenants.spec.base import MOST_ERRORS, SpecModel
 from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.scalars import Text
 from tenants.spec.schema import Schema, structural_schema
@@ -44,8 +42,7 @@ _FIELDS: dict[str, Collection[str]] = {
 }
 # Written by tools, and saying nothing about the tenant.
 _BOOKKEEPING = ("kubectl.kubernetes.io/", "kubernetes.io/metadata.name", f"used.resources.{CAPSULE_GROUP}/")
-# People leave the quotes off `true` and `3`.
-_Scalar = Annotated[Text, BeforeValidator(lambda each: json.dumps(each) if isinstance(each, int) else each)]
+_Scalar = Annotated[Text, UNQUOTED]
 
 
 class _Metadata(ManifestMetadata):
@@ -82,7 +79,7 @@ def _drop_unknown(holder: Object, known: Collection[str], path: str, findings: F
     """It is misspelt, or newer than we are. Either way it may have been meant to restrict."""
     for key in [key for key in holder if key not in known]:
         del holder[key]
-        close = difflib.get_close_matches(key, known, n=1)
+        close = difflib.get_close_matches(key, known, n=1) if len(findings.losses) < MOST_ERRORS else []
         findings.lose(
             f"{path}.{key}", f"Unknown field; did you mean {close[0]}?" if close else "Unknown field"
         )

@@ -11,6 +11,8 @@ _PATH_SECRET = re.compile(f"{PATH_SECRET_PATTERN}(?=/(?:mutate|validate)/)")
 _NO_RIGHT = re.compile(r'(?:\S+ (?:"[^"]*" )?is )?forbidden: User "')
 # From an admission plugin whose caches are not filled yet.
 _STARTING = ("not yet ready to handle request", "caches not synchronized")
+# From etcd and from its client. The API server passes them on as internal errors.
+_TOO_LARGE = ("etcdserver: request is too large", "message larger than max")
 
 
 class ClusterError(Exception):
@@ -50,6 +52,8 @@ class ExpiredError(ClusterError):
 def error_for(status: int, message: str) -> ClusterError:
     kinds = {404: NotFoundError, 409: ConflictError, 410: ExpiredError}
     kind = kinds.get(status, RefusedError)
+    if status == 500 and any(each in message for each in _TOO_LARGE):
+        return RefusedError(message, 413)
     if status >= 500 or status in (401, 408, 429) or (status == 403 and message.endswith(_STARTING)):
         kind = UnavailableError
     elif kind is RefusedError and _WEBHOOK_PREFIX.match(message):

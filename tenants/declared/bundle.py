@@ -10,7 +10,8 @@ from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
 from tenants.labels import GROUP
 from tenants.manifests.tenant import Manifest, is_list, unlist
-from tenants.spec.base import SpecModel
+from tenants.spec.base import MOST_ERRORS, SpecModel
+from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, Model, echo, invalid, validate
 from tenants.spec.scalars import PlainName, Text
 from tenants.spec.tenant import TenantSpec
@@ -44,6 +45,8 @@ class TeamManifest(Manifest):
 @dataclass(frozen=True)
 class Bundle:
     tenants: dict[str, TenantSpec] = field(default_factory=dict)
+    metadata: dict[str, Metadata] = field(default_factory=dict)
+    """By tenant."""
     plans: dict[str, PlanDraft] = field(default_factory=dict)
     teams: dict[str, TeamDraft] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -80,6 +83,14 @@ def _add_capsule_tenant(bundle: Bundle, document: Any, *, allow_lossy: bool) -> 
     bundle.warnings.extend(f"tenant {tenant.name}: {each.field}: left out: {each.message}" for each in losses)
 
 
+def _warn_of_metadata(bundle: Bundle, document: Any) -> None:
+    metadata, kind = document["metadata"], document["kind"].lower()
+    if parts := " and ".join(filter(metadata.get, ("labels", "annotations"))):
+        bundle.warnings.append(
+            f"{kind} {metadata['name']}: its {parts} are left out, since only tenants have them"
+        )
+
+
 def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
     match document:
         case _ if is_list(document):
@@ -89,15 +100,18 @@ def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
         case {"kind": str(kind)} if kind.lower() == "plan":
             plan = validate(PlanManifest, document)
             _add(bundle.plans, plan.metadata.name, _draft(PlanDraft, plan.metadata.name, plan.spec))
+            _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() == "team":
             team = validate(TeamManifest, document)
             _add(bundle.teams, team.metadata.name, _draft(TeamDraft, team.metadata.name, team.spec))
+            _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() != "tenant":
             supported = 'supported values: "Tenant", "Plan", "Team"'
             raise InvalidError([FieldError("kind", f"Unsupported value: {echo(kind)}: {supported}")])
         case _:
             tenant = validate(DeclaredManifest, document)
             _add(bundle.tenants, tenant.metadata.name, tenant.spec)
+            bundle.metadata[tenant.metadata.name] = tenant.metadata.kept
 
 
 def _is_foreign(document: Any) -> bool:
@@ -110,8 +124,11 @@ def _is_foreign(document: Any) -> bool:
 def read_bundle(documents: list[Any], *, allow_lossy: bool = False) -> Bundle:
     """Raises InvalidError with every error in every document."""
     documents = unlist(documents)
-    bundle, errors = Bundle(), []
+    bundle = Bundle()
+    errors: list[FieldError] = []
     for number, document in enumerate(documents, start=1):
+        if len(errors) > MOST_ERRORS:
+            break
         if _is_foreign(document):
             bundle.warnings.append(f"skipped document {number}: its kind is {document['kind']}, not Tenant")
             continue

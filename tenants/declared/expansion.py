@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+from tenants.declared.limits import raise_limits
 from tenants.declared.patches import Spec, merged, overrides
+from tenants.declared.quotas import item_overrides, items_of, merged_items, with_items
+from tenants.declared.size import MOST_SUBJECTS
 from tenants.declared.spec import DeclaredSpec, subject_lists
 from tenants.models import Plan, Team, Tenant
-from tenants.spec.errors import InvalidError, invalid, validate
+from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.tenant import TenantSpec
 
 _HELD = "this team came from a backup; an admin must check its members and save it"
@@ -20,12 +23,29 @@ class Expansion:
 
 def over_plan(plan: Plan | None, declared: Spec) -> Spec:
     """The plan with the tenant's own values on it. Teams are still named."""
-    return merged(plan.spec if plan else {}, declared)
+    base = plan.spec if plan else {}
+    spec = merged(base, declared)
+    if items_of(base) and items_of(declared):
+        return with_items(spec, merged_items(items_of(base), items_of(declared)))
+    return spec
+
+
+def _overrides(plan: Plan, wanted: Spec, earlier: Spec) -> Spec:
+    own = overrides(plan.spec, wanted, earlier)
+    if items_of(wanted) and (items_of(plan.spec) or None in _amounts(earlier)):
+        return with_items(
+            own, item_overrides(items_of(plan.spec), items_of(wanted), items_of(earlier)) or None
+        )
+    return own
+
+
+def _amounts(spec: Spec) -> list[object]:
+    return [text for item in items_of(spec) for text in (item.get("hard") or {}).values()]
 
 
 def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec) -> DeclaredSpec:
     """The reverse of `over_plan`: what a tenant must declare to come out as wanted."""
-    own = overrides(plan.spec, wanted, earlier) if plan else wanted
+    own = _overrides(plan, wanted, earlier) if plan else wanted
     own = {key: value for key, value in own.items() if key != "plan"}
     return validate(DeclaredSpec, own | ({"plan": plan.name} if plan else {}), "spec")
 
@@ -55,6 +75,8 @@ def _expand_teams(spec: Spec) -> list[Team]:
     held = {team.name for team in found if team.held}
     if stale := {path: name for path, name in named.items() if name in held}:
         raise InvalidError(invalid(*place, _HELD) for place in stale.items())
+    if sum(len(members[name]) for name in named.values()) > MOST_SUBJECTS:
+        raise InvalidError([FieldError("spec", f"its teams may stand for {MOST_SUBJECTS} people at most")])
 
     def people(subject: Spec) -> list[Spec]:
         if subject["kind"] != "Team":
@@ -66,10 +88,17 @@ def _expand_teams(spec: Spec) -> list[Team]:
     return list(found)
 
 
-def expand(declared: Spec) -> Expansion:
+def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
+    """Each approved request holds its limits up, whatever the tenant or its plan says."""
+    for request in tenant.quota_requests.in_force() if tenant and tenant.pk else ():
+        raise_limits(spec, request.granted)
+    return spec
+
+
+def expand(declared: Spec, tenant: Tenant | None = None) -> Expansion:
     """Raises InvalidError when a plan or team is missing, or the result is no valid spec."""
     plan = find_plan(declared.get("plan"))
-    spec = over_plan(plan, declared)
+    spec = with_grants(over_plan(plan, declared), tenant)
     spec.pop("plan", None)
     teams = _expand_teams(spec)
     return Expansion(validate(TenantSpec, spec, "spec"), plan, teams)

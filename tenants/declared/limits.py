@@ -10,7 +10,7 @@ from tenants.spec import quantity, quota_keys
 from tenants.spec.base import Flaw, raise_flaws
 from tenants.spec.quota_keys import NAMESPACES
 from tenants.spec.scalars import Quantity
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import TenantSpec, stored_spec
 
 _MOST_NAMESPACES = 1_000_000
 
@@ -59,6 +59,14 @@ def plain_limits(spec: TenantSpec) -> dict[str, str]:
     return limits
 
 
+def limits_in_spec(spec: Spec) -> dict[str, str]:
+    """The same, for a spec whose caps or teams may not be valid in the cluster."""
+    quota = {"quota": spec.get("namespaceOptions", {}).get("quota")}
+    return plain_limits(
+        stored_spec({"resourceQuotas": spec.get("resourceQuotas"), "namespaceOptions": quota})
+    )
+
+
 def raise_limits(spec: Spec, amounts: dict[str, str]) -> None:
     """Lowers none, and adds none."""
     options = spec.get("namespaceOptions", {})
@@ -68,3 +76,11 @@ def raise_limits(spec: Spec, amounts: dict[str, str]) -> None:
         if not (item.get("scopes") or item.get("scopeSelector", {}).get("matchExpressions")):
             for key, text in item.get("hard", {}).items():
                 item["hard"][key] = max(text, amounts.get(counter_of(key), text), key=quantity.parse)
+
+
+def lower_caps(caps: Spec, limits: dict[str, str]) -> None:
+    """To the tenant's limits, which are by counter."""
+    for cap in caps.values():
+        for key, text in ((cap or {}).get("hard") or {}).items():
+            if text is not None:
+                cap["hard"][key] = min(text, limits.get(counter_of(key), text), key=quantity.parse)

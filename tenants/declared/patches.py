@@ -1,4 +1,7 @@
-"""A tenant's own values are a JSON merge patch on its plan: maps merge, lists replace, null clears."""
+"""A tenant's own values are a JSON merge patch on its plan: maps merge, lists replace, null clears.
+
+Quotas are the exception, in quotas.py.
+"""
 
 from copy import deepcopy
 from typing import Any
@@ -14,6 +17,10 @@ def merged(base: Spec, patch: Spec) -> Spec:
         elif isinstance(value, dict):
             below = result.get(key)
             result[key] = merged(below if isinstance(below, dict) else {}, value)
+        elif key == "items" and isinstance(
+            value, list
+        ):  # in a quota's, a null clears one of the plan's limits
+            result[key] = [merged({}, each) if isinstance(each, dict) else each for each in value]
         else:
             result[key] = deepcopy(value)
     return result
@@ -54,4 +61,6 @@ def with_nulls(spec: Spec, written: Spec) -> Spec:
             result[key] = None
         elif isinstance(value, dict) and isinstance(spec.get(key), dict):
             result[key] = with_nulls(spec[key], value)
+        elif key == "items" and key in spec:
+            result[key] = [with_nulls(*pair) for pair in zip(spec[key], value, strict=True)]
     return result

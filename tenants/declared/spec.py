@@ -7,6 +7,7 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from tenants.declared.patches import Spec, merged, with_nulls
 from tenants.manifests.tenant import TenantManifest
+from tenants.spec.base import Flaw
 from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Member, Owner
 from tenants.spec.scalars import DnsLabel
 from tenants.spec.tenant import TenantSpec
@@ -31,7 +32,7 @@ class DeclaredBinding(AdditionalRoleBinding):
 
 
 class DeclaredSpec(TenantSpec):
-    """A tenant's spec. Over a plan, maps merge, lists replace and null clears."""
+    """A tenant's spec. Over a plan, maps and quotas merge by key, other lists replace, and null clears."""
 
     plan: DnsLabel | None = None
     """The plan whose limits and rules the tenant starts from."""
@@ -51,6 +52,10 @@ class DeclaredSpec(TenantSpec):
         spec = handler(merged({}, data) | {key: data[key] for key in data.keys() - known})
         spec._over_a_plan = data
         return spec
+
+    def _cap_flaws(self) -> Iterator[Flaw]:
+        """The limits may be higher than they are declared, so caps are checked on the effective spec."""
+        return iter(())
 
     def as_written(self) -> Spec:
         plan = {"plan": self.plan} if self.plan else {}

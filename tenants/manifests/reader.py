@@ -191,7 +191,7 @@ def read_documents(data: bytes) -> list[Any]:
         _refuse(f"a value cannot be read: {echo(str(error))}")
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     """Also quotes the text that PyYAML reads as text, but kubectl as a boolean or a number."""
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:

@@ -1,12 +1,16 @@
 """The shape of our documents."""
 
-from typing import Any, Literal
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
-from pydantic import model_validator
+import msgspec
+from pydantic import BeforeValidator, model_validator
 
 from tenants import labels
-from tenants.spec.base import SpecModel
-from tenants.spec.scalars import DnsLabel
+from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.common import Metadata
+from tenants.spec.scalars import AnnotationKey, DnsLabel, LabelKey, LabelValue, Text
 from tenants.spec.tenant import TenantSpec
 
 _OBJECT_META = (
@@ -14,6 +18,8 @@ _OBJECT_META = (
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
     *("labels", "annotations", "ownerReferences", "finalizers", "managedFields"),
 )
+_BOOKKEEPING = (f"{labels.GROUP}/", "kubectl.kubernetes.io/")
+MOST_METADATA_BYTES = 64 * 1024
 
 
 class ManifestMetadata(SpecModel):
@@ -28,6 +34,34 @@ class ManifestMetadata(SpecModel):
         return {key: each for key, each in data.items() if key in cls.model_fields or key not in _OBJECT_META}
 
 
+# People leave the quotes off `true` and `4711`.
+UNQUOTED = BeforeValidator(lambda each: json.dumps(each) if isinstance(each, int | float) else each)
+
+
+class TenantMetadata(ManifestMetadata):
+    labels: dict[LabelKey, Annotated[LabelValue, UNQUOTED]] = {}
+    annotations: dict[AnnotationKey, Annotated[Text, UNQUOTED]] = {}
+
+    def flaws(self) -> Iterator[Flaw]:
+        if (size := len(msgspec.json.encode(self.kept.as_written()))) > MOST_METADATA_BYTES:
+            yield Flaw((), f"{size} bytes", f"labels and annotations may take {MOST_METADATA_BYTES} bytes")
+
+    @property
+    def kept(self) -> Metadata:
+        """Without what kubectl and Allotment note on a live object."""
+        parts = {"labels": self.labels, "annotations": self.annotations}
+        return Metadata.model_validate({name: _authors(part) for name, part in parts.items()})
+
+
+def _authors(part: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in part.items() if not key.startswith(_BOOKKEEPING)}
+
+
+def metadata_of(obj: labels.Object) -> Metadata:
+    """Of a Tenant object."""
+    return Metadata(labels=_authors(labels.labels_of(obj)), annotations=_authors(labels.annotations_of(obj)))
+
+
 class Manifest(SpecModel):
     api_version: Literal["allotment.dev/v1"]
     metadata: ManifestMetadata
@@ -35,12 +69,16 @@ class Manifest(SpecModel):
 
 class TenantManifest(Manifest):
     kind: Literal["Tenant"]
+    metadata: TenantMetadata
     spec: TenantSpec = TenantSpec()
     status: dict[str, Any] = {}
 
 
-def manifest(name: str, spec: object, kind: str = "Tenant") -> dict[str, Any]:
-    return {"apiVersion": labels.API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
+def manifest(
+    name: str, spec: object, kind: str = "Tenant", metadata: Metadata | None = None
+) -> dict[str, Any]:
+    parts = metadata.model_dump(exclude_defaults=True) if metadata else {}
+    return {"apiVersion": labels.API_VERSION, "kind": kind, "metadata": {"name": name, **parts}, "spec": spec}
 
 
 def is_list(document: Any) -> bool:

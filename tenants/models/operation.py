@@ -20,6 +20,9 @@ class OperationQuerySet(models.QuerySet["Operation"]):
     def waiting(self) -> Self:
         return self.filter(state=Operation.State.WAITING)
 
+    def due(self) -> Self:
+        return self.waiting().exclude(retry_at__gt=timezone.now())
+
     def rescues(self) -> Self:
         """People's own orders to take a namespace out of its tenant."""
         kinds = (Operation.Kind.MOVE_NAMESPACE, Operation.Kind.RELEASE_NAMESPACE)
@@ -46,6 +49,7 @@ class Operation(models.Model):
         ADOPT_NAMESPACE = "adopt-namespace"
         MOVE_NAMESPACE = "move-namespace"
         RELEASE_NAMESPACE = "release-namespace"
+        REMOVE_FINALIZER = "remove-finalizer"
         DELETE_TENANT = "delete-tenant"
         SWITCH_SOURCE = "switch-source"
         UNBIND_PERSON = "unbind-person"
@@ -59,6 +63,7 @@ class Operation(models.Model):
         WAITING = "waiting"
         DONE = "done"
         REFUSED = "refused"
+        FAILED = "failed"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=32, choices=Kind)
@@ -75,6 +80,8 @@ class Operation(models.Model):
     result = models.JSONField(default=dict, help_text="The answer to a lookup.")
     writes = models.PositiveIntegerField(db_default=0, help_text="Sent to carry it out, and not refused.")
     took_effect = models.BooleanField(db_default=False, help_text="One of them is known to have succeeded.")
+    attempts = models.PositiveSmallIntegerField(db_default=0, help_text="That failed, outages aside.")
+    retry_at = models.DateTimeField(null=True, help_text="The sweep leaves it alone until then.")
     created_at = models.DateTimeField(default=timezone.now, help_text="Also an order's place in line.")
     finished_at = models.DateTimeField(null=True)
 
@@ -91,17 +98,23 @@ class Operation(models.Model):
         return Lane.BULK if self.kind == self.Kind.SCAN else Lane.URGENT
 
     @property
+    def is_unsuccessful(self) -> bool:
+        return self.state in UNSUCCESSFUL
+
+    @property
     def offboarding_id(self) -> int:
         """Zero unless an offboarding gave this order."""
         return int(self.arguments.get("offboarding", 0))
 
 
+UNSUCCESSFUL = (Operation.State.REFUSED, Operation.State.FAILED)
 ON_NAMESPACES = (
     Operation.Kind.CREATE_NAMESPACE,
     Operation.Kind.DELETE_NAMESPACE,
     Operation.Kind.ADOPT_NAMESPACE,
     Operation.Kind.MOVE_NAMESPACE,
     Operation.Kind.RELEASE_NAMESPACE,
+    Operation.Kind.REMOVE_FINALIZER,
 )
 _ON_TENANTS = (Operation.Kind.DELETE_TENANT, Operation.Kind.SWITCH_SOURCE)
 

@@ -3,6 +3,7 @@ from typing import Self
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
 
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
@@ -18,6 +19,12 @@ class QuotaRequestQuerySet(models.QuerySet["QuotaRequest"]):
             Q(tenant__name__icontains=q) | Q(requester__name_in_cluster__icontains=q) | Q(reason__icontains=q)
         )
         return self.filter(words, **{field: value for field, value in exact.items() if value})
+
+    def in_force(self) -> Self:
+        return self.filter(is_in_force=True)
+
+    def expired(self) -> Self:
+        return self.in_force().filter(until__lte=timezone.now())
 
     def open(self) -> Self:
         return self.filter(state=QuotaRequest.State.OPEN)
@@ -42,6 +49,10 @@ class QuotaRequest(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     decided_at = models.DateTimeField(null=True)
     decided_by = models.TextField(blank=True)
+    is_in_force = models.BooleanField(
+        db_default=False, default=False, help_text="What was granted holds the limits up."
+    )
+    until = models.DateTimeField(null=True, help_text="When the grant ends, or has ended.")
     answer = models.TextField(blank=True)
 
     objects = QuotaRequestQuerySet.as_manager()

@@ -9,6 +9,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.models.groups import Team
 from tenants.models.plan import Plan
 from tenants.models.user import User
+from tenants.spec.common import LabelSelector, Metadata
 from tenants.spec.status import Condition, TenantStatus
 from tenants.spec.tenant import TenantSpec, stored_spec
 
@@ -31,6 +32,14 @@ class TenantQuerySet(models.QuerySet["Tenant"]):
         inside = Q(namespaces__name__icontains=q) | Q(grants__name__icontains=q)
         return found.filter(Q(name__icontains=q) | Q(pk__in=Tenant.objects.filter(inside)))
 
+    def labelled(self, selector: LabelSelector) -> Self:
+        """In Python, since Django would read some labels' keys as positions in an array."""
+        if not (selector.match_labels or selector.match_expressions):
+            return self
+        return self.filter(
+            pk__in=[pk for pk, labels in self.values_list("pk", "labels") if selector.selects(labels)]
+        )
+
     def unpublished(self) -> Self:
         return self.filter(source=Tenant.Source.PORTAL, held=False).exclude(published_revision=F("revision"))
 
@@ -44,6 +53,8 @@ class Tenant(models.Model):
     source = models.CharField(max_length=16, choices=Source, default=Source.PORTAL)
     declared = models.JSONField(help_text="The spec as its author wrote it.")
     effective = models.JSONField(help_text="The spec as it is published.")
+    labels = models.JSONField(default=dict, db_default={})
+    annotations = models.JSONField(default=dict, db_default={})
     revision = models.UUIDField()
     created_at = models.DateTimeField(auto_now_add=True)
     revised_at = models.DateTimeField(auto_now=True)
@@ -72,6 +83,10 @@ class Tenant(models.Model):
     @cached_property
     def spec(self) -> TenantSpec:
         return stored_spec(self.effective)
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata(labels=self.labels, annotations=self.annotations)
 
     @property
     def declared_spec(self) -> DeclaredSpec:

@@ -31,6 +31,11 @@ class User(AbstractBaseUser):
     login_notice = models.TextField(
         blank=True, help_text="Why the last login gave fewer rights than it might."
     )
+    userinfo_claims = models.TextField(
+        blank=True,
+        db_default="",
+        help_text="Those that the last login's ID token lacked, and so kubectl does.",
+    )
     service_role = models.CharField(max_length=16, blank=True, choices=ServiceRole)
     is_active = models.BooleanField(default=True)
 
@@ -70,7 +75,7 @@ class User(AbstractBaseUser):
     @property
     def is_admin(self) -> bool:
         by_role = self.is_active and self.service_role == self.ServiceRole.ADMIN
-        return by_role or config().admin_group in self.current_groups
+        return by_role or config().admin_group in self.current_groups or self._is_among(config().admin_users)
 
     @property
     def was_admin(self) -> bool:
@@ -81,4 +86,8 @@ class User(AbstractBaseUser):
     def sees_all(self) -> bool:
         """Admins, and auditors, who can change nothing."""
         by_role = self.is_active and self.service_role == self.ServiceRole.AUDITOR
-        return self.is_admin or by_role or config().auditor_group in self.current_groups
+        is_auditor = config().auditor_group in self.current_groups or self._is_among(config().auditor_users)
+        return self.is_admin or by_role or is_auditor
+
+    def _is_among(self, names: tuple[str, ...]) -> bool:
+        return self.is_active and self.name_in_cluster in names

@@ -36,10 +36,20 @@ class NativeQuota(Record):
     used: dict[str, str]
 
 
+class Blockers(Record):
+    finalizers: dict[str, int]
+    """On how many objects each is."""
+    resources: dict[str, int]
+    """How many of each kind are left."""
+    failures: list[str]
+
+
 class Inspection(Record):
     contents: list[Holding]
     stamped: list[StampedObject]
     quotas: list[NativeQuota]
+    blockers: Blockers | None = None
+    """While the namespace is being deleted."""
 
 
 class Candidate(Record):

@@ -3,11 +3,14 @@
 import re
 import time
 from collections.abc import Collection, Iterator
+from itertools import chain, islice
 
 from tenants.config import config
 from tenants.countable import how_to_count, is_countable
 from tenants.spec import quantity, quota_keys
 from tenants.spec.allow_lists import AllowList
+from tenants.spec.base import MOST_ERRORS
+from tenants.spec.builtin_kinds import cannot_exist, closest
 from tenants.spec.errors import FieldError
 from tenants.spec.people import OWNER_ROLE
 from tenants.spec.quotas import QuotaItem
@@ -16,13 +19,10 @@ from tenants.spec.tenant import TenantSpec
 
 
 def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError]:
-    return [
-        *_keys(spec),
-        *_must_haves(spec),
-        *partial_regexes(spec),
-        *_rules(spec),
-        *_roles(spec, bindable_roles),
-    ]
+    found = chain(
+        _keys(spec), _must_haves(spec), partial_regexes(spec), _rules(spec), _roles(spec, bindable_roles)
+    )
+    return list(islice(found, MOST_ERRORS))
 
 
 def _limits(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
@@ -31,16 +31,32 @@ def _limits(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
             yield f"spec.resourceQuotas.items[{index}].hard[{key}]", item, key, text
 
 
+def _caps(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
+    for name, cap in spec.namespace_options.caps.items():
+        for key, text in cap.hard.items():
+            yield f"spec.namespaceOptions.caps[{name}].hard[{key}]", QuotaItem(), key, text
+
+
+def _no_such_kind(resource: str) -> str:
+    close = closest(resource)
+    meant = resource if quota_keys.meter_for(resource) else close and f"count/{close}"
+    hint = f"did you mean {meant}?" if meant else "objects are counted by count/<resource>.<group>"
+    return f"limits nothing, since there is no namespaced kind {resource}; {hint}"
+
+
 def _keys(spec: TenantSpec) -> Iterator[FieldError]:
-    for field, item, key, text in _limits(spec):
+    for field, item, key, text in chain(_limits(spec), _caps(spec)):
         meter = quota_keys.meter_for(key)
+        is_shared = spec.resource_quotas.scope == "Tenant" and bool(item.hard)
         if meter is None:
             device = key.removeprefix("limits.")
             hint = "" if key.startswith("count/") else f"; did you mean requests.{device}?"
             yield FieldError(field, f"Kubernetes counts nothing under this key{hint}")
+        elif cannot_exist(meter.resource):
+            yield FieldError(field, _no_such_kind(meter.resource))
         elif any(each.resource != meter.resource for each in item.requirements()):
             yield FieldError(field, f"limits nothing, since no {meter.resource} are in this item's scopes")
-        elif spec.resource_quotas.scope == "Tenant" and not is_countable(meter.resource, config()):
+        elif is_shared and not is_countable(meter.resource, config()):
             yield FieldError(field, how_to_count(meter.resource))
         elif quota_keys.is_bytes(key) and text.endswith("m"):
             yield FieldError(field, f"{text} is thousandths of a byte; did you mean {text[:-1]}Mi?")

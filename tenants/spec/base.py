@@ -1,6 +1,7 @@
 """The base of every part of the spec."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -8,6 +9,8 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import InitErrorDetails
 
 Path = tuple[str | int, ...]
+
+MOST_ERRORS = 100
 
 
 class Flaw(NamedTuple):
@@ -22,7 +25,7 @@ def raise_flaws(flaws: Iterable[Flaw]) -> None:
     """Raised inside a validator, these join pydantic's own errors under the validator's path."""
     details = [
         InitErrorDetails(type="value_error", loc=path, input=value, ctx={"error": ValueError(reason)})
-        for path, value, reason in flaws
+        for path, value, reason in islice(flaws, MOST_ERRORS + 1)
     ]
     if details:
         raise ValidationError.from_exception_data("spec", details)

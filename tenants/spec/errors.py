@@ -4,17 +4,18 @@ import difflib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from tenants.spec.base import Path
+from tenants.spec.base import MOST_ERRORS, Path
 from tenants.spec.schema import Schema, structural_schema
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_LONGEST_ECHO = 80
+_LONGEST_ECHO, _LONGEST_FIELD = 80, 500
 _REASONS = {
     "string_type": "must be a string; put it in quotes",
     "string_unicode": "must be valid Unicode",
@@ -42,10 +43,13 @@ class FieldError:
 
 
 class InvalidError(Exception):
-    """Everything that is wrong with some input."""
+    """What is wrong with some input. Give it a generator where each error takes time to word."""
 
     def __init__(self, errors: Iterable[FieldError]) -> None:
-        self.errors = list(errors)
+        found = list(islice(errors, MOST_ERRORS + 1))
+        self.errors = [FieldError(each.field[:_LONGEST_FIELD], each.message) for each in found[:MOST_ERRORS]]
+        if len(found) > MOST_ERRORS:
+            self.errors.append(FieldError("", f"there are more errors than these {MOST_ERRORS}"))
         super().__init__("; ".join(map(str, self.errors)))
 
 
@@ -82,7 +86,7 @@ def _translate(error: ErrorDetails, root: Schema, prefix: str) -> FieldError:
             return FieldError(field, "Required value")
         case "extra_forbidden" | "invalid_key":
             known = _walk(root, prefix, error["loc"][:-1])[1].get("properties", {})
-            close = difflib.get_close_matches(str(error["loc"][-1]), known, n=1)
+            close = difflib.get_close_matches(str(error["loc"][-1])[:_LONGEST_ECHO], known, n=1)
             return FieldError(field, f"Unknown field; did you mean {close[0]}?" if close else "Unknown field")
         case "literal_error":
             supported = ", ".join(map(echo, schema["enum"])) if "enum" in schema else error["ctx"]["expected"]

@@ -27,7 +27,7 @@ RULES_WITH_MODES = (
 )
 
 
-def _end_of(text: str) -> float:
+def end_of(text: str) -> float:
     if len(text) == len("2030-01-31"):
         return datetime.combine(
             date.fromisoformat(text) + timedelta(days=1), datetime.min.time(), UTC
@@ -38,7 +38,7 @@ def _end_of(text: str) -> float:
 
 def _check_moment(text: str) -> str:
     try:
-        _end_of(text)
+        end_of(text)
     except (ValueError, OverflowError):
         raise ValueError("must be a date or a time, such as 2030-01-31 or 2030-01-31T17:00:00Z") from None
     return text
@@ -50,6 +50,9 @@ def _check_expression(text: str) -> str:
     return text
 
 
+Moment = Annotated[str, AfterValidator(_check_moment)]
+
+
 class RuleException(SpecModel):
     rule: PlainName
     """A rule's field at the top of the spec, or a custom rule's name."""
@@ -57,12 +60,12 @@ class RuleException(SpecModel):
     """Where the rule is lifted."""
     reason: PlainName
     """Why, for the record."""
-    until: Annotated[str, AfterValidator(_check_moment)] | None = None
+    until: Moment | None = None
     """When it ends: an RFC 3339 time, or a date, which lasts through that day in UTC."""
 
     @property
     def end(self) -> float:
-        return _end_of(self.until) if self.until else float("inf")
+        return end_of(self.until) if self.until else float("inf")
 
 
 class CustomRule(SpecModel):

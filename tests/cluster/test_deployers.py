@@ -46,7 +46,7 @@ def test_it_is_refused_what_owners_are(platform, accounts, listing, stranger):
     outside = platform.admin.create_namespace(unique("n"))
     not_theirs = f"does not own a tenant named {stranger.name}"
     attempts = [
-        ("is forbidden", lambda who: who.patch(NAMESPACES, listing.namespace(), privileged)),
+        ("is set by the tenant", lambda who: who.patch(NAMESPACES, listing.namespace(), privileged)),
         (
             "is managed by Allotment",
             lambda who: who.remove(RESOURCE_QUOTAS, named(listing.namespaces[0], "allotment.quota-0")),

@@ -46,6 +46,8 @@ def test_the_hardened_example_passes_as_its_owner_or_by_impersonation(platform, 
 
 def test_a_lax_tenant_fails_each_check_of_its_rules_and_quotas(platform, check):
     team = platform.team({}, 1)
+    assert {"No privileged containers", "No host PID"}.isdisjoint(failures(check(team)))
+    team.save(podSecurity={"level": "privileged"})
     found = failures(check(team))
     assert list(found) == [each for each in CHECKS if each not in ABOUT_RIGHTS + SELF_SERVICE]
     assert found["No host PID"] == f"a pod with hostPID is admitted in {team.namespaces[0]}"

@@ -54,7 +54,9 @@ def test_an_owner_of_several_tenants_picks_by_label_or_longest_prefix(platform):
     owner = short.owner
     assert tenant_of(owner.create_namespace(f"{short.name}-dev")) == short.name
     assert tenant_of(owner.create_namespace(f"{longer.name}-dev")) == longer.name
-    assert tenant_of(owner.create_namespace(f"{longer.name}-ops", short.label)) == short.name
+    assert tenant_of(owner.create_namespace(unique("n"), short.label)) == short.name
+    with refused(f"the name {longer.name}-ops is reserved"):
+        owner.create_namespace(f"{longer.name}-ops", short.label)
     with refused(f"owns several tenants: {short.name}, {longer.name}"):
         owner.create_namespace(unique("n"))
 
@@ -156,7 +158,8 @@ OWNER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": "1"}
         ("labels", {TENANT: None}, f"{TENANT} cannot be changed or removed"),
         ("labels", {TENANT: "other"}, f"{TENANT} cannot be changed or removed"),
         ("labels", {"allotment.dev/cordoned": "true"}, "allotment.dev/cordoned is forbidden"),
-        ("labels", {"pod-security.kubernetes.io/enforce": "privileged"}, "enforce is forbidden"),
+        ("labels", {"pod-security.kubernetes.io/enforce": "privileged"}, "enforce is set by the tenant"),
+        ("labels", {"pod-security.kubernetes.io/enforce-version": "v1.0"}, "version is forbidden"),
         ("labels", {"cost-centre": "8"}, "cost-centre is set by the tenant"),
         ("labels", {"Secret": "x"}, "Secret is forbidden"),
         ("labels", {"corp/tier": None}, "corp/tier is forbidden"),

@@ -149,6 +149,7 @@ def test_what_leaves_the_spec_is_pruned_and_owners_own_objects_stay(platform):
 
     left = stamped(platform, name)
     assert {key for key, obj in left.items() if obj.get("subjects") or "spec" in obj} == {
+        "allotment.isolation",
         "allotment.owners",
         "allotment:admin",
     }

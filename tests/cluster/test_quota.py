@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import (
     CONFIG_MAPS,
     DEPLOYMENTS,
@@ -15,6 +16,7 @@ from tenants.cluster.resources import (
 )
 from tests.support.objects import (
     REPLICA_SETS,
+    container,
     named,
     pod,
     quota,
@@ -251,3 +253,31 @@ def test_a_pod_that_asks_for_8ei_breaks_no_total(platform):
     team.wait_for_usage({"memory": "1"})
     with refused("exceeded quota: requested memory="):
         team.owner.create(PODS, pod(namespace, requests={"memory": "8Ei"}))
+
+
+def test_repeating_a_create_does_not_fill_the_native_quota(platform):
+    team = platform.team(quota({"pods": 3, "configmaps": 4}), 1)
+    namespace = team.namespaces[0]
+    for kind, obj in ((PODS, pod(namespace, "same")), (CONFIG_MAPS, named(namespace, "same"))):
+        team.owner.create(kind, obj)
+        for _ in range(2):
+            with pytest.raises(ConflictError, match='"same" already exists'):
+                team.owner.create(kind, obj)
+        if kind is PODS:
+            assert team.owner.create(PODS, pod(namespace))
+    # The webhook may not read config maps, so that quota is mended afterwards: well before any expiry.
+    eventually(lambda: team.owner.create(CONFIG_MAPS, named(namespace, "next")), seconds=20, interval=0.5)
+    team.wait_until_exact()
+
+
+def test_a_pod_with_more_resources_than_the_ledger_should_take_is_refused(platform):
+    team = platform.team(quota({"pods": 3}), 1)
+
+    def naming(count):
+        halves = (range(count // 2), range(count // 2, count))
+        parts = [container(f"c{half[0]}", limits={f"example.com/r{n}": 1 for n in half}) for half in halves]
+        return pod(team.namespaces[0], containers=parts)
+
+    with refused("a pod may name 100 different resources, and this names 101"):
+        team.owner.create(PODS, naming(101))
+    assert team.owner.create(PODS, naming(100))

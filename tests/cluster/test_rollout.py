@@ -49,10 +49,12 @@ def test_a_rule_moves_from_audit_through_warn_to_enforce(platform):
 
 def test_an_exception_lifts_one_rule_in_one_namespace_until_it_ends(platform):
     custom = {"name": "named", "resources": ["configmaps"], "expression": "false", "message": "no maps"}
-    spec = REGISTRIES | {"podSecurity": {"level": "baseline"}, "imagePullPolicies": ["IfNotPresent"]}
+    spec = REGISTRIES | {"podSecurity": {"level": "restricted"}, "imagePullPolicies": ["IfNotPresent"]}
     team = platform.team(spec, 2)
     lifted, other = team.namespaces
-    host_pid = pod_of(lifted, {"hostPID": True}, image="ghcr.io/app:1")
+    as_root = pod_of(lifted, image="ghcr.io/app:1")
+    context = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    restricted = {"securityContext": context | {"seccompProfile": {"type": "RuntimeDefault"}}}
 
     def lift_until(moment):
         rules = ("containerRegistries", "podSecurity", "named")
@@ -63,15 +65,17 @@ def test_an_exception_lifts_one_rule_in_one_namespace_until_it_ends(platform):
     eventually_refused("no maps", lambda: team.owner.rehearse(CONFIG_MAPS, named(other)))
     assert team.owner.rehearse(CONFIG_MAPS, named(lifted))
     assert team.owner.rehearse(PODS, pod(lifted))
-    assert team.owner.rehearse(PODS, host_pid)
+    assert team.owner.rehearse(PODS, as_root)
+    with refused('violates PodSecurity "baseline'):
+        team.owner.rehearse(PODS, pod_of(lifted, {"hostPID": True}))
     with refused(NOT_ALLOWED):
-        team.owner.rehearse(PODS, pod(other))
+        team.owner.rehearse(PODS, pod_of(other, **restricted))
     with refused("the pull policy Never is not allowed"):
         team.owner.rehearse(PODS, pod_of(lifted, imagePullPolicy="Never"))
 
     lift_until(datetime.now(UTC) + timedelta(seconds=3))
-    eventually_refused(NOT_ALLOWED, lambda: team.owner.rehearse(PODS, pod(lifted)))
-    eventually_refused("violates PodSecurity", lambda: team.owner.rehearse(PODS, host_pid))
+    eventually_refused(NOT_ALLOWED, lambda: team.owner.rehearse(PODS, pod_of(lifted, **restricted)))
+    eventually_refused("violates PodSecurity", lambda: team.owner.rehearse(PODS, as_root))
     eventually_refused("no maps", lambda: team.owner.rehearse(CONFIG_MAPS, named(lifted)))
 
 
@@ -93,12 +97,16 @@ class TestEarlyWord:
         team = platform.team(quota({"requests.cpu": "1"}), 1)
         team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1))
         assert "must specify requests.cpu for: app" in team.owner.warnings[0]
-        team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1, {"cpu": "1"}))
+        team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1, {"cpu": "500m"}))
         assert team.owner.warnings == []
 
 
 def test_tightened_rules_trap_nothing_that_was_already_there(platform):
-    team = platform.team(namespaces=1)
+    lax = {
+        "podSecurity": {"level": "privileged"},
+        "serviceOptions": {"externalIPs": {"allowed": ["192.0.2.1"]}},
+    }
+    team = platform.team(lax, 1)
     namespace = team.namespaces[0]
     olds = [
         (PODS, pod_of(namespace, {"hostPID": True, "tolerations": [{"operator": "Exists"}]})),
@@ -106,7 +114,7 @@ def test_tightened_rules_trap_nothing_that_was_already_there(platform):
             SERVICES,
             marked(service(namespace, kind="NodePort", externalIPs=["192.0.2.1"]), labels={"tier": "a"}),
         ),
-        (INGRESSES, ingress(namespace, ingressClassName="public")),
+        (INGRESSES, ingress(namespace, f"{namespace}.test", ingressClassName="public")),
     ]
     for kind, obj in olds:
         team.owner.create(kind, marked(obj, **HELD))

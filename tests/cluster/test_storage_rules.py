@@ -2,7 +2,7 @@ import pytest
 
 from tenants.cluster.resources import CLAIMS, NAMESPACES, STORAGE_CLASSES, VOLUMES
 from tenants.labels import LEGACY_STORAGE_CLASS, NO_BACKUP, TENANT, labels_of, name_of
-from tests.support.objects import claim, named
+from tests.support.objects import claim, named, unique
 from tests.support.platform import eventually_refused, refused
 from tests.support.rules import marked
 from tests.support.waiting import eventually, settles_at
@@ -96,13 +96,40 @@ def test_a_volume_stays_with_the_tenant_that_used_it(platform, oil, gas):
         gas.owner.patch(CLAIMS, unbound, {"spec": {"volumeName": name_of(volume)}})
     assert oil.owner.rehearse(CLAIMS, claim_on(volume, oil))
 
-    # Kubernetes' own controller picks the free volume for a claim that names none.
-    unnamed = gas.owner.create(CLAIMS, claim(gas.namespaces[0], storageClassName="rules-manual"))
-    eventually(lambda: platform.admin.get(VOLUMES, name_of(volume))["status"]["phase"] == "Bound")
-    with refused(reason):
-        gas.owner.patch(CLAIMS, unnamed, {"spec": {"volumeName": name_of(volume)}})
-    assert "volumeName" not in gas.owner.get(CLAIMS, name_of(unnamed), gas.namespaces[0])["spec"]
-    gas.owner.remove(CLAIMS, unnamed)
+
+def test_a_strangers_plain_claim_leaves_a_tenants_free_volume_alone_and_gets_another(platform, oil, gas):
+    admin, kind = platform.admin, unique("class")
+
+    def volume(size, labels):
+        spec = {
+            "capacity": {"storage": size},
+            "accessModes": ["ReadWriteOnce"],
+            "hostPath": {"path": "/data"},
+        }
+        spec |= {"storageClassName": kind, "persistentVolumeReclaimPolicy": "Delete"}
+        made = admin.create(VOLUMES, marked(named("", spec=spec), labels=labels))
+        eventually(lambda: admin.get(VOLUMES, name_of(made))["status"]["phase"] == "Available")
+        return made
+
+    def volume_of(made):
+        return admin.get(CLAIMS, name_of(made), made["metadata"]["namespace"])["spec"].get("volumeName")
+
+    kept, free = volume("1Gi", oil.label), volume("2Gi", {})  # Kubernetes prefers the smaller
+    history = admin.watch(
+        VOLUMES, kept["metadata"]["resourceVersion"], fieldSelector=f"metadata.name={name_of(kept)}"
+    )
+    theirs = gas.owner.create(CLAIMS, claim(gas.namespaces[0], storageClassName=kind))
+    settles_at(lambda: volume_of(theirs), name_of(free))
+    settles_at(lambda: admin.get(VOLUMES, name_of(kept))["spec"], kept["spec"])
+
+    waiting = gas.owner.create(CLAIMS, claim(gas.namespaces[0], storageClassName=kind))
+    eventually(lambda: "claimRef" in admin.get(VOLUMES, name_of(kept))["spec"])
+    ours = oil.owner.create(CLAIMS, claim(oil.namespaces[0], storageClassName=kind))
+    settles_at(lambda: volume_of(ours), name_of(kept))
+    assert volume_of(waiting) is None
+    first_binding = next(obj for _, obj in history if obj["spec"].get("claimRef", {}).get("uid"))
+    assert first_binding["spec"]["claimRef"]["uid"] == ours["metadata"]["uid"]
+    gas.owner.remove(CLAIMS, waiting)
 
 
 def test_the_backup_flag_marks_namespaces_claims_and_volumes_and_only_ours_come_off(platform, oil):

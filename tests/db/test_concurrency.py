@@ -8,15 +8,17 @@ import pytest
 from django.db import connection
 
 from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, StaleEditError
+from tenants.actions.bundles import apply_bundle
 from tenants.actions.groups import TeamDraft, save_team
 from tenants.actions.plans import PlanDraft, save_plan
 from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
 from tenants.actions.restoration import recover
-from tenants.actions.tenants import apply_tenants, save_tenant
+from tenants.actions.tenants import save_tenant
+from tenants.declared.bundle import Bundle
 from tenants.declared.expansion import expand
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Tenant, User
-from tenants.spec.errors import InvalidError
+from tenants.actions.base import NameTakenError
 from tests.support.objects import quota
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -32,7 +34,7 @@ def at_once(attempts):
         barrier.wait()
         try:
             return attempt()
-        except (EditConflictError, InvalidError) as refusal:
+        except (EditConflictError, NameTakenError) as refusal:
             return type(refusal)
         finally:
             connection.close()
@@ -59,12 +61,15 @@ def test_of_edits_to_one_revision_one_wins(actor, oil):
 
 def test_one_name_makes_one_tenant(actor):
     results = at_once([partial(save_tenant, actor, "oil", pods(n), MUST_BE_NEW) for n in range(RACERS)])
-    assert (results.count(InvalidError), Tenant.objects.count()) == (RACERS - 1, 1)
+    assert (results.count(NameTakenError), Tenant.objects.count()) == (RACERS - 1, 1)
 
 
 def test_batches_do_not_interleave(actor):
     at_once(
-        [partial(apply_tenants, actor, dict.fromkeys("abc"[:: (-1) ** n], pods(n))) for n in range(RACERS)]
+        [
+            partial(apply_bundle, actor, Bundle(dict.fromkeys("abc"[:: (-1) ** n], pods(n))))
+            for n in range(RACERS)
+        ]
     )
     assert len({str(tenant.effective) for tenant in Tenant.objects.all()}) == 1
     assert AuditEntry.objects.exclude(revision=None).count() == 3 * RACERS

@@ -27,6 +27,7 @@ from portal.sandbox.tools import ensure_tools
 from tenants.connections import connect
 from tests.support.objects import pod, quota, tenant
 from tests.support.valkey import Valkey, follow
+from tests.support.waiting import eventually
 
 HUGE = 10**18  # amounts that a double cannot add exactly
 SPEC = {
@@ -177,6 +178,7 @@ class Cluster(RuleBasedStateMachine):
         assert booked == truth
         self.objects.clear()
         self.list_again(lose_events=True)
+        assert set(self.keeper.take_overcharged()) <= set("ab")
         assert set(self.redis.keys()) == {f"{PREFIX}meta", f"{PREFIX}counted/oil"}
 
 
@@ -353,3 +355,24 @@ def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount
     assert "unchecked" in caplog.records[-1].message
     gate.confess()
     assert books.reserve() is Outcome.UNCOUNTED
+
+
+def test_a_server_that_does_not_tell_its_policy_works_until_it_drops_a_key(tmp_path, monkeypatch):
+    hiding = """local real = redis
+    local redis = setmetatable({call = function(...)
+      local answer = real.call(...)
+      return ... == 'INFO' and string.gsub(answer, 'maxmemory_policy', 'hidden') or answer
+    end}, {__index = real})
+    """
+    oil, write = tenant(SPEC), Write("pods", "a", "x", "uid", "", usage(1))
+    with Valkey(ensure_tools(), tmp_path, port := free_port()), connect(f"redis://127.0.0.1:{port}") as redis:
+        register = redis.register_script
+        monkeypatch.setattr(redis, "register_script", lambda text: register(hiding + text))
+        redis.config_set("maxmemory-policy", "volatile-random")
+        opened(redis, oil)
+        assert Ledger(redis).reserve(oil, write, oil.limits.on("pods")).outcome is Outcome.RESERVED
+        redis.set("passing", "x" * 2**20, ex=600)
+        redis.config_set("maxmemory", redis.info()["used_memory"] - 2**19)
+        eventually(lambda: redis.info()["evicted_keys"])
+        redis.config_set("maxmemory", 0)
+        assert Ledger(redis).reserve(oil, write, oil.limits.on("pods")).outcome is Outcome.REBUILDING

@@ -184,3 +184,61 @@ def test_a_login_clears_away_those_that_have_expired(log_in):
         Session.objects.create(pk=key, expire_date=timezone.now() + timedelta(hours=hours))
     log_in(KEYCLOAK)
     assert [each.pk for each in Session.objects.filter(pk__in=("expired", "current"))] == ["current"]
+
+
+OKTA = {"sub": "00u1", "email": "alice@example.com", "groups": ["Everyone"]}
+
+
+@pytest.mark.parametrize(
+    ("userinfo", "name"),
+    [
+        ({"email": "alice@example.com", "email_verified": True}, "alice@example.com"),
+        ({"email": "other@example.com", "email_verified": True}, ""),
+        ({"email": "alice@example.com"}, ""),
+    ],
+)
+def test_userinfo_can_vouch_for_the_very_address_in_the_id_token(client, log_in, provider, userinfo, name):
+    provider.userinfo = {"sub": OKTA["sub"], **userinfo}
+    log_in(OKTA)
+    assert get_user(client).name_in_cluster == name
+
+
+def test_an_address_that_userinfo_calls_unverified_does_not_log_in(log_in, provider):
+    provider.userinfo = OKTA | {"email_verified": False}
+    assert "has not verified the address alice@example.com" in log_in(OKTA).text
+
+
+def test_admins_hear_of_groups_that_kubectl_never_sees(client, log_in, provider, api, pages, admin):
+    provider.userinfo = {"sub": KEYCLOAK["sub"], "groups": ["oil-leads"]}
+    log_in(KEYCLOAK | {"groups": None})
+    assert "lacks the claim groups, which kubectl needs" in client.get("/tenants/").text
+    (concern,) = api(admin)("GET", "dashboard/").json()["attention"]
+    assert "the ID token of alice@example.com lacks the claim groups" in concern["message"]
+    assert "never in kubectl" in pages(admin).get("/").text
+    log_in(KEYCLOAK)
+    assert api(admin)("GET", "dashboard/").json()["attention"] == []
+
+
+def test_reloading_the_callback_of_a_login_that_holds_is_no_failure(client, log_in):
+    first = log_in(KEYCLOAK).wsgi_request.get_full_path()
+    assert (client.get(first)["Location"], get_user(client).is_authenticated) == ("/", True)
+    client.logout()
+    assert "started too long ago" in client.get(first).text
+
+
+def test_a_dash_is_no_username_prefix(client, log_in, configure):
+    configure(oidc_username_claim="preferred_username", oidc_username_prefix="-")
+    log_in(KEYCLOAK)
+    assert get_user(client).name_in_cluster == "alice"
+
+
+def test_admins_can_be_named_where_the_provider_sends_no_groups(client, log_in, configure):
+    configure(admin_users="alice@example.com", auditor_users="bob@example.com")
+    google = {"sub": "1089", "email": "alice@example.com", "email_verified": True}
+    for claims, rights in (
+        (google, (True, True)),
+        (google | {"email": "bob@example.com"}, (False, True)),
+        (google | {"email_verified": None}, (False, False)),
+    ):
+        log_in(claims)
+        assert (get_user(client).is_admin, get_user(client).sees_all) == rights

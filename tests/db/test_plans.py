@@ -22,11 +22,11 @@ def effective(name):
     return Tenant.objects.get(name=name).effective
 
 
-def test_over_a_plan_maps_merge_lists_replace_and_null_clears(call):
+def test_over_a_plan_maps_and_quotas_merge_and_null_clears(call):
     caps = {"caps": {"a": {"hard": {"cpu": "1"}}}}
     own = {"plan": "small", "forceTenantPrefix": None, "namespaceOptions": caps, **quota({"cpu": "2"})}
     assert call("PUT", "tenants/oil/", manifest("oil", own)).json()["spec"] == own
-    expected = {"namespaceOptions": {"quota": 3} | caps, **quota({"cpu": "2"})}
+    expected = {"namespaceOptions": {"quota": 3} | caps, **quota({"pods": "10", "cpu": "2"})}
     assert call("GET", "tenants/oil/effective/").json()["spec"] == expected
 
 

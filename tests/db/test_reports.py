@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from portal.pages.gauges import Gauge
 from tenants import heartbeats
-from tenants.models import Namespace, UsageSample
+from tenants.models import Namespace, Tenant, UsageSample
 from tests.support.html import form_values
 from tests.support.objects import quota, user
 from tests.support.routes import ROUTES
@@ -71,6 +71,17 @@ def test_a_sample_keeps_the_peak_and_has_nothing_for_what_was_not_counted(oil):
     Namespace.objects.all().delete()
     record_usage(now)
     assert UsageSample.objects.get().readings == {"namespaces": [1000, None]}
+
+
+@pytest.mark.parametrize("limits", [("5", "50"), ("50", "5")])
+def test_of_two_limits_on_the_same_thing_the_history_has_the_one_that_binds(make_tenant, limits):
+    items = [{"hard": {"pods": each}} for each in limits]
+    tenant = make_tenant("gas", {"resourceQuotas": {"scope": "Namespace", "items": items}})
+    report(tenant, {})
+    status = Tenant.objects.get().status | {"quotas": [each | {"fullest": {"pods": "5"}} for each in items]}
+    Tenant.objects.update(status=status)
+    record_usage(timezone.now())
+    assert UsageSample.objects.get().readings["pods"] == [5000, 5000]
 
 
 def test_thinning_keeps_peaks_and_gaps(oil):

@@ -37,3 +37,13 @@ def test_pages_load_and_edits_wait(platform, sandbox, process, cause):
     team.namespaces.append(later)
     team.wait_until_ready(90)
     eventually(lambda: 'class="banner"' not in admin.get(page).text)
+
+
+def test_a_notice_is_tried_again_while_the_cluster_is_down(sandbox):
+    """The sandbox has no notice webhook, so the attempt fails without a connection."""
+    with sandbox.frozen("apiserver"):
+        sandbox.shell(
+            "Notice.objects.create(channel='webhook', content={'subject': 'due', 'body': '', 'url': ''})"
+        )
+        eventually(lambda: "could not deliver 'due'" in sandbox.log("worker"), seconds=90)
+    sandbox.shell("Notice.objects.all().delete()")

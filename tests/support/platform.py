@@ -91,6 +91,14 @@ class Platform:
     def api(self, method, path, **options):
         return self._session.request(method, f"{self.sandbox['portal']}/api/v1/{path}", timeout=60, **options)
 
+    def outcome(self, answer):
+        """Why the order that got this answer did not succeed. Empty if it did."""
+        if answer.status_code != 202:
+            return "" if answer.ok else answer.json()["errors"][0]["message"]
+        path = f"operations/{answer.json()['id']}/"
+        eventually(lambda: self.api("GET", path).json()["state"] != "waiting")
+        return self.api("GET", path).json()["message"]
+
     def may(self, username, verb, resource, namespace="", name="", groups=()):
         asked = {
             "verb": verb,

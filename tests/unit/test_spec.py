@@ -163,6 +163,24 @@ def test_any_input_is_refused_in_printable_words_or_reads_back_the_same(data):
             quota({"requests.nvidia.com/gpu": 1}),
             "did you mean requests.nvidia.com/gpu?",
         ),
+        *(
+            (
+                quota({key: 5}),
+                quota({meant: 5}),
+                f"there is no namespaced kind {key[6:]}; did you mean {meant}?",
+            )
+            for key, meant in (
+                ("count/services.loadbalancers", "services.loadbalancers"),
+                ("count/deployments", "count/deployments.apps"),
+                ("count/cronjob.batch", "count/cronjobs.batch"),
+                ("count/ingresses.extensions", "count/ingresses.networking.k8s.io"),
+            )
+        ),
+        (
+            options(caps={"a": {"hard": {"count/jobs": 1}}}),
+            options(caps={"a": {"hard": {"count/jobs.batch": 1}}}),
+            "count/jobs.batch?",
+        ),
         (quota({"memory": "512m"}), quota({"memory": "512Mi"}), "did you mean 512Mi?"),
         (
             quota({"count/secrets": 1}, scopes=["BestEffort"]),

@@ -40,7 +40,8 @@ def revocations(wanted: Inventory, present: Inventory) -> list[Change]:
     for key, obj in present.items():
         if key[0] in BINDINGS and (key in wanted or is_stamped(obj)):
             subjects = obj.get("subjects") or []
-            kept = [each for each in subjects if each in wanted.get(key, {}).get("subjects", ())]
+            allowed = {frozenset(each.items()) for each in wanted.get(key, {}).get("subjects", ())}
+            kept = [each for each in subjects if frozenset(each.items()) in allowed]
             if kept != subjects:
                 found.append(Change("replace", key[0], obj | {"subjects": kept}))
     return found

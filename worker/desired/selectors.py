@@ -1,6 +1,6 @@
 """Label selectors as sets of pods, so that a policy can select the pods that no other does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tenants.labels import Object
@@ -44,6 +44,12 @@ def narrowed(selector: Selector, requirements: Iterable[Requirement]) -> Selecto
         if selector[key].are_allowed and not selector[key].listed:
             return None
     return selector
+
+
+def selects(native: Object, labels: Mapping[str, str]) -> bool:
+    return all(
+        (labels.get(key) in listed) == are_allowed for key, (are_allowed, listed) in requirements_of(native)
+    )
 
 
 def without(selector: Selector, other: list[Requirement]) -> Iterator[Selector]:

@@ -9,6 +9,7 @@ from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
 from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, OWNERSHIP, OWNERSHIP_PREFIX, READER_PREFIX
+from worker.desired.volumes import PLACEHOLDER
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.policy import policy_with_binding
 from worker.install.rotation import PATH_PREFIX
@@ -64,6 +65,8 @@ def _inside_namespaces(config: Config) -> list[Object]:
     # A release takes the label off first, and then deletes what was stamped.
     manager = f"oldObject.metadata.?labels[?'{labels.MANAGED_BY}'].orValue('')"
     clears_up = f"object == null && {manager} == '{labels.MANAGER}'"
+    # Where it removes a finalizer for an owner. Only that owner's role gives it these kinds there.
+    is_terminating = f"{_in_tenant('namespaceObject')} && has(namespaceObject.metadata.deletionTimestamp)"
     own_kinds = _is(kinds.NAMESPACES, kinds.SECRETS, kinds.CONFIG_MAPS, kinds.EVENTS)
     return [
         _where(
@@ -73,13 +76,13 @@ def _inside_namespaces(config: Config) -> list[Object]:
         ),
         # A Secret of another type could be filled with another account's token.
         _where(
-            _is(kinds.SECRETS),
+            f"{_is(kinds.SECRETS)} && !({is_terminating})",
             f"{is_ours} && variables.name == '{labels.CERTIFICATE_SECRET}'"
             " && object.type == 'kubernetes.io/tls'",
             "may write no Secret but the webhook's certificate",
         ),
         _where(
-            _is(kinds.CONFIG_MAPS),
+            f"{_is(kinds.CONFIG_MAPS)} && !({is_terminating})",
             f"{is_ours} && variables.name == '{labels.DATABASE_MARKER}'",
             "may write no ConfigMap but the database's marker",
         ),
@@ -121,9 +124,16 @@ def _cluster_wide() -> list[Object]:
             "may change only the CA bundles and the paths' secret of the webhook registrations",
         ),
         _where(
-            _is(kinds.VOLUMES, kinds.PODS, kinds.SERVICES, kinds.CLAIMS),
+            _is(kinds.PODS, kinds.SERVICES, kinds.CLAIMS),
             "object.spec == oldObject.spec",
             "may change only this object's metadata",
+        ),
+        _where(
+            _is(kinds.VOLUMES),
+            "object.spec == oldObject.spec || [object.spec, oldObject.spec].all(s,"
+            f" (!has(s.claimRef) || s.claimRef.name == '{PLACEHOLDER}')"
+            " && s.all(k, k == 'claimRef' || object.spec[?k] == oldObject.spec[?k]))",
+            "may change only this object's metadata, and its own placeholder for a claim",
         ),
     ]
 

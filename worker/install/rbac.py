@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from enforcement.hosts.addresses import WITH_HOSTNAMES
+from enforcement.view import CHECKED_FOR_REPEATS
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
@@ -69,7 +70,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             *followed,
             _rule(kinds.ACCESS_REVIEWS, "create"),
             *(_rule(each, _READ) for each in kinds.CLASSES),
-            *(_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES)),
+            *(_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
             *(_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
         ],
         # The roles tell it which rights to wait for in an owner's new namespace.

@@ -18,6 +18,7 @@ from tenants.cluster.resources import (
     GATEWAYS,
     INGRESSES,
     MUTATING_WEBHOOKS,
+    ROLE_BINDINGS,
     STAMPED,
     TENANTS,
     VALIDATING_WEBHOOKS,
@@ -318,6 +319,29 @@ class _Entries:
             | _FAILS_OPEN,
         ]
 
+    def volumes(self) -> list[Object]:
+        uid = "spec.?claimRef.?uid"
+        when = {
+            "binds": f"object.{uid}.hasValue() && {_changes(uid)}",
+            "not-operator": f"!{self._is_operator}",
+        }
+        rules = _rules(["UPDATE"], "persistentvolumes", scope="Cluster")
+        return [
+            self._entry(
+                "volumes", paths.VALIDATE_VOLUME_BINDING, rules, when, objectSelector=_having(labels.TENANT)
+            )
+        ]
+
+    def termination(self) -> list[Object]:
+        """Fails open, so that no namespace's deletion waits for Allotment."""
+        when = {"deletes-namespace": _controllers("namespace-controller")}
+        entry = self._inside(
+            "termination", paths.KEEP_ACCESS, _rules(["DELETE"], ROLE_BINDINGS.qualified), when
+        )
+        return [
+            entry | {"objectSelector": {"matchLabels": {labels.MANAGED_BY: labels.MANAGER}}} | _FAILS_OPEN
+        ]
+
     def tenants(self) -> list[Object]:
         rules = _rules(_WRITES, TENANTS.qualified, scope="Cluster")
         return [self._entry("tenants", paths.VALIDATE_TENANT, rules, {"not-worker": self._not_worker})]
@@ -332,6 +356,8 @@ def registrations(config: Config) -> list[tuple[Resource, Object]]:
         *entries.workloads(),
         *entries.counted(),
         *entries.guards(),
+        *entries.volumes(),
+        *entries.termination(),
         *entries.tenants(),
     ]
     mutating = [

@@ -14,6 +14,7 @@ from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
 from worker.desired.decorations import DECORATED_KINDS
+from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
 from worker.install.probe import admission_trouble
 from worker.install.switch import SWITCH
@@ -83,6 +84,8 @@ def purge(cluster: Cluster, config: Config) -> Iterator[str]:
     for volume in cluster.items(kinds.VOLUMES, label_selector=labels.TENANT):
         patch = restamp(volume, NONE)
         patch.setdefault("labels", {})[labels.TENANT] = None
+        if has_placeholder(volume):
+            cluster.merge(kinds.VOLUMES, name_of(volume), {"spec": {"claimRef": None}})
         _unstamp(cluster, kinds.VOLUMES, volume, patch)
     for namespace in cluster.items(kinds.NAMESPACES, label_selector=labels.TENANT):
         for resource in DECORATED_KINDS:

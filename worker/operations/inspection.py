@@ -3,14 +3,16 @@
 import time
 from http import HTTPStatus
 
+from enforcement.namespaces.termination import blockers
 from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import CONTENTS, NAMESPACES, RESOURCE_QUOTAS, ROLE_BINDINGS, STAMPED, Resource
-from tenants.labels import TENANT, Object, is_stamped, name_of, tenant_of
+from tenants.labels import TENANT, Object, is_stamped, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queries.lookups import (
+    Blockers,
     Candidate,
     Candidates,
     Holding,
@@ -44,6 +46,7 @@ def inspect_namespace(operation: Operation) -> Object:
         raise NotFoundError(f"tenant {operation.tenant_name} has no namespace {name}", HTTPStatus.NOT_FOUND)
     ours = {key: obj for key, obj in read_inventory(STAMPED, name).items() if is_stamped(obj)}
     return Inspection(
+        blockers=Blockers.model_validate(blockers(namespace)) if is_terminating(namespace) else None,
         contents=[_holding(kind, found) for kind in CONTENTS if (found := _metadata(kind, name))],
         stamped=[
             StampedObject(

@@ -81,7 +81,7 @@ def create_namespace(operation: Operation) -> None:
     mirror(operation.tenant_name)
 
 
-def _check_may_delete(operation: Operation) -> None:
+def check_may_delete(operation: Operation) -> None:
     """A DELETE cannot carry the person's name to the webhook, so its check runs here."""
     check_grounds(operation)
     publish(operation.tenant_name)
@@ -102,7 +102,7 @@ def _void_unanswered_deletions(namespace: Object) -> None:
 def _delete(operation: Operation, namespace: Object) -> None:
     uid, version = namespace["metadata"]["uid"], namespace["metadata"]["resourceVersion"]
     try:
-        _check_may_delete(operation)
+        check_may_delete(operation)
         # The version holds the tenant's label too, so the API server refuses if the namespace has left.
         with writing(operation), starting_again_on_a_change(namespace):
             if not cluster().delete(NAMESPACES, operation.target, uid=uid, version=version):

@@ -1,24 +1,30 @@
 """Runs an operation in its turn. One that meets an outage stays waiting, and the sweep brings it back."""
 
+import logging
 from collections.abc import Callable
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
+from redis import RedisError
 
 from enforcement.verdict import RefusalError
 from tenants.actions.operations import finish_operation
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import RefusedError, UnauthorizedError, UnavailableError
+from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError, UnavailableError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
 from tenants.models import Operation
 from tenants.queue import BusyError, locked
 from worker.operations import bindings, inspection, sources, transfers
+from worker.operations.finalizers import remove_finalizer
 from worker.operations.grounds import check_grounds, conflict
 from worker.operations.namespaces import create_namespace, delete_namespace
+from worker.operations.retries import count_failure, wait_out
 from worker.operations.scan import scan
 from worker.operations.tenants import delete_tenant
 from worker.sync.publish import knows_revision
+
+log = logging.getLogger(__name__)
 
 Kind = Operation.Kind
 
@@ -30,6 +36,7 @@ _STEPS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.ADOPT_NAMESPACE: transfers.adopt_namespace,
     Kind.MOVE_NAMESPACE: transfers.move_namespace,
     Kind.RELEASE_NAMESPACE: transfers.release_namespace,
+    Kind.REMOVE_FINALIZER: remove_finalizer,
     Kind.DELETE_TENANT: delete_tenant,
     Kind.SWITCH_SOURCE: sources.switch_source,
     Kind.UNBIND_PERSON: bindings.unbind_person,
@@ -65,6 +72,31 @@ def _refuse(operation: Operation, reason: str, status: int) -> None:
     finish_operation(operation, reason, status)
 
 
+def _attempt(operation: Operation) -> None:
+    try:
+        result = _carry_out(operation)
+    except (BusyError, RedisError, OperationalError, InterfaceError):
+        raise
+    except UnavailableError as error:
+        wait_out(operation, str(error))
+    except UnauthorizedError as error:  # an installation's roles may be on their way
+        count_failure(operation, str(error))
+    except RefusedError as error:
+        _refuse(operation, str(error), error.status)
+    except RefusalError as refusal:
+        _refuse(operation, str(refusal), refusal.code)
+    except ClusterError as error:
+        count_failure(operation, str(error))
+    except Exception as error:
+        log.exception("operation %s hit a bug", operation.pk)
+        count_failure(
+            operation,
+            f"Allotment hit a bug ({type(error).__name__}). Its log has more, under {operation.pk}",
+        )
+    else:
+        finish_operation(operation, result=result)
+
+
 def run_operation(operation_id: str) -> None:
     with locked(f"operation:{operation_id}"):
         waiting = Operation.objects.waiting().filter(pk=operation_id)
@@ -75,13 +107,4 @@ def run_operation(operation_id: str) -> None:
         if line.filter(created_at__lt=operation.created_at).exists():
             waiting.exclude(message=_IN_LINE).update(message=_IN_LINE)
             return
-        try:
-            result = _carry_out(operation)
-        except (UnavailableError, UnauthorizedError) as error:
-            waiting.update(message=str(error))
-        except RefusedError as error:
-            _refuse(operation, str(error), error.status)
-        except RefusalError as refusal:
-            _refuse(operation, str(refusal), refusal.code)
-        else:
-            finish_operation(operation, result=result)
+        _attempt(operation)

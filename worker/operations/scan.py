@@ -17,12 +17,13 @@ from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import NAMESPACES, RESOURCE_QUOTAS, SCANNED, Resource
 from tenants.connections import ledger_redis
-from tenants.labels import TENANT, Object, name_of, tenant_of
+from tenants.labels import TENANT, Object, name_of
 from tenants.models import Operation
 from tenants.queries.scans import Finding, Scan, Shortfall
 from tenants.queue import BusyError
 from tenants.spec import quantity
 from tenants.spec.tenant import TenantSpec
+from worker.provision.volumes import tenant_of_namespace
 
 SLICE_SECONDS = 1.0
 MOST_FINDINGS = 500
@@ -56,14 +57,9 @@ def _objects_in(namespace: str) -> dict[Resource, list[Object]]:
     return objects
 
 
-def _tenant_of(name: str) -> str:
-    namespace = cluster().get(NAMESPACES, name)
-    return (tenant_of(namespace) if namespace else None) or ""
-
-
 class _Scanner:
     def __init__(self, tenant: str, present: TenantSpec, proposed: TenantSpec, progress: _Progress) -> None:
-        facts, tenants = ClusterFacts(cluster()), cache(_tenant_of)
+        facts, tenants = ClusterFacts(cluster()), cache(tenant_of_namespace)
         facts.read_once()
         self._spec, self._progress, self._index = proposed, progress, HostIndex(ledger_redis())
         self._present, self._proposed = (

@@ -10,7 +10,7 @@ from enforcement.quota.ledger import Ledger
 from enforcement.tenant import Tenant
 from enforcement.verdict import refuse_all
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import RefusedError, UnavailableError
+from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import NAMESPACES, STAMPED
 from tenants.connections import ledger_redis
 from tenants.labels import Object, is_stamped, is_terminating, name_of, tenant_of
@@ -80,8 +80,7 @@ def _write_stamped(operation: Operation, *, delete: bool) -> None:
         writer.write(
             [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_stamped(obj)]
         )
-    if not writer.succeeded:
-        raise UnavailableError("; ".join(writer.problems))
+    writer.raise_problems()
 
 
 def _settle(namespace: str, *tenants: str) -> None:
@@ -119,8 +118,7 @@ def release_namespace(operation: Operation) -> None:
     def relabel(namespace: Object) -> None:
         check_still_in_tenant(operation, namespace)
         _write_stamped(operation, delete=False)
-        if problems := undecorate(operation.target):
-            raise UnavailableError("; ".join(problems))
+        undecorate(operation.target)
         with writing(operation):
             patch_metadata(namespace, metadata_removal(namespace))
 

@@ -7,7 +7,7 @@ from enforcement.namespaces.metadata import metadata_changes
 from enforcement.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, STAMPED, Resource
-from tenants.labels import Object, is_terminating, tenant_of
+from tenants.labels import GROUP, Object, is_stamped, is_terminating, tenant_of
 from tenants.queue import locked
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
@@ -15,10 +15,12 @@ from worker.desired.objects import POLICY_COUNT, stamped_objects
 from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
 
+_LIMITS_NOTHING = f"{GROUP}/recount"
+
 
 def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object, Tenant] | None:
     namespace = cluster().get(NAMESPACES, name)
-    if namespace is None or is_terminating(namespace) or not (tenant_name := tenant_of(namespace)):
+    if namespace is None or not (tenant_name := tenant_of(namespace)):
         return None
     # The objects before the Tenant: a task that then stalls holds old versions, and its writes fail.
     writer.present = read_inventory(kinds, name)
@@ -30,7 +32,9 @@ def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object,
 def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     if (found := _read(name, [RESOURCE_QUOTAS], writer)) is None:
         return None
-    _, tenant = found
+    namespace, tenant = found
+    if is_terminating(namespace):
+        return None
     wanted = {key: obj for key, obj in stamped_objects(tenant, name, {}).items() if key[0] is RESOURCE_QUOTAS}
     if any(POLICY_COUNT in obj["spec"].get("hard", ()) for obj in wanted.values()):
         return _one_pass(name, writer)  # that limit depends on the default policies
@@ -42,6 +46,9 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     if (found := _read(name, STAMPED, writer)) is None:
         return None
     namespace, tenant = found
+    if is_terminating(namespace):  # its bindings can outlast its other objects
+        writer.write(revocations(stamped_objects(tenant, name, {}), writer.present))
+        return tenant
     policies = (obj for (resource, _), obj in writer.present.items() if resource is NETWORK_POLICIES)
     wanted = stamped_objects(
         tenant, name, isolation(tenant, read_traffic(cluster(), name, policies)).policies
@@ -65,4 +72,13 @@ def provision_namespace(name: str) -> None:
 def provision_quotas(name: str) -> None:
     """For the commonest change, with half the reads."""
     with locked(f"namespace:{name}"):
+        converge(name, partial(_quotas_pass, name))
+
+
+def recount_quotas(name: str) -> None:
+    """A native quota stays charged for a write that fails, until its limits change or minutes pass."""
+    with locked(f"namespace:{name}"):
+        for quota in filter(is_stamped, cluster().items(RESOURCE_QUOTAS, name)):
+            spec = quota["spec"] | {"hard": quota["spec"].get("hard", {}) | {_LIMITS_NOTHING: "0"}}
+            cluster().replace(RESOURCE_QUOTAS, quota | {"spec": spec})
         converge(name, partial(_quotas_pass, name))

@@ -7,7 +7,7 @@ from prometheus_client import Counter
 
 from enforcement.tenant import Tenant, parse_tenant
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import ClusterError, ConflictError, NotFoundError, RefusedError
+from tenants.cluster.errors import ClusterError, ConflictError, NotFoundError, RefusedError, UnavailableError
 from tenants.cluster.resources import ROLE_BINDINGS, TENANT_POLICIES, TENANTS, Resource
 from tenants.config import config
 from tenants.labels import name_of
@@ -53,10 +53,16 @@ class Writer:
         self.present: Inventory = {}
         self.problems: list[str] = []
         self.raced = False
+        self._was_refused = False
 
     @property
     def succeeded(self) -> bool:
         return not self.problems
+
+    def raise_problems(self) -> None:
+        """Not as a RefusedError: some writes have happened, so the work is worth another attempt."""
+        if self.problems:
+            raise (ClusterError if self._was_refused else UnavailableError)("; ".join(self.problems))
 
     def attempt(self, what: str, write: Callable[[], object]) -> None:
         try:
@@ -65,6 +71,7 @@ class Writer:
             self.raced = True
             self.problems.append(f"{what}: {error}")
         except ClusterError as error:
+            self._was_refused = self._was_refused or isinstance(error, RefusedError)
             self.problems.append(f"{what}: {error}")
 
     def write(self, changes: Iterable[Change]) -> None:

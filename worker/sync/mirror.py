@@ -7,6 +7,7 @@ from tenants.actions.imports import forget_tenant, import_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import REVISION, TENANT, Object, annotations_of, is_terminating, name_of, tenant_of
+from tenants.manifests.tenant import metadata_of
 from tenants.models import Namespace, Tenant
 from tenants.queue import Task, enqueue, locked
 from worker.sync.publish import is_published, knows_revision
@@ -31,7 +32,11 @@ def _record_for(name: str, obj: Object | None) -> Tenant | None:
     if record and record.source == Tenant.Source.PORTAL and knows_revision(record, obj):
         return record
     tenant = parse_tenant(obj)
-    return record if tenant.error else import_tenant(name, tenant.spec, annotations_of(obj).get(REVISION))
+    return (
+        record
+        if tenant.error
+        else import_tenant(name, tenant.spec, annotations_of(obj).get(REVISION), metadata_of(obj))
+    )
 
 
 def _mirror_namespaces(record: Tenant, found: list[Object]) -> None:
@@ -94,5 +99,5 @@ def agrees_but_for_status(record: Tenant, obj: Object) -> bool:
         return False
     if record.source == Tenant.Source.MANIFEST:
         tenant = parse_tenant(obj)
-        return bool(tenant.error) or tenant.spec == record.spec
+        return bool(tenant.error) or (tenant.spec == record.spec and metadata_of(obj) == record.metadata)
     return is_published(record, obj)

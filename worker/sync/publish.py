@@ -1,5 +1,6 @@
 """Writes a portal tenant's current revision to its Tenant object."""
 
+from enforcement.stamping import MetadataPatch, merge_into, restamp
 from enforcement.tenant import parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, RefusedError
@@ -7,12 +8,23 @@ from tenants.cluster.resources import TENANTS
 from tenants.labels import REVISION, Object, annotations_of
 from tenants.models import Tenant
 from tenants.queue import Task, enqueue, locked
+from tenants.spec.access import takes_access_away, with_only_revocations
+
+
+def _metadata_changes(record: Tenant, obj: Object) -> MetadataPatch:
+    """Labels and annotations that others put on the object stay."""
+    return restamp(
+        obj,
+        {"labels": record.labels, "annotations": record.annotations},
+        overwrite=True,
+        claim=[*record.labels, *record.annotations],
+    )
 
 
 def is_published(record: Tenant, obj: Object | None) -> bool:
     if obj is None or annotations_of(obj).get(REVISION) != str(record.revision):
         return False
-    return bool((obj.get("spec") or {}) == record.effective)
+    return (obj.get("spec") or {}) == record.effective and not _metadata_changes(record, obj)
 
 
 def knows_revision(record: Tenant, obj: Object) -> bool:
@@ -23,13 +35,25 @@ def knows_revision(record: Tenant, obj: Object) -> bool:
 
 def _write(record: Tenant, obj: Object | None) -> None:
     metadata: Object = obj["metadata"] if obj else {"name": record.name}
-    annotations = (metadata.get("annotations") or {}) | {REVISION: str(record.revision)}
-    wanted = {"metadata": metadata | {"annotations": annotations}, "spec": record.effective}
+    wanted = {"metadata": dict(metadata), "spec": record.effective}
+    merge_into(wanted, _metadata_changes(record, wanted))
+    merge_into(wanted, {"annotations": {REVISION: str(record.revision)}})
     if obj is None:
         cluster().create(TENANTS, wanted)
-        return
+    else:
+        _replace(record, obj, wanted)
+
+
+def _revoke(record: Tenant, obj: Object) -> None:
+    """For a revision that the cluster refuses: what it takes away must not wait for the rest."""
+    live = parse_tenant(obj)
+    if not live.error and (spec := with_only_revocations(live.spec, record.spec)) != live.spec.as_written():
+        _replace(record, obj, {"metadata": obj["metadata"], "spec": spec})
+
+
+def _replace(record: Tenant, obj: Object, wanted: Object) -> None:
     before, after = parse_tenant(obj), parse_tenant(cluster().replace(TENANTS, wanted))
-    if any(subject not in after.spec.subjects() for subject in before.spec.subjects()):
+    if takes_access_away(before.spec, after.spec):
         # The watcher would ask for these too, but a revocation must not depend on it.
         enqueue(Task.PROVISION_ACCESS, record.name)
         for namespace in record.namespaces.values_list("name", flat=True):
@@ -53,5 +77,7 @@ def publish(name: str) -> None:
             enqueue(Task.PUBLISH, name)
         except RefusedError as error:
             record.note(published_revision=None, publish_error=str(error))  # so the sweep tries again
+            if obj is not None:
+                _revoke(record, obj)
         else:
             record.note(published_revision=record.revision, publish_error="")

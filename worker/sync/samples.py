@@ -51,7 +51,9 @@ def _readings(tenant: Tenant, live: list[QuotaStatus]) -> Readings:
         scopes = ", ".join(map(str, requirements_of(item)))
         for key in item.hard.keys() & used.keys():
             name = f"{counter_of(key)} ({scopes})" if scopes else counter_of(key)
-            readings[name] = [quantity.parse(used[key]), quantity.parse(item.hard[key])]
+            hard = quantity.parse(item.hard[key])
+            if name not in readings or hard < (readings[name][1] or 0):  # of two on the same, the lower binds
+                readings[name] = [quantity.parse(used[key]), hard]
     return readings
 
 

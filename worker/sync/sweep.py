@@ -1,19 +1,22 @@
 """Finds the work whose task was lost, or whose time has come."""
 
+import logging
 from contextlib import suppress
-
-from django.utils import timezone
 
 from tenants.actions.base import EditConflictError
 from tenants.actions.lookups import forget_old_lookups
 from tenants.actions.offboarding import advance_offboarding
+from tenants.actions.quota_requests import end_expired_grants
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import TENANTS
 from tenants.labels import name_of
-from tenants.models import Notice, Offboarding, Operation, Tenant
+from tenants.models import Offboarding, Operation, QuotaRequest, Tenant
 from tenants.queue import Lane, Task, enqueue
+from tenants.spec.errors import InvalidError
 from worker.sync.mirror import agrees_but_for_status, status_of
 from worker.sync.refusals import forget_old_refusals, has_refusals_to_collect
+
+log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
@@ -21,13 +24,18 @@ def sweep() -> None:
     for name in Tenant.objects.unpublished().values_list("name", flat=True):
         enqueue(Task.PUBLISH, name, Lane.ROUTINE)
     forget_old_lookups()
-    for operation in Operation.objects.waiting().only("kind"):
+    for operation in Operation.objects.due().only("kind"):
         enqueue(Task.OPERATION, str(operation.pk), operation.lane)
     for offboarding in Offboarding.objects.due().select_related("tenant"):
         with suppress(EditConflictError):  # its last step has just deleted the tenant
             advance_offboarding(offboarding.tenant)
-    if Notice.objects.filter(due_at__lte=timezone.now()).exists():
-        enqueue(Task.DELIVER_NOTICES, lane=Lane.BULK)
+    for tenant in Tenant.objects.filter(
+        held=False, quota_requests__in=QuotaRequest.objects.expired()
+    ).distinct():
+        try:
+            end_expired_grants(tenant)
+        except (EditConflictError, InvalidError) as error:  # such as for a team that came from a backup
+            log.warning("cannot end a grant of tenant %s: %s", tenant, error)
     forget_old_refusals()
     if has_refusals_to_collect():
         enqueue(Task.COLLECT_REFUSALS, lane=Lane.BULK)

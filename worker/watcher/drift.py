@@ -13,8 +13,9 @@ from worker.desired.changes import changes, revocations
 from worker.desired.decorations import claimed_in, decorations, fingerprint, volume_changes
 from worker.desired.isolation import ISOLATION, isolation
 from worker.desired.objects import Inventory, stamped_objects
+from worker.desired.volumes import has_placeholder, is_kept, needs_placeholder
 from worker.watcher.nudges import Nudges
-from worker.watcher.picture import Picture, tenant_name_of
+from worker.watcher.picture import WAITING, Picture, tenant_name_of
 
 
 def _is_enforced(quota: Object) -> bool:
@@ -82,6 +83,9 @@ class Drift:
             quotas = (obj for (resource, _), obj in present.items() if resource is RESOURCE_QUOTAS)
             if step is None and all(map(_is_enforced, quotas)):
                 self._settled[name] = _goal(tenant, namespace)
+        elif namespace and tenant and not tenant.error:  # its bindings outlast its other objects
+            is_due = revocations(stamped_objects(tenant, name, {}), self._picture.stamped_in(name))
+            step = _Step(Task.PROVISION_NAMESPACE, _goal(tenant, namespace), Lane.URGENT) if is_due else None
         for task in (Task.PROVISION_NAMESPACE, Task.PROVISION_QUOTAS, Task.DECORATE):
             if step and step.task is task:
                 self._nudges.want(task, name, step.goal, step.lane)
@@ -93,8 +97,11 @@ class Drift:
         namespace = self._picture.namespaces.get(claimed_in(volume)) if volume else None
         user = self._picture.tenants.get(tenant_name_of(namespace)) if namespace else None
         is_known = volume and (namespace is None or (user and not user.error))
-        if volume and is_known and (patch := volume_changes(volume, user)):
-            self._nudges.want(Task.LABEL_VOLUME, name, str(patch))
+        patch = volume_changes(volume, user) if volume and is_known else {}
+        waiting = self._picture.claims.under(WAITING) if volume and is_kept(volume) else ()
+        is_hidden = volume is not None and needs_placeholder(volume, waiting, self._picture.tenant_name_for)
+        if volume and (patch or is_hidden != has_placeholder(volume)):
+            self._nudges.want(Task.LABEL_VOLUME, name, (str(patch), is_hidden))
         else:
             self._nudges.done(Task.LABEL_VOLUME, name)
 

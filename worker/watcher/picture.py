@@ -8,6 +8,7 @@ from tenants.cluster.cache import Cache, OptionalCache, slim
 from tenants.cluster.client import Cluster
 from tenants.cluster.follower import Follower
 from tenants.cluster.resources import (
+    CLAIMS,
     NAMESPACES,
     NETWORK_POLICIES,
     SERVICES,
@@ -21,6 +22,10 @@ from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, name_of, tenant_
 from worker.desired.decorations import claimed_in
 from worker.desired.objects import Inventory
 from worker.desired.traffic import ROUTING, Traffic, traffic_of
+from worker.desired.volumes import is_kept, is_waiting
+
+# Index keys that no namespace can have: tenants' free volumes, and claims that have none yet.
+KEPT, WAITING = "Kept", "Waiting"
 
 
 def namespace_of(obj: Object) -> str:
@@ -32,7 +37,19 @@ def tenant_name_of(obj: Object) -> str:
 
 
 def _slim_volume(volume: Object) -> Object:
-    return {"metadata": slim(volume)["metadata"], "spec": {"claimRef": volume["spec"].get("claimRef")}}
+    fields = ("claimRef", "storageClassName", "capacity", "accessModes", "volumeMode")
+    return {
+        "metadata": slim(volume)["metadata"],
+        "spec": {field: volume["spec"].get(field) for field in fields},
+    }
+
+
+def _volume_keys(volume: Object) -> list[str]:
+    return [KEPT if is_kept(volume) else claimed_in(volume)]
+
+
+def _if_waiting(claim: Object) -> Object:
+    return slim(claim) if is_waiting(claim) else {}
 
 
 def _inventory(caches: dict[Resource, Cache[Object]], index_key: str) -> Inventory:
@@ -63,7 +80,8 @@ class Picture:
         )
         self.stamped = follow(STAMPED, namespace_of)
         self.access = follow((*TENANT_ACCESS, *TENANT_POLICIES), tenant_name_of)
-        self.volumes = Cache(cluster, VOLUMES, _slim_volume, lambda obj: [claimed_in(obj)])
+        self.volumes = Cache(cluster, VOLUMES, _slim_volume, _volume_keys)
+        self.claims = Cache(cluster, CLAIMS, _if_waiting, lambda claim: [WAITING] if claim else [])
         self.traffic = [
             OptionalCache(
                 cluster, each, partial(traffic_of, each), lambda found: [found.namespace], **selector
@@ -77,6 +95,7 @@ class Picture:
             self.tenants,
             self.namespaces,
             self.volumes,
+            self.claims,
             *self.traffic,
             *self.stamped.values(),
             *self.access.values(),
@@ -88,6 +107,10 @@ class Picture:
 
     def is_synced(self) -> bool:
         return all(cache.synced.is_set() for cache in self._caches)
+
+    def tenant_name_for(self, namespace: str) -> str:
+        found = self.namespaces.get(namespace)
+        return tenant_name_of(found) if found else ""
 
     def stamped_in(self, namespace: str) -> Inventory:
         return _inventory(self.stamped, namespace)

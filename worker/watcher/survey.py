@@ -15,7 +15,7 @@ from worker.desired.traffic import Traffic
 from worker.watcher.drift import Drift
 from worker.watcher.ledger.bookkeeper import Bookkeeper
 from worker.watcher.nudges import Nudges
-from worker.watcher.picture import Picture, namespace_of, tenant_name_of
+from worker.watcher.picture import KEPT, Picture, namespace_of, tenant_name_of
 from worker.watcher.reporting import Reporting
 from worker.watcher.status import StatusMaker
 
@@ -57,6 +57,10 @@ class Survey:
         picture.tenants.listeners.append(lambda old, new: self._notes.put(partial(self._on_tenant, old, new)))
         self._listen(picture.namespaces.listeners, self._on_namespace)
         self._listen(picture.volumes.listeners, lambda obj: self._volumes.add(name_of(obj)))
+        self._listen(
+            picture.claims.listeners,
+            lambda _: self._volumes.update(map(name_of, picture.volumes.under(KEPT))),
+        )
         for cache in picture.stamped.values():
             self._listen(cache.listeners, lambda obj: self._namespaces.add(namespace_of(obj)))
         for followed in picture.traffic:

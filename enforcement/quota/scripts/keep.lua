@@ -86,6 +86,7 @@ function actions.expire()
   local entry, charged = open_entry(args.folder, args.name)
   drop_reservation(args.folder, args.name, entry, args.id)
   save_entry(args.folder, args.name, entry, charged)
+  doubt_native_quotas(args.folder)
   return 1
 end
 

@@ -1,5 +1,6 @@
 -- Checks every limit and reserves, in one step. Answers an outcome, then for EXCEEDED
 -- each passed limit's position and what the other objects use of it.
+-- REPEATED is RESERVED for a create whose name is charged already.
 
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 local closed = closed_because(meta[1])
@@ -32,5 +33,10 @@ for position, limit in ipairs(args.limits) do
   end
 end
 if #exceeded > 1 then return exceeded end
-if not args.dry_run then reserve(entry, charged) end
-return {'RESERVED'}
+if args.dry_run then return {'RESERVED'} end
+
+local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
+reserve(entry, charged)
+if not is_repeat then return {'RESERVED'} end
+doubt_native_quotas(args.folder)
+return {'REPEATED'}

@@ -7,6 +7,7 @@
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
 --   folders                             set of "<tenant>/<resource>/<ns>" that hold entries
 --   pending                             sorted set of "<folder>/<name>/<reservation>" by time
+--   overcharged                         set of namespaces whose native quotas may hold a failed write
 -- A usage is a map from "<counter>|<scope class>" to an amount.
 -- The index of hosts is the tenant HOSTS. Its counters are hosts and paths, and its classes their holders.
 
@@ -131,20 +132,29 @@ local function drop_reservation(folder, name, entry, id)
   redis.call('ZREM', PENDING, folder .. '/' .. name .. '/' .. id)
 end
 
+local function doubt_native_quotas(folder)
+  local tenant, namespace = string.match(folder, '^([^/]*)/[^/]*/(.*)$')
+  if namespace ~= '' and tenant ~= HOSTS then redis.call('SADD', PREFIX .. 'overcharged', namespace) end
+end
+
 local function info(section, field)
   local text = redis.call('INFO', section)
   local _, last = string.find(text, '\n' .. field .. ':', 1, true)
   return last and string.match(text, '^[^\r]*', last + 1)
 end
 
+local policy = info('memory', 'maxmemory_policy')
+
 -- A ledger belongs to one run of one server as the primary. Any other copy may lack reservations.
 -- A promotion changes master_replid2, and unlike master_replid it stays when a first replica joins.
 local function server_identity()
-  return info('server', 'run_id') .. (info('replication', 'master_replid2') or '')
+  local identity = info('server', 'run_id') .. (info('replication', 'master_replid2') or '')
+  -- Some hosted servers do not tell their policy. There, a dropped key voids the ledger instead.
+  return policy and identity or identity .. ' ' .. (info('stats', 'evicted_keys') or '')
 end
 
 local function closed_because(identity)
-  if info('memory', 'maxmemory_policy') ~= 'noeviction' then return 'EVICTING' end
+  if policy and policy ~= 'noeviction' then return 'EVICTING' end
   if identity == server_identity() then return end
   -- This error makes the client connect again, and so find the new primary.
   if info('replication', 'role') ~= 'master' then error({err = 'READONLY this server is a replica'}) end

@@ -91,7 +91,10 @@ def write(postgres, folder):
     dump = postgres.dump("--no-owner", "--exclude-table-data=django_session").decode()
     (folder / "database.sql").write_text(re.sub(r"^(--.*|\\(un)?restrict .*|)\n", "", dump, flags=re.M))
     (folder / "manifests.yaml").write_text(MANIFESTS.read_text().partition("\n")[2])
-    objects = (to_yaml(manifest(each.name, each.effective)) for each in Tenant.objects.order_by("name"))
+    objects = (
+        to_yaml(manifest(each.name, each.effective, metadata=each.metadata))
+        for each in Tenant.objects.order_by("name")
+    )
     (folder / "tenant-objects.yaml").write_text("---\n".join(objects))
     (folder / "urls.json").write_text(json.dumps(values, default=str, indent=2) + "\n")
 

@@ -7,6 +7,7 @@ from enforcement.hosts.index import HOSTS
 from enforcement.quota.keeper import Reservation
 from enforcement.quota.ledger import Folder
 from tenants.cluster.errors import ClusterError, NotFoundError
+from tenants.queue import Lane, Task, enqueue
 from tenants.spec.quota_keys import NAMESPACES, PODS
 from worker.watcher.ledger.counting import Counting
 from worker.watcher.ledger.feeds import Books, Feed, NamespaceFeed, ObjectFeed
@@ -55,6 +56,8 @@ class Term:
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
             self._tidy()
+            for namespace in self._books.keeper.take_overcharged():
+                enqueue(Task.RECOUNT_QUOTAS, namespace, Lane.ROUTINE)
 
     def _count(self, now: int, lost_at: int | None) -> None:
         self._follow_limited_kinds()

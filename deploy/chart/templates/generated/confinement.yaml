@@ -207,10 +207,10 @@ spec:
   - expression: '!(request.?namespace.orValue('''') != '''' && !(request.resource.resource in ["namespaces", "secrets", "configmaps", "events"])) || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object == null && oldObject.metadata.?labels[?''app.kubernetes.io/managed-by''].orValue('''') == ''allotment''))'
     message: Allotment's worker may write only in tenants' namespaces
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["secrets"]) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-webhook-tls'' && object.type == ''kubernetes.io/tls'')'
+  - expression: '!(request.resource.resource in ["secrets"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-webhook-tls'' && object.type == ''kubernetes.io/tls'')'
     message: Allotment's worker may write no Secret but the webhook's certificate
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["configmaps"]) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-database'')'
+  - expression: '!(request.resource.resource in ["configmaps"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-database'')'
     message: Allotment's worker may write no ConfigMap but the database's marker
     reason: Forbidden
   - expression: '!(request.resource.resource in ["events"]) || (request.namespace == ''{{ .Release.Namespace }}'' || (request.namespace == ''default'' && object.involvedObject.kind == ''Tenant''))'
@@ -225,8 +225,11 @@ spec:
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]) == oldObject.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]))'
     message: Allotment's worker may change only the CA bundles and the paths' secret of the webhook registrations
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["persistentvolumes", "pods", "services", "persistentvolumeclaims"]) || (object.spec == oldObject.spec)'
+  - expression: '!(request.resource.resource in ["pods", "services", "persistentvolumeclaims"]) || (object.spec == oldObject.spec)'
     message: Allotment's worker may change only this object's metadata
+    reason: Forbidden
+  - expression: '!(request.resource.resource in ["persistentvolumes"]) || (object.spec == oldObject.spec || [object.spec, oldObject.spec].all(s, (!has(s.claimRef) || s.claimRef.name == ''allotment:kept-for-its-tenant'') && s.all(k, k == ''claimRef'' || object.spec[?k] == oldObject.spec[?k])))'
+    message: Allotment's worker may change only this object's metadata, and its own placeholder for a claim
     reason: Forbidden
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.all(w, object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] == oldObject.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] && (w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).startsWith("") && w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).substring(size("")).matches(''^/[0-9a-f]{32}'' + object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)].orValue('''') + ''$'') || oldObject.webhooks.exists(o, o.name == w.name && o.clientConfig.?url.orValue(o.clientConfig.?service.?path.orValue('''')) == w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue(''''))))))'
     message: Allotment's worker may change only the secret in a webhook's path

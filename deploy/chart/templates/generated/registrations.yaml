@@ -405,6 +405,8 @@ metadata:
     paths.allotment.dev/stamped.allotment.dev: /validate/guards
     paths.allotment.dev/cordon.allotment.dev: /validate/guards
     paths.allotment.dev/cordon-vital.allotment.dev: /validate/guards
+    paths.allotment.dev/volumes.allotment.dev: /validate/volumes
+    paths.allotment.dev/termination.allotment.dev: /validate/termination
     paths.allotment.dev/tenants.allotment.dev: /validate/tenants
 webhooks:
 - name: create-namespaces.allotment.dev
@@ -1413,6 +1415,71 @@ webhooks:
       operator: Exists
     - key: allotment.dev/cordoned
       operator: Exists
+- name: volumes.allotment.dev
+  clientConfig:
+    service:
+      namespace: {{ quote .Release.Namespace }}
+      name: allotment-webhook
+      port: 9443
+  rules:
+  - operations:
+    - UPDATE
+    apiGroups:
+    - ''
+    apiVersions:
+    - '*'
+    resources:
+    - persistentvolumes
+    scope: Cluster
+  matchConditions:
+  - name: binds
+    expression: object.spec.?claimRef.?uid.hasValue() && object.spec.?claimRef.?uid != oldObject.spec.?claimRef.?uid
+  - name: not-operator
+    expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  objectSelector:
+    matchExpressions:
+    - key: allotment.dev/tenant
+      operator: Exists
+- name: termination.allotment.dev
+  clientConfig:
+    service:
+      namespace: {{ quote .Release.Namespace }}
+      name: allotment-webhook
+      port: 9443
+  rules:
+  - operations:
+    - DELETE
+    apiGroups:
+    - rbac.authorization.k8s.io
+    apiVersions:
+    - '*'
+    resources:
+    - rolebindings
+    scope: Namespaced
+  matchConditions:
+  - name: deletes-namespace
+    expression: (request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller"])
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 2
+  namespaceSelector:
+    matchExpressions:
+    - key: allotment.dev/tenant
+      operator: Exists
+  objectSelector:
+    matchLabels:
+      app.kubernetes.io/managed-by: allotment
 - name: tenants.allotment.dev
   clientConfig:
     service:

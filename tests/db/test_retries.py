@@ -1,0 +1,73 @@
+"""An operation that keeps failing."""
+
+import pytest
+from django.utils import timezone
+
+from tenants.actions.base import Actor
+from tenants.actions.lookups import look_up
+from tenants.actions.operations import NewNamespace, create_namespace
+from tenants.cluster.errors import ClusterError, UnauthorizedError, UnavailableError
+from tenants.models import AuditEntry, Operation
+from worker.operations import run
+from worker.operations.retries import MOST_ATTEMPTS
+
+
+@pytest.fixture
+def fail_with(monkeypatch, redis):
+    def patch(error):
+        def step(operation):
+            raise error
+
+        monkeypatch.setattr(run, "_carry_out", step)
+
+    return patch
+
+
+@pytest.fixture
+def order(admin, oil):
+    return create_namespace(Actor(admin, "api"), oil, NewNamespace(name="oil-qa"))
+
+
+def attempt(operation):
+    run.run_operation(str(operation.pk))
+    operation.refresh_from_db()
+
+
+@pytest.mark.parametrize(
+    ("error", "reason"),
+    [
+        (KeyError("secret"), "Allotment hit a bug (KeyError)"),
+        (UnauthorizedError("forbidden: no right", 403), "forbidden: no right"),
+        (ClusterError("a policy says no"), "a policy says no"),
+    ],
+)
+def test_it_says_why_backs_off_and_ends_as_failed(fail_with, order, api, admin, error, reason):
+    fail_with(error)
+    pauses = []
+    for _ in range(MOST_ATTEMPTS - 1):
+        started = timezone.now()
+        attempt(order)
+        assert (order.state, reason in order.message) == ("waiting", True)
+        pauses.append(order.retry_at - started)
+    assert not Operation.objects.due().exists()
+    assert [
+        each.total_seconds() >= least for each, least in zip(pauses, (2, 4, 8, 16, 32, 60), strict=False)
+    ] == [True] * 6
+    attempt(order)
+    told = api(admin)("GET", f"operations/{order.pk}/").json()
+    assert (told["state"], f"it failed {MOST_ATTEMPTS} times" in told["message"]) == ("failed", True)
+    assert reason in AuditEntry.objects.get(action="could not create namespace").detail
+
+
+def test_an_outage_uses_up_no_attempt(fail_with, order):
+    fail_with(UnavailableError("the API server did not answer"))
+    for _ in range(MOST_ATTEMPTS + 1):
+        attempt(order)
+    assert (order.state, order.attempts, order.message) == ("waiting", 0, "the API server did not answer")
+
+
+def test_a_lookup_fails_at_once(fail_with, admin):
+    fail_with(KeyError())
+    lookup = look_up(Actor(admin, "api"), Operation.Kind.LIST_ADOPTABLE)
+    attempt(lookup)
+    assert lookup.state == "failed"

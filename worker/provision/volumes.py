@@ -1,0 +1,53 @@
+"""Keeps a volume with the tenant that has used it."""
+
+from functools import cache
+
+from tenants.cluster.client import cluster
+from tenants.cluster.resources import CLAIMS, NAMESPACES, VOLUMES
+from tenants.config import config
+from tenants.labels import Object, name_of, tenant_of
+from worker.desired.decorations import claimed_in, volume_changes
+from worker.desired.volumes import PLACEHOLDER, has_placeholder, is_kept, is_waiting, needs_placeholder
+from worker.provision.decoration import patch_metadata
+from worker.provision.writer import read_tenant
+
+
+def tenant_of_namespace(name: str) -> str:
+    namespace = cluster().get(NAMESPACES, name) if name else None
+    return (tenant_of(namespace) if namespace else None) or ""
+
+
+def _has_moved_along(volume: Object) -> bool:
+    """Kubernetes writes the volume's half of a binding first. A stranger is refused the claim's half."""
+    reference = volume["spec"]["claimRef"]
+    claim = cluster().get(CLAIMS, reference["name"], reference["namespace"])
+    return bool(
+        claim
+        and (claim["metadata"]["uid"], claim["spec"].get("volumeName")) == (reference["uid"], name_of(volume))
+    )
+
+
+def _keep_placeholder(volume: Object) -> Object:
+    waiting = filter(is_waiting, cluster().items(CLAIMS)) if is_kept(volume) else ()
+    is_needed = needs_placeholder(volume, waiting, cache(tenant_of_namespace))
+    if is_needed == has_placeholder(volume):
+        return volume
+    version = {"resourceVersion": volume["metadata"]["resourceVersion"]}
+    placeholder = {"namespace": config().namespace, "name": PLACEHOLDER}
+    patch = {"metadata": version, "spec": {"claimRef": placeholder if is_needed else None}}
+    return cluster().merge(VOLUMES, name_of(volume), patch)
+
+
+def provision_volume(name: str) -> None:
+    volume = cluster().get(VOLUMES, name)
+    if volume is None:
+        return
+    volume = _keep_placeholder(volume)
+    tenant_name = tenant_of_namespace(claimed_in(volume))
+    user = read_tenant(tenant_name) if tenant_name else None
+    if tenant_name and (user is None or user.error):
+        return
+    if user and tenant_of(volume) not in (None, user.name) and not _has_moved_along(volume):
+        return
+    if changes := volume_changes(volume, user):
+        patch_metadata(VOLUMES, volume, changes)
