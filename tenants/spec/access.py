@@ -1,6 +1,5 @@
 """Who holds which role where, for telling when a change takes some of that away."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tenants.spec.people import OWNER_ROLE, Member

@@ -146,7 +146,7 @@ def test_tightened_rules_trap_nothing_that_was_already_there(platform):
     )
     team.owner.patch(PODS, olds[0][1], {"spec": {"activeDeadlineSeconds": 3600}})
     team.owner.patch(SERVICES, olds[1][1], {"spec": {"sessionAffinity": "ClientIP"}})
-    team.owner.patch(INGRESSES, olds[2][1], {"spec": ingress(path="/more")["spec"]})
+    team.owner.patch(INGRESSES, olds[2][1], {"spec": ingress(host=f"{namespace}.test", path="/more")["spec"]})
     with refused('the external IP "192.0.2.2" is not allowed'):
         team.owner.patch(SERVICES, olds[1][1], {"spec": {"externalIPs": ["192.0.2.1", "192.0.2.2"]}})
     with refused("the label tier is forbidden"):

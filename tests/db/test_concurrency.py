@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, StaleEditError
+from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, NameTakenError, StaleEditError
 from tenants.actions.bundles import apply_bundle
 from tenants.actions.groups import TeamDraft, save_team
 from tenants.actions.plans import PlanDraft, save_plan
@@ -18,7 +18,6 @@ from tenants.declared.bundle import Bundle
 from tenants.declared.expansion import expand
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Tenant, User
-from tenants.actions.base import NameTakenError
 from tests.support.objects import quota
 
 pytestmark = pytest.mark.django_db(transaction=True)
