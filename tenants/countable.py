@@ -5,7 +5,15 @@ from tenants.config import Config
 
 # The watcher follows these in any case.
 _ALWAYS = frozenset(
-    each.qualified for each in (kinds.NAMESPACES, kinds.PODS, kinds.SERVICES, kinds.CLAIMS, *kinds.STAMPED)
+    each.qualified
+    for each in (
+        kinds.NAMESPACES,
+        kinds.PODS,
+        kinds.SERVICES,
+        kinds.CLAIMS,
+        kinds.DEVICE_CLAIMS,
+        *kinds.STAMPED,
+    )
 )
 
 

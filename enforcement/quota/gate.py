@@ -7,17 +7,20 @@ from collections.abc import Callable, Sequence
 
 from redis import RedisError
 
+from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
 from enforcement.quota.ledger import Answer, Ledger, Outcome, Write
 from enforcement.quota.limits import Limit
 from enforcement.quota.pods import unstated
 from enforcement.quota.scopes import in_scope
 from enforcement.quota.usage import NOTHING, Usage, usage_of
-from enforcement.request import Request
+from enforcement.request import Caller, Request
 from enforcement.tenant import Tenant
 from enforcement.verdict import AlreadyExistsError, StaleTenantError, UnsureError, Violation, refusal
+from tenants.cluster.client import Cluster, cluster
+from tenants.cluster.resources import ACCESS_REVIEWS
 from tenants.config import config
 from tenants.labels import Object, name_of
-from tenants.spec.quota_keys import NAMESPACES, PODS
+from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +30,7 @@ RULE = "resourceQuotas"
 _COUNT_WAIT_SECONDS = 1.8
 _MOST_WAITING = 4
 _POLL_SECONDS = 0.05
+_CLUSTER_TIMEOUT_SECONDS = 3
 
 _UNSURE = {
     Outcome.UNCOUNTED: "its {resource} are being counted",
@@ -55,6 +59,20 @@ def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) 
     return [Violation(RULE, causes, f"failed quota: must specify {causes}")] if causes else []
 
 
+def _is_scheduler(api: Cluster, caller: Caller) -> bool:
+    """By what only a scheduler may do, since clusters give theirs many names."""
+    binds = {"verb": "create", "resource": "pods", "subresource": "binding"}
+    spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": binds}
+    return bool(api.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])
+
+
+def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
+    """From the API server. Claims are few, and no pod waits for this."""
+    api = cluster(_CLUSTER_TIMEOUT_SECONDS)
+    pod = read_pod(api, claim) if alleged_pod(claim) and _is_scheduler(api, request.caller) else None
+    return DeviceFacts(extended_resources(api, claim["apiVersion"]), paid_by(pod, now) if pod else {})
+
+
 class QuotaGate:
     def __init__(self, ledger: Ledger, exists: Callable[[str, str, str], bool] = lambda *_: False) -> None:
         self._ledger = ledger
@@ -70,8 +88,9 @@ class QuotaGate:
         if resource not in tenant.limits.resources or obj is None:
             return []
         now = time.time()
-        usage = usage_of(resource, obj, now)
-        before = NOTHING if request.old is None else usage_of(resource, request.old, now)
+        devices = _device_facts(request, obj, now) if resource == DEVICE_CLAIMS else None
+        usage = usage_of(resource, obj, now, devices)
+        before = NOTHING if request.old is None else usage_of(resource, request.old, now, devices)
         if not usage.exceeds(before):
             return []
         namespace = "" if resource == NAMESPACES else request.namespace

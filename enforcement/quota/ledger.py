@@ -93,18 +93,18 @@ class Ledger:
             {
                 "namespace": limit.namespace,
                 "counter": limit.counter,
-                "requirements": limit.requirements,
+                "requirements": limit.selector,
                 "hard": str(limit.hard),
                 "amount": str(limit.amount_in(write.usage)),
             }
             for limit in limits
         ]
+        charged = {resource for limit in limits for resource in limit.resources} & tenant.limits.resources
         arguments = {
             "tenant": tenant.name,
             "tenant_uid": tenant.uid,
             "generation": tenant.generation,
-            "limited_since": tenant.limited_since[write.resource],
-            "resource": write.resource,
+            "limited_since": {resource: tenant.limited_since[resource] for resource in charged},
             "folder": str(Folder(tenant.name, write.resource, write.namespace)),
             "name": write.name,
             "uid": write.uid,
@@ -130,8 +130,8 @@ class Ledger:
         sums = [f"{PREFIX}total/{tenant}/{limit.namespace}/{limit.counter}" for tenant, limit in wanted]
         hashes = read_hashes(self._redis, [*marks, *sums])
         return [
-            sum(int(amount) for name, amount in hashes[key].items() if in_scope(name, limit.requirements))
-            if "/" in hashes[mark].get(limit.resource, "")
+            sum(int(amount) for name, amount in hashes[key].items() if in_scope(name, limit.selector))
+            if all("/" in hashes[mark].get(resource, "") for resource in limit.resources)
             else None
             for (_, limit), mark, key in zip(wanted, marks, sums, strict=True)
         ]

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from enforcement.quota.scopes import Requirement, in_scope
-from enforcement.quota.usage import Usage
+from enforcement.quota.usage import DEVICE_CLAIM_CLASS, Usage
 from tenants.spec import quantity
-from tenants.spec.quota_keys import NAMESPACES, meter_for
+from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, charges_claims_too, meter_for
 from tenants.spec.quotas import QuotaItem
 from tenants.spec.tenant import TenantSpec
+
+_NO_CLAIMS = Requirement(DEVICE_CLAIM_CLASS, "DoesNotExist", ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +25,19 @@ class Limit:
     namespace: str = ""
     """Set for one namespace's cap."""
 
+    @property
+    def resources(self) -> tuple[str, ...]:
+        """Each kind that is charged. Pods and ResourceClaims share an extended resource without scopes."""
+        is_shared = not self.requirements and charges_claims_too(self.counter)
+        return (self.resource, DEVICE_CLAIMS) if is_shared else (self.resource,)
+
+    @property
+    def selector(self) -> tuple[Requirement, ...]:
+        """What an object's scope class must meet."""
+        return (*self.requirements, _NO_CLAIMS) if self.requirements else ()
+
     def amount_in(self, usage: Usage) -> int:
-        if self.requirements and not in_scope(usage.scope_class, self.requirements):
+        if self.requirements and not in_scope(usage.scope_class, self.selector):
             return 0
         return usage.amounts.get(self.counter, 0)
 
@@ -63,12 +76,16 @@ class Limits:
         if spec.namespace_options.quota is not None:
             limits.append(namespace_limit(spec.namespace_options.quota))
         # Namespaces are tracked with any limit, to tell a new, empty one from an adopted one.
-        self.resources = frozenset(limit.resource for limit in limits) | ({NAMESPACES} if limits else set())
+        charged = frozenset(resource for limit in limits for resource in limit.resources)
+        self.resources = charged | ({NAMESPACES} if limits else set())
+        self.implied = charged - {limit.resource for limit in limits}
+        """The kinds that no key names. The cluster need not have them."""
         for namespace, cap in spec.namespace_options.caps.items():
             limits += limits_in(QuotaItem.model_construct(hard=cap.hard), namespace)
         self._by_place: dict[tuple[str, str], list[Limit]] = {}
         for limit in limits:
-            self._by_place.setdefault((limit.resource, limit.namespace), []).append(limit)
+            for resource in limit.resources:
+                self._by_place.setdefault((resource, limit.namespace), []).append(limit)
 
     def on(self, resource: str, namespace: str = "") -> list[Limit]:
         """The tenant's limits on a resource, and the namespace's cap on it."""

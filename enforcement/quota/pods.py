@@ -5,7 +5,7 @@ from datetime import datetime
 
 from tenants.labels import Object
 from tenants.spec import quantity
-from tenants.spec.quota_keys import COMPUTE, is_extended
+from tenants.spec.quota_keys import COMPUTE, is_device
 
 Amounts = dict[str, int]
 
@@ -28,19 +28,20 @@ def larger(one: Amounts, other: Amounts) -> Amounts:
     return one | {name: max(one.get(name, 0), amount) for name, amount in other.items()}
 
 
+def _held(status: Object, side: str) -> Amounts:
+    """What the node has set aside or put in force, by a container's status or by the pod's own."""
+    allocated = _parsed(status.get("allocatedResources")) if side == "requests" else {}
+    return larger(_stated(status, side), allocated)
+
+
 def _container(container: Object, statuses: dict[str, Object], side: str) -> Amounts:
     """During a resize, the larger of what is wanted and what is still held.
 
     Native quota forgives a resize that the node calls infeasible. We do not: that mark can go away
     without admission, and the usage would then jump past the limit.
     """
-    amounts = _stated(container, side)
-    status = statuses.get(container["name"])
-    if status and status.get("resources") is not None:
-        amounts = larger(amounts, _stated(status, side))
-        if side == "requests":
-            amounts = larger(amounts, _parsed(status.get("allocatedResources")))
-    return amounts
+    amounts, status = _stated(container, side), statuses.get(container["name"])
+    return larger(amounts, _held(status, side)) if status else amounts
 
 
 def _effective(pod: Object, side: str) -> Amounts:
@@ -53,14 +54,18 @@ def _effective(pod: Object, side: str) -> Amounts:
         if container.get("restartPolicy") == "Always":
             running = _sum(running, _container(container, statuses, side))
         else:  # it runs alone, beside the sidecars that started before it
-            starting = larger(starting, _sum(running, _stated(container, side)))
+            starting = larger(starting, _sum(running, _container(container, statuses, side)))
     for container in spec["containers"]:
         running = _sum(running, _container(container, statuses, side))
-    total = larger(running, starting) | _stated(spec, side)
+    pod_level = _stated(spec, side)
+    total = larger(running, starting) | pod_level
     overhead = _parsed(spec.get("overhead"))
     if side == "limits":  # no limit stays no limit
         overhead = {name: amount for name, amount in overhead.items() if total.get(name)}
-    return _sum(total, overhead)
+    total = _sum(total, overhead)
+    if pod_level:  # the pod's own status shows their resize, and includes the overhead
+        total = larger(total, {name: held for name, held in _held(status, side).items() if name in pod_level})
+    return total
 
 
 def stops_counting_at(pod: Object) -> float | None:
@@ -88,7 +93,7 @@ def pod_amounts(pod: Object, now: float) -> Amounts:
         return {}
     amounts = {"pods": quantity.ONE}
     for name, amount in _effective(pod, "requests").items():
-        if name in COMPUTE or name.startswith("hugepages-") or is_extended(name):
+        if name in COMPUTE or name.startswith("hugepages-") or is_device(name):
             amounts[f"requests.{name}"] = amount
     for name, amount in _effective(pod, "limits").items():
         if name in COMPUTE:

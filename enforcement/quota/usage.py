@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from enforcement.quota.pods import Amounts, larger, pod_amounts, pod_class
+from enforcement.quota.devices import DeviceFacts, device_amounts
+from enforcement.quota.pods import Amounts, pod_amounts, pod_class
 from tenants.labels import LEGACY_STORAGE_CLASS, Object, annotations_of
 from tenants.spec import quantity, quota_keys
 from tenants.spec.quantity import ONE
@@ -10,8 +11,8 @@ from tenants.spec.quantity import ONE
 # For these, metadata is not enough to know the usage.
 NEEDS_WHOLE_OBJECT = (quota_keys.PODS, quota_keys.SERVICES, quota_keys.CLAIMS, quota_keys.DEVICE_CLAIMS)
 
-# What Kubernetes charges a claim for all of a class's devices.
-_ALL_DEVICES = 32
+# A ResourceClaim's scope class. It shares counters with pods, and none of their scopes.
+DEVICE_CLAIM_CLASS = "ResourceClaim"
 
 
 class Usage(NamedTuple):
@@ -67,20 +68,7 @@ def _claim_class(claim: Object) -> str:
     return ",".join(sorted(f"VolumeAttributesClass={name}" for name in names if name))
 
 
-def _device_amounts(claim: Object) -> Amounts:
-    amounts: Amounts = {}
-    for request in (claim["spec"].get("devices") or {}).get("requests") or ():
-        # Any one alternative may be chosen, so each class is charged its largest.
-        worst: Amounts = {}
-        for choice in request.get("firstAvailable") or [request.get("exactly") or request]:
-            count = _ALL_DEVICES if choice.get("allocationMode") == "All" else choice.get("count", 1)
-            worst = larger(worst, {choice["deviceClassName"] + quota_keys.DEVICE_CLASS_SUFFIX: count * ONE})
-        for counter, amount in worst.items():
-            amounts[counter] = amounts.get(counter, 0) + amount
-    return amounts
-
-
-def usage_of(resource: str, obj: Object, now: float) -> Usage:
+def usage_of(resource: str, obj: Object, now: float, devices: DeviceFacts | None = None) -> Usage:
     scope_class, amounts = "", {}
     match resource:
         case quota_keys.PODS:
@@ -90,6 +78,6 @@ def usage_of(resource: str, obj: Object, now: float) -> Usage:
         case quota_keys.CLAIMS:
             scope_class, amounts = _claim_class(obj), _claim_amounts(obj)
         case quota_keys.DEVICE_CLAIMS:
-            amounts = _device_amounts(obj)
+            scope_class, amounts = DEVICE_CLAIM_CLASS, device_amounts(obj, devices or DeviceFacts())
     amounts[f"count/{resource}"] = ONE
     return Usage(scope_class, {counter: amount for counter, amount in amounts.items() if amount > 0})

@@ -14,6 +14,8 @@ NAMESPACES = "namespaces"
 
 STORAGE_CLASS_INFIX = ".storageclass.storage.k8s.io/"
 DEVICE_CLASS_SUFFIX = ".deviceclass.resource.k8s.io/devices"
+# With a DeviceClass's name after it, this is the extended resource that every class has.
+DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
 
 
 class Meter(NamedTuple):
@@ -43,6 +45,15 @@ def is_extended(name: str) -> bool:
     return "/" in name and "kubernetes.io/" not in name
 
 
+def is_device(name: str) -> bool:
+    """Whether a ResourceClaim can supply this resource of a pod."""
+    return is_extended(name) or name.startswith(DEVICE_CLASS_PREFIX)
+
+
+def charges_claims_too(counter: str) -> bool:
+    return counter.startswith("requests.") and is_device(counter.removeprefix("requests."))
+
+
 @lru_cache(maxsize=1024)
 def meter_for(key: str) -> Meter | None:
     """None for a key under which Kubernetes counts nothing."""
@@ -57,7 +68,7 @@ def meter_for(key: str) -> Meter | None:
         return Meter(DEVICE_CLAIMS, key)
     if key.startswith("hugepages-"):
         return Meter(PODS, f"requests.{key}")
-    if key.startswith("requests.hugepages-") or (key.startswith("requests.") and is_extended(key)):
+    if key.startswith("requests.hugepages-") or charges_claims_too(key):
         return Meter(PODS, key)
     return None
 

@@ -12,6 +12,7 @@ from tenants.cluster.resources import (
     CLAIMS,
     CONFIG_MAPS,
     DEPLOYMENTS,
+    DEVICE_CLAIMS,
     PODS,
     PRIORITY_CLASSES,
     RESOURCE_QUOTAS,
@@ -40,7 +41,6 @@ from worker.desired.objects import binding
 
 CONTROLLERS = Resource("v1", "replicationcontrollers", "ReplicationController")
 VOLUMES = Resource("v1", "persistentvolumes", "PersistentVolume")
-DEVICE_CLAIMS = Resource("resource.k8s.io/v1", "resourceclaims", "ResourceClaim")
 MINOR = int(kubernetes_version().split(".")[1])
 GOLD = "gold.storageclass.storage.k8s.io/"
 
@@ -381,6 +381,14 @@ def test_devices_are_counted_by_class(platform):
         ask(team.namespaces[1], {"exactly": {"deviceClassName": "gpu", "count": 2}})
     ask(team.namespaces[1], {"exactly": {"deviceClassName": "gpu"}})
     team.wait_until_exact()
+
+
+def test_an_extended_resource_is_limited_whether_or_not_the_cluster_has_resource_claims(platform):
+    team, gpu = platform.team(quota({"requests.example.com/gpu": 1}), namespaces=2), {"example.com/gpu": "1"}
+    team.owner.create(PODS, pod(team.namespaces[0], limits=gpu))
+    with refused("used requests.example.com/gpu=1"):
+        team.owner.create(PODS, pod(team.namespaces[1], limits=gpu))
+    assert "resourceclaims" not in str(platform.admin.get(kinds.TENANTS, team.name)["status"])
 
 
 def define(platform, group):

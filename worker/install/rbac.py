@@ -30,7 +30,7 @@ _ROUTING = [
 ]
 _READ = "get list watch"
 _KEEP = "get list create update delete"
-_ALWAYS_COUNTABLE = (kinds.PODS, kinds.SERVICES, kinds.CLAIMS)
+_ALWAYS_COUNTABLE = (kinds.PODS, kinds.SERVICES, kinds.CLAIMS, kinds.DEVICE_CLAIMS)
 
 
 def _rule(resource: Resource, verbs: str, names: Iterable[str] = (), subresource: str = "") -> Object:
@@ -64,6 +64,9 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
         "watcher": [
             *followed,
             *(_rule(each, "list watch") for each in watched),
+            # What a ResourceClaim is charged depends on its class, and on the pod that it was made for.
+            _rule(kinds.DEVICE_CLASSES, "list"),
+            _rule(kinds.PODS, "get"),
             *map(_counting_rule, config.counted_kinds),
         ],
         "webhook": [
@@ -71,6 +74,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             _rule(kinds.ACCESS_REVIEWS, "create"),
             *(_rule(each, _READ) for each in kinds.CLASSES),
             *(_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
+            _rule(kinds.DEVICE_CLASSES, "list"),
             *(_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
         ],
         # The roles tell it which rights to wait for in an owner's new namespace.

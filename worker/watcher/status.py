@@ -112,7 +112,7 @@ class StatusMaker:
             findings.failures.append(self._bookkeeper.trouble)
             return
         for resource in sorted(tenant.limits.resources):
-            if self._bookkeeper.is_unserved(resource):
+            if self._bookkeeper.is_unserved(resource) and resource not in tenant.limits.implied:
                 findings.notices.append(f"the cluster has no namespaced kind {resource}, so none are counted")
             elif obstacle := self._bookkeeper.obstacle_to(resource):
                 findings.failures.append(obstacle)

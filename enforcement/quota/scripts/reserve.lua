@@ -6,11 +6,12 @@ local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 local closed = closed_because(meta[1])
 if closed then return {closed} end
 
-if #args.limits > 0 then
-  local marker = redis.call('HGET', counted_key(args.tenant), args.resource) or ''
+-- Each kind that the limits charge must have been counted.
+for resource, limited_since in pairs(args.limited_since) do
+  local marker = redis.call('HGET', counted_key(args.tenant), resource) or ''
   local uid, generation = string.match(marker, '^(.*)/(%d+)$')
   -- A generation that had no such limit would have let writes through unreserved.
-  if uid ~= args.tenant_uid or generation + 1 < args.limited_since then
+  if uid ~= args.tenant_uid or generation + 1 < limited_since then
     return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
   end
   if tonumber(generation) > args.generation then return {'STALE'} end

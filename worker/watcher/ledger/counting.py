@@ -42,7 +42,8 @@ class Counting:
     def is_busy(self) -> bool:
         return bool(self._counts)
 
-    def step(self, feeds: Mapping[str, Feed]) -> None:
+    def step(self, feeds: Mapping[str, Feed | None]) -> None:
+        """None stands for a kind that the cluster lacks, so that there is nothing to list."""
         tenants = [tenant for tenant in self._books.tenants.all() if tenant.limits.resources]
         self.markers = self._books.keeper.markers(tenant.name for tenant in tenants)
         running, self._counts, uncounted = self._counts, {}, []
@@ -88,7 +89,7 @@ class Counting:
         for tenant, resource, token, settle in begun:
             self._counts[tenant.name, resource] = _Count(token, tenant, now + settle)
 
-    def _finish(self, resource: str, feed: Feed) -> None:
+    def _finish(self, resource: str, feed: Feed | None) -> None:
         now = time.monotonic()
         due = {
             name: count
@@ -98,7 +99,8 @@ class Counting:
         if not due:
             return
         try:
-            feed.recount(due.keys())
+            if feed:
+                feed.recount(due.keys())
         except ClusterError as error:  # one kind's trouble must not hold up the others
             log.warning("cannot count %s: %s", resource, error)
             return

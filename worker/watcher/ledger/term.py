@@ -8,8 +8,9 @@ from enforcement.quota.keeper import Reservation
 from enforcement.quota.ledger import Folder
 from tenants.cluster.errors import ClusterError, NotFoundError
 from tenants.queue import Lane, Task, enqueue
-from tenants.spec.quota_keys import NAMESPACES, PODS
+from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
 from worker.watcher.ledger.counting import Counting
+from worker.watcher.ledger.device_feed import DeviceClaimFeed
 from worker.watcher.ledger.feeds import Books, Feed, NamespaceFeed, ObjectFeed
 from worker.watcher.ledger.horizon import IN_FLIGHT_MILLISECONDS, Horizon
 from worker.watcher.ledger.hosts import HostIndexer
@@ -29,6 +30,8 @@ class Term:
         self.feeds: dict[str, Feed] = {NAMESPACES: self._namespaces}
         self.unserved: dict[str, float] = {}
         """Limited kinds that the cluster does not have, and when to look for each again."""
+        self._absent: set[str] = set()
+        """Those of them of which the API server has said so, where it could also have failed to answer."""
         self.counting = Counting(books, self._namespaces)
         self._hosts = HostIndexer(books)
         self._horizon = Horizon(books.cluster)
@@ -65,7 +68,9 @@ class Term:
             self._books.keeper.reopen()
             lost_at = None
         if lost_at is None:
-            self.counting.step({name: feed for name, feed in self.feeds.items() if feed.is_working})
+            working = {name: feed for name, feed in self.feeds.items() if feed.is_working}
+            # Where the cluster has no ResourceClaims, pods must not wait for their count.
+            self.counting.step(working | dict.fromkeys(self._absent & {DEVICE_CLAIMS}))
         self._hosts.step(may_mark=lost_at is None)
 
     def _follow_limited_kinds(self) -> None:
@@ -80,8 +85,10 @@ class Term:
                 self._start_feed(name)
 
     def _start_feed(self, name: str) -> None:
+        self._absent.discard(name)
         try:
-            resource = self._books.cluster.discover(name)
+            if (resource := self._books.cluster.discover(name)) is None:
+                self._absent.add(name)
         except ClusterError as error:
             if not error.status:  # the API server itself, and not one of its extensions
                 raise
@@ -91,6 +98,8 @@ class Term:
             return
         if name == PODS:
             self.feeds[name] = PodFeed(self._books, self._namespaces)
+        elif name == DEVICE_CLAIMS:
+            self.feeds[name] = DeviceClaimFeed(self._books, resource, self._namespaces)
         else:
             self.feeds[name] = ObjectFeed(self._books, resource, self._namespaces)
         self.feeds[name].start()

@@ -545,6 +545,18 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  verbs:
+  - list
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
 {{- range .Values.countedKinds }}
 - apiGroups:
   - {{ splitList "." . | rest | join "." | quote }}
@@ -602,6 +614,13 @@ rules:
   - ''
   resources:
   - persistentvolumeclaims
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
   verbs:
   - list
   - watch
@@ -758,6 +777,12 @@ rules:
   - persistentvolumeclaims
   verbs:
   - get
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  verbs:
+  - list
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:

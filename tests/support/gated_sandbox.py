@@ -1,0 +1,15 @@
+"""`allotment`, with arguments added to the sandbox's API server. They come first, up to `--`."""
+
+import sys
+
+from portal.cli import main
+from portal.sandbox import services
+
+end = sys.argv.index("--")
+flags, sys.argv[1:] = sys.argv[1:end], sys.argv[end + 1 :]
+usual = services.foundations
+services.foundations = lambda *given: [
+    each._replace(command=[*each.command, *flags]) if each.name == "apiserver" else each
+    for each in usual(*given)
+]
+main()
