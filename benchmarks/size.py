@@ -23,7 +23,8 @@ from worker.watcher.ledger.horizon import DRAIN_SECONDS, IN_FLIGHT_MILLISECONDS
 _WRITES = re.compile(
     rb'^apiserver_request_total\{(.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*)\} (\S+)$', re.M
 )
-_NOT_STORED_OR_NOT_OURS = re.compile(rb'resource="(leases|\w+reviews)"|subresource="token"')
+# The registrations are written on a timer, for their secret.
+_NOT_THE_SWEEPS = re.compile(rb'resource="(leases|\w+reviews|\w+webhookconfigurations)"|subresource="token"')
 
 
 def _seconds_until(*conditions: Callable[[], object]) -> float:
@@ -35,7 +36,7 @@ def _seconds_until(*conditions: Callable[[], object]) -> float:
 
 def _writes_so_far(stage: Stage) -> float:
     lines = _WRITES.findall(stage.sandbox.kubectl("get", "--raw", "/metrics").stdout.encode())
-    return sum(float(count) for labels, count in lines if not _NOT_STORED_OR_NOT_OURS.search(labels))
+    return sum(float(count) for labels, count in lines if not _NOT_THE_SWEEPS.search(labels))
 
 
 def sweep(stage: Stage) -> Iterator[Figure]:
