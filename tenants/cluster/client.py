@@ -16,6 +16,7 @@ import yaml
 
 from tenants.cluster.errors import NotFoundError, UnavailableError, error_for, error_in
 from tenants.cluster.resources import Resource
+from tenants.cluster.tls import HTTPSConnectionPool, verifying_context
 from tenants.config import ConfigError, config
 from tenants.labels import MANAGER, Object, name_of
 
@@ -56,6 +57,7 @@ class Cluster:
         settings.connection_pool_maxsize = 64
         self._settings = settings
         self._pool: urllib3.PoolManager = kubernetes.client.ApiClient(settings).rest_client.pool_manager
+        self._pool.pool_classes_by_scheme = self._pool.pool_classes_by_scheme | {"https": HTTPSConnectionPool}
         self._timeout = timeout
         self._credentials: dict[str, str] = {}
         self._credentials_due = 0.0
@@ -74,7 +76,7 @@ class Cluster:
 
     def trust(self) -> ssl.SSLContext:
         """Verifies the API server, and holds no client certificate: it is for other people's requests."""
-        return ssl.create_default_context(cafile=self._settings.ssl_ca_cert)
+        return verifying_context(self._settings.ssl_ca_cert)
 
     def _send(
         self,
