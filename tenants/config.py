@@ -142,6 +142,8 @@ class Config(BaseSettings):
     gateway_cert_file: str = ""
     gateway_key_file: str = ""
     gateway_wait_seconds: float = Field(20, gt=0)
+    gateway_max_namespaces: int = Field(100, ge=1)
+    gateway_max_watches: int = Field(800, ge=2)
 
     def require(self, *fields: str) -> None:
         missing = [PREFIX + field.upper() for field in fields if not getattr(self, field)]

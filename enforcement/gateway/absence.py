@@ -5,6 +5,7 @@ from http import HTTPStatus
 from aiohttp.web import BaseRequest, Response
 
 from enforcement.gateway.directory import Directory
+from enforcement.gateway.discovery import namespaced_kind
 from enforcement.gateway.replies import failure, json_reply
 from enforcement.gateway.routes import Place, is_watch
 from enforcement.gateway.upstream import Upstream
@@ -31,17 +32,10 @@ class Absence:
     async def answer(self, request: BaseRequest, place: Place) -> Response:
         is_list = request.method == "GET" and place.is_collection and not is_watch(request.query)
         # `helm upgrade --install` lists its release's Secrets first, and gives up on a 404.
-        if is_list and (kind := await self._kind_at(request, place)):
-            api_version = place.api.split("/", 2)[2]
-            return json_reply({"kind": f"{kind}List", "apiVersion": api_version, "metadata": {}, "items": []})
+        if is_list and (
+            found := await namespaced_kind(self._upstream, request, place.api, place.plural, "list")
+        ):
+            typed = {"kind": f"{found.kind}List", "apiVersion": found.api_version}
+            return json_reply({**typed, "metadata": {}, "items": []})
         message = f'namespaces "{place.namespace}" not found'
         return failure(HTTPStatus.NOT_FOUND, "NotFound", message, name=place.namespace, kind="namespaces")
-
-    async def _kind_at(self, request: BaseRequest, place: Place) -> str | None:
-        try:
-            served = (await self._upstream.get_as_caller(request, place.api))["resources"]
-        except NotFoundError:
-            return None
-        return next(
-            (each["kind"] for each in served if each["name"] == place.plural and each["namespaced"]), None
-        )

@@ -9,21 +9,27 @@ from aiohttp import HttpVersion11
 from aiohttp.web import BaseRequest, HTTPRequestEntityTooLarge, Response, StreamResponse
 
 from enforcement.gateway.absence import Absence
+from enforcement.gateway.all_namespaces import AllNamespaces
 from enforcement.gateway.creation import APPLY_PATCH, Creation
 from enforcement.gateway.directory import Directory
+from enforcement.gateway.endings import Endings
 from enforcement.gateway.headers import unforwardable
 from enforcement.gateway.lists import Lists
 from enforcement.gateway.readiness import Readiness
-from enforcement.gateway.replies import failure, relay, whole
-from enforcement.gateway.routes import FILTERED, is_watch, place_of
+from enforcement.gateway.replies import StatusError, failure, relay, whole
+from enforcement.gateway.reviews import REVIEW_PATHS, Reviews
+from enforcement.gateway.routes import FILTERED, is_watch, place_of, target_of
 from enforcement.gateway.tunnel import tunnel
 from enforcement.gateway.upstream import NO_ANSWER, Upstream
+from enforcement.gateway.versions import is_joined
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import NAMESPACES
 
 log = logging.getLogger(__name__)
 
 _NAMESPACES_PATH = NAMESPACES.path()
+# What the API server answers to a resourceVersion that is no number.
+_UNREADABLE = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
 def _flaw_in(request: BaseRequest) -> str | None:
@@ -41,10 +47,13 @@ class Gateway:
     def __init__(self, upstream: Upstream, directory: Directory, patience: float) -> None:
         self._upstream = upstream
         self._directory = directory
-        self._lists = Lists(upstream, directory, self._until_draining)
+        self._draining = asyncio.Event()
+        self._endings = Endings(upstream, directory, self._draining)
+        self._lists = Lists(upstream, directory, self._endings)
+        self._all_namespaces = AllNamespaces(upstream, directory, self._endings)
+        self._reviews = Reviews(upstream, self._all_namespaces)
         self._absence = Absence(upstream, directory)
         self._creation = Creation(upstream, self._absence, Readiness(upstream, directory, patience))
-        self._draining = asyncio.Event()
         self._idle = asyncio.Event()
         self._idle.set()
         self._in_flight = 0
@@ -54,6 +63,8 @@ class Gateway:
         self._idle.clear()
         try:
             reply = await self._answer(request)
+        except StatusError as error:
+            reply = error.reply
         except HTTPRequestEntityTooLarge as error:
             reply = failure(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "RequestEntityTooLarge", error.text or "")
         except (ClusterError, *NO_ANSWER) as error:
@@ -76,10 +87,6 @@ class Gateway:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._idle.wait(), seconds)
 
-    async def _until_draining(self) -> bytes:
-        await self._draining.wait()
-        return b""
-
     async def _answer(self, request: BaseRequest) -> StreamResponse:
         method, path = request.method, request.raw_path.partition("?")[0]
         if flaw := _flaw_in(request):
@@ -92,6 +99,8 @@ class Gateway:
             return await self._lists.answer(request, FILTERED[path])
         if method == "POST" and path == _NAMESPACES_PATH:
             return await self._creation.create(request)
+        if method == "POST" and path in REVIEW_PATHS:
+            return await self._reviews.answer(request)
         is_apply = method == "PATCH" and request.content_type == APPLY_PATCH
         if is_apply and (place := place_of(path)) and place.is_namespace:
             return await self._creation.apply(request, place.namespace)
@@ -101,17 +110,30 @@ class Gateway:
         answer = await self._upstream.forward(request)
         if answer.status == HTTPStatus.SWITCHING_PROTOCOLS:
             return await tunnel(request, answer)
-        if answer.status == HTTPStatus.FORBIDDEN and (place := place_of(path)):
+        if answer.status == HTTPStatus.FORBIDDEN:
             refusal = await whole(answer)
-            is_absent = await self._absence.explains(request, place.namespace)
-            return await self._absence.answer(request, place) if is_absent else refusal
+            instead = await self._in_spite_of_rbac(request, path)
+            return refusal if instead is None else instead
+        if answer.status in _UNREADABLE and is_joined(request.query.get("resourceVersion", "")):
+            # The caller has gained the right to read the whole cluster. An informer would retry for ever.
+            answer.close()
+            return failure(HTTPStatus.GONE, "Expired", "that version is of other namespaces; list again")
         if answer.status == HTTPStatus.OK and is_watch(request.query):
-            return await relay(request, answer, self._until_draining())
+            return await relay(request, answer, self._endings.draining())
         return await relay(request, answer)
+
+    async def _in_spite_of_rbac(self, request: BaseRequest, path: str) -> StreamResponse | None:
+        if place := place_of(path):
+            is_absent = await self._absence.explains(request, place.namespace)
+            return await self._absence.answer(request, place) if is_absent else None
+        target = target_of(path) if request.method == "GET" and "Upgrade" not in request.headers else None
+        if target is None or (caller := await self._upstream.identify(request)) is None:
+            return None
+        return None if target.name else await self._all_namespaces.answer(request, caller, target)
 
     def _probe(self, path: str) -> Response:
         if path == "/ready" and self._draining.is_set():
             return Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text="stopping\n")
-        if path == "/ready" and not self._directory.tenants.synced.is_set():
+        if path == "/ready" and not self._directory.is_synced():
             return Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text="still reading tenants\n")
         return Response(text="ok\n")

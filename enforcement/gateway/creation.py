@@ -8,7 +8,7 @@ from aiohttp.web import BaseRequest, Response
 from multidict import CIMultiDict
 
 from enforcement.gateway.absence import Absence
-from enforcement.gateway.headers import JSON, forwarded
+from enforcement.gateway.headers import JSON, readable
 from enforcement.gateway.readiness import Readiness
 from enforcement.gateway.replies import failure, whole
 from enforcement.gateway.upstream import Upstream
@@ -23,11 +23,8 @@ _NOT_READY = '299 - "the namespace was created, but is not ready for use yet; tr
 
 
 def _headers(request: BaseRequest, content_type: str) -> CIMultiDict[str]:
-    """The caller's, but asking for an answer that the gateway can read."""
-    headers = forwarded(request.headers, request.remote or "")
-    for name in ("Accept-Encoding", "Content-Length", "Connection", "Upgrade"):
-        headers.popall(name, None)
-    headers.update({"Accept": JSON, "Content-Type": content_type})
+    headers = readable(request.headers, request.remote or "", JSON)
+    headers["Content-Type"] = content_type
     return headers
 
 

@@ -1,36 +1,67 @@
-"""Who belongs to which tenant, from the Tenant objects in memory."""
+"""Who belongs to which tenant, and which namespaces it has, from a copy in memory."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
+from enforcement.people import people_of, role_holders
 from enforcement.request import Caller
 from enforcement.tenant import Tenant, parse_tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import UnavailableError
-from tenants.cluster.resources import TENANTS
-from tenants.labels import Object, name_of
+from tenants.cluster.resources import NAMESPACES, TENANTS
+from tenants.labels import TENANT, Object, name_of, tenant_of
+
+Roles = dict[str, set[str]]
+"""For each namespace, the ClusterRoles that someone holds there."""
 
 
-def _people(tenant: Tenant | None) -> set[str]:
-    if tenant is None:
-        return set()
-    return {":".join(each.principal) for each in (*tenant.spec.owners, *tenant.spec.members)}
+class _Namespace(NamedTuple):
+    name: str
+    tenant: str
+
+
+def _namespace(obj: Object) -> _Namespace:
+    return _Namespace(name_of(obj), tenant_of(obj) or "")
 
 
 class Directory:
-    """Made on the event loop. The cache is kept by a thread of its own."""
+    """Made on the event loop. Each cache is kept by a thread of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self.tenants: Cache[Tenant] = Cache(cluster, TENANTS, self._parse, _people)
-        self.tenants.listeners.append(self._on_change)
+        self._tenants: Cache[Tenant] = Cache(
+            cluster, TENANTS, self._parse, lambda tenant: map(":".join, people_of(tenant.spec))
+        )
+        self._namespaces = Cache(
+            cluster,
+            NAMESPACES,
+            _namespace,
+            lambda each: [each.tenant],
+            metadata_only=True,
+            labelSelector=TENANT,
+        )
+        self._tenants.listeners.append(lambda old, new: self._on_change(old and old.spec, new and new.spec))
+        self._namespaces.listeners.append(self._on_change)
         self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
 
+    def start(self) -> None:
+        self._tenants.start()
+        self._namespaces.start()
+
+    def stop(self) -> None:
+        self._tenants.stop()
+        self._namespaces.stop()
+
+    def is_synced(self) -> bool:
+        return self._tenants.synced.is_set() and self._namespaces.synced.is_set()
+
     def tenants_of(self, caller: Caller) -> list[Tenant]:
-        if not self.tenants.synced.is_set():
+        if not self.is_synced():
             raise UnavailableError("it is still reading the tenants")
-        found = {each.name: each for who in caller.principals for each in self.tenants.under(":".join(who))}
+        found = {each.name: each for who in caller.principals for each in self._tenants.under(":".join(who))}
         return list(found.values())
 
     def visible_to(self, caller: Caller) -> frozenset[str]:
@@ -39,15 +70,27 @@ class Directory:
     def is_owner(self, caller: Caller) -> bool:
         return any(tenant.is_owned_by(caller.principals) for tenant in self.tenants_of(caller))
 
-    async def wait_for_change(self, caller: Caller, visible: frozenset[str]) -> None:
-        while self.visible_to(caller) == visible:
+    def roles_of(self, caller: Caller) -> Roles:
+        principals = caller.principals
+        roles: Roles = {}
+        for tenant in self.tenants_of(caller):
+            present = {each.name for each in self._namespaces.under(tenant.name)}
+            for principal, role, listed in role_holders(tenant.spec):
+                if principal in principals:
+                    for namespace in present.intersection(listed or present):
+                        roles.setdefault(namespace, set()).add(role)
+        return roles
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        """For a condition on the tenants' specs and the names of their namespaces."""
+        while not condition():
             await self._changed.wait()
 
     def _parse(self, obj: Object) -> Tenant:
-        return parse_tenant(obj, self.tenants.get(name_of(obj)))
+        return parse_tenant(obj, self._tenants.get(name_of(obj)))
 
-    def _on_change(self, old: Tenant | None, new: Tenant | None) -> None:
-        if _people(old) != _people(new):
+    def _on_change(self, old: object, new: object) -> None:
+        if old is not new and old != new:
             with suppress(RuntimeError):  # the loop has closed
                 self._loop.call_soon_threadsafe(self._wake)
 

@@ -1,17 +1,21 @@
-"""Narrows a list or a watch to some tenants.
+"""Narrows a list or a watch to what the caller may see.
 
 Namespaces carry their tenant's label, so the API server narrows and pages them itself. No selector names
-several Tenant objects, so those are filtered and paged here.
+several Tenant objects or classes, so those are filtered and paged here.
 """
 
 import base64
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Self
 
+from enforcement.gateway.events import Columns
 from tenants.labels import TENANT, Object, name_of
 
-# Only these reach the API server under the gateway's account.
+Shows = Callable[[Object], bool]
+"""Whether the caller may see an object, judged by its metadata."""
+
+# Only these reach the API server in a request that the gateway makes.
 _PARAMETERS = (
     "allowWatchBookmarks",
     "continue",
@@ -28,9 +32,13 @@ _PARAMETERS = (
 )
 
 
+def parameters_in(query: Mapping[str, str]) -> dict[str, str]:
+    return {name: query[name] for name in _PARAMETERS if name in query}
+
+
 def _narrowed(query: Mapping[str, str], selector: str, ours: str) -> dict[str, str]:
     """A selector's terms must all hold, so nothing that follows ours can widen it."""
-    kept = {name: query[name] for name in _PARAMETERS if name in query}
+    kept = parameters_in(query)
     return kept | {selector: ",".join(filter(None, (ours, kept.get(selector, "").strip())))}
 
 
@@ -51,7 +59,7 @@ class Position(NamedTuple):
     @classmethod
     def from_token(cls, token: str) -> Self:
         try:
-            version, after = base64.urlsafe_b64decode(token).decode().split("/")
+            version, after = base64.urlsafe_b64decode(token).decode().split("/", 1)
         except ValueError:
             raise ValueError("continue key is not valid") from None
         return cls(version, after)
@@ -65,27 +73,38 @@ def paging_in(query: Mapping[str, str]) -> tuple[int, Position | None]:
     return int(limit), Position.from_token(token) if token else None
 
 
-def tenant_query(
-    query: Mapping[str, str], visible: Collection[str], position: Position | None = None
-) -> dict[str, str]:
+def tenant_query(query: Mapping[str, str], visible: Collection[str]) -> dict[str, str]:
     # Most people have one tenant or none, and then nobody else's need be read.
     by_count = {0: "metadata.name=none,metadata.name!=none", 1: f"metadata.name={min(visible, default='')}"}
-    narrowed = _narrowed(query, "fieldSelector", by_count.get(len(visible), ""))
-    unpaged = {name: value for name, value in narrowed.items() if name not in ("limit", "continue")}
+    return _narrowed(query, "fieldSelector", by_count.get(len(visible), ""))
+
+
+def unpaged(query: Mapping[str, str], position: Position | None = None) -> dict[str, str]:
+    kept = {name: value for name, value in query.items() if name not in ("limit", "continue")}
     if position:
-        return unpaged | {"resourceVersion": position.version, "resourceVersionMatch": "Exact"}
-    return unpaged
+        return kept | {"resourceVersion": position.version, "resourceVersionMatch": "Exact"}
+    return kept
+
+
+def among(names: Collection[str]) -> Shows:
+    return lambda obj: name_of(obj) in names
+
+
+def _object(entry: Object) -> Object:
+    """An entry is an object or a table's row, which may come without its object."""
+    if "cells" not in entry:
+        return entry
+    return entry.get("object") or {"metadata": {"name": str(entry["cells"][0])}}
 
 
 def _name(entry: Object) -> str:
-    """Of an object, or of a table's row, which may come without its object."""
-    return str(entry["cells"][0]) if "cells" in entry else name_of(entry)
+    return name_of(_object(entry))
 
 
-def tenant_page(listing: Object, visible: Collection[str], limit: int, position: Position | None) -> Object:
+def page(listing: Object, shows: Shows, limit: int, position: Position | None) -> Object:
     field = "rows" if listing["kind"] == "Table" else "items"
     after, version = position.after if position else "", listing["metadata"]["resourceVersion"]
-    entries = [each for each in listing.get(field) or () if _name(each) in visible and _name(each) > after]
+    entries = [each for each in listing.get(field) or () if shows(_object(each)) and _name(each) > after]
     entries.sort(key=_name)
     metadata = {"resourceVersion": version}
     if 0 < limit < len(entries):
@@ -94,23 +113,27 @@ def tenant_page(listing: Object, visible: Collection[str], limit: int, position:
     return listing | {"metadata": metadata, field: entries}
 
 
-class TenantEvents:
-    """Filters one watch."""
+class Events:
+    """Filters one watch. As under a label selector, an object that starts or stops to show comes or goes."""
 
-    def __init__(self, visible: Collection[str]) -> None:
-        self._visible = visible
-        self._unsent_columns: Object = {}
+    def __init__(self, shows: Shows, shown: Collection[str]) -> None:
+        self._shows = shows
+        self._shown = set(shown)
+        self._columns = Columns()
 
     def keep(self, event: Object) -> Object | None:
-        obj = event["object"]
-        is_table = obj.get("kind") == "Table"
-        # Only a watch's first table has the columns, and that event may be someone else's.
-        if is_table and obj.get("columnDefinitions"):
-            self._unsent_columns = {"columnDefinitions": obj["columnDefinitions"]}
-        if event["type"] not in ("BOOKMARK", "ERROR") and not all(
-            _name(each) in self._visible for each in (obj["rows"] if is_table else [obj])
-        ):
+        kind, obj = event["type"], event["object"]
+        self._columns.note(obj)
+        if kind in ("BOOKMARK", "ERROR"):
+            return self._columns.added_to(event)
+        obj = _object(obj["rows"][0] if obj.get("kind") == "Table" else obj)
+        name, shows = name_of(obj), self._shows(obj)
+        if not shows and (kind == "ADDED" or name not in self._shown):
             return None
-        if is_table:
-            obj, self._unsent_columns = obj | self._unsent_columns, {}
-        return event | {"object": obj}
+        if not shows or kind == "DELETED":
+            kind = "DELETED"
+            self._shown.discard(name)
+        elif name not in self._shown:
+            kind = "ADDED"
+            self._shown.add(name)
+        return self._columns.added_to(event | {"type": kind})

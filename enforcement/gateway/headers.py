@@ -58,6 +58,15 @@ def forwarded(headers: MultiMapping[str], peer: str) -> CIMultiDict[str]:
     return kept
 
 
+def readable(headers: MultiMapping[str], peer: str, accept: str) -> CIMultiDict[str]:
+    """The caller's, but asking for an answer that the gateway can read."""
+    kept = forwarded(headers, peer)
+    for name in ("Accept-Encoding", "Content-Length", "Connection", "Upgrade"):
+        kept.popall(name, None)
+    kept["Accept"] = accept
+    return kept
+
+
 def identifying(headers: MultiMapping[str]) -> CIMultiDict[str]:
     """What makes the API server take another request for the same person's."""
     return CIMultiDict(
@@ -71,3 +80,11 @@ def json_only(accept: str) -> str:
     """Keeps a wish for a table or for metadata, and drops protobuf, which the gateway cannot read."""
     wishes = [each.strip() for each in accept.split(",")]
     return ",".join(each for each in wishes if each.partition(";")[0].strip() == JSON) or JSON
+
+
+def type_asked_for(accept: str, api_version: str, kind: str) -> dict[str, str]:
+    """For an object that the gateway makes itself: that kind, or the table or metadata that is preferred."""
+    options = dict(each.strip().partition("=")[::2] for each in accept.partition(",")[0].split(";"))
+    if options.keys() >= {"as", "g", "v"}:
+        return {"kind": options["as"], "apiVersion": f"{options['g']}/{options['v']}"}
+    return {"kind": kind, "apiVersion": api_version}

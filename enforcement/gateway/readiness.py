@@ -9,11 +9,10 @@ from aiohttp.web import BaseRequest
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.upstream import NO_ANSWER, Upstream
 from tenants.cluster.errors import ClusterError, NotFoundError, RefusedError
-from tenants.cluster.resources import CLUSTER_ROLES, RESOURCE_QUOTAS, SERVICE_ACCOUNTS, Resource
+from tenants.cluster.resources import CLUSTER_ROLES, OWN_RULES_REVIEWS, RESOURCE_QUOTAS, SERVICE_ACCOUNTS
 from tenants.labels import Object, name_of, tenant_of
 from tenants.spec.people import OWNER_ROLE
 
-_RULES_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectrulesreviews", "SelfSubjectRulesReview")
 _RULE_FIELDS = ("apiGroups", "resources", "resourceNames", "verbs")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
 
@@ -69,7 +68,7 @@ class Readiness:
 
     async def _is_usable(self, request: BaseRequest, namespace: str, promised: set[Rule]) -> bool:
         # Asks the authorizer, which learns of a RoleBinding a moment after it is stored.
-        held = await self._upstream.review(request, _RULES_REVIEWS, spec={"namespace": namespace})
+        held = await self._upstream.review(request, OWN_RULES_REVIEWS, spec={"namespace": namespace})
         if not promised <= _comparable(held.get("resourceRules") or ()):
             return False
         # A pod needs the default account, and a native quota binds only once it has a status.

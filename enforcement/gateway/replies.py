@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, Coroutine
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -11,6 +12,7 @@ from aiohttp import ClientResponse
 from aiohttp.web import BaseRequest, Response, StreamResponse
 
 from enforcement.gateway.headers import JSON, end_to_end
+from tenants.cluster.errors import error_in
 from tenants.labels import Object
 
 Ending = Coroutine[Any, Any, bytes]
@@ -28,6 +30,25 @@ def json_reply(obj: Object, code: int = HTTPStatus.OK) -> Response:
 
 def failure(code: HTTPStatus, reason: str, message: str, **details: str) -> Response:
     return json_reply(status(code, reason, message, **details), code)
+
+
+class StatusError(Exception):
+    """Ends a request with this answer."""
+
+    def __init__(self, code: HTTPStatus, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reply = failure(code, reason, message)
+        if code == HTTPStatus.TOO_MANY_REQUESTS:
+            self.reply.headers["Retry-After"] = "1"
+
+
+async def raise_for_status(answer: ClientResponse) -> None:
+    """In the API server's words, but without its metadata, which is about one namespace."""
+    if answer.status != HTTPStatus.OK:
+        code, body, reason = HTTPStatus(answer.status), await answer.read(), ""
+        with suppress(ValueError, KeyError, TypeError):
+            reason = msgspec.json.decode(body)["reason"]
+        raise StatusError(code, reason, str(error_in(code, body)))
 
 
 async def whole(answer: ClientResponse) -> Response:
@@ -62,15 +83,23 @@ async def relay(
     if chunks:
         reply.content_length = None
     try:
+        return await stream(request, reply, chunks or answer.content.iter_any(), *endings)
+    finally:
+        answer.release()
+
+
+async def stream(
+    request: BaseRequest, reply: StreamResponse, chunks: AsyncIterable[bytes], *endings: Ending
+) -> StreamResponse:
+    try:
         await reply.prepare(request)
-        copying = _copy(chunks or answer.content.iter_any(), reply)
+        copying = _copy(chunks, reply)
         await reply.write_eof(await (_first_of(copying, *endings) if endings else copying))
-    except (aiohttp.ClientError, ConnectionError):
+    except (aiohttp.ClientError, ConnectionError, TimeoutError, StatusError):
         # A clean end would pass half an answer off as the whole.
         if request.transport:
             request.transport.close()
     finally:
-        answer.release()
         for ending in endings:
             ending.close()
     return reply

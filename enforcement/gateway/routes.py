@@ -12,9 +12,10 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 # The kinds whose lists show only the caller's, by path.
 FILTERED = {resource.path(): resource for resource in (NAMESPACES, TENANTS)}
 
+_API = r"(?P<api>/api/v1|/apis/[a-z0-9][-a-z0-9.]*/[a-z0-9]+)"
+_CLUSTER_WIDE = re.compile(_API + r"/(?P<plural>[a-z0-9][-a-z0-9]*)(?:/(?P<name>[a-z0-9][-a-z0-9.]*))?")
 _IN_NAMESPACE = re.compile(
-    r"(?P<api>/api/v1|/apis/[a-z0-9][-a-z0-9.]*/[a-z0-9]+)"
-    r"/namespaces/(?P<namespace>[a-z0-9][-a-z0-9]{0,62})"
+    _API + r"/namespaces/(?P<namespace>[a-z0-9][-a-z0-9]{0,62})"
     r"(?:/(?P<plural>[a-z0-9][-a-z0-9]*)(?P<rest>/.+)?)?"
 )
 _BY_NAME = re.compile(r"(?:^|,)metadata\.name==?([^,]+)")
@@ -41,8 +42,25 @@ def place_of(path: str) -> Place | None:
     return Place(found["api"], found["namespace"], plural, bool(plural) and not found["rest"])
 
 
+class Target(NamedTuple):
+    """What a path names without naming a namespace: all objects of a kind, or one."""
+
+    api: str
+    plural: str
+    name: str
+
+
+def target_of(path: str) -> Target | None:
+    found = _CLUSTER_WIDE.fullmatch(path)
+    return found and Target(found["api"], found["plural"], found["name"] or "")
+
+
+def is_set(query: Mapping[str, str], flag: str) -> bool:
+    return query.get(flag, "false").lower() not in ("false", "0")
+
+
 def is_watch(query: Mapping[str, str]) -> bool:
-    return query.get("watch", "false").lower() not in ("false", "0")
+    return is_set(query, "watch")
 
 
 def selected_name(query: Mapping[str, str]) -> str | None:

@@ -53,14 +53,14 @@ async def _run(api: Cluster, certificate: Certificate, host: str, port: int) -> 
             await site.start()
         except (OSError, OverflowError) as error:
             raise ConfigError(f"cannot listen on {host}:{port}: {error}") from None
-        directory.tenants.start()
+        directory.start()
         await stopping.wait()
         await site.stop()
         # Our own drain first: once aiohttp's begins, it reads no more of a request's body.
         await gateway.drain(_DRAIN_SECONDS)
     finally:
         renewal.cancel()
-        directory.tenants.stop()
+        directory.stop()
         await runner.cleanup()
         await upstream.close()
 

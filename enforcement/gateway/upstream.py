@@ -16,7 +16,7 @@ from enforcement.gateway.headers import JSON, forwarded, identifying
 from enforcement.request import Caller
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError, UnavailableError, error_in
-from tenants.cluster.resources import IDENTITY_REVIEWS, Resource
+from tenants.cluster.resources import IDENTITY_REVIEWS, OWN_ACCESS_REVIEWS, Resource
 from tenants.labels import Object
 
 # A token with many groups is long, and so is the query of an exec.
@@ -98,6 +98,13 @@ class Upstream:
         question = {"apiVersion": resource.api_version, "kind": resource.kind, **fields}
         answer = await self._ask("POST", resource.path(), identifying(request.headers), question)
         return dict(answer["status"])
+
+    async def may(
+        self, request: BaseRequest, verb: str, resource: Resource, name: str, namespace: str = ""
+    ) -> bool:
+        asked = {"verb": verb, "group": resource.group, "resource": resource.plural}
+        spec = {"resourceAttributes": asked | {"name": name, "namespace": namespace}}
+        return bool((await self.review(request, OWN_ACCESS_REVIEWS, spec=spec))["allowed"])
 
     async def identify(self, request: BaseRequest) -> Caller | None:
         """None for someone anonymous, and for an impersonation that is not allowed."""

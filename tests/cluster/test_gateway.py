@@ -17,11 +17,10 @@ from tenants.cluster.resources import (
 )
 from tenants.config import config
 from tenants.labels import TENANT, labels_of, name_of, tenant_of
-from tests.support.gateway import account, client_of, output
+from tests.support.gateway import TABLE, account, client_of, output
 from tests.support.objects import pod, quota, unique
 from tests.support.waiting import eventually
 
-TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}
 APPLY = {"Content-Type": "application/apply-patch+yaml"}
 BOTH = pytest.mark.parametrize("resource", [NAMESPACES, TENANTS], ids=lambda each: each.plural)
 
@@ -79,6 +78,22 @@ def test_a_member_sees_their_tenant_and_an_outsider_nothing(cast):
     assert cast.member.names(NAMESPACES.path()) == sorted(cast.first.namespaces)
     assert cast.member.names(TENANTS.path()) == [cast.first.name]
     assert cast.outsider.names(NAMESPACES.path()) == cast.outsider.names(TENANTS.path()) == []
+
+
+def test_an_additional_binding_shows_the_tenant_to_whom_it_names_and_not_to_everyone(sandbox, platform, cast):
+    helper = account(platform)
+    groups = [{"kind": "Group", "name": name} for name in ("system:authenticated", "system:serviceaccounts")]
+    bindings = [{"clusterRoleName": "view", "subjects": [helper.subject, *groups]}]
+    team = platform.team({"additionalRoleBindings": bindings}, 1)
+    for plural, name in (("namespaces", team.namespaces[0]), ("tenants", team.name)):
+        assert first_column(output(helper.kubectl("get", plural, "--no-headers"))) == [name]
+        assert name in output(sandbox.kubectl("get", plural, name, "--as", helper.subject["name"]))
+        assert "No resources found" in cast.outsider.kubectl("get", plural).stderr
+    assert 'cannot get resource "tenants"' in cast.outsider.kubectl("get", "tnt", team.name).stderr
+    assert cast.outsider.names(SERVICE_ACCOUNTS.path(team.namespaces[0])) == ["default"]
+    team.save(additionalRoleBindings=None)
+    assert helper.names(NAMESPACES.path()) == []
+    assert 'cannot get resource "tenants"' in helper.kubectl("get", "tnt", team.name).stderr
 
 
 def test_a_cluster_admin_sees_everything(cast, admin):

@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         target = self.requestline.split()[1]  # `path` has its leading slashes tidied
-        if target.startswith("/apis/allotment.dev/"):  # the gateway's own list and watch
+        if self.headers["Authorization"] == "Bearer the-gateways":  # its own lists and watches
             self.reply(503, b"{}")
         elif target.startswith("/stream"):
             self.stream()

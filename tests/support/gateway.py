@@ -4,11 +4,15 @@ import http.client
 import json
 import ssl
 import subprocess
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 from tenants.cluster.resources import SERVICE_ACCOUNTS
 from tests.support.objects import named, unique
+
+TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}
 
 
 class Client:
@@ -17,9 +21,10 @@ class Client:
     def __init__(self, url, authority, token, tools, folder):
         self.url, self.token = url, token
         self.trust = ssl.create_default_context(cafile=authority)
-        self._tools, self._folder = Path(tools), folder
+        self._tools = Path(tools)
         self.kubeconfig = folder / unique("kubeconfig-")
         self.kubeconfig.touch(0o600)
+        self._environment = {"KUBECONFIG": str(self.kubeconfig), "HOME": str(folder)}
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -55,14 +60,28 @@ class Client:
         return [each["metadata"]["name"] for each in listing["items"]]
 
     def _run(self, program, arguments, stdin=None):
-        environment = {"KUBECONFIG": str(self.kubeconfig), "HOME": str(self._folder)}
         command = [self._tools / program, *arguments]
         return subprocess.run(
-            command, env=environment, input=stdin, capture_output=True, text=True, timeout=90
+            command, env=self._environment, input=stdin, capture_output=True, text=True, timeout=90
         )
 
     def kubectl(self, *arguments, stdin=None):
         return self._run("kubectl", arguments, stdin)
+
+    @contextmanager
+    def running(self, *arguments):
+        """A kubectl that goes on, with both outputs in `stdout`. The timer only ends a failing test."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen(
+            [self._tools / "kubectl", *arguments], env=self._environment, **pipes
+        ) as process:
+            timer = threading.Timer(90, process.kill)
+            timer.start()
+            try:
+                yield process
+            finally:
+                timer.cancel()
+                process.kill()
 
     def helm(self, *arguments):
         return self._run("helm", arguments)
@@ -88,3 +107,8 @@ def account(platform, name=None, namespace="default"):
 def output(done):
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def events(watch):
+    """The type and object of each."""
+    return ((event["type"], event["object"]) for event in map(json.loads, watch))

@@ -4,11 +4,13 @@ from contextlib import suppress
 
 import pytest
 
-from enforcement.gateway import filtering
+from enforcement.gateway import filtering, versions
 from enforcement.gateway.certificate import Certificate
 from enforcement.gateway.creation import flaw_in_apply
-from enforcement.gateway.filtering import Position, TenantEvents
+from enforcement.gateway.filtering import Events, Position, among
 from enforcement.gateway.headers import json_only
+from enforcement.gateway.limits import Limit
+from enforcement.gateway.replies import StatusError
 from enforcement.gateway.routes import Place, is_watch, place_of, selected_name
 from tenants.config import ConfigError
 from worker.install.pki import new_authority, new_server_certificate
@@ -78,7 +80,8 @@ def test_namespaces_are_narrowed_by_label(query, visible, selector):
 def test_a_later_page_of_tenants_reads_the_same_version():
     limit, position = filtering.paging_in({"limit": "2", "continue": Position("7", "gas").token()})
     assert (limit, position) == (2, Position("7", "gas"))
-    assert filtering.tenant_query({"limit": "2", "continue": "x"}, ["oil", "gas"], position) == {
+    query = filtering.tenant_query({"limit": "2", "continue": "x"}, ["oil", "gas"])
+    assert filtering.unpaged(query, position) == {
         "fieldSelector": "",
         "resourceVersion": "7",
         "resourceVersionMatch": "Exact",
@@ -107,7 +110,7 @@ def test_bad_paging_is_refused(query, reason):
 )
 def test_a_page_of_tenants_holds_only_the_visible(limit, after, names, more, kind, field, entry):
     listing = {"kind": kind, "metadata": {"resourceVersion": "7"}, field: [entry(name) for name in "abcdef"]}
-    page = filtering.tenant_page(listing, set("ace"), limit, after and Position("7", after))
+    page = filtering.page(listing, among(set("ace")), limit, after and Position("7", after))
     assert page[field] == [entry(name) for name in names]
     assert page["metadata"].get("continue") == (Position("7", names[-1]).token() if more else None)
 
@@ -124,7 +127,7 @@ def test_a_page_of_tenants_holds_only_the_visible(limit, after, names, more, kin
 )
 def test_a_watch_of_tenants_drops_other_peoples(kind, obj, kept):
     event = {"type": kind, "object": obj}
-    assert TenantEvents({"oil"}).keep(event) == (event if kept else None)
+    assert Events(among({"oil"}), {"oil"}).keep(event) == (event if kept else None)
 
 
 @pytest.mark.parametrize(
@@ -141,6 +144,30 @@ def test_an_apply_is_checked_before_it_becomes_a_create(changes, manager, flaw):
     body = json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "oil"}} | changes)
     found = flaw_in_apply(body.encode(), "oil", manager)
     assert flaw in found if flaw else found is None
+
+
+@pytest.mark.parametrize("sent", [{}, {"a": "7"}, {"b": "7", "a": "7"}, {"b": "9", "a": "7"}])
+def test_a_joined_version_resumes_only_the_namespaces_that_it_was_made_for(sent):
+    version = versions.joined(sent)
+    assert versions.split(version, list(sent)) == sent
+    assert versions.split(version, [*sent, "c"]) is None
+    assert versions.split(f"{version}.1.2", list(sent)) is None
+    assert versions.split("7", list(sent)) is None
+
+
+def test_a_limit_leaves_one_user_half_and_is_given_back():
+    limit = Limit("watches", 4)
+    with limit.holding("alice", 2):
+        with pytest.raises(StatusError, match="allows one user 2 watches"), limit.holding("alice"):
+            pass
+        with (
+            limit.holding("bob", 2),
+            pytest.raises(StatusError, match="allows all users 4 watches"),
+            limit.holding("carol"),
+        ):
+            pass
+        with limit.holding("carol", 2):
+            pass
 
 
 def served_host(certificate, authority):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from enforcement.people import people_of
 from enforcement.tenant import Tenant
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, TENANT_ACCESS, TENANTS, Resource
 from tenants.labels import Object
@@ -41,7 +42,7 @@ def access_objects(tenant: Tenant, namespaces: Collection[str]) -> Inventory:
     role, readers, ownership, holders, owners = access_keys(tenant.name)
     # `kubectl delete namespace` watches the name until it is gone, and by then so are its RoleBindings.
     rules = _read_by_name(TENANTS, [tenant.name]) + _read_by_name(NAMESPACES, namespaces)
-    people = tenant.owners | {member.principal for member in tenant.spec.members}
+    people = people_of(tenant.spec)
     owns = {"apiGroups": [TENANTS.group], "resources": [OWNERSHIP], "verbs": ["create"]}
     bodies: Inventory = {
         role: {"rules": rules},

@@ -1,0 +1,49 @@
+"""Lists and watches across all namespaces, for callers whom RBAC allows only their own."""
+
+from aiohttp.web import BaseRequest, StreamResponse
+
+from enforcement.gateway.directory import Directory
+from enforcement.gateway.discovery import namespaced_kind
+from enforcement.gateway.endings import Endings
+from enforcement.gateway.fan_out import FanOut
+from enforcement.gateway.limits import Limits
+from enforcement.gateway.merged_list import MergedList
+from enforcement.gateway.merged_watch import MergedWatch
+from enforcement.gateway.routes import Target, is_watch, selected_name
+from enforcement.gateway.upstream import Upstream
+from enforcement.request import Caller
+from tenants.config import config
+
+
+class AllNamespaces:
+    def __init__(self, upstream: Upstream, directory: Directory, endings: Endings) -> None:
+        self._upstream = upstream
+        self._directory = directory
+        self._endings = endings
+        self._limits = Limits(config().gateway_max_watches)
+
+    async def fan_out(
+        self, request: BaseRequest, caller: Caller, target: Target, verb: str, name: str
+    ) -> FanOut | None:
+        """None for someone with no tenant, and for a kind that is not in namespaces."""
+        if not self._directory.tenants_of(caller):
+            return None
+        resource = await namespaced_kind(self._upstream, request, target.api, target.plural, verb)
+        if resource is None:
+            return None
+        return FanOut(self._upstream, self._directory, request, caller, resource, verb, name)
+
+    async def answer(self, request: BaseRequest, caller: Caller, target: Target) -> StreamResponse | None:
+        """None if the API server's refusal stands."""
+        verb = "watch" if is_watch(request.query) else "list"
+        fan_out = await self.fan_out(request, caller, target, verb, selected_name(request.query) or "")
+        if fan_out is None:
+            return None
+        roles, namespaces = fan_out.roles(), await fan_out.namespaces()
+        if namespaces is None:
+            return None
+        if verb == "watch":
+            endings = (self._endings.draining(), self._endings.identity_changes(request, caller))
+            return await MergedWatch(fan_out, roles, self._limits).answer(namespaces, *endings)
+        with self._limits.lists.holding(caller.username):
+            return await MergedList(fan_out, namespaces).answer()

@@ -1,0 +1,73 @@
+"""One request across all namespaces, as one request in each of the caller's, with their own credentials."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from aiohttp import ClientResponse
+from aiohttp.web import BaseRequest
+
+from enforcement.gateway.directory import Directory, Roles
+from enforcement.gateway.headers import json_only, readable
+from enforcement.gateway.replies import StatusError
+from enforcement.gateway.upstream import Upstream
+from enforcement.request import Caller
+from tenants.cluster.resources import Resource
+from tenants.config import config
+
+AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class FanOut:
+    upstream: Upstream
+    directory: Directory
+    request: BaseRequest
+    caller: Caller
+    resource: Resource
+    verb: str
+    name: str
+    """Of the one object that a field selector picks, if it does."""
+
+    def roles(self) -> Roles:
+        return self.directory.roles_of(self.caller)
+
+    async def namespaces(self) -> list[str] | None:
+        """Those to read. None if the API server's refusal stands."""
+        own = self.roles()
+        self.check_count(own)
+        if not own:  # as for a tenant that is new
+            return [] if self.directory.tenants_of(self.caller) else None
+        return await self.allowed_among(own) or None
+
+    def check_count(self, namespaces: Collection[str]) -> None:
+        if len(namespaces) > (most := config().gateway_max_namespaces):
+            message = (
+                f"you have {len(namespaces)} namespaces, and Allotment's gateway reads at most {most} "
+                "for one request. Name a namespace"
+            )
+            raise StatusError(HTTPStatus.FORBIDDEN, "Forbidden", message)
+
+    async def allowed_among(self, namespaces: Collection[str]) -> list[str]:
+        turns, ordered = asyncio.Semaphore(AT_ONCE), sorted(namespaces)
+
+        async def may(namespace: str) -> bool:
+            async with turns:
+                return await self.upstream.may(self.request, self.verb, self.resource, self.name, namespace)
+
+        tasks = [asyncio.create_task(may(each)) for each in ordered]
+        try:
+            return [each for each, yes in zip(ordered, await asyncio.gather(*tasks), strict=True) if yes]
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    @property
+    def accept(self) -> str:
+        return json_only(self.request.headers.get("Accept", ""))
+
+    async def open(self, namespace: str, query: Mapping[str, str]) -> ClientResponse:
+        headers = readable(self.request.headers, self.request.remote or "", self.accept)
+        given = {name: value for name, value in query.items() if value}
+        return await self.upstream.send("GET", self.resource.path(namespace), headers, query=given)

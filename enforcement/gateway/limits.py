@@ -1,0 +1,44 @@
+"""Keeps one caller's requests across namespaces from using the gateway up."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from enforcement.gateway.replies import StatusError
+
+# Each holds a page in memory for as long as its caller takes to read it.
+_LISTS = 32
+
+
+class Limit:
+    """One user may have half."""
+
+    def __init__(self, what: str, total: int) -> None:
+        self._what = what
+        self._total = total
+        self._held: Counter[str] = Counter()
+
+    @contextmanager
+    def holding(self, username: str, amount: int = 1) -> Iterator[None]:
+        for whose, held, most in (
+            ("one user", self._held[username], self._total // 2),
+            ("all users", self._held.total(), self._total),
+        ):
+            if held + amount > most:
+                message = (
+                    f"Allotment's gateway allows {whose} {most} {self._what}. {held} are in use, and this "
+                    f"request needs {amount} more. Name a namespace, or try again later"
+                )
+                raise StatusError(HTTPStatus.TOO_MANY_REQUESTS, "TooManyRequests", message)
+        self._held[username] += amount
+        try:
+            yield
+        finally:
+            self._held -= Counter({username: amount})
+
+
+class Limits:
+    def __init__(self, watches: int) -> None:
+        self.watches = Limit("namespaces in open watches across namespaces", watches)
+        self.lists = Limit("lists across namespaces at a time", _LISTS)
