@@ -10,6 +10,7 @@ from aiohttp.web import BaseRequest, HTTPRequestEntityTooLarge, Response, Stream
 
 from enforcement.gateway.absence import Absence
 from enforcement.gateway.all_namespaces import AllNamespaces
+from enforcement.gateway.classes import Classes, class_kind
 from enforcement.gateway.creation import APPLY_PATCH, Creation
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.endings import Endings
@@ -51,7 +52,8 @@ class Gateway:
         self._endings = Endings(upstream, directory, self._draining)
         self._lists = Lists(upstream, directory, self._endings)
         self._all_namespaces = AllNamespaces(upstream, directory, self._endings)
-        self._reviews = Reviews(upstream, self._all_namespaces)
+        self._classes = Classes(upstream, directory, self._lists)
+        self._reviews = Reviews(upstream, self._all_namespaces, self._classes)
         self._absence = Absence(upstream, directory)
         self._creation = Creation(upstream, self._absence, Readiness(upstream, directory, patience))
         self._idle = asyncio.Event()
@@ -129,6 +131,8 @@ class Gateway:
         target = target_of(path) if request.method == "GET" and "Upgrade" not in request.headers else None
         if target is None or (caller := await self._upstream.identify(request)) is None:
             return None
+        if kind := class_kind(target.group, target.plural):
+            return await self._classes.answer(request, caller, kind, target.name)
         return None if target.name else await self._all_namespaces.answer(request, caller, target)
 
     def _probe(self, path: str) -> Response:

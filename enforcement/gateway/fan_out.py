@@ -1,6 +1,7 @@
 """One request across all namespaces, as one request in each of the caller's, with their own credentials."""
 
 import asyncio
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,12 +12,14 @@ from aiohttp.web import BaseRequest
 from enforcement.gateway.directory import Directory, Roles
 from enforcement.gateway.headers import json_only, readable
 from enforcement.gateway.replies import StatusError
+from enforcement.gateway.routes import is_watch
 from enforcement.gateway.upstream import Upstream
 from enforcement.request import Caller
 from tenants.cluster.resources import Resource
 from tenants.config import config
 
-AT_ONCE = 8
+_REVIEWS_AT_ONCE = 8
+_METADATA = re.compile(r"as=PartialObjectMetadata\b")
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class FanOut:
         """Those to read. None if the API server's refusal stands."""
         own = self.roles()
         self.check_count(own)
-        if not own:  # as for a tenant that is new
-            return [] if self.directory.tenants_of(self.caller) else None
+        if not own:  # a new tenant's list is empty, and not forbidden
+            return []
         return await self.allowed_among(own) or None
 
     def check_count(self, namespaces: Collection[str]) -> None:
@@ -50,7 +53,7 @@ class FanOut:
             raise StatusError(HTTPStatus.FORBIDDEN, "Forbidden", message)
 
     async def allowed_among(self, namespaces: Collection[str]) -> list[str]:
-        turns, ordered = asyncio.Semaphore(AT_ONCE), sorted(namespaces)
+        turns, ordered = asyncio.Semaphore(_REVIEWS_AT_ONCE), sorted(namespaces)
 
         async def may(namespace: str) -> bool:
             async with turns:
@@ -68,6 +71,8 @@ class FanOut:
         return json_only(self.request.headers.get("Accept", ""))
 
     async def open(self, namespace: str, query: Mapping[str, str]) -> ClientResponse:
-        headers = readable(self.request.headers, self.request.remote or "", self.accept)
+        # A watch may start with a list, for which the wish for metadata has another name.
+        accept = self.accept if is_watch(query) else _METADATA.sub(r"\g<0>List", self.accept)
+        headers = readable(self.request.headers, self.request.remote or "", accept)
         given = {name: value for name, value in query.items() if value}
         return await self.upstream.send("GET", self.resource.path(namespace), headers, query=given)

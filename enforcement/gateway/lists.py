@@ -55,13 +55,13 @@ class Lists:
         if resource == NAMESPACES:
             query = filtering.namespace_query(request.query, visible)
             if is_watch(request.query):
-                return await self.watch(request, caller, resource, query, dict, has_changed)
+                return await self.watch(request, caller, resource.path(), query, dict, has_changed)
             return await self.as_it_is(request, resource.path(), query)
         query, shows = filtering.tenant_query(request.query, visible), filtering.among(visible)
         if is_watch(request.query):
             keep = filtering.Events(shows, visible).keep
-            return await self.watch(request, caller, resource, query, keep, has_changed)
-        return await self.page(request, resource, query, shows)
+            return await self.watch(request, caller, resource.path(), query, keep, has_changed)
+        return await self.page(request, resource.path(), query, shows)
 
     async def as_it_is(self, request: BaseRequest, path: str, query: dict[str, str]) -> StreamResponse:
         wishes = {
@@ -70,13 +70,13 @@ class Lists:
         return await relay(request, await self._upstream.open_as_gateway(path, query, wishes))
 
     async def page(
-        self, request: BaseRequest, resource: Resource, query: dict[str, str], shows: filtering.Shows
+        self, request: BaseRequest, path: str, query: dict[str, str], shows: filtering.Shows
     ) -> StreamResponse:
         try:
             limit, position = filtering.paging_in(request.query)
         except ValueError as error:
             return failure(HTTPStatus.BAD_REQUEST, "BadRequest", str(error))
-        async with await self._open_json(request, resource, filtering.unpaged(query, position)) as answer:
+        async with await self._open_json(request, path, filtering.unpaged(query, position)) as answer:
             if answer.status != HTTPStatus.OK:
                 return await whole(answer)
             listing = msgspec.json.decode(await answer.read())
@@ -86,12 +86,12 @@ class Lists:
         self,
         request: BaseRequest,
         caller: Caller,
-        resource: Resource,
+        path: str,
         query: dict[str, str],
         keep: Keep,
         has_changed: Callable[[], bool],
     ) -> StreamResponse:
-        answer = await self._open_json(request, resource, filtering.unpaged(query))
+        answer = await self._open_json(request, path, filtering.unpaged(query))
         if answer.status != HTTPStatus.OK:
             return await whole(answer)
         endings = (
@@ -101,8 +101,6 @@ class Lists:
         )
         return await relay(request, answer, *endings, chunks=_kept(answer, keep))
 
-    async def _open_json(
-        self, request: BaseRequest, resource: Resource, query: dict[str, str]
-    ) -> ClientResponse:
+    async def _open_json(self, request: BaseRequest, path: str, query: dict[str, str]) -> ClientResponse:
         headers = {"Accept": json_only(request.headers.get("Accept", ""))}
-        return await self._upstream.open_as_gateway(resource.path(), query, headers)
+        return await self._upstream.open_as_gateway(path, query, headers)

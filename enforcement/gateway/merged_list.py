@@ -1,5 +1,6 @@
 """A list across the caller's namespaces. It is sent as it is read, so its size does not matter."""
 
+import asyncio
 import sys
 from collections.abc import AsyncIterator
 from http import HTTPStatus
@@ -14,6 +15,14 @@ from enforcement.gateway.headers import JSON, type_asked_for
 from enforcement.gateway.pages import Page, Pages
 from enforcement.gateway.replies import StatusError, stream
 from tenants.labels import Object
+
+# As long as the API server gives a list. A caller who stops reading would otherwise hold a page for ever.
+_LIST_SECONDS = 60
+
+
+async def _too_slow() -> bytes:
+    await asyncio.sleep(_LIST_SECONDS)
+    raise TimeoutError
 
 
 class MergedList:
@@ -42,7 +51,7 @@ class MergedList:
         first = await self._pages.read(self._limit)
         reply = StreamResponse(headers={"Content-Type": JSON})
         reply.headers.extend([("Warning", each) for each in self._pages.warnings])
-        return await stream(self._fan_out.request, reply, self._chunks(first))
+        return await stream(self._fan_out.request, reply, self._chunks(first), _too_slow())
 
     async def _chunks(self, page: Page | None) -> AsyncIterator[bytes]:
         resource, field, sent = self._fan_out.resource, b"items", 0

@@ -104,7 +104,8 @@ class MergedWatch:
 
     async def _watch(self, starts: Mapping[str, str]) -> None:
         self._sent |= starts
-        query = self._query | dict.fromkeys(("sendInitialEvents", "resourceVersionMatch", "continue"), "")
+        unset = dict.fromkeys(("sendInitialEvents", "resourceVersionMatch", "continue"), "")
+        query = self._query | unset | {"watch": "true"}
         for namespace, version in starts.items():
             answer = await self._fan_out.open(namespace, query | {"resourceVersion": version})
             self._open.callback(answer.close)

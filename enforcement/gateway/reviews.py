@@ -6,26 +6,28 @@ import msgspec
 from aiohttp.web import BaseRequest, Response
 
 from enforcement.gateway.all_namespaces import AllNamespaces
+from enforcement.gateway.classes import Classes, class_kind
 from enforcement.gateway.discovery import apis_of
 from enforcement.gateway.headers import JSON, readable
 from enforcement.gateway.replies import StatusError, whole
 from enforcement.gateway.routes import FILTERED, Target
 from enforcement.gateway.upstream import Upstream
 from enforcement.request import Caller
-from tenants.cluster.resources import OWN_ACCESS_REVIEWS, OWN_RULES_REVIEWS
+from tenants.cluster.resources import CLASSES, OWN_ACCESS_REVIEWS, OWN_RULES_REVIEWS
 from tenants.labels import Object
 
 REVIEW_PATHS = (OWN_ACCESS_REVIEWS.path(), OWN_RULES_REVIEWS.path())
 
 _VERBS = ("list", "watch")
-_LISTED = [(each.group, each.plural) for each in FILTERED.values()]
+_LISTED = [(each.group, each.plural) for each in (*FILTERED.values(), *CLASSES)]
 _ALLOWED = {"allowed": True, "reason": "Allotment's gateway shows you your own"}
 
 
 class Reviews:
-    def __init__(self, upstream: Upstream, all_namespaces: AllNamespaces) -> None:
+    def __init__(self, upstream: Upstream, all_namespaces: AllNamespaces, classes: Classes) -> None:
         self._upstream = upstream
         self._all_namespaces = all_namespaces
+        self._classes = classes
 
     async def answer(self, request: BaseRequest) -> Response:
         # The answer repeats the question. So asking for JSON saves reading kubectl's protobuf.
@@ -50,18 +52,23 @@ class Reviews:
             ]
             return status | {"resourceRules": [*(status.get("resourceRules") or ()), *ours]}
         asked = review["spec"].get("resourceAttributes") or {}
-        if status["allowed"] or asked.get("subresource") or asked.get("verb") not in _VERBS:
-            return None
-        # kubectl names its current namespace even for a kind that is in none.
-        is_listed = (asked.get("group", ""), asked.get("resource")) in _LISTED
-        if (asked.get("namespace") and not is_listed) or not (
-            caller := await self._upstream.identify(request)
-        ):
+        if status["allowed"] or asked.get("subresource"):
             return None
         try:
-            return _ALLOWED if is_listed or await self._fans_out(request, caller, asked) else None
+            return _ALLOWED if await self._is_served(request, asked) else None
         except StatusError as error:
             return {"allowed": False, "reason": str(error)}
+
+    async def _is_served(self, request: BaseRequest, asked: Object) -> bool:
+        kind = (asked.get("group", ""), asked.get("resource", ""))
+        gotten = class_kind(*kind) if asked.get("verb") == "get" else None
+        # kubectl names its current namespace even for a kind that is in none.
+        is_list = asked.get("verb") in _VERBS and (kind in _LISTED or not asked.get("namespace"))
+        if not (gotten or is_list) or (caller := await self._upstream.identify(request)) is None:
+            return False
+        if gotten:
+            return await self._classes.may_get(caller, gotten, asked.get("name", ""))
+        return kind in _LISTED or await self._fans_out(request, caller, asked)
 
     async def _fans_out(self, request: BaseRequest, caller: Caller, asked: Object) -> bool:
         for api in await apis_of(self._upstream, request, asked.get("group", "")):

@@ -13,7 +13,8 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 FILTERED = {resource.path(): resource for resource in (NAMESPACES, TENANTS)}
 
 _API = r"(?P<api>/api/v1|/apis/[a-z0-9][-a-z0-9.]*/[a-z0-9]+)"
-_CLUSTER_WIDE = re.compile(_API + r"/(?P<plural>[a-z0-9][-a-z0-9]*)(?:/(?P<name>[a-z0-9][-a-z0-9.]*))?")
+_NAME = r"[a-z0-9][-a-z0-9.]*"
+_CLUSTER_WIDE = re.compile(rf"{_API}/(?P<plural>[a-z0-9][-a-z0-9]*)(?:/(?P<name>{_NAME}))?")
 _IN_NAMESPACE = re.compile(
     _API + r"/namespaces/(?P<namespace>[a-z0-9][-a-z0-9]{0,62})"
     r"(?:/(?P<plural>[a-z0-9][-a-z0-9]*)(?P<rest>/.+)?)?"
@@ -48,6 +49,14 @@ class Target(NamedTuple):
     api: str
     plural: str
     name: str
+
+    @property
+    def group(self) -> str:
+        return self.api.split("/")[2] if self.api.startswith("/apis/") else ""
+
+
+def is_plain_name(name: str) -> bool:
+    return bool(re.fullmatch(_NAME, name))
 
 
 def target_of(path: str) -> Target | None:

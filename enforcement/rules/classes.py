@@ -1,16 +1,24 @@
 """What the rules on priority, runtime, storage, ingress and gateway classes share."""
 
+from collections.abc import Callable, Mapping
+
 from enforcement.rules.base import Case, Findings
 from tenants.cluster.resources import Resource
 from tenants.spec.allow_lists import ClassList
 from tenants.spec.errors import echo
 
 
-def _is_allowed(case: Case, allowed: ClassList, kind: Resource, name: str) -> bool:
+def is_allowed(allowed: ClassList, name: str, labels: Callable[[], Mapping[str, str] | None]) -> bool:
+    """`labels` gives the class's, or None if there is no such class. It is called only for a selector."""
     if name == allowed.default or name in allowed.allowed or allowed.matches(name):
         return True
-    found = case.facts.class_named(kind, name) if allowed.has_selector else None
-    return found is not None and allowed.selects(found.labels)
+    found = labels() if allowed.has_selector else None
+    return found is not None and allowed.selects(found)
+
+
+def _labels(case: Case, kind: Resource, name: str) -> Mapping[str, str] | None:
+    found = case.facts.class_named(kind, name)
+    return found.labels if found else None
 
 
 def check_class(
@@ -21,7 +29,7 @@ def check_class(
     noun = kind.kind.removesuffix("Class").lower() + " class"
     if not name and required:
         yield "class", f"the {noun} must be set ({allowed.describe()})"
-    elif name and not _is_allowed(case, allowed, kind, name):
+    elif name and not is_allowed(allowed, name, lambda: _labels(case, kind, name)):
         yield f"class {name}", f"the {noun} {echo(name)} is not allowed ({allowed.describe()})"
 
 

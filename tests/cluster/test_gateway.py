@@ -233,6 +233,7 @@ def test_the_gateways_account_can_neither_write_nor_impersonate(platform):
     for plural in ("users", "groups", "serviceaccounts"):
         assert not platform.may(name, "impersonate", Resource("v1", plural, ""))
     assert not platform.may(name, "list", SECRETS, config().namespace)
+    assert not any(platform.may(name, "list", each) for each in (PODS, CONFIG_MAPS))
 
 
 def test_a_missing_namespace_reads_as_not_found_to_owners_only(cast):

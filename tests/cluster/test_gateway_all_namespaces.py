@@ -10,17 +10,21 @@ from portal.sandbox.home import free_port
 from tenants.cluster.resources import (
     CLUSTER_ROLE_BINDINGS,
     CONFIG_MAPS,
+    DEFINITIONS,
     DEPLOYMENTS,
     NAMESPACES,
     NODES,
     PODS,
+    ROLE_BINDINGS,
+    ROLES,
     SECRETS,
     TENANTS,
+    Resource,
 )
 from tenants.labels import name_of
 from tests.support.gateway import TABLE, account, client_of, events, output
 from tests.support.objects import named, pod, unique
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, settles_at
 from worker.desired.objects import binding
 
 ALL = CONFIG_MAPS.path()
@@ -115,6 +119,29 @@ def test_kubectl_shows_each_person_the_pods_of_their_own_namespaces(cast):
     assert rows(cast.viewer, "pods") == pods_in(cast.first.namespaces)
     assert rows(cast.limited, "pods") == pods_in(cast.first.namespaces[:1])
     assert len(json.loads(output(cast.owner.kubectl("get", "pods", "-A", "-ojson")))["items"]) == 6
+
+
+def test_a_custom_kind_shows_in_the_namespaces_where_rbac_allows_it(platform, cast):
+    notes = Resource(f"{unique('g')}.example.com/v1", "notes", "Note")
+    served = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    spec = {"group": notes.group, "scope": "Namespaced", "names": {"plural": "notes", "kind": "Note"}}
+    platform.admin.create(DEFINITIONS, named("", notes.qualified, spec=spec | {"versions": [served]}))
+    for namespace in cast.owned:
+        eventually(lambda namespace=namespace: platform.admin.create(notes, named(namespace, "memo")))
+    grant = binding("notes", [("User", cast.owner.subject["name"])])
+    grant["roleRef"]["kind"] = ROLES.kind
+    rule = {"apiGroups": [notes.group], "resources": ["notes"], "verbs": ["list"]}
+    for namespace in cast.owned[1:]:
+        platform.admin.create(ROLES, named(namespace, "notes", rules=[rule]))
+        platform.admin.create(ROLE_BINDINGS, named(namespace, **grant))
+    settles_at(lambda: rows(cast.owner, notes.qualified), [(each, "memo") for each in cast.owned[1:]])
+    status, answer = cast.owner.ask(notes.path(), watch="true")
+    assert (status, 'cannot watch resource "notes"' in answer["message"]) == (403, True)
 
 
 def test_selectors_narrow_and_never_widen(cast):
@@ -259,7 +286,7 @@ def test_kubectl_watches_a_namespace_that_appears_and_is_told_when_one_goes(plat
         second = mark(adopted)
         platform.admin.merge(NAMESPACES, adopted, {"metadata": {"labels": team.label}})
         assert tuple(kubectl.stdout.readline().split()[:2]) == second
-        platform.admin.merge(NAMESPACES, adopted, {"metadata": {"labels": dict.fromkeys(team.label)}})
+        platform.admin.remove(NAMESPACES, named("", adopted))
         assert "list again" in kubectl.stdout.read()
     assert listed(owner, ALL, **mark.selector) == [first]
 
@@ -283,8 +310,8 @@ def test_an_informer_that_gains_the_whole_cluster_is_told_to_list_again(platform
     eventually(lambda: "kube-system" in dict(listed(member, ALL)))
     status, answer = member.ask(ALL, resourceVersion=start)
     assert (status, answer["reason"]) == (410, "Expired")
-    with watch(member, start) as stream:
-        assert stream.status == 410, stream.read()
+    status, answer = member.ask(ALL, watch="true", resourceVersion=start)
+    assert (status, answer["reason"]) == (410, "Expired")
 
 
 def test_past_a_limit_the_refusal_names_it(sandbox, cast):

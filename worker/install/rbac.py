@@ -77,8 +77,12 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             _rule(kinds.DEVICE_CLASSES, "list"),
             *(_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
         ],
-        # The roles tell it which rights to wait for in an owner's new namespace.
-        "gateway": [*followed, _rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE])],
+        "gateway": [
+            *followed,
+            *(_rule(each, _READ) for each in kinds.CLASSES),
+            # The roles tell it which rights to wait for in an owner's new namespace.
+            _rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE]),
+        ],
     }
 
 
