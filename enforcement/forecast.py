@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from redis import RedisError
 
-from enforcement.impact.limits import own_limits
+from enforcement.impact.limits import limit_text, oversized, own_limits
 from enforcement.quota.gate import unstated_violations
 from enforcement.quota.ledger import Ledger
 from enforcement.quota.limits import Limit, shared_limits
@@ -47,10 +47,6 @@ def _must_surge(workload: Object) -> bool:
         percent = int(unavailable.removesuffix("%"))
         return (percent * _replicas(workload) // 100 if "replicas" in spec else percent) == 0
     return bool(unavailable == 0)
-
-
-def _limit_text(limit: Limit) -> str:
-    return f"{limit.key}={limit.text}" + (f" of namespace {limit.namespace}" if limit.namespace else "")
 
 
 class Forecast:
@@ -95,12 +91,9 @@ class Forecast:
         yield from (
             f"its {noun}s {_FATES[each.mode]}: {each.message}" for each in violations if each.mode in _FATES
         )
-        for limit in limits:
-            if (amount := limit.amount_in(part.usage)) > limit.hard:
-                needs = (
-                    f"one {noun} needs {limit.render(amount)}, and the whole quota is {_limit_text(limit)}"
-                )
-                yield f"its {noun}s will be refused: {needs}"
+        yield from (
+            f"its {noun}s will be refused: {needs}" for _, needs in oversized(noun, part.usage, limits)
+        )
 
     def _used(self, tenant: Tenant, limits: Sequence[Limit]) -> list[int | None]:
         try:
@@ -121,12 +114,12 @@ class Forecast:
         if short := [limit for limit, amount in needs.items() if amount * replicas > limit.hard]:
             for limit in short:
                 fitting = limit.hard // needs[limit]
-                yield f"only {fitting} of its {replicas} replicas fit in the quota {_limit_text(limit)}"
+                yield f"only {fitting} of its {replicas} replicas fit in the quota {limit_text(limit)}"
         elif needs and _must_surge(request.obj):
             for (limit, amount), used in zip(needs.items(), self._used(tenant, list(needs)), strict=True):
                 others = max(0, (used or 0) - amount * before)
                 if others + amount * (replicas + 1) > limit.hard:
                     yield (
-                        f"a rolling update has no room to surge under the quota {_limit_text(limit)}, "
+                        f"a rolling update has no room to surge under the quota {limit_text(limit)}, "
                         "and will stall. Set maxUnavailable to 1, or ask for more"
                     )

@@ -1,10 +1,11 @@
 """Measures live objects against limits that are not in force yet."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from enforcement.quota.limits import Limit, limits_in, namespace_limit, shared_limits
-from enforcement.quota.usage import usage_of
+from enforcement.quota.usage import Usage, usage_of
+from enforcement.rules.base import Findings
 from tenants.cluster.resources import Resource
 from tenants.labels import Object
 from tenants.spec import quantity
@@ -18,6 +19,18 @@ def own_limits(spec: TenantSpec, namespace: str) -> list[Limit]:
     if cap := spec.namespace_options.caps.get(namespace):
         items.append(QuotaItem.model_construct(hard=cap.hard))
     return [limit for item in items for limit in limits_in(item, namespace)]
+
+
+def limit_text(limit: Limit) -> str:
+    return f"{limit.key}={limit.text}" + (f" of namespace {limit.namespace}" if limit.namespace else "")
+
+
+def oversized(noun: str, usage: Usage, limits: Iterable[Limit]) -> Findings:
+    """The limits that one object would exceed by itself."""
+    for limit in limits:
+        if (amount := limit.amount_in(usage)) > limit.hard:
+            needs = f"one {noun} needs {limit.render(amount)}, and the whole quota is {limit_text(limit)}"
+            yield f"{limit.counter} {limit.namespace}", needs
 
 
 def used_under(limit: Limit, objects: Mapping[Resource, list[Object]], quotas: list[Object]) -> int | None:

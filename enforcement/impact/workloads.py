@@ -10,12 +10,13 @@ from enforcement.feed import lasting_name
 from enforcement.hosts.addresses import WITH_HOSTNAMES
 from enforcement.hosts.claims import Holder, Holders, claims_of
 from enforcement.hosts.rivals import Rivals
+from enforcement.impact.native import NativeAdmission
 from enforcement.rules.base import Case, Facts, Rule
 from enforcement.stamping import NONE, merge_into, restamp
 from enforcement.templates import pod_from
 from enforcement.verdict import Violation
 from tenants.cluster.resources import PODS, WORKLOADS, Resource
-from tenants.labels import Object, is_terminating
+from tenants.labels import Object, is_terminating, labels_of
 from tenants.spec.tenant import TenantSpec
 
 # A controller's pod has today's defaults in it, which its successor would not. Its template is judged
@@ -46,7 +47,10 @@ def is_live(obj: Object) -> bool:
 
 
 def _has_judged_owner(obj: Object) -> bool:
-    return any(each["kind"] in _JUDGED_BY_TEMPLATE for each in obj["metadata"].get("ownerReferences") or ())
+    kinds = {each["kind"] for each in obj["metadata"].get("ownerReferences") or ()}
+    if "pod-template-hash" not in labels_of(obj):  # no Deployment stands behind its ReplicaSet
+        kinds.discard("ReplicaSet")
+    return not kinds.isdisjoint(_JUDGED_BY_TEMPLATE)
 
 
 class Judge:
@@ -65,13 +69,15 @@ class Judge:
         self._tenant_of = tenant_of
         self._holders_of = holders_of
 
-    def objections(self, objects: Mapping[Resource, list[Object]]) -> list[Objection]:
+    def objections(
+        self, objects: Mapping[Resource, list[Object]], native: NativeAdmission | None = None
+    ) -> list[Objection]:
         """To the objects of one namespace. A workload's pods do not repeat what is said of it."""
         found = [
             Objection(resource.kind, lasting_name(obj["metadata"]), violation)
             for resource, listed in objects.items()
             for obj in filter(is_live, listed)
-            for violation in self._violations(resource, obj)
+            for violation in self._violations(resource, obj, native)
         ]
         of_workloads: dict[Violation, list[str]] = {}
         for each in found:
@@ -95,7 +101,9 @@ class Judge:
     def _is_own(self, holder: Holder) -> bool:
         return self._tenant_of(holder.namespace) == self._blank.tenant
 
-    def _violations(self, resource: Resource, obj: Object) -> Iterator[Violation]:
+    def _violations(
+        self, resource: Resource, obj: Object, native: NativeAdmission | None
+    ) -> Iterator[Violation]:
         case = replace(
             self._blank,
             resource=resource.qualified,
@@ -112,6 +120,8 @@ class Judge:
             case.rivals = self._rivals_of(case)
         merge_into(case.obj, restamp(case.obj, NONE))
         case.obj = self._engine.filled(case)
-        for violation in self._engine.violations(case):
+        violations = self._engine.violations(case)
+        violations += native.violations(case.resource, case.obj) if native else ()
+        for violation in violations:
             if resource != PODS or violation.rule in _ON_CONTAINERS or not _has_judged_owner(obj):
                 yield violation

@@ -27,7 +27,7 @@ def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
     }
 
 
-def _pod_security(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
+def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
     """A mode or an exception falls back to the default, which never lowers a level that an operator set."""
     mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
     is_stricter = labels_of(namespace).get(key) == "restricted" and key not in stamped_keys(
@@ -55,7 +55,7 @@ def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
         labels[ours.CAPSULE_TENANT] = tenant.name
     if not spec.backup:
         labels[ours.NO_BACKUP] = "true"
-    labels |= _pod_security(spec, namespace, now)
+    labels |= pod_security_labels(spec, namespace, now)
     # The API server's PodNodeSelector plugin, where it is on, knows no mode but refusing.
     if spec.node_selector and spec.mode_of("nodeSelector", name_of(namespace), now) == "Enforce":
         annotations[NODE_SELECTOR] = ",".join(

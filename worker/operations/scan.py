@@ -11,11 +11,12 @@ from enforcement.facts import ClusterFacts
 from enforcement.hosts.claims import Holders
 from enforcement.hosts.index import HostIndex, NotIndexedError
 from enforcement.impact.limits import own_limits, used_under
-from enforcement.impact.workloads import Judge
+from enforcement.impact.native import NativeAdmission
+from enforcement.impact.workloads import Judge, is_live
 from enforcement.quota.limits import Limit, namespace_limit, shared_limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
-from tenants.cluster.resources import NAMESPACES, RESOURCE_QUOTAS, SCANNED, Resource
+from tenants.cluster.resources import LIMIT_RANGES, NAMESPACES, PODS, RESOURCE_QUOTAS, SCANNED, Resource
 from tenants.connections import ledger_redis
 from tenants.labels import TENANT, Object, name_of
 from tenants.models import Operation
@@ -33,17 +34,20 @@ class _Progress(Scan):
     last: str = ""
     """The last namespace that is done, in the order of names."""
     totals: dict[int, int] = {}
-    """By position among the shared limits."""
+    remade_totals: dict[int, int] = {}
+    """By position among the shared limits: as the pods are, and with the limit ranges' defaults."""
 
     def skip(self, what: str) -> None:
         if what not in self.not_evaluated:
             self.not_evaluated.append(what)
 
-    def compare(self, limit: Limit, used: int) -> None:
-        if used > limit.hard:
+    def compare(self, limit: Limit, used: int, remade: int = 0) -> None:
+        if max(used, remade) > limit.hard:
             where = [f"namespace {limit.namespace}"] * bool(limit.namespace) + list(
                 map(str, limit.requirements)
             )
+            if used <= limit.hard:
+                used, where = remade, [*where, "once the pods are made again with the limit ranges' defaults"]
             self.shortfalls.append(
                 Shortfall(key=limit.key, where=", ".join(where), hard=limit.text, used=limit.render(used))
             )
@@ -62,8 +66,9 @@ class _Scanner:
         facts, tenants = ClusterFacts(cluster()), cache(tenant_of_namespace)
         facts.read_once()
         self._spec, self._progress, self._index = proposed, progress, HostIndex(ledger_redis())
+        self._specs = (present, proposed)
         self._present, self._proposed = (
-            Judge(tenant, spec, facts, tenants, self._holders) for spec in (present, proposed)
+            Judge(tenant, spec, facts, tenants, self._holders) for spec in self._specs
         )
 
     def _holders(self, keys: Collection[str]) -> Holders:
@@ -73,11 +78,16 @@ class _Scanner:
             self._progress.skip("who else uses its hostnames, since the ledger is away")
             return {}
 
-    def scan(self, namespace: str) -> None:
-        progress = self._progress
+    def scan(self, found: Object) -> None:
+        progress, namespace = self._progress, name_of(found)
         objects, quotas = _objects_in(namespace), cluster().items(RESOURCE_QUOTAS, namespace)
-        known = {(kind, name, each.rule, each.key) for kind, name, each in self._present.objections(objects)}
-        for kind, name, (rule, key, message, mode) in self._proposed.objections(objects):
+        limit_ranges = cluster().items(LIMIT_RANGES, namespace)
+        before, after = (NativeAdmission(spec, found, limit_ranges) for spec in self._specs)
+        known = {
+            (kind, name, each.rule, each.key)
+            for kind, name, each in self._present.objections(objects, before)
+        }
+        for kind, name, (rule, key, message, mode) in self._proposed.objections(objects, after):
             if len(progress.findings) < MOST_FINDINGS:
                 is_new = (kind, name, rule, key) not in known
                 progress.findings.append(
@@ -93,27 +103,29 @@ class _Scanner:
                 )
             else:
                 progress.more_findings += 1
+        remade = objects | {PODS: [after.remade(pod) for pod in objects[PODS] if is_live(pod)]}
         for index, limit in enumerate(shared_limits(self._spec) + own_limits(self._spec, namespace)):
-            used = used_under(limit, objects, quotas)
+            used, later = used_under(limit, objects, quotas), used_under(limit, remade, quotas) or 0
             if used is None:
                 progress.skip(f"the limit on {limit.key}, since nothing counts these yet")
             elif limit.namespace:
-                progress.compare(limit, used)
+                progress.compare(limit, used, later)
             else:
                 progress.totals[index] = progress.totals.get(index, 0) + used
+                progress.remade_totals[index] = progress.remade_totals.get(index, 0) + later
         progress.last = namespace
         progress.scanned += 1
 
 
-def _conclude(progress: _Progress, spec: TenantSpec) -> None:
+def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec) -> None:
     for index, limit in enumerate(shared_limits(spec)):
-        progress.compare(limit, progress.totals.get(index, 0))
+        progress.compare(limit, progress.totals.get(index, 0), progress.remade_totals.get(index, 0))
     if spec.namespace_options.quota is not None:
         progress.compare(
             namespace_limit(spec.namespace_options.quota), progress.namespace_count * quantity.ONE
         )
-    if spec.pod_security_level("Enforce") != "privileged":
-        progress.skip("podSecurity.level, which only the API server evaluates")
+    if spec.network_policies != present.network_policies:
+        progress.skip("the change to networkPolicies, since Allotment does not see traffic")
     for rule in spec.custom_rules:
         progress.skip(f"the custom rule {rule.name}, which only the API server evaluates")
 
@@ -125,14 +137,16 @@ def scan(operation: Operation) -> Object:
     spec = TenantSpec.model_validate(arguments.pop("spec"))
     only = arguments.pop("only", None)
     progress = _Progress.model_validate(operation.result or arguments)
-    names = sorted(map(name_of, cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")))
-    remaining = [name for name in names if name > progress.last and (only is None or name in only)]
+    namespaces = {name_of(each): each for each in cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")}
+    remaining = [
+        name for name in sorted(namespaces) if name > progress.last and (only is None or name in only)
+    ]
     progress.namespace_count = progress.scanned + len(remaining)
     scanner, deadline = _Scanner(tenant.name, tenant.spec, spec, progress), time.monotonic() + SLICE_SECONDS
     while remaining:
-        scanner.scan(remaining.pop(0))
+        scanner.scan(namespaces[remaining.pop(0)])
         if remaining and time.monotonic() > deadline:
             Operation.objects.waiting().filter(pk=operation.pk).update(result=progress.as_json())
             raise BusyError(tenant.name)
-    _conclude(progress, spec)
+    _conclude(progress, tenant.spec, spec)
     return Scan.model_validate(progress.model_dump()).as_json()
