@@ -17,10 +17,18 @@ from tenants.spec.quotas import QuotaItem
 from tenants.spec.regexes import allowing_regexes, as_whole, is_partial
 from tenants.spec.tenant import TenantSpec
 
+# Kinds that no quota counts, but that a custom rule can check.
+_NEVER_COUNTED = ("events", "bindings")
+
 
 def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError]:
     found = chain(
-        _keys(spec), _must_haves(spec), partial_regexes(spec), _rules(spec), _roles(spec, bindable_roles)
+        _keys(spec),
+        _must_haves(spec),
+        partial_regexes(spec),
+        missing_kinds(spec),
+        _rules(spec),
+        _roles(spec, bindable_roles),
     )
     return list(islice(found, MOST_ERRORS))
 
@@ -105,6 +113,17 @@ def partial_regexes(spec: TenantSpec) -> Iterator[FieldError]:
             yield FieldError(
                 field, f"must match the whole value, and cannot as written; did you mean {whole}?"
             )
+
+
+def missing_kinds(spec: TenantSpec) -> Iterator[FieldError]:
+    """The API server takes a policy on any name, and then never has a request for it."""
+    for index, rule in enumerate(spec.custom_rules):
+        for resource in rule.resources:
+            if cannot_exist(resource) and resource not in _NEVER_COUNTED:
+                close = closest(resource)
+                hint = f"did you mean {close}?" if close else "write it as <plural>.<group>"
+                flaw = f"the rule {rule.name} checks no {resource}, since there is no such namespaced kind"
+                yield FieldError(f"spec.customRules[{index}].resources", f"{flaw}; {hint}")
 
 
 def _rules(spec: TenantSpec) -> Iterator[FieldError]:

@@ -12,7 +12,7 @@ from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
 from tenants.labels import Object, name_of
 from tenants.queue import Task
 from tenants.spec import quantity
-from tenants.spec.advice import partial_regexes
+from tenants.spec.advice import missing_kinds, partial_regexes
 from tenants.spec.status import Condition, QuotaStatus, TenantStatus, UnreadyNamespace
 from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
@@ -70,7 +70,7 @@ class StatusMaker:
             "isolation, so some pods get only the traffic that its own policies allow"
             for name in sorted(self._drift.over_isolated.intersection(names))[:_MOST_NAMED]
         ]
-        findings.notices += map(str, partial_regexes(tenant.spec))
+        findings.notices += map(str, (*partial_regexes(tenant.spec), *missing_kinds(tenant.spec)))
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
         shared = tenant.spec.resource_quotas.scope == "Tenant"
