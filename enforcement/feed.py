@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 import msgspec
 from redis import Redis, RedisError
 
+from enforcement.namespaces.admission import as_requested
 from enforcement.request import Request
 from enforcement.verdict import Violation
+from tenants.spec.quota_keys import NAMESPACES
 
 STREAM = "allotment:refusals"
 _STREAM_LENGTH = 10_000
@@ -53,6 +55,13 @@ def lasting_name(metadata: dict[str, Any]) -> str:
     return str(metadata.get("name", ""))
 
 
+def _who(request: Request) -> str:
+    """The person whose order it is, where the worker creates a namespace for them."""
+    if request.resource == NAMESPACES and request.obj is not None and request.old is None:
+        return as_requested(request, request.obj)[0].username
+    return request.caller.username
+
+
 def _text(value: str) -> str:
     return value[:_LONGEST_TEXT].replace("\0", "")
 
@@ -65,7 +74,7 @@ class FeedWriter:
 
     def record(self, request: Request, tenant: str, violations: Sequence[Violation]) -> None:
         name = lasting_name((request.obj or request.old or {}).get("metadata", {}))
-        place = (tenant, request.namespace, request.caller.username, request.resource, name)
+        place = (tenant, request.namespace, _who(request), request.resource, name)
         with self._lock:
             for each in violations[:_MOST_PER_REQUEST]:
                 occurrence = Occurrence._make(map(_text, (*place, each.rule, each.mode, each.key)))

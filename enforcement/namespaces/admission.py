@@ -26,7 +26,7 @@ from tenants.labels import (
 )
 
 
-def _as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
+def as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
     """The person for whom the worker acts, and the namespace without the annotation that names them."""
     annotations = dict(annotations_of(namespace))
     if request.caller.username != config().service_account("worker") or REQUESTED_BY not in annotations:
@@ -43,7 +43,7 @@ class NamespaceAdmission:
     def mutate(self, request: Request) -> Allowed:
         """Gives a new namespace its labels at birth, so that no write in it goes unchecked."""
         assert request.obj is not None
-        tenant = self._assign(*_as_requested(request, request.obj))
+        tenant = self._assign(*as_requested(request, request.obj))
         if tenant is None:
             return Allowed()
         # The caller's values stay, so that validation can say what is wrong with them. Their list of
@@ -63,7 +63,7 @@ class NamespaceAdmission:
     def validate(self, request: Request) -> Allowed:
         if request.old is None:
             assert request.obj is not None
-            caller, namespace = _as_requested(request, request.obj)
+            caller, namespace = as_requested(request, request.obj)
             return self._create(replace(request, caller=caller), namespace)
         name = tenant_of(request.old)
         if request.obj is None:

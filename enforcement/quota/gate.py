@@ -50,6 +50,18 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
     return Violation(RULE, limit.key + where, f"exceeded quota{where}: {figures}")
 
 
+def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
+    """A request raises neither a cap nor a limit that has scopes."""
+    url = config().tenant_url(tenant)
+
+    def remedy(limit: Limit) -> str:
+        if limit.namespace:
+            return f"An owner can raise the namespace's cap at {url}namespaces/{limit.namespace}/"
+        return f"An admin can raise it at {url}" if limit.requirements else f"Ask for more at {url}"
+
+    return "; ".join(dict.fromkeys(map(remedy, exceeded)))
+
+
 def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
     """Native quota would refuse this pod after us, and each retry would hold a reservation."""
     limited = {limit.counter for limit in limits if in_scope(scope_class, limit.requirements)}
@@ -115,7 +127,7 @@ class QuotaGate:
             raise StaleTenantError(tenant.name)
         if outcome is Outcome.EXCEEDED:
             violations = [_exceeded(limit, others, usage, before) for limit, others in exceeded]
-            raise refusal(tenant.name, violations, f"Ask for more at {config().tenant_url(tenant.name)}")
+            raise refusal(tenant.name, violations, _advice(tenant.name, [limit for limit, _ in exceeded]))
         return self._without_ledger(tenant, write, outcome, limited=bool(limits))
 
     def adopt(self, tenant: Tenant) -> None:

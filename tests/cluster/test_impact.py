@@ -25,6 +25,10 @@ def preview(team, **fields):
     return scanned(team, "POST", "preview", json=manifest(team.name, team.spec | fields))
 
 
+def limit_range(**amounts):
+    return {"limitRanges": {"items": [{"limits": [{"type": "Container", **amounts}]}]}}
+
+
 def findings(scan):
     return sorted((each["kind"], each["name"], each["rule"], each["isNew"]) for each in scan["findings"])
 
@@ -59,6 +63,18 @@ def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
             "web-*": (controller, "containerRegistries", "Enforce", 3),
         },
     )
+
+
+def test_a_refused_order_names_the_person_and_a_rule_on_no_kind_shows_in_the_status(platform):
+    rule = {"name": "few", "resources": ["deployments"], "expression": "false"}
+    team = platform.team({"namespaceOptions": {"quota": 0}, "customRules": [rule]})
+    assert [each.rpartition("; ")[2] for each in team.status()["notices"]] == [
+        "did you mean deployments.apps?"
+    ]
+    order = platform.api("POST", f"tenants/{team.name}/namespaces/", json={"name": f"{team.name}-dev"})
+    assert "exceeded quota" in platform.outcome(order)
+    listed = eventually(lambda: platform.api("GET", f"tenants/{team.name}/refusals/").json()["results"])
+    assert [each["who"] for each in listed] == ["service:sandbox"]
 
 
 class TestScans:
@@ -107,13 +123,36 @@ class TestScans:
         )
         assert [each for each in scan["findings"] if each["isNew"]] == []
 
+    def test_a_preview_finds_what_kubernetes_itself_would_refuse(self, team):
+        def new(**changes):
+            found = preview(team, **changes)["findings"]
+            return sorted((each["name"], each["mode"], each["message"]) for each in found if each["isNew"])
+
+        cpu = quota({"pods": 10, "requests.cpu": 10})
+        assert new(**cpu) == [("solo", "Enforce", "failed quota: must specify requests.cpu for: app")]
+        assert new(**cpu, **limit_range(defaultRequest={"cpu": "1"})) == []
+        assert new(**limit_range(max={"cpu": "500m"}))[-1] == (
+            "web",
+            "Enforce",
+            "container app: the maximum cpu is 500m, and its request is 1",
+        )
+        for mode in ("Enforce", "Warn"):
+            modes = team.spec["ruleModes"] | {"podSecurity": mode}
+            found = new(podSecurity={"level": "restricted"}, ruleModes=modes)
+            assert [each[:2] for each in found] == [("solo", mode), ("web", mode)]
+            assert found[0][2].startswith("Pod Security restricted needs runAsNonRoot: true")
+
+    def test_a_preview_counts_the_defaults_that_pods_would_get(self, team):
+        scan = preview(team, **quota({"requests.cpu": "2500m"}), **limit_range(defaultRequest={"cpu": "1"}))
+        assert [(each["used"], "defaults" in each["where"]) for each in scan["shortfalls"]] == [("3", True)]
+
     def test_a_preview_finds_limits_below_usage_and_says_what_it_cannot_know(self, team):
         caps = {team.namespaces[0]: {"hard": {"pods": 1}}}
         scan = preview(
             team,
             **quota({"pods": 3, "requests.cpu": "1500m", "secrets": 1}),
             namespaceOptions={"quota": 1, "caps": caps},
-            podSecurity={"level": "restricted"},
+            customRules=[{"name": "few", "resources": ["pods"], "expression": "true"}],
         )
         assert sorted(tuple(each.values()) for each in scan["shortfalls"]) == [
             ("namespaces", "", "1", "2"),
@@ -122,5 +161,5 @@ class TestScans:
         ]
         assert [each.partition(",")[0] for each in scan["notEvaluated"]] == [
             "the limit on secrets",
-            "podSecurity.level",
+            "the custom rule few",
         ]

@@ -213,6 +213,9 @@ def test_a_cap_keeps_one_namespace_from_starving_the_rest(platform):
         )
     )
     assert team.used() == {"pods": "1", "requests.cpu": "100m"}
+    page = f"{platform.sandbox['portal']}/tenants/{team.name}/namespaces/{dev}/"
+    with refused(f"limited pods=1. An owner can raise the namespace's cap at {page}"):
+        team.owner.rehearse(PODS, pod(dev, requests=CPU))
     for _ in range(3):
         team.owner.create(PODS, pod(prod, requests=CPU))
 

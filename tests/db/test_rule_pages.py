@@ -1,23 +1,30 @@
 """The rules' forms, the preview before saving, and the feed of refusals."""
 
+import re
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from enforcement import feed
+from enforcement.impact.changes import may_hurt
 from enforcement.request import Caller, Request
 from enforcement.verdict import Violation
 from portal.forms.rule_fields import read_selector, selector_text
 from portal.forms.rules import RulesForm
+from tenants.actions.operations import finish_operation
 from tenants.connections import connect
 from tenants.models import Operation, Refusal, Tenant
+from tenants.queries.scans import Scan, Shortfall
+from tenants.spec.advice import advise
+from tenants.spec.tenant import TenantSpec
 from tests.support.html import form_values, submit
 from tests.support.objects import user
 from tests.support.rules import EVERY_RULE
 from worker.sync import refusals
 
 EDIT = "/tenants/oil/edit/"
+LEVEL = "pod-security.kubernetes.io/enforce"
 PREVIEW = "Nothing is saved yet"
 
 
@@ -99,10 +106,54 @@ class TestPreview:
         page = submit(pages(admin), "/plans/small/edit/", **{"containerRegistries-allowed": "ghcr.io"})
         assert f"/tenants/oil/scans/{scan.pk}/" in page.text
 
+    @pytest.mark.parametrize(
+        ("change", "is_risky"),
+        [
+            ({"limitRanges": {"items": [{"limits": [{"type": "Container", "max": {"cpu": "1"}}]}]}}, True),
+            ({"namespaceOptions": {"additionalMetadata": {"labels": {LEVEL: "restricted"}}}}, True),
+            ({"namespaceOptions": {"additionalMetadata": {"labels": {"team": "oil"}}}}, False),
+        ],
+    )
+    def test_what_kubernetes_enforces_may_hurt_too(self, change, is_risky):
+        assert may_hurt(TenantSpec(), TenantSpec.model_validate(change)) == is_risky
+
+    @pytest.mark.parametrize(
+        ("scan", "headline"),
+        [
+            (Scan(), "No live object breaks the rules"),
+            (Scan(not_evaluated=["the custom rule few"]), "Not everything was checked"),
+            (
+                Scan(shortfalls=[Shortfall(key="pods", where="", hard="1", used="2")]),
+                "What is running does not fit in the limits",
+            ),
+        ],
+    )
+    def test_the_headline_gives_the_all_clear_only_when_all_is_clear(self, pages, owner, oil, scan, headline):
+        lookup = pages(owner).get("/tenants/oil/compliance/").context["lookup"]
+        finish_operation(lookup, result=scan.as_json())
+        assert re.findall("<h2>(.*?)</h2>", pages(owner).get(f"/tenants/oil/scans/{lookup.pk}/").text) == [
+            headline
+        ]
+
     def test_an_owner_cannot_read_what_an_admin_is_considering(self, pages, admin, owner, oil):
         submit(pages(admin), EDIT, pods="9")
         url = f"/tenants/oil/scans/{Operation.objects.get().pk}/"
         assert [pages(who).get(url).status_code for who in (admin, owner)] == [200, 404]
+
+
+@pytest.mark.parametrize(
+    ("resource", "meant"),
+    [
+        ("deployments", ["did you mean deployments.apps?"]),
+        ("pod", ["did you mean pods?"]),
+        ("widgets", ["write it as <plural>.<group>"]),
+        *((each, []) for each in ("deployments.apps", "events", "widgets.example.com")),
+    ],
+)
+def test_a_custom_rule_on_a_kind_that_cannot_exist_is_valid_and_warned_of(resource, meant):
+    rule = {"name": "few", "resources": [resource], "expression": "true"}
+    warnings = advise(TenantSpec.model_validate({"customRules": [rule]}), ())
+    assert [each.message.rpartition("; ")[2] for each in warnings] == meant
 
 
 class TestFeed:
@@ -138,6 +189,34 @@ class TestFeed:
         for url in ("", "refusals/", "namespaces/oil-dev/", "compliance/"):
             assert "nginx" not in pages(member).get(f"/tenants/oil/{url}").text
         assert Operation.objects.get(kind=Operation.Kind.SCAN).arguments["only"] == ["oil-prod"]
+
+    def test_a_search_stays_in_its_namespace(self, pages, member, oil):
+        page = pages(member).get("/tenants/oil/refusals/?namespace=oil-dev&page=2")
+        assert (form_values(page)["namespace"], "page" in form_values(page)) == (["oil-dev"], False)
+
+    @pytest.mark.parametrize(
+        ("scope", "unseen"),
+        [
+            ("Tenant", ["The cap of oil-dev on Services (1)"]),
+            (
+                "Namespace",
+                [
+                    "Each namespace's limit on Pods (the fullest has ? of 10)",
+                    "The cap of oil-dev on Pods (2)",
+                    "The cap of oil-dev on Services (1)",
+                ],
+            ),
+        ],
+    )
+    def test_the_page_names_the_limits_whose_refusals_it_cannot_see(
+        self, pages, admin, make_tenant, scope, unseen
+    ):
+        caps = {"caps": {"oil-dev": {"hard": {"pods": 2, "services": 1}}}}
+        make_tenant(
+            "oil",
+            {"resourceQuotas": {"scope": scope, "items": [{"hard": {"pods": 10}}]}, "namespaceOptions": caps},
+        )
+        assert pages(admin).get("/tenants/oil/refusals/").context["native_limits"] == unseen
 
     def test_the_oldest_are_pruned_by_number_and_by_age(self, oil, refuse, monkeypatch):
         monkeypatch.setattr(refusals, "MOST_PER_TENANT", 3)
