@@ -26,6 +26,20 @@ def _askable(tenant: Tenant) -> dict[str, Gauge]:
     }
 
 
+def _outcome(asked: QuotaRequest, key: str) -> tuple[str, str]:
+    """What was granted of one limit, and why the limit is not that today."""
+    granted, limit = asked.granted.get(key), plain_limits(asked.tenant.spec).get(key)
+    if granted is None:
+        return "Nothing", ""
+    if asked.until and not asked.is_in_force:
+        return granted, "Ended"
+    if limit is None:
+        return granted, "No effect: there is no such limit now"
+    if quantity.parse(limit) > quantity.parse(granted):
+        return granted, f"No effect: the limit is {limit} anyway"
+    return granted, "" if quantity.parse(limit) == quantity.parse(granted) else f"The limit is {limit} now"
+
+
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     found = QuotaRequest.objects.visible_to(user_of(request)).search(
@@ -79,9 +93,10 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
         "is_open": is_open,
         "may_manage": found.tenant.is_managed_by(user),
         "rows": [
-            (label_for(key), gauges.get(key), found.before[key], found.asked[key], found.granted.get(key))
+            (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))
             for key in sorted(found.asked)
         ],
+        "standing": standing_of(found.tenant),
         "allocations": allocations(everyone) if everyone else [],
     }
     return render(request, "requests/detail.html", context)

@@ -114,6 +114,22 @@ def _approve(actor: Actor, request: QuotaRequest, amounts: dict[str, str], answe
     _close(actor, request, QuotaRequest.State.APPROVED, answer)
 
 
+def _grantable(request: QuotaRequest, amended: dict[str, str]) -> dict[str, str]:
+    """Without the limits that have gone meanwhile, and those that the admin left as they are."""
+    limits = plain_limits(request.tenant.spec)
+    amounts = {
+        key: text
+        for key, text in (request.asked | amended).items()
+        if key in limits
+        and quantity.parse(text) > min(map(quantity.parse, (limits[key], request.before[key])))
+    }
+    if not amounts:
+        is_gone = limits.keys().isdisjoint(request.asked)
+        cause = "the tenant no longer has these limits" if is_gone else "no amount is above its limit"
+        raise EditConflictError(f"approving {request} would raise nothing, since {cause}. Decline it instead")
+    return amounts
+
+
 def _end_grant(actor: Actor, request: QuotaRequest, answer: str) -> None:
     """Nothing is evicted. A cap that was set under the grant comes down with the limit."""
     tenant, request.is_in_force, request.until = request.tenant, False, timezone.now()
@@ -194,5 +210,5 @@ def decide_request(actor: Actor, request: QuotaRequest, decision: Decision) -> Q
     if errors:
         raise InvalidError(errors)
     request.until = datetime.fromtimestamp(end_of(decision.until), UTC) if decision.until else None
-    _approve(actor, request, request.asked | by_counter(decision.limits), decision.answer)
+    _approve(actor, request, _grantable(request, by_counter(decision.limits)), decision.answer)
     return request

@@ -85,6 +85,33 @@ def test_only_an_admin_ends_a_grant_early_and_only_once(call, api, pages, admin,
     assert (again.status_code, "has no grant in force" in again.text) == (409, True)
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "terms", "cause"),
+    [
+        ({}, {}, "no longer has these limits"),
+        (quota({"pods": 20}), {"limits": {"pods": 20}}, "no amount is above"),
+    ],
+)
+def test_an_approval_that_would_raise_nothing_is_refused(call, meanwhile, terms, cause):
+    apply(call, quota({"pods": 20}))
+    number = call("POST", "tenants/oil/requests/", {"limits": {"pods": 25}, "reason": "x"}).json()["id"]
+    apply(call, meanwhile)
+    answer = call("POST", f"requests/{number}/decision/", {"verdict": "approve", **terms})
+    assert (answer.status_code, cause in answer.text, QuotaRequest.objects.get().state) == (409, True, "open")
+
+
+def test_a_request_says_of_each_limit_what_came_of_it(call, pages, admin):
+    apply(call, quota({"pods": 20, "cpu": 1, "memory": "1Gi", "services": 1}))
+    number = approve(call, {"pods": 25, "cpu": 2, "memory": "2Gi", "services": 2}, limits={"services": 1})
+    apply(call, quota({"pods": 20, "cpu": 8, "services": 1}))
+    assert {row[0]: row[-1] for row in pages(admin).get(f"/requests/{number}/").context["rows"]} == {
+        "Services": ("Nothing", ""),
+        "Pods": ("25", ""),
+        "CPU requests": ("2", "No effect: the limit is 8 anyway"),
+        "Memory requests": ("2Gi", "No effect: there is no such limit now"),
+    }
+
+
 def test_an_end_in_the_past_is_refused(call, oil):
     number = call("POST", "tenants/oil/requests/", {"limits": {"pods": 99}, "reason": "x"}).json()["id"]
     answer = call("POST", f"requests/{number}/decision/", {"verdict": "approve", "until": "2020-01-31"})
