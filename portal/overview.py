@@ -43,7 +43,7 @@ class Allocation(Record):
 class Health(Record):
     name: str
     healthy: bool | None
-    """Null while Redis, which carries the heartbeats, is away."""
+    """Null while Redis, which carries the heartbeats, is away. Null for the cluster while the worker is."""
     replicas: int
     behind: str
     """What is waiting for it."""
@@ -61,6 +61,7 @@ def concerns(standings: list[Standing], user: User) -> list[Concern]:
         notes: list[tuple[Literal["error", "warning"], str]] = []
         if standing.state == "failed":
             notes.append(("error", standing.message))
+        notes += [("warning", each) for each in tenant.reported.notices]
         if offboarding := leaving.get(tenant.pk):
             when = f"being offboarded, with effect from {offboarding.due_at:%-d %b %Y}"
             notes.append(
@@ -157,7 +158,9 @@ def health(standings: list[Standing]) -> list[Health]:
     found = [Health(name="redis", healthy=now.replicas is not None, replicas=0, behind="")]
     for name, waiting in behind.items():
         replicas = 0 if now.replicas is None else now.replicas[name]
-        healthy = None if now.replicas is None else replicas > 0
+        # Only the worker asks the cluster.
+        is_unknown = now.replicas is None or (name == "cluster" and not now.replicas["worker"])
+        healthy = None if is_unknown else replicas > 0
         found.append(
             Health(
                 name=name,

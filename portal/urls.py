@@ -58,6 +58,7 @@ tenant_patterns: list[URLPattern | URLResolver] = [
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("banners/", home.banners, name="banners"),
     path("login/", auth.login_page, name="login"),
     path("oidc/authenticate/", login_not_required(auth.Start.as_view()), name="oidc_authentication_init"),
     path("oidc/callback/", login_not_required(auth.Callback.as_view()), name="oidc_authentication_callback"),

@@ -61,10 +61,13 @@ def visible_namespace(request: HttpRequest, name: str, namespace: str) -> Namesp
     return existing(visible_tenant(request, name).namespaces, name=namespace)
 
 
-def inspect_namespace(request: HttpRequest, namespace: Namespace) -> Operation:
+def inspect_namespace(request: HttpRequest, namespace: Namespace, **arguments: str) -> Operation:
+    """An answer from moments ago is used again, unless it was asked for with other arguments."""
     if not namespace.is_open_to(user_of(request)):
         raise PermissionDenied(f"Your role in {namespace.tenant} does not cover namespace {namespace}.")
-    return look_up(actor_of(request), Operation.Kind.INSPECT_NAMESPACE, namespace.tenant, namespace.name)
+    return look_up(
+        actor_of(request), Operation.Kind.INSPECT_NAMESPACE, namespace.tenant, namespace.name, **arguments
+    )
 
 
 def visible_request(request: HttpRequest, request_id: int) -> QuotaRequest:

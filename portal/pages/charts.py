@@ -1,14 +1,17 @@
 """A usage series as SVG paths, in a box of WIDTH by HEIGHT."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from math import ceil
 
 from portal.pages.gauges import Gauge
 from tenants.queries.history import Point
 
 WIDTH, HEIGHT = 600, 150
 _HEADROOM = 6
+_COLUMNS = 60
+_DAY = 86400
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Chart:
     area: str
     used: str
     limit: str
+    columns: list[str]
+    """What each of some equally wide strips says when the pointer is over it."""
 
 
 def runs(points: list[Point]) -> list[list[Point]]:
@@ -30,6 +35,21 @@ def runs(points: list[Point]) -> list[list[Point]]:
         else:
             found.append([point])
     return found
+
+
+def _columns(points: list[Point], start: datetime, end: datetime, gauge: Gauge) -> list[str]:
+    width = (end - start) / _COLUMNS
+    peaks: dict[int, Point] = {}
+    for point in points:
+        for column in range((point.at - start) // width, min(_COLUMNS, ceil((point.until - start) / width))):
+            if column not in peaks or point.used >= peaks[column].used:
+                peaks[column] = point
+
+    def words(point: Point) -> str:
+        when = f"{point.at:%-d %b %Y}" if point.seconds >= _DAY else f"{point.at:%-d %b, %H:%M} UTC"
+        return f"{when}: {replace(gauge, used=point.used, hard=point.hard).reading}"
+
+    return [words(peaks[column]) if column in peaks else "Not measured" for column in range(_COLUMNS)]
 
 
 def draw(name: str, points: list[Point], start: datetime, end: datetime) -> Chart:
@@ -58,4 +78,5 @@ def draw(name: str, points: list[Point], start: datetime, end: datetime) -> Char
         area="".join(f"{line}V{HEIGHT}H{x(run[0].at)}Z" for run, line in lines),
         used="".join(line for _, line in lines),
         limit="".join(steps(run, lambda point: point.hard) for run in limited),
+        columns=_columns(points, start, end, peak),
     )

@@ -7,6 +7,7 @@ from typing import Self
 from enforcement.quota.limits import requirements_of
 from portal.standing import Standing
 from tenants.declared.limits import counter_of
+from tenants.queries.history import FULLEST, limits_no_pods, recent_pod_usage
 from tenants.spec import quantity, quota_keys
 
 _NEAR = 80
@@ -91,12 +92,17 @@ def quota_gauges(standing: Standing) -> list[Gauge]:
     quotas, gauges = standing.tenant.spec.resource_quotas, []
     per_namespace = quotas.scope == "Namespace"
     for item, status in zip(quotas.items, standing.quotas, strict=True):
-        notes = [*map(str, requirements_of(item)), *(["In the fullest namespace"] if per_namespace else [])]
+        notes = [*map(str, requirements_of(item)), *([FULLEST.capitalize()] if per_namespace else [])]
         amounts = status.fullest if per_namespace else status.used
         gauges += [
             Gauge.from_text(key, amounts.get(key), text, ", ".join(notes)) for key, text in item.hard.items()
         ]
     return gauges
+
+
+def unlimited_gauges(standing: Standing) -> list[Gauge]:
+    usage = recent_pod_usage(standing.tenant) if limits_no_pods(standing.tenant) else {}
+    return [Gauge.of(name, used, None, "No limit. Peak of the last minutes") for name, used in usage.items()]
 
 
 def summary_gauges(standing: Standing) -> list[Gauge | None]:

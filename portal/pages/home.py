@@ -1,15 +1,19 @@
 """The first page: a dashboard for admins and auditors, and their tenants for everyone else."""
 
+from http import HTTPStatus
+
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from portal.health import pulse
 from portal.overview import allocations, concerns, health
 from portal.pages.gauges import summary_gauges
-from portal.pages.rendering import page_of
-from portal.pages.tenants import table_rows
+from portal.pages.rendering import page_of, render_live
+from portal.pages.tenants import LIST_POLL_SECONDS, table_rows
 from portal.standing import standings
-from portal.visitor import user_of
+from portal.visitor import param, user_of
 from tenants.models import QuotaRequest, Tenant
 
 _MOST_SHOWN = 12
@@ -29,7 +33,9 @@ def home(request: HttpRequest) -> HttpResponse:
     }
     if not user.sees_all:
         cards = [(each, filter(None, summary_gauges(each))) for each in found[:_MOST_SHOWN]]
-        return render(request, "home/tenants.html", context | {"cards": cards})
+        return render_live(
+            request, "home/index.html", "home/tenants.html", context | {"cards": cards}, LIST_POLL_SECONDS
+        )
     fullest = sorted(found, key=lambda each: -max(gauge.percent for gauge in summary_gauges(each) if gauge))
     platform = {
         "rows": table_rows(fullest[:_FULLEST]),
@@ -37,4 +43,16 @@ def home(request: HttpRequest) -> HttpResponse:
         "allocations": allocations(found),
         "health": health(found),
     }
-    return render(request, "home/dashboard.html", context | platform)
+    return render_live(
+        request, "home/index.html", "home/dashboard.html", context | platform, LIST_POLL_SECONDS
+    )
+
+
+@login_not_required
+@require_safe
+def banners(request: HttpRequest) -> HttpResponse:
+    """Every page polls this. It never sends a lapsed login away, which would lose a half-filled form."""
+    now, shown = pulse(), (param(request, "outage"), param(request, "unchecked"))
+    if not request.user.is_authenticated or shown == (now.outage, str(now.is_enforcement_off)):
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    return render(request, "parts/banners.html")

@@ -1,27 +1,46 @@
 """A namespace's page, and creating, capping and deleting one."""
 
+import time
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
 from enforcement.quota.limits import requirements_of
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.namespace import CapForm, NamespaceForm
 from portal.pages.gauges import Gauge, label_for
-from portal.pages.rendering import render_lookup, submitted, tenant_context, went_through
+from portal.pages.rendering import (
+    digest_of,
+    render_live,
+    render_lookup,
+    submitted,
+    tenant_context,
+    went_through,
+)
 from portal.pages.rules import RECENT_REFUSALS
 from portal.pages.tenant_editing import save_spec
 from portal.standing import standing_of
-from portal.visitor import actor_of, inspect_namespace, managed_tenant, param, user_of, visible_namespace
+from portal.visitor import (
+    actor_of,
+    inspect_namespace,
+    managed_tenant,
+    param,
+    user_of,
+    visible_namespace,
+    visible_tenant,
+)
 from tenants.actions.operations import FinalizerChoice, create_namespace, delete_namespace, remove_finalizer
-from tenants.models import Refusal
+from tenants.models import Namespace, Refusal
 from tenants.queries.allowances import allowances
 from tenants.queries.lookups import Inspection
 from tenants.spec.errors import validate
 from worker.desired.objects import quota_name
 
+_DELETION_POLL_SECONDS = 10
 _COMMANDS = (
     "kubectl config set-context --current --namespace {}",
     "kubectl get all -n {}",
@@ -30,8 +49,18 @@ _COMMANDS = (
 )
 
 
+def _as_of(row: Namespace) -> str:
+    """Differs whenever the cluster is worth asking again. Nothing tells of a deletion's progress."""
+    return digest_of(str([row.tenant.status, row.terminating and time.time() // _DELETION_POLL_SECONDS]))
+
+
 @require_safe
 def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        tenant = visible_tenant(request, name)
+        if not tenant.namespaces.filter(name=namespace).exists():
+            messages.info(request, f"Namespace {namespace} is no longer in {name}.")
+            return HttpResponseClientRedirect(tenant.get_absolute_url())
     row = visible_namespace(request, name, namespace)
     standing, cap = standing_of(row.tenant), row.tenant.spec.namespace_options.caps.get(namespace)
     context = tenant_context(request, standing) | {
@@ -44,8 +73,9 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             :RECENT_REFUSALS
         ],
         "commands": [command.format(namespace) for command in _COMMANDS],
+        "as_of": _as_of(row),
     }
-    return render(request, "namespaces/detail.html", context)
+    return render_live(request, "namespaces/detail.html", "namespaces/detail_live.html", context)
 
 
 @require_safe
@@ -69,7 +99,8 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         may_manage = row.tenant.is_managed_by(user_of(request))
         return result | {"gauges": gauges, "namespace": row, "may_manage": may_manage}
 
-    return render_lookup(request, inspect_namespace(request, row), "namespaces/inside.html", context)
+    lookup = inspect_namespace(request, row, as_of=_as_of(row))
+    return render_lookup(request, lookup, "namespaces/inside.html", context)
 
 
 @require_safe

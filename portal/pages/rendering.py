@@ -44,13 +44,22 @@ def tenant_context(request: HttpRequest, standing: Standing) -> dict[str, Any]:
     }
 
 
-def render_live(request: HttpRequest, page: str, part: str, context: dict[str, Any]) -> HttpResponse:
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def render_live(
+    request: HttpRequest, page: str, part: str, context: dict[str, Any], seconds: int = 1
+) -> HttpResponse:
     """A page with a part that polls. An unchanged part is not sent, so focus and selection stay."""
+    query = request.GET.copy()
+    seen = query.pop("seen", None)  # or the part would take it for a filter
+    request.GET = query  # type: ignore[assignment]
     html = render_to_string(part, context, request)
-    context |= {"live": html, "digest": hashlib.sha256(html.encode()).hexdigest()[:16]}
+    context |= {"live": html, "digest": digest_of(html), "seconds": seconds}
     if "HX-Request" not in request.headers:
         return render(request, page, context)
-    if request.GET.get("seen") == context["digest"]:
+    if seen == [context["digest"]]:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
     return render(request, "parts/live.html", context)
 

@@ -1,13 +1,15 @@
 """The list of tenants, and the tabs of one."""
 
+from datetime import timedelta
 from itertools import chain
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from portal.pages.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges
+from portal.pages.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
 from portal.pages.rendering import page_of, render_live, tenant_context
 from portal.pages.rules import RECENT_REFUSALS
 from portal.standing import Standing, standing_of, standings
@@ -23,6 +25,11 @@ from tenants.spec.selector_text import parse_selector
 
 # Any change to a ReplicaSet puts it back in its controller's queue, and restarts no pod.
 RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%s)" -n NAMESPACE'
+# Lists read many tenants, so they poll less often than one tenant's page.
+LIST_POLL_SECONDS = 5
+# Long enough for whoever asked to come back from a weekend.
+_SETBACKS_SHOWN_FOR = timedelta(days=7)
+_MOST_SETBACKS = 5
 
 
 def table_rows(found: list[Standing]) -> list[tuple[Standing, list[str], list[Gauge | None]]]:
@@ -44,13 +51,13 @@ def index(request: HttpRequest) -> HttpResponse:
     try:
         tenants = tenants.labelled(parse_selector(param(request, "labels"), "Labels"))
     except InvalidError as error:
-        messages.error(request, str(error))
+        if "HX-Request" not in request.headers:  # a poll shows no messages, so they would pile up
+            messages.error(request, str(error))
         tenants = tenants.none()
     page = page_of(request, tenants)
     choices = {"plans": Plan.objects.values_list("name", flat=True), "sources": Tenant.Source.choices}
-    return render(
-        request, "tenants/index.html", {"rows": table_rows(standings(list(page))), "page": page} | choices
-    )
+    context = {"rows": table_rows(standings(list(page))), "page": page} | choices
+    return render_live(request, "tenants/index.html", "tenants/index_live.html", context, LIST_POLL_SECONDS)
 
 
 def _people(tenant: Tenant) -> list[tuple[Subject, str, str]]:
@@ -64,12 +71,22 @@ def _people(tenant: Tenant) -> list[tuple[Subject, str, str]]:
     return [(subject, role, called.get((subject.kind, subject.name), "")) for subject, role in roles]
 
 
+def _setbacks(tenant: Tenant) -> dict[str, object]:
+    """What was asked for and did not happen. The answer may have come after the asker left."""
+    since, latest = timezone.now() - _SETBACKS_SHOWN_FOR, tenant.quota_requests.first()
+    declined = tenant.quota_requests.filter(state=QuotaRequest.State.DECLINED, decided_at__gte=since).first()
+    return {
+        "unsuccessful": Operation.objects.filter(tenant=tenant).unsuccessful_since(since)[:_MOST_SETBACKS],
+        "declined": declined if declined == latest else None,
+    }
+
+
 @require_safe
 def overview(request: HttpRequest, name: str) -> HttpResponse:
     standing, query = standing_of(visible_tenant(request, name)), param(request, "q").lower()
     context = tenant_context(request, standing) | {
         "tab": "overview",
-        "gauges": [namespace_gauge(standing), *quota_gauges(standing)],
+        "gauges": [namespace_gauge(standing), *quota_gauges(standing), *unlimited_gauges(standing)],
         "retry_command": RETRY_COMMAND,
         "namespaces": page_of(request, [each for each in standing.namespaces if query in each.row.name]),
         "waiting": Operation.objects.orders().waiting().filter(tenant=standing.tenant),
@@ -81,6 +98,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "people": _people(standing.tenant),
         "protections": protections(standing.tenant.spec),
     }
+    context |= _setbacks(standing.tenant)
     return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
 
 

@@ -14,6 +14,8 @@ from portal.usage_export import usage_csv
 from portal.visitor import param, unheeded_params, visible_tenant
 from tenants.queries.history import PERIODS, usage_history
 
+_SHORTEST = timedelta(minutes=1)
+
 
 def _period(request: HttpRequest) -> str:
     return period if (period := param(request, "period")) in PERIODS else "week"
@@ -22,14 +24,18 @@ def _period(request: HttpRequest) -> str:
 @require_safe
 def history(request: HttpRequest, name: str) -> HttpResponse:
     tenant, period, end = visible_tenant(request, name), _period(request), timezone.now()
-    start = end - timedelta(days=PERIODS[period])
+    series = usage_history(tenant, period)
+    # From the first sample, or a young tenant's history would be a sliver at the edge.
+    start = min([end - _SHORTEST, *(points[0].at for points in series.values())])
+    span = end - start
     context = tenant_context(request, standing_of(tenant)) | {
         "tab": "usage",
         "period": period,
         "periods": PERIODS,
-        "ticks": [start, start + (end - start) / 2, end],
+        "ticks": [start, start + span / 2, end],
+        "tick_format": "j M, H:i" if span.days < 3 else "j M" if span.days < 90 else "M Y",
         "box": f"0 0 {WIDTH} {HEIGHT}",
-        "charts": [draw(key, points, start, end) for key, points in usage_history(tenant, period).items()],
+        "charts": [draw(key, points, start, end) for key, points in series.items()],
     }
     return render(request, "tenants/usage.html", context)
 

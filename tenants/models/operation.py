@@ -1,8 +1,9 @@
 import uuid
+from datetime import datetime
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tenants.models.tenant import Tenant
@@ -22,6 +23,15 @@ class OperationQuerySet(models.QuerySet["Operation"]):
 
     def due(self) -> Self:
         return self.waiting().exclude(retry_at__gt=timezone.now())
+
+    def unsuccessful_since(self, moment: datetime) -> Self:
+        """The latest first, and without those that were given again."""
+        again = Operation.objects.filter(
+            **{field: OuterRef(field) for field in ("tenant", "kind", "target")},
+            created_at__gt=OuterRef("created_at"),
+        )
+        ended = self.orders().filter(~Exists(again), state__in=UNSUCCESSFUL, finished_at__gte=moment)
+        return ended.select_related("actor").order_by("-finished_at")
 
     def rescues(self) -> Self:
         """People's own orders to take a namespace out of its tenant."""

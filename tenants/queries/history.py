@@ -5,9 +5,13 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from tenants.declared.limits import plain_limits
 from tenants.models import Tenant
 
 PERIODS = {"day": 1, "week": 7, "month": 30, "year": 365}
+ALWAYS_MEASURED = ("pods", "requests.cpu", "requests.memory")
+FULLEST = "in the fullest namespace"
+_RECENT = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,15 @@ def usage_history(tenant: Tenant, period: str) -> dict[str, list[Point]]:
         for name, (used, hard) in sample.readings.items():
             series.setdefault(name, []).append(Point(sample.at, sample.seconds, used, hard))
     return dict(sorted(series.items()))
+
+
+def limits_no_pods(tenant: Tenant) -> bool:
+    return plain_limits(tenant.spec).keys().isdisjoint(ALWAYS_MEASURED)
+
+
+def recent_pod_usage(tenant: Tenant) -> dict[str, int]:
+    """The peaks of the latest span in which the pods were measured."""
+    for sample in tenant.samples.filter(at__gte=timezone.now() - _RECENT).reverse():
+        if all(name in sample.readings for name in ALWAYS_MEASURED):
+            return {name: sample.readings[name][0] for name in ALWAYS_MEASURED}
+    return {}

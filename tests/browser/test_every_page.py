@@ -7,6 +7,7 @@ from tests.support.routes import ROUTES
 from tests.support.urls import all_routes, url_for
 
 NOT_PAGES = (
+    "banners",
     "kubeconfig",
     "tenant-usage-csv",
     "namespace-inside",

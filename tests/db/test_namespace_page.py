@@ -50,3 +50,11 @@ def test_a_member_looks_only_into_the_namespaces_of_their_role(
     ):
         assert (answer.status_code < 400, "does not cover" not in answer.text) == (may_look, may_look)
     assert Operation.objects.exists() == may_look
+
+
+def test_the_cluster_is_asked_again_once_the_tenants_status_has_changed(pages, owner, oil):
+    browser, path = pages(owner), "/tenants/oil/namespaces/oil-dev/inside/"
+    for generation, lookups in ((1, 1), (1, 1), (2, 2)):
+        oil.note(status={"observedGeneration": generation})
+        browser.get(path)
+        assert Operation.objects.count() == lookups

@@ -2,9 +2,11 @@
 
 import csv
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 import pytest
 import yaml
+from django.apps import apps
 from django.core.management import call_command
 from django.utils import timezone
 
@@ -65,6 +67,21 @@ def test_health_names_who_is_silent_and_what_waits(api, pages, admin, oil, make_
     assert "watcher is not running" in pages(admin).get("/tenants/").text
 
 
+@pytest.mark.parametrize(("alive", "cluster"), [("watcher", None), ("worker", False)])
+def test_the_cluster_is_called_down_only_by_a_worker_that_has_asked_it(api, admin, alive, cluster):
+    heartbeats.beat(alive, "one")
+    health = {each["name"]: each["healthy"] for each in api(admin)("GET", "dashboard/").json()["health"]}
+    assert health["cluster"] is cluster
+
+
+def test_the_banner_is_sent_when_it_has_changed_and_never_to_a_stranger(client, pages, owner):
+    shown = {"outage": "Allotment's worker is not running", "unchecked": "False"}
+    assert pages(owner).get("/banners/", shown).status_code == 204
+    assert "worker is not running" in pages(owner).get("/banners/", shown | {"outage": ""}).text
+    lapsed = client.get("/banners/", headers={"HX-Request": "true"})
+    assert (lapsed.status_code, "HX-Refresh" in lapsed) == (204, False)
+
+
 def test_a_sample_keeps_the_peak_and_has_nothing_for_what_was_not_counted(oil):
     now = timezone.now()
     record_usage(now)
@@ -81,7 +98,34 @@ def test_of_two_limits_on_the_same_thing_the_history_has_the_one_that_binds(make
     status = Tenant.objects.get().status | {"quotas": [each | {"fullest": {"pods": "5"}} for each in items]}
     Tenant.objects.update(status=status)
     record_usage(timezone.now())
-    assert UsageSample.objects.get().readings["pods"] == [5000, 5000]
+    assert UsageSample.objects.get().readings["pods (in the fullest namespace)"] == [5000, 5000]
+
+
+def test_under_scope_namespace_the_total_and_the_fullest_namespace_are_told_apart(pages, admin, make_tenant):
+    tenant = make_tenant("gas", {"resourceQuotas": {"scope": "Namespace", "items": [{"hard": {"pods": 5}}]}})
+    tenant.samples.create(
+        at=timezone.now() - timedelta(hours=2), seconds=FINEST, readings={"pods": [2000, 5000]}
+    )
+    import_module("tenants.migrations.0008_label_the_fullest_namespace").label(apps, None)
+    report(tenant, {})
+    quotas = [{"used": {"pods": "7"}, "fullest": {"pods": "4"}}]
+    Tenant.objects.update(status=Tenant.objects.get().status | {"quotas": quotas})
+    record_usage(timezone.now())
+    rows = csv.DictReader(pages(admin).get("/tenants/gas/usage/csv/").text.splitlines())
+    assert [(row["resource"], row["peak"], row["limit"]) for row in rows][1:] == [
+        ("pods", "7", ""),
+        ("pods (in the fullest namespace)", "2", "5"),
+        ("pods (in the fullest namespace)", "4", "5"),
+    ]
+    assert "<small>In the fullest namespace</small>" in pages(admin).get("/tenants/gas/usage/").text
+
+
+def test_a_young_tenants_chart_fills_its_box_and_has_its_values(pages, owner, oil):
+    at = floor_to(timezone.now() - timedelta(minutes=1), FINEST)
+    oil.samples.create(at=at, seconds=2 * FINEST, readings={"pods": [3000, 10000]})
+    (chart,) = pages(owner).get("/tenants/oil/usage/?period=year").context["charts"]
+    assert (chart.used[:6], chart.used[-7:]) == ("M0.00 ", "H600.00")
+    assert set(chart.columns) == {f"{at:%-d %b, %H:%M} UTC: 3 of 10"}
 
 
 def test_thinning_keeps_peaks_and_gaps(oil):
@@ -105,6 +149,7 @@ def test_a_gap_is_a_gap_in_the_chart_and_the_export(pages, api, owner, oil):
         oil.samples.create(at=start + timedelta(hours=hour), seconds=HOUR, readings=readings)
     chart = pages(owner).get("/tenants/oil/usage/?period=day").context["charts"][1]
     assert (chart.used.count("M"), chart.limit.count("M"), chart.peak.reading) == (2, 2, "1.5 of 8")
+    assert (chart.columns[0].endswith("1.5 of 8"), chart.columns[22]) == (True, "Not measured")
     rows = list(
         csv.DictReader(api(owner)("GET", "tenants/oil/usage/csv/", Accept="text/csv").text.splitlines())
     )

@@ -25,6 +25,7 @@ ROUTES = {
     "oidc_authentication_callback": None,
     "logout": {"POST": ANYONE},
     "home": {"GET": PEOPLE},
+    "banners": {"GET": ANYONE},
     "account": {"GET": PEOPLE},
     "kubeconfig": {"GET": PEOPLE},
     "tenants": {"GET": PEOPLE},

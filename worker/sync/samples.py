@@ -1,9 +1,10 @@
 """Records what tenants use and what the nodes offer, and thins old samples out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from enforcement.quota.ledger import Ledger
@@ -15,8 +16,10 @@ from tenants.connections import ledger_redis
 from tenants.declared.limits import counter_of
 from tenants.labels import Object
 from tenants.models import Capacity, Tenant, UsageSample
+from tenants.queries.history import FULLEST, limits_no_pods
 from tenants.spec import quantity, quota_keys
 from tenants.spec.status import QuotaStatus
+from worker.sync.pod_usage import measure_pods
 
 Readings = dict[str, list[int | None]]
 
@@ -40,24 +43,30 @@ def _peaks(samples: Iterable[Readings]) -> Readings:
     return peaks
 
 
+def _series(key: str, notes: list[str]) -> str:
+    return f"{counter_of(key)} ({', '.join(notes)})" if notes else counter_of(key)
+
+
 def _readings(tenant: Tenant, live: list[QuotaStatus]) -> Readings:
     quotas, most = tenant.spec.resource_quotas, tenant.spec.namespace_options.quota
-    amounts = [status.used for status in live]
-    if quotas.scope == "Namespace":
-        amounts = [status.fullest for status in tenant.reported.quotas] if tenant.condition else []
+    is_shared = quotas.scope == "Tenant"
+    statuses = live if is_shared else tenant.reported.quotas if tenant.condition else []
     count = len(tenant.namespaces.all()) * quantity.ONE
     readings: Readings = {quota_keys.NAMESPACES: [count, None if most is None else most * quantity.ONE]}
-    for item, used in zip(quotas.items, amounts, strict=False):
-        scopes = ", ".join(map(str, requirements_of(item)))
+    for item, status in zip(quotas.items, statuses, strict=False):
+        scopes = list(map(str, requirements_of(item)))
+        used, notes = (status.used, scopes) if is_shared else (status.fullest, [*scopes, FULLEST])
+        for key in () if is_shared else item.hard.keys() & status.used.keys():
+            readings[_series(key, scopes)] = [quantity.parse(status.used[key]), None]
         for key in item.hard.keys() & used.keys():
-            name = f"{counter_of(key)} ({scopes})" if scopes else counter_of(key)
-            hard = quantity.parse(item.hard[key])
+            name, hard = _series(key, notes), quantity.parse(item.hard[key])
             if name not in readings or hard < (readings[name][1] or 0):  # of two on the same, the lower binds
                 readings[name] = [quantity.parse(used[key]), hard]
     return readings
 
 
-def record_usage(now: datetime) -> None:
+def record_usage(now: datetime, measured: Mapping[int, Mapping[str, int]] | None = None) -> None:
+    """`measured` is what some tenants use without a limit, by their primary keys."""
     tenants = list(Tenant.objects.prefetch_related("namespaces"))
     live = read_quotas(Ledger(ledger_redis()), {tenant.name: tenant.spec for tenant in tenants})
     span = {"at": floor_to(now, FINEST), "seconds": FINEST}
@@ -66,7 +75,10 @@ def record_usage(now: datetime) -> None:
         remaining = set(Tenant.objects.values_list("pk", flat=True))
         samples = []
         for tenant in tenants:
-            readings = _peaks([earlier.get(tenant.pk, {}), _readings(tenant, live[tenant.name])])
+            unlimited: Readings = {
+                name: [used, None] for name, used in (measured or {}).get(tenant.pk, {}).items()
+            }
+            readings = _peaks([earlier.get(tenant.pk, {}), unlimited | _readings(tenant, live[tenant.name])])
             if tenant.pk in remaining and readings != earlier.get(tenant.pk):
                 samples.append(UsageSample(tenant=tenant, readings=readings, **span))
         _store(samples)
@@ -105,8 +117,19 @@ def record_capacity(nodes: list[Object]) -> None:
     Capacity.objects.update_or_create(pk=1, defaults={"nodes": len(usable), "allocatable": totals})
 
 
+def _due_for_measuring() -> list[Tenant]:
+    """Those whose pods have gone unmeasured for the longest come first."""
+    recent = UsageSample.objects.filter(seconds=FINEST, at__gte=timezone.now() - timedelta(seconds=HOUR))
+    latest = dict(
+        recent.filter(readings__has_key="pods").order_by().values_list("tenant").annotate(Max("at"))
+    )
+    unlimited = filter(limits_no_pods, Tenant.objects.prefetch_related("namespaces"))
+    return sorted(unlimited, key=lambda tenant: latest[tenant.pk].timestamp() if tenant.pk in latest else 0)
+
+
 def sample() -> None:
     # The cluster first: while it is away, the ledger's numbers are stale, and the history must show a gap.
     record_capacity(cluster().items(NODES))
-    record_usage(timezone.now())
+    measured = measure_pods(_due_for_measuring())
+    record_usage(timezone.now(), measured)
     thin_samples(timezone.now())
