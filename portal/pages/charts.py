@@ -7,6 +7,7 @@ from math import ceil
 
 from portal.pages.gauges import Gauge
 from tenants.queries.history import Point
+from tenants.spec import quantity
 
 WIDTH, HEIGHT = 600, 150
 _HEADROOM = 6
@@ -53,7 +54,7 @@ def _columns(points: list[Point], start: datetime, end: datetime, gauge: Gauge) 
 
 
 def draw(name: str, points: list[Point], start: datetime, end: datetime) -> Chart:
-    top = max(max(point.used, point.hard or 0) for point in points) or 1
+    top = max(max(point.used, point.hard or 0) for point in points) or quantity.ONE
 
     def x(moment: datetime) -> str:
         return f"{min(1, (moment - start) / (end - start)) * WIDTH:.2f}"

@@ -102,7 +102,7 @@ def quota_gauges(standing: Standing) -> list[Gauge]:
 
 def unlimited_gauges(standing: Standing) -> list[Gauge]:
     usage = recent_pod_usage(standing.tenant) if limits_no_pods(standing.tenant) else {}
-    return [Gauge.of(name, used, None, "No limit. Peak of the last minutes") for name, used in usage.items()]
+    return [Gauge.of(name, used, None, "No limit. Recent peak") for name, used in usage.items()]
 
 
 def summary_gauges(standing: Standing) -> list[Gauge | None]:

@@ -4,7 +4,7 @@ import pytest
 
 from tenants.cluster.resources import CONFIG_MAPS, DEPLOYMENTS, INGRESSES, PODS, SERVICES
 from tenants.manifests.tenant import manifest
-from tests.support.objects import named, pod, quota, replicated, service
+from tests.support.objects import REPLICA_SETS, named, pod, quota, replicated, service
 from tests.support.platform import refused
 from tests.support.rules import ingress, pod_of
 from tests.support.waiting import eventually, settles_at
@@ -75,6 +75,20 @@ def test_a_refused_order_names_the_person_and_a_rule_on_no_kind_shows_in_the_sta
     assert "exceeded quota" in platform.outcome(order)
     listed = eventually(lambda: platform.api("GET", f"tenants/{team.name}/refusals/").json()["results"])
     assert [each["who"] for each in listed] == ["service:sandbox"]
+
+
+def test_a_tenant_without_limits_has_its_pods_measured_and_a_bare_replica_set_is_scanned(platform, sandbox):
+    team = platform.team(namespaces=1)
+    team.owner.create(REPLICA_SETS, replicated(team.namespaces[0], "bare", 2, {"cpu": "250m"}))
+    eventually(lambda: len(team.pods()) == 2)
+    assert findings(preview(team, **quota({"memory": "1Gi"}))) == [("Pod", "bare-*", "resourceQuotas", True)]
+
+    def latest():
+        series = platform.api("GET", f"tenants/{team.name}/usage/").json()["series"]
+        return [(each["peak"], each["limit"]) for each in series.get("requests.cpu", [])[-1:]]
+
+    sandbox.shell("from tenants.queue import Task, enqueue; enqueue(Task.SAMPLE)")  # or it is 30 s away
+    settles_at(latest, [("0.5", None)])
 
 
 class TestScans:

@@ -120,6 +120,13 @@ def test_under_scope_namespace_the_total_and_the_fullest_namespace_are_told_apar
     assert "<small>In the fullest namespace</small>" in pages(admin).get("/tenants/gas/usage/").text
 
 
+def test_a_tenant_without_limits_shows_what_its_pods_were_measured_to_use(pages, admin, make_tenant):
+    tenant = make_tenant("gas", {})
+    record_usage(timezone.now(), {tenant.pk: {"pods": 2000, "requests.cpu": 500, "requests.memory": 0}})
+    gauges = pages(admin).get("/tenants/gas/").context["gauges"]
+    assert [each.reading for each in gauges[1:]] == ["2", "0.5", "0"]
+
+
 def test_a_young_tenants_chart_fills_its_box_and_has_its_values(pages, owner, oil):
     at = floor_to(timezone.now() - timedelta(minutes=1), FINEST)
     oil.samples.create(at=at, seconds=2 * FINEST, readings={"pods": [3000, 10000]})

@@ -70,7 +70,8 @@ class StatusMaker:
             "isolation, so some pods get only the traffic that its own policies allow"
             for name in sorted(self._drift.over_isolated.intersection(names))[:_MOST_NAMED]
         ]
-        findings.notices += map(str, (*partial_regexes(tenant.spec), *missing_kinds(tenant.spec)))
+        findings.notices += map(str, partial_regexes(tenant.spec))
+        findings.notices += (each.message for each in missing_kinds(tenant.spec))
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
         shared = tenant.spec.resource_quotas.scope == "Tenant"
