@@ -19,6 +19,7 @@ HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 
 _LISTENERS = ("etcd", "etcd-peer", "apiserver", "redis", "provider", "issuer", "webhook", "gateway")
+_MAIL_LISTENERS = ("smtp", "mailbox")
 _SCRATCH = "sandbox-tmp"
 MONITORED = ("worker", "watcher", "webhook")
 # Below the range that the kernel gives to outgoing connections, which could take a restarting child's port.
@@ -87,7 +88,7 @@ class Home:
         if portal is not None and not (portal > 0 and is_free(portal)):
             raise SandboxError(f"port {portal} is not free; choose another with --port")
         self.ports["web"] = portal or self.ports.get("web", DEFAULT_PORT)
-        for listener in ("web", *_LISTENERS, *(f"{name}-metrics" for name in MONITORED)):
+        for listener in ("web", *_LISTENERS, *_MAIL_LISTENERS, *(f"{name}-metrics" for name in MONITORED)):
             others = [port for name, port in self.ports.items() if name != listener]
             port = self.ports.get(listener)
             if port is None or not is_free(port) or (listener != "web" and port in others):

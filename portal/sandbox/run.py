@@ -61,6 +61,7 @@ class Sandbox:
         self._wait_for(
             "provider", lambda: self._answers_over_tls("issuer", "/.well-known/openid-configuration")
         )
+        self._wait_for("mail", lambda: _answers(home.url("mailbox")))
         self._wait_for("web", lambda: _answers(f"{home.url('web')}/ready"))
         self._wait_for("watcher", self._has_heartbeats)
         self._wait_for(
@@ -148,6 +149,7 @@ class Sandbox:
         home = self._home
         summary = {
             "portal": home.url("web"),
+            "mailbox": home.url("mailbox"),
             "token": home.state["api-token"],
             "kubeconfig": str(home.kubeconfig("cluster-admin")),
             "kubeconfigs": {person.login: str(home.kubeconfig(person.login)) for person in PEOPLE},
@@ -167,7 +169,8 @@ class Sandbox:
         write_private(self._summary, json.dumps(summary, indent=2))
 
     def _greet(self, seconds: float) -> None:
-        lines = [f"\nAllotment is ready, after {seconds:.0f} s.\n", f"  Portal  {self._home.url('web')}\n"]
+        lines = [f"\nAllotment is ready, after {seconds:.0f} s.\n", f"  Portal  {self._home.url('web')}"]
+        lines.append(f"  Mailbox {self._home.url('mailbox')}\n")
         lines.append("Log in as any of these people, with no password, or be them in kubectl:\n")
         for person in PEOPLE:
             kubeconfig = self._home.kubeconfig(person.login, "gateway")

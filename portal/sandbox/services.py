@@ -52,7 +52,12 @@ def settings(home: Home) -> dict[str, str]:
         "external_certificate": "false",
         "webhook_drain_seconds": "0.5",
     }
-    return {f"ALLOTMENT_{name.upper()}": value for name, value in values.items()}
+    mail = {
+        "ALLOTMENT_EMAIL_URL": home.url("smtp", "smtp"),
+        "ALLOTMENT_NOTICE_EMAILS": "platform@example.com",
+    }
+    defaults = {name: os.environ.get(name, value) for name, value in mail.items()}
+    return defaults | {f"ALLOTMENT_{name.upper()}": value for name, value in values.items()}
 
 
 def environment(home: Home, kubeconfig: str = "") -> dict[str, str]:
@@ -96,11 +101,13 @@ def foundations(home: Home, tools: Path) -> list[Service]:
     )
     redis = ["--bind", HOST, "--port", str(home.ports["redis"]), "--dir", str(home.path), "--save", ""]
     provider = (home.ports["provider"], home.ports["issuer"], home.pki("server.crt"), home.pki("server.key"))
+    mail = (home.ports["smtp"], home.ports["mailbox"], home.path / "mail")
     commands = {
         "etcd": [str(tools / "etcd"), *etcd],
         "apiserver": [str(tools / "kube-apiserver"), *apiserver],
         "redis": [str(tools / "valkey-server"), *redis],
         "provider": [*PYTHON, "portal.sandbox.provider", *map(str, provider)],
+        "mail": [*PYTHON, "portal.sandbox.mail", *map(str, mail)],
     }
     return [Service(name, command, _inherited()) for name, command in commands.items()]
 
