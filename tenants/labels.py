@@ -16,6 +16,7 @@ MANAGER = "allotment"
 CORDONED = f"{GROUP}/cordoned"
 COUNTS_PREFIX = f"{GROUP}/counts-"
 STAMPED_KEYS = f"{GROUP}/stamped-keys"
+OVERWRITTEN = f"{GROUP}/overwritten"
 REQUESTED_BY = f"{GROUP}/requested-by"
 DECORATED = f"{GROUP}/decorated"
 

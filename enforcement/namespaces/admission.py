@@ -15,6 +15,7 @@ from enforcement.view import View
 from tenants.config import config
 from tenants.labels import (
     CAPSULE_TENANT,
+    OVERWRITTEN,
     REQUESTED_BY,
     STAMPED_KEYS,
     TENANT,
@@ -43,14 +44,19 @@ class NamespaceAdmission:
     def mutate(self, request: Request) -> Allowed:
         """Gives a new namespace its labels at birth, so that no write in it goes unchecked."""
         assert request.obj is not None
-        tenant = self._assign(*as_requested(request, request.obj))
+        caller, requested = as_requested(request, request.obj)
+        tenant = self._assign(caller, requested)
         if tenant is None:
             return Allowed()
         # The caller's values stay, so that validation can say what is wrong with them. Their list of
         # our keys does not: the worker would remove whatever it names.
         stamped = {"metadata": dict(request.obj["metadata"])}
         merge_into(stamped, {"annotations": {STAMPED_KEYS: None}})
-        merge_into(stamped, metadata_changes(tenant, stamped, overwrite=False))
+        # Nor may an owner choose what the worker puts back later, by naming it or by copying our value.
+        is_owner = not caller.is_operator
+        if is_owner:
+            merge_into(stamped, {"annotations": {OVERWRITTEN: None}})
+        merge_into(stamped, metadata_changes(tenant, stamped, overwrite=False, claim_all=is_owner))
         if any(rules.protected_name(name_of(stamped))):
             # Refused here, or the policy that confines the worker would answer the portal in other words.
             self.validate(replace(request, obj=stamped))

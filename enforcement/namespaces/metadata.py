@@ -2,12 +2,13 @@
 
 import time
 
+from enforcement.namespaces.overwritten import own_values, restamp_namespace
 from enforcement.quota.selection import counts_label
 from enforcement.selection import selection_labels
-from enforcement.stamping import NONE, MetadataPatch, Wanted, restamp, stamped_keys
+from enforcement.stamping import NONE, MetadataPatch, Wanted
 from enforcement.tenant import Tenant
 from tenants import labels as ours
-from tenants.labels import Object, labels_of, name_of, tenant_of
+from tenants.labels import Object, name_of, tenant_of
 from tenants.spec.pods import DEFAULT_POD_SECURITY
 from tenants.spec.tenant import TenantSpec
 
@@ -30,9 +31,7 @@ def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
 def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
     """A mode or an exception falls back to the default, which never lowers a level that an operator set."""
     mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
-    is_stricter = labels_of(namespace).get(key) == "restricted" and key not in stamped_keys(
-        namespace, "labels"
-    )
+    is_stricter = own_values(namespace, "labels").get(key) == "restricted"
     enforced = spec.pod_security_level(mode) or (None if is_stricter else DEFAULT_POD_SECURITY)
     labels = {key: enforced} if enforced else {}
     if spec.pod_security.level and mode:
@@ -71,15 +70,15 @@ def metadata_changes(
     wanted = wanted_metadata(tenant, namespace)
     # Whoever set Capsule's label, it must not follow the namespace out of the tenant.
     claim = [*wanted["labels"], *wanted["annotations"]] if claim_all else [ours.CAPSULE_TENANT]
-    patch = restamp(namespace, wanted, overwrite=overwrite, claim=claim)
+    patch = restamp_namespace(namespace, wanted, overwrite=overwrite, claim=claim)
     if tenant_of(namespace) != tenant.name:
         patch.setdefault("labels", {})[ours.TENANT] = tenant.name
     return patch
 
 
 def metadata_removal(namespace: Object) -> MetadataPatch:
-    """A merge patch that takes all of ours off a namespace."""
-    patch = restamp(namespace, NONE)
+    """A merge patch that takes all of ours off a namespace, and puts back what they overwrote."""
+    patch = restamp_namespace(namespace, NONE)
     patch.setdefault("labels", {})[ours.TENANT] = None
     patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.DECORATED]))
     return patch

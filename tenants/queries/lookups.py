@@ -52,6 +52,22 @@ class Inspection(Record):
     """While the namespace is being deleted."""
 
 
+class Overwrite(Record):
+    kind: str
+    """label or annotation."""
+    key: str
+    own: str
+    """The namespace's value, which a release puts back."""
+    value: str
+    """The tenant's."""
+
+
+class RefusedWorkload(Record):
+    kind: str
+    name: str
+    message: str
+
+
 class Candidate(Record):
     name: str
     uid: str
@@ -62,6 +78,9 @@ class Candidate(Record):
     """For each of the tenant's quota items, what the kinds in `contents` use."""
     keeps_access: list[str] = []
     """The subjects of its own RoleBindings, which adoption leaves alone."""
+    overwrites: list[Overwrite] = []
+    refused: list[RefusedWorkload] = []
+    """Those whose next pods Pod Security would refuse."""
 
 
 class Candidates(Record):
@@ -73,6 +92,12 @@ class Binding(Record):
     namespace: str
     name: str
     role: str
+    subjects: list[str] = []
+    """Those of its subjects that were asked about."""
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
 
 class Bindings(Record):

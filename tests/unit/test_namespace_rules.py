@@ -86,3 +86,17 @@ def test_only_our_own_keys_leave_a_namespace():
     assert metadata_changes(before, namespace) == {}
     gone = dict.fromkeys(["ours", "allotment.dev/cordoned", "allotment.dev/counts-secrets"])
     assert metadata_changes(tenant(), namespace)["labels"] == gone
+
+
+def test_an_overwritten_value_comes_back_when_its_key_leaves_the_spec():
+    level = "pod-security.kubernetes.io/enforce"
+    namespace, seen = labelled(cost="own", **{level: "restricted"}), []
+    for cost in ("a", "b", None):
+        labels = {"labels": {"cost": cost}}
+        spec = {"namespaceOptions": {"additionalMetadata": labels}, "podSecurity": {"level": "baseline"}}
+        now = tenant(spec if cost else {})
+        merge_into(namespace, metadata_changes(now, namespace))
+        assert metadata_changes(now, namespace) == {}
+        seen.append([namespace["metadata"]["labels"][key] for key in ("cost", level)])
+    assert seen == [["a", "baseline"], ["b", "baseline"], ["own", "restricted"]]
+    assert "allotment.dev/overwritten" not in namespace["metadata"]["annotations"]

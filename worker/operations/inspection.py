@@ -3,9 +3,11 @@
 import time
 from http import HTTPStatus
 
+from enforcement.facts import ClusterFacts
 from enforcement.namespaces.termination import blockers
 from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
+from enforcement.tenant import Tenant, parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import CONTENTS, NAMESPACES, RESOURCE_QUOTAS, ROLE_BINDINGS, STAMPED, Resource
@@ -20,7 +22,7 @@ from tenants.queries.lookups import (
     NativeQuota,
     StampedObject,
 )
-from tenants.spec.tenant import TenantSpec
+from worker.operations.adoption_effects import as_adopted, overwrites, refused_workloads
 from worker.operations.transfers import adoption_obstacles
 from worker.provision.writer import read_inventory
 
@@ -81,7 +83,7 @@ def list_adoptable(operation: Operation) -> Object:
     ).as_json()
 
 
-def _examined(name: str, spec: TenantSpec) -> Candidate:
+def _examined(name: str, tenant: Tenant) -> Candidate:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None:
         return Candidate(name=name, uid="", obstacles=[f"there is no namespace {name}"])
@@ -95,12 +97,15 @@ def _examined(name: str, spec: TenantSpec) -> Candidate:
             for limit in limits_in(item)
             if limit.resource in usages
         }
-        for item in spec.resource_quotas.items
+        for item in tenant.spec.resource_quotas.items
     ]
     bindings = [each for each in cluster().items(ROLE_BINDINGS, name) if not is_stamped(each)]
+    adopted = as_adopted(tenant, namespace)
     found = {
         "contents": [_holding(kind, objects[kind]) for kind in CONTENTS if objects[kind]],
         "adds": adds,
+        "overwrites": overwrites(adopted),
+        "refused": refused_workloads(adopted, objects, ClusterFacts(cluster())),
         "keeps_access": sorted(
             {subject["name"] for each in bindings for subject in each.get("subjects") or ()}
         ),
@@ -110,5 +115,7 @@ def _examined(name: str, spec: TenantSpec) -> Candidate:
 
 def preview_adoption(operation: Operation) -> Object:
     assert operation.tenant is not None
-    spec = operation.tenant.spec
-    return Candidates(namespaces=[_examined(name, spec) for name in operation.arguments["names"]]).as_json()
+    # From the record, since the Tenant object may be a moment behind it.
+    metadata = {"name": operation.tenant_name, "uid": "", "generation": 0, "resourceVersion": "0"}
+    tenant = parse_tenant({"metadata": metadata, "spec": operation.tenant.effective})
+    return Candidates(namespaces=[_examined(name, tenant) for name in operation.arguments["names"]]).as_json()
