@@ -12,6 +12,7 @@ from portal.pages.gauges import Gauge, namespace_gauge, quota_gauges
 from portal.standing import Standing
 from tenants.declared.limits import plain_limits
 from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant, User
+from tenants.models.offboarding import obstacles
 from tenants.queries.lookups import Record
 from tenants.spec import quantity
 
@@ -53,8 +54,11 @@ def concerns(standings: list[Standing], user: User) -> list[Concern]:
     """The worst first."""
     leaving = {
         each.tenant_id: each
-        for each in Offboarding.objects.filter(tenant__in=[each.tenant for each in standings])
+        for each in Offboarding.objects.filter(tenant__in=[each.tenant for each in standings]).select_related(
+            "actor"
+        )
     }
+    stopping = obstacles(leaving.values())
     found = _login_concerns() if user.sees_all else []
     for standing in standings:
         tenant = standing.tenant
@@ -64,11 +68,12 @@ def concerns(standings: list[Standing], user: User) -> list[Concern]:
         notes += [("warning", each) for each in tenant.reported.notices]
         if offboarding := leaving.get(tenant.pk):
             when = f"being offboarded, with effect from {offboarding.due_at:%-d %b %Y}"
-            notes.append(
-                ("error", f"offboarding has stopped: {offboarding.problem}")
-                if offboarding.problem
-                else ("warning", when)
-            )
+            if offboarding.problem:
+                notes.append(("error", f"offboarding has stopped: {offboarding.problem}"))
+            elif obstacle := stopping[tenant.pk]:
+                notes.append(("error", f"offboarding will stop: {obstacle}"))
+            else:
+                notes.append(("warning", when))
         elif tenant.spec.cordoned:
             notes.append(("warning", "cordoned, so its people can change nothing"))
         found += [

@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.core.exceptions import PermissionDenied
 from django.db.models import Manager, Model, QuerySet
 from django.http import Http404, HttpRequest
+from django.utils.text import get_text_list
 
 from portal.health import pulse
 from tenants.actions.base import Actor
@@ -94,7 +95,7 @@ def params(request: HttpRequest, names: Iterable[str]) -> dict[str, str]:
 
 
 def unheeded_params(request: HttpRequest, heeded: Collection[str]) -> Iterator[FieldError]:
-    takes = f", which takes {' and '.join(heeded)}" if heeded else ""
+    takes = f", which takes {get_text_list(list(heeded), 'and')}" if heeded else ""
     for name, values in request.GET.lists():
         if name not in heeded:
             yield FieldError(name, f"is not supported on this route{takes}")

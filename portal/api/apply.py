@@ -2,8 +2,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import documents, is_dry_run, is_set
-from portal.api.schema import DRY_RUN, documented
+from portal.api.bodies import documents, is_dry_run, is_set, keeps_bindings
+from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
+from portal.leaving import binding_warnings
 from portal.visitor import actor_of
 from tenants.actions.bundles import Applied, apply_bundle
 from tenants.declared.bundle import read_bundle
@@ -18,8 +19,12 @@ class Apply(APIView):
         "Create or replace tenants, plans and teams, all or nothing. It also reads Capsule's Tenants",
         {200: Applied},
         body=DeclaredManifest,
-        query=DRY_RUN | _ALLOW_LOSSY,
+        query=DRY_RUN | _ALLOW_LOSSY | KEEP_BINDINGS,
     )
     def post(self, request: Request) -> Response:
         bundle = read_bundle(documents(request), allow_lossy=is_set(request, "allowLossy"))
-        return Response(apply_bundle(actor_of(request), bundle, dry_run=is_dry_run(request)).as_json())
+        applied = apply_bundle(
+            actor_of(request), bundle, dry_run=is_dry_run(request), keep_bindings=keeps_bindings(request)
+        )
+        applied.warnings += binding_warnings(request, applied.access, dry_run=applied.dry_run)
+        return Response(applied.as_json())

@@ -31,6 +31,10 @@ def is_set(request: Request, flag: str) -> bool:
     return value.lower() not in ("false", "0")
 
 
+def keeps_bindings(request: Request) -> bool:
+    return is_set(request, "keepBindings")
+
+
 def filters(request: Request, names: Iterable[str], **choices: Sequence[str]) -> dict[str, str]:
     """A misspelt choice is an error: an empty list would read as if there were nothing."""
     given = params(request, names)

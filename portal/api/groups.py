@@ -5,10 +5,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import body, check_same_name
+from portal.api.bodies import body, check_same_name, keeps_bindings
 from portal.api.paging import paged, paged_with
 from portal.api.preconditions import based_on, etag
-from portal.api.schema import documented
+from portal.api.schema import KEEP_BINDINGS, documented
+from portal.leaving import binding_warnings
 from portal.visitor import actor_of, check_admin, check_sees_all, existing, param
 from tenants.actions.groups import GroupNaming, TeamDraft, delete_team, name_group, save_team
 from tenants.models import ProviderGroup, Team
@@ -20,6 +21,10 @@ class StoredTeam(Record):
     name: str
     description: str
     members: list[str] = Field(validation_alias="member_names")
+
+
+class WrittenTeam(StoredTeam):
+    warnings: list[str] = []
 
 
 class Group(Record):
@@ -52,8 +57,9 @@ class TeamDetail(APIView):
     @documented(
         "putTeam",
         "Create or replace a team, and update its tenants",
-        {200: StoredTeam, 201: StoredTeam},
+        {200: WrittenTeam, 201: WrittenTeam},
         body=TeamDraft,
+        query=KEEP_BINDINGS,
         if_match=True,
     )
     def put(self, request: Request, name: str) -> Response:
@@ -61,9 +67,11 @@ class TeamDetail(APIView):
         draft = body(request, TeamDraft)
         check_same_name("name", draft.name, name)
         seen = based_on(request, Team.objects.filter(name=name).values_list("revision", flat=True).first())
-        team, created = save_team(actor_of(request), draft, seen)
-        status = HTTPStatus.CREATED if created else HTTPStatus.OK
-        return Response(StoredTeam.model_validate(team).as_json(), status, headers=etag(team.revision))
+        saved = save_team(actor_of(request), draft, seen, keep_bindings=keeps_bindings(request))
+        written = WrittenTeam.model_validate(saved.team)
+        written.warnings = saved.warnings + binding_warnings(request, saved.access)
+        status = HTTPStatus.CREATED if saved.created else HTTPStatus.OK
+        return Response(written.as_json(), status, headers=etag(saved.team.revision))
 
     @documented("deleteTeam", "Delete a team that no tenant names", if_match=True)
     def delete(self, request: Request, name: str) -> Response:
@@ -76,7 +84,10 @@ class TeamDetail(APIView):
 
 class GroupList(APIView):
     @documented(
-        "listGroups", "List the groups seen at logins", page_of=GroupRow, query={"q": "Part of either name."}
+        "listGroups",
+        "List the groups seen at logins or named by tenants",
+        page_of=GroupRow,
+        query={"q": "Part of either name."},
     )
     def get(self, request: Request) -> Response:
         check_sees_all(request)
@@ -84,7 +95,7 @@ class GroupList(APIView):
             request,
             search_groups(param(request, "q")),
             lambda page: (
-                GroupRow.model_validate(vars(group) | {"tenants": tenants}).as_json()
+                GroupRow.model_validate({"size": 0} | vars(group) | {"tenants": tenants}).as_json()
                 for group, tenants in with_tenants(page)
             ),
         )

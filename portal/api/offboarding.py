@@ -21,6 +21,9 @@ class OffboardingState(Record):
     due_at: datetime
     started: bool
     problem: str
+    """Why it has stopped."""
+    obstacle: str
+    """Why it will stop when it is due, as things stand."""
 
 
 class OffboardingDetail(APIView):

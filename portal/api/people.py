@@ -6,11 +6,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from portal.api.bodies import keeps_bindings
 from portal.api.groups import Group
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged_with
-from portal.api.schema import documented
+from portal.api.schema import KEEP_BINDINGS, documented
 from portal.api.tokens import Token
+from portal.leaving import removal_warnings
 from portal.visitor import actor_of, check_sees_all, param
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import unbind_person
@@ -51,10 +53,12 @@ class PersonAccess(PersonRow):
     teams: list[Named]
     reach: list[Role]
     tokens: list[Token]
+    sole_owner_of: list[str]
+    """The tenants that their removal would leave with no owner."""
 
 
-def _access(person: str) -> Response:
-    return Response(PersonAccess.model_validate(find_person(person)).as_json())
+class RemovedPerson(PersonAccess):
+    warnings: list[str] = []
 
 
 class PersonList(APIView):
@@ -80,12 +84,20 @@ class PersonDetail(APIView):
     @documented("getPerson", "See all that a person can reach", {200: PersonAccess})
     def get(self, request: Request, person: str) -> Response:
         check_sees_all(request)
-        return _access(person)
+        return Response(PersonAccess.model_validate(find_person(person)).as_json())
 
-    @documented("removePerson", "Remove a person everywhere. The answer is what remains", {200: PersonAccess})
+    @documented(
+        "removePerson",
+        "Remove a person everywhere. The answer is what remains",
+        {200: RemovedPerson},
+        query=KEEP_BINDINGS,
+    )
     def delete(self, request: Request, person: str) -> Response:
-        remove_person(actor_of(request), person)
-        return _access(person)
+        before = find_person(person)
+        unbinding = remove_person(actor_of(request), person, keep_bindings=keeps_bindings(request))
+        removed = RemovedPerson.model_validate(find_person(person))
+        removed.warnings = removal_warnings(before, unbinding)
+        return Response(removed.as_json())
 
 
 class Readmission(APIView):

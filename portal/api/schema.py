@@ -19,6 +19,7 @@ from tenants.queries.lookups import Record
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 DRY_RUN = {"dryRun": "`true` checks everything and saves nothing."}
+KEEP_BINDINGS = {"keepBindings": "`true` leaves whoever is removed in the RoleBindings that others made."}
 
 
 class Error(Record):

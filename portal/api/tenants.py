@@ -6,11 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import body, check_same_name, filters, is_dry_run
+from portal.api.bodies import body, check_same_name, filters, is_dry_run, keeps_bindings
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged_with
 from portal.api.preconditions import based_on, etag
-from portal.api.schema import DRY_RUN, documented
+from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
+from portal.leaving import binding_warnings
 from portal.standing import Standing, standing_of, standings
 from portal.visitor import actor_of, user_of, visible_tenant
 from tenants.actions.operations import delete_tenant
@@ -97,7 +98,7 @@ class TenantDetail(APIView):
         "Create or replace a tenant",
         {200: SavedTenant, 201: SavedTenant},
         body=DeclaredManifest,
-        query=DRY_RUN,
+        query=DRY_RUN | KEEP_BINDINGS,
         if_match=True,
     )
     def put(self, request: Request, name: str) -> Response:
@@ -107,8 +108,15 @@ class TenantDetail(APIView):
         check_same_name("metadata.name", sent.metadata.name, name)
         seen = based_on(request, before.revision if before else None)
         saved = save_tenant(
-            actor, name, sent.spec, seen, metadata=sent.metadata.kept, dry_run=is_dry_run(request)
+            actor,
+            name,
+            sent.spec,
+            seen,
+            metadata=sent.metadata.kept,
+            dry_run=is_dry_run(request),
+            keep_bindings=keeps_bindings(request),
         )
+        bindings = binding_warnings(request, saved.access, dry_run=is_dry_run(request))
         stored = Tenant.objects.filter(name=name, revision=saved.tenant.revision).first()
         found = (
             represent(standing_of(stored))
@@ -116,7 +124,7 @@ class TenantDetail(APIView):
             else manifest(name, saved.tenant.declared, metadata=saved.tenant.metadata)
         )
         return Response(
-            found | {"warnings": [str(each) for each in saved.warnings]},
+            found | {"warnings": [*map(str, saved.warnings), *bindings]},
             HTTPStatus.CREATED if saved.result == "created" else HTTPStatus.OK,
             headers=etag(stored.revision) if stored else None,
         )

@@ -41,6 +41,11 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     )
     apply.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
     apply.add_argument(
+        "--keep-bindings",
+        action="store_true",
+        help="leave whoever is removed in the RoleBindings that others made",
+    )
+    apply.add_argument(
         "--allow-lossy", action="store_true", help="import Capsule's Tenants without what has no equal here"
     )
     export = _add_client(add("export", help="print tenants, plans and teams as manifests"), _export)

@@ -68,6 +68,8 @@ def apply(portal: Portal, arguments: Namespace) -> None:
     # One request, so that all the files are applied or none is.
     body = json.dumps(documents, separators=(",", ":")).encode()
     flags = {"dryRun": arguments.dry_run, "allowLossy": arguments.allow_lossy}
+    if arguments.keep_bindings:  # an older portal would refuse the parameter
+        flags["keepBindings"] = True
     try:
         answer = portal.call(
             "POST", "apply/", body, **{key: json.dumps(value) for key, value in flags.items()}

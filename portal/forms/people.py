@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from portal.forms.base import RelayingForm, text_input
+from portal.forms.confirmation import ConfirmationForm
 from tenants.actions.base import MUST_BE_NEW
 from tenants.actions.groups import TeamDraft
 from tenants.actions.tokens import TokenDraft, usual_days
@@ -35,6 +36,10 @@ class TeamForm(RelayingForm):
         return validate(
             TeamDraft, {"name": data["name"], "description": data["description"], "members": members}
         )
+
+
+class RemovalForm(ConfirmationForm):
+    keep_bindings = forms.BooleanField(label="Keep them in those RoleBindings", required=False)
 
 
 class GroupForm(RelayingForm):

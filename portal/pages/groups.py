@@ -8,7 +8,9 @@ from django.views.decorators.http import require_safe
 
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.people import GroupForm, TeamForm
-from portal.pages.rendering import page_of, submitted
+from portal.leaving import binding_warnings
+from portal.pages.access_review import keeps_bindings, review_access
+from portal.pages.rendering import page_of, submitted, tell_saved
 from portal.visitor import actor_of, check_admin, check_sees_all, param
 from tenants.actions.groups import GroupNaming, delete_team, name_group, save_team
 from tenants.diffs import text_diff
@@ -39,7 +41,7 @@ def team(request: HttpRequest, name: str) -> HttpResponse:
 def edit_team(request: HttpRequest, name: str | None = None) -> HttpResponse:
     check_admin(request, "change a team")
     found = get_object_or_404(Team, name=name) if name else None
-    form = TeamForm(submitted(request), found)
+    form, review = TeamForm(submitted(request), found), {}
     if form.is_valid():
         with form.relaying():
             draft, based_on = form.draft(), form.cleaned_data["based_on"]
@@ -48,11 +50,13 @@ def edit_team(request: HttpRequest, name: str | None = None) -> HttpResponse:
                     found.revision,
                     text_diff(*("\n".join(sorted(names)) for names in (found.member_names, draft.members))),
                 )
-            saved, _ = save_team(actor_of(request), draft, based_on)
-            messages.success(request, f"Saved team {saved}.")
-            return redirect(saved)
+            rehearsal = save_team(actor_of(request), draft, based_on, dry_run=True)
+            if not (review := review_access(request, rehearsal.access, rehearsal.warnings)):
+                saved = save_team(actor_of(request), draft, based_on, keep_bindings=keeps_bindings(request))
+                tell_saved(request, f"Saved team {saved.team}.", binding_warnings(request, saved.access))
+                return redirect(saved.team)
     back = found.get_absolute_url() if found else reverse("teams")
-    return render(request, "people/team_form.html", {"form": form, "team": found, "back": back})
+    return render(request, "people/team_form.html", {"form": form, "team": found, "back": back} | review)
 
 
 def remove_team(request: HttpRequest, name: str) -> HttpResponse:

@@ -6,8 +6,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from portal.forms.confirmation import ConfirmationForm
-from portal.pages.rendering import page_of, render_lookup, submitted, tell_outcome
+from portal.forms.people import RemovalForm
+from portal.leaving import removal_warnings
+from portal.pages.rendering import page_of, render_lookup, submitted, tell_outcome, tell_saved
 from portal.visitor import actor_of, check_admin, check_sees_all, param
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import unbind_person
@@ -49,15 +50,14 @@ def unbind(request: HttpRequest, person: str) -> HttpResponse:
 
 def remove(request: HttpRequest, person: str) -> HttpResponse:
     check_admin(request, "remove a person")
-    form = ConfirmationForm(submitted(request), person, person)
+    form, found = RemovalForm(submitted(request), person, person), find_person(person)
     if form.is_valid():
         with form.relaying():
-            remove_person(actor_of(request), person)
-            messages.success(
-                request, f"Removed {person}. Whatever this page still lists is beyond the portal's reach."
-            )
+            keep = form.cleaned_data["keep_bindings"]
+            unbinding = remove_person(actor_of(request), person, keep_bindings=keep)
+            done = f"Removed {person}. This page lists whatever they can still reach."
+            tell_saved(request, done, removal_warnings(found, unbinding))
             return redirect("person", person)
-    found = find_person(person)
     context = {
         "form": form,
         "person": found,

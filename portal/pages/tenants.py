@@ -18,6 +18,7 @@ from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
 from tenants.queries.defaults import protections
+from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.people import display_names
 from tenants.spec.errors import InvalidError
 from tenants.spec.people import Subject
@@ -91,6 +92,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "namespaces": page_of(request, [each for each in standing.namespaces if query in each.row.name]),
         "waiting": Operation.objects.orders().waiting().filter(tenant=standing.tenant),
         "offboarding": Offboarding.objects.filter(tenant=standing.tenant).first(),
+        "left_behind": left_behind(standing.tenant, standing.tenant.spec),
         "open_request": QuotaRequest.objects.open().filter(tenant=standing.tenant).first(),
         "labels": sorted(standing.tenant.labels.items()),
         "grants": standing.tenant.quota_requests.in_force(),

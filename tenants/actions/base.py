@@ -60,6 +60,14 @@ def require_admin(actor: Actor, deed: str) -> None:
         raise NotAllowedError(f"only admins can {deed}")
 
 
+def check_source(tenant: Tenant) -> None:
+    """For taking a tenant away. Edits are guarded in `revise`."""
+    if tenant.source == Tenant.Source.MANIFEST:
+        raise EditConflictError(
+            f"tenant {tenant.name} is managed by a manifest. Delete it there, or switch its source first"
+        )
+
+
 def check_revision(
     noun: str, name: str, current: UUID | None, based_on: str | None, field: str = "name"
 ) -> None:

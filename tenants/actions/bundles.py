@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from typing import Literal
 
 from django.db import transaction
+from pydantic import PrivateAttr
 
 from tenants.actions.base import Actor
-from tenants.actions.groups import TeamDraft, save_team, team_text
+from tenants.actions.groups import SavedTeam, TeamDraft, save_team, team_text
+from tenants.actions.leaving import Access
 from tenants.actions.plans import PlanDraft, save_plan
 from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import save_tenant
@@ -31,18 +33,25 @@ class Applied(Record):
     dry_run: bool
     results: list[Outcome]
     warnings: list[str]
+    _access: list[Access] = PrivateAttr(default_factory=list)
+
+    @property
+    def access(self) -> list[Access]:
+        """What it does to each tenant's people. It is no part of the JSON."""
+        return self._access
 
 
 def _result(*, created: bool, diff: str) -> Result:
     return "created" if created else "changed" if diff else "unchanged"
 
 
-def _apply_team(actor: Actor, draft: TeamDraft) -> Outcome:
+def _apply_team(actor: Actor, draft: TeamDraft, keep_bindings: bool) -> tuple[Outcome, SavedTeam]:
     existing = Team.objects.filter(name=draft.name).first()
     before = team_text(existing) if existing else ""
-    team, created = save_team(actor, draft)
-    diff = text_diff(before, team_text(team))
-    return Outcome(kind="Team", name=draft.name, result=_result(created=created, diff=diff), diff=diff)
+    saved = save_team(actor, draft, keep_bindings=keep_bindings)
+    diff = text_diff(before, team_text(saved.team))
+    result = _result(created=saved.created, diff=diff)
+    return Outcome(kind="Team", name=draft.name, result=result, diff=diff), saved
 
 
 def _apply_plan(actor: Actor, draft: PlanDraft, warnings: list[str]) -> Outcome:
@@ -66,20 +75,35 @@ def _naming(what: str) -> Iterator[None]:
 
 
 @transaction.atomic
-def apply_bundle(actor: Actor, bundle: Bundle, *, dry_run: bool = False) -> Applied:
+def apply_bundle(
+    actor: Actor, bundle: Bundle, *, dry_run: bool = False, keep_bindings: bool = False
+) -> Applied:
     """All or nothing. Teams and plans go first, since tenants name them."""
     lock_specs()
     results, warnings = [], list(bundle.warnings)
+    access: list[Access] = []
     for name in sorted(bundle.teams):
         with _naming(f"team {name}"):
-            results.append(_apply_team(actor, bundle.teams[name]))
+            outcome, team = _apply_team(actor, bundle.teams[name], keep_bindings)
+        results.append(outcome)
+        warnings += [f"team {name}: {warning}" for warning in team.warnings]
+        access += team.access
     for name in sorted(bundle.plans):
         with _naming(f"plan {name}"):
             results.append(_apply_plan(actor, bundle.plans[name], warnings))
     for name in sorted(bundle.tenants):
         with _naming(f"tenant {name}"):
-            saved = save_tenant(actor, name, bundle.tenants[name], metadata=bundle.metadata.get(name))
+            saved = save_tenant(
+                actor,
+                name,
+                bundle.tenants[name],
+                metadata=bundle.metadata.get(name),
+                keep_bindings=keep_bindings,
+            )
+        access += saved.access
         results.append(Outcome(kind="Tenant", name=name, result=saved.result, diff=saved.diff))
         warnings += [f"tenant {name}: {warning}" for warning in saved.warnings]
     transaction.set_rollback(dry_run)
-    return Applied(dry_run=dry_run, results=results, warnings=warnings)
+    applied = Applied(dry_run=dry_run, results=results, warnings=warnings)
+    applied.access.extend(access)
+    return applied

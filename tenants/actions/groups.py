@@ -1,15 +1,18 @@
 """Teams, and what we call the identity provider's groups."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from uuid import uuid4
 
 from django.db import transaction
 
 from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
+from tenants.actions.leaving import Access, settle_access
 from tenants.actions.revisions import expand_again, lock_specs
 from tenants.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import ProviderGroup, Team, TeamMember
+from tenants.queries.access_changes import removed_among, removed_warning
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.scalars import DnsLabel, PlainName, Text
 
@@ -27,13 +30,28 @@ class TeamDraft(SpecModel):
                 yield Flaw(("members", index), member, "a team holds people, and system: names are not")
 
 
+@dataclass(frozen=True)
+class SavedTeam:
+    team: Team
+    created: bool = False
+    warnings: list[str] = field(default_factory=list)
+    access: list[Access] = field(default_factory=list)
+
+
 def team_text(team: Team) -> str:
     return to_yaml({"description": team.description, "members": team.member_names})
 
 
 @transaction.atomic
-def save_team(actor: Actor, draft: TeamDraft, based_on: str | None = None) -> tuple[Team, bool]:
-    """Updates the tenants that name the team. Also returns whether it is new."""
+def save_team(
+    actor: Actor,
+    draft: TeamDraft,
+    based_on: str | None = None,
+    *,
+    dry_run: bool = False,
+    keep_bindings: bool = False,
+) -> SavedTeam:
+    """Updates the tenants that name the team."""
     require_admin(actor, "change a team")
     lock_specs()
     existing, members = Team.objects.filter(name=draft.name).first(), sorted(set(draft.members))
@@ -43,7 +61,8 @@ def save_team(actor: Actor, draft: TeamDraft, based_on: str | None = None) -> tu
         and not existing.held
         and (existing.description, existing.member_names) == (draft.description, members)
     ):
-        return existing, False
+        return SavedTeam(existing)
+    returning = removed_among(set(members) - set(existing.member_names if existing else ()))
     team, before = existing or Team(name=draft.name), team_text(existing) if existing else ""
     team.description, team.revision, team.held = draft.description, uuid4(), False
     team.save()
@@ -51,8 +70,15 @@ def save_team(actor: Actor, draft: TeamDraft, based_on: str | None = None) -> tu
     TeamMember.objects.bulk_create(TeamMember(team=team, name=name) for name in members)
     action = "changed team" if existing else "created team"
     audit(actor, action, team.name, detail=text_diff(before, team_text(team)))
-    expand_again(actor, "applied a changed team to", list(team.tenants.all()))
-    return team, not existing
+    earlier = {tenant: tenant.spec for tenant in team.tenants.all()}
+    expand_again(actor, "applied a changed team to", list(earlier))
+    access = [settle_access(actor, *each, keep_bindings=keep_bindings) for each in earlier.items()]
+    warnings = [
+        *map(removed_warning, returning),
+        *(text for each in access for text in each.change.warnings()),
+    ]
+    transaction.set_rollback(dry_run)
+    return SavedTeam(team, not existing, list(dict.fromkeys(warnings)), access)
 
 
 @transaction.atomic

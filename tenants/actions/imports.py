@@ -41,6 +41,8 @@ def import_tenant(
         store_revision(
             _CLUSTER, "imported tenant", tenant, spec.as_written(), Expansion(spec, None, []), uuid, metadata
         )
+        if source == Tenant.Source.PORTAL:
+            tenant.namespaces.update(held=True)
         tenant.quota_requests.in_force().update(is_in_force=False)  # the spec has them written out
         # The order may have been cancelled in the database that was ahead.
         if Offboarding.objects.filter(tenant=tenant).delete()[0]:

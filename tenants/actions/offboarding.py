@@ -8,11 +8,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants.actions.base import Actor, EditConflictError, after_commit, audit, require_admin
+from tenants.actions.base import Actor, EditConflictError, after_commit, audit, check_source, require_admin
 from tenants.actions.notices import notify
 from tenants.actions.operations import order
 from tenants.actions.revisions import revise
-from tenants.actions.tenants import check_source, lock_tenant
+from tenants.actions.tenants import lock_tenant
 from tenants.actions.transfers import check_destination
 from tenants.config import config
 from tenants.models import Offboarding, Operation, Tenant
@@ -105,6 +105,16 @@ def _stop(offboarding: Offboarding, problem: str) -> None:
     _tell("stopped", tenant, f"The offboarding of tenant {tenant.name} has stopped", problem)
 
 
+def _order_namespaces(actor: Actor, offboarding: Offboarding, arguments: dict[str, object]) -> None:
+    tenant = offboarding.tenant
+    offboarding.started = True
+    offboarding.save(update_fields=["started"])
+    kind = _KINDS[Offboarding.Disposition(offboarding.disposition)]
+    for row in tenant.namespaces.filter(terminating=False):
+        if offboarding.namespaces.get(row.name) == row.uid:
+            order(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
+
+
 @transaction.atomic
 def advance_offboarding(tenant: Tenant) -> None:
     """Takes the next step, if one is due. The orders are those of the admin who began it."""
@@ -114,18 +124,17 @@ def advance_offboarding(tenant: Tenant) -> None:
         return
     actor = Actor(offboarding.actor, offboarding.source)
     arguments = {"offboarding": offboarding.pk, "destination": offboarding.destination}
-    living = tenant.namespaces.filter(terminating=False)
     if not offboarding.started:
-        offboarding.started = True
-        offboarding.save(update_fields=["started"])
-        kind = _KINDS[Offboarding.Disposition(offboarding.disposition)]
-        for row in living.all():
-            if offboarding.namespaces.get(row.name) == row.uid:
-                order(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
+        if Operation.objects.waiting().arrivals_in(tenant).exists():
+            return
+        if obstacle := offboarding.obstacle:
+            _stop(offboarding, obstacle)
+            return
+        _order_namespaces(actor, offboarding, arguments)
     # Anyone's order may yet take a namespace away. The rows are read after this, when they show it.
     if Operation.objects.orders().waiting().filter(tenant=tenant).exists():
         return
-    remaining = list(living.values_list("name", flat=True))
+    remaining = list(tenant.namespaces.filter(terminating=False).values_list("name", flat=True))
     # That a namespace had gone or left before its order ran is no obstacle.
     matters = Q(target__in=remaining) | Q(kind=Operation.Kind.DELETE_TENANT)
     orders = tenant.operations.filter(arguments__offboarding=offboarding.pk)

@@ -7,9 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from tenants.actions.base import Actor, after_commit, audit, require_admin
+from tenants.actions.base import Actor, after_commit, audit, check_source, require_admin
 from tenants.actions.revisions import lock_specs
-from tenants.actions.tenants import check_source
 from tenants.labels import GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Operation, Tenant
@@ -28,6 +27,7 @@ _WORDS = {
     Operation.Kind.RELEASE_NAMESPACE: ("release namespace", "released namespace"),
     Operation.Kind.REMOVE_FINALIZER: ("remove a finalizer in", "removed a finalizer in"),
     Operation.Kind.UNBIND_PERSON: ("clear the role bindings of", "cleared the role bindings of"),
+    Operation.Kind.UNBIND_MEMBERS: ("clear the role bindings of", "cleared the role bindings of"),
     Operation.Kind.DELETE_TENANT: ("delete tenant", "deleted tenant"),
     Operation.Kind.SWITCH_SOURCE: ("switch the source of", "switched the source of"),
 }

@@ -7,11 +7,13 @@ from django.db import transaction
 
 from tenants.actions.base import Actor, NotAllowedError, audit, require_admin
 from tenants.actions.groups import TeamDraft, save_team
+from tenants.actions.operations import unbind_person
 from tenants.actions.plans import PlanDraft, save_plan
 from tenants.actions.revisions import lock_specs, revise
 from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
-from tenants.models import Plan, RefreshToken, Team, Tenant
+from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
+from tenants.queries.access_changes import REMOVED_PERSON
 from tenants.queries.people import accounts_named, find_person, tokens_known_to
 from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
@@ -32,8 +34,11 @@ def _without(name: str, spec: Spec) -> Spec:
 
 
 @transaction.atomic
-def remove_person(actor: Actor, name: str) -> None:
-    """From tenants, teams and plans, with their tokens and their login. Manifests are not ours to change."""
+def remove_person(actor: Actor, name: str, *, keep_bindings: bool = False) -> Operation | None:
+    """From tenants, teams and plans, with their tokens and their login. Manifests are not ours to change.
+
+    Returns the order that takes them out of the RoleBindings that others made.
+    """
     require_admin(actor, "remove a person")
     lock_specs()
     accounts = accounts_named(name)
@@ -44,7 +49,8 @@ def remove_person(actor: Actor, name: str) -> None:
         raise InvalidError([invalid("name", name, "nobody of exactly this name has logged in or has a role")])
     for team in Team.objects.filter(members__name=name):
         others = [member for member in team.member_names if member != name]
-        save_team(actor, TeamDraft(name=team.name, description=team.description, members=others))
+        draft = TeamDraft(name=team.name, description=team.description, members=others)
+        save_team(actor, draft, keep_bindings=True)  # one order, below, covers every tenant
     for plan, spec in plans:
         kept = {"name": plan.name, "description": plan.description, "ceiling": plan.ceiling}
         save_plan(actor, PlanDraft.model_validate(kept | {"spec": spec}))
@@ -52,11 +58,12 @@ def remove_person(actor: Actor, name: str) -> None:
         if (declared := _without(name, tenant.declared)) != tenant.declared:
             revise(actor, "removed a person from", tenant, declared)
     tokens = tokens_known_to(name)
-    audit(actor, "removed person", name, detail="\n".join(f"revoked token {token}" for token in tokens))
+    audit(actor, REMOVED_PERSON, name, detail="\n".join(f"revoked token {token}" for token in tokens))
     tokens.delete()
     RefreshToken.objects.filter(user__in=accounts).delete()
     # Sessions are signed with the password, so a new one keeps them from coming back with the person.
     accounts.update(is_active=False, password=make_password(None))
+    return None if keep_bindings else unbind_person(actor, name)
 
 
 @transaction.atomic

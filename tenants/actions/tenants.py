@@ -14,6 +14,7 @@ from tenants.actions.base import (
     check_revision,
     require_admin,
 )
+from tenants.actions.leaving import Access, settle_access
 from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
 from tenants.declared.expansion import declared_for, expand, find_plan, over_plan
@@ -21,6 +22,8 @@ from tenants.declared.limits import limits_in_spec
 from tenants.declared.patches import Spec, merged, not_in
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Namespace, Plan, Revision, Tenant
+from tenants.queries.access_changes import removed_warning
+from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.people import accounts_named
 from tenants.spec import quantity
 from tenants.spec.advice import advise
@@ -37,14 +40,7 @@ class Saved:
     result: Literal["created", "changed", "unchanged"]
     diff: str
     warnings: list[FieldError]
-
-
-def check_source(tenant: Tenant) -> None:
-    """For taking a tenant away. Edits are guarded in `revise`."""
-    if tenant.source == Tenant.Source.MANIFEST:
-        raise EditConflictError(
-            f"tenant {tenant.name} is managed by a manifest. Delete it there, or switch its source first"
-        )
+    access: tuple[Access, ...] = ()
 
 
 def lock_tenant(tenant: Tenant) -> Tenant:
@@ -107,7 +103,7 @@ def _removed_people(spec: TenantSpec) -> list[FieldError]:
     """An old revision or file would otherwise let them back into the cluster unnoticed."""
     named = [name for kind, name in (each.principal for each in spec.subjects()) if kind == "User"]
     removed = accounts_named(*named).filter(is_active=False)
-    return [FieldError("spec", f"gives access to {each}, who has been removed") for each in removed]
+    return [FieldError("spec", removed_warning(each.handle)) for each in removed]
 
 
 def _held_up(tenant: Tenant | None, declared: Spec, plan: Plan | None) -> Iterator[FieldError]:
@@ -140,6 +136,7 @@ def save_tenant(
     *,
     metadata: Metadata | None = None,
     dry_run: bool = False,
+    keep_bindings: bool = False,
 ) -> Saved:
     """`based_on` is the revision that the author saw, or MUST_BE_NEW. Without it, the last write wins.
 
@@ -152,14 +149,22 @@ def save_tenant(
     expansion, metadata = expand(declared, tenant), _metadata_to_save(actor, tenant, metadata)
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people(expansion.spec)
     warnings += _held_up(tenant, declared, expansion.plan)
+    warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     if tenant and tenant.declared == declared and metadata is None and not tenant.held:
         return Saved(tenant, "unchanged", "", warnings)
     result: Literal["created", "changed"] = "changed" if tenant else "created"
+    before = tenant.spec if tenant else TenantSpec()
     tenant = tenant or Tenant(name=name, declared={})
     tenant.held = False  # only an admin gets this far with a held one
     diff = revise(actor, action or f"{result} tenant", tenant, declared, metadata)
+    access = settle_access(actor, tenant, before, keep_bindings=keep_bindings)
+    if not actor.is_admin and (removed := access.change.returning):
+        raise NotAllowedError(f"an admin has removed {', '.join(removed)}, so owners cannot add them")
+    warnings += [
+        each for text in access.change.warnings() if (each := FieldError("spec", text)) not in warnings
+    ]
     transaction.set_rollback(dry_run)
-    return Saved(tenant, result, diff, warnings)
+    return Saved(tenant, result, diff, warnings, (access,))
 
 
 def revert_tenant(actor: Actor, revision: Revision, based_on: str | None = None) -> Saved:

@@ -12,6 +12,10 @@ class Namespace(models.Model):
     uid = models.CharField(max_length=64)
     terminating = models.BooleanField(default=False)
     created_at = models.DateTimeField()
+    tenant_uid = models.CharField(
+        max_length=64, db_default="", help_text="Of the Tenant object that it was last seen with."
+    )
+    held = models.BooleanField(db_default=False, help_text="It came from a backup, and the spec is newer.")
 
     class Meta:
         ordering = ("name",)

@@ -1,8 +1,12 @@
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Self
 
 from django.db import models
 from django.utils import timezone
 
+from tenants.models.namespace import Namespace
+from tenants.models.operation import Operation
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
 
@@ -35,3 +39,27 @@ class Offboarding(models.Model):
 
     def __str__(self) -> str:
         return f"offboarding of {self.tenant}"
+
+    @property
+    def obstacle(self) -> str:
+        """What stops it at its next step, unless it has gone by then."""
+        return obstacles([self])[self.tenant_id]
+
+
+def obstacles(offboardings: Collection[Offboarding]) -> dict[int, str]:
+    """The obstacle of each, by its tenant's key."""
+    leaving = Operation.objects.waiting().rescues().values("target_uid")
+    rows = Namespace.objects.filter(tenant__in=[each.tenant_id for each in offboardings], terminating=False)
+    staying = defaultdict(list)
+    for row in rows.exclude(uid__in=leaving):
+        staying[row.tenant_id].append(row)
+
+    def obstacle(offboarding: Offboarding) -> str:
+        # The grace outlasts anyone's groups, so only word that they are no admin counts.
+        if not offboarding.actor.was_admin:
+            return f"{offboarding.actor} is no longer an admin"
+        covered = offboarding.namespaces
+        others = [row.name for row in staying[offboarding.tenant_id] if covered.get(row.name) != row.uid]
+        return f"the order did not cover {', '.join(others)}" if others else ""
+
+    return {each.tenant_id: obstacle(each) for each in offboardings}

@@ -38,6 +38,12 @@ class OperationQuerySet(models.QuerySet["Operation"]):
         kinds = (Operation.Kind.MOVE_NAMESPACE, Operation.Kind.RELEASE_NAMESPACE)
         return self.filter(kind__in=kinds).exclude(arguments__has_key="offboarding")
 
+    def arrivals_in(self, tenant: Tenant) -> Self:
+        """The orders that would give it another namespace."""
+        kinds = (Operation.Kind.CREATE_NAMESPACE, Operation.Kind.ADOPT_NAMESPACE)
+        moved = Q(kind=Operation.Kind.MOVE_NAMESPACE, arguments__destination=tenant.name)
+        return self.filter(Q(kind__in=kinds, tenant=tenant) | moved)
+
     def in_line_with(self, operation: "Operation") -> Self:
         """The orders that take turns with this one: on its namespace, or on a tenant that it touches."""
         tenants = {operation.tenant_name, operation.arguments.get("destination")} - {"", None}
@@ -63,6 +69,7 @@ class Operation(models.Model):
         DELETE_TENANT = "delete-tenant"
         SWITCH_SOURCE = "switch-source"
         UNBIND_PERSON = "unbind-person"
+        UNBIND_MEMBERS = "unbind-members"
         INSPECT_NAMESPACE = "inspect-namespace"
         LIST_ADOPTABLE = "list-adoptable"
         PREVIEW_ADOPTION = "preview-adoption"

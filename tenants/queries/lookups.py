@@ -80,7 +80,7 @@ class Candidate(Record):
     """The subjects of its own RoleBindings, which adoption leaves alone."""
     overwrites: list[Overwrite] = []
     refused: list[RefusedWorkload] = []
-    """Those whose next pods Pod Security would refuse."""
+    """Those whose next pods Pod Security, a limit range or a quota would refuse."""
 
 
 class Candidates(Record):

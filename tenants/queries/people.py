@@ -1,16 +1,15 @@
 """People by name. Someone can be given access before they first log in, so a name need have no account."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from django.db.models import Count, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count, Q, QuerySet
 
 from tenants.declared.expansion import over_plan
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import ApiToken, Grant, ProviderGroup, Team, TeamMember, Tenant, User
-from tenants.spec.people import Subject
+from tenants.spec.people import BindingSubject, Subject
 
 
 def accounts_named(*names: str) -> QuerySet[User]:
@@ -32,21 +31,25 @@ def owner_emails(tenant: Tenant) -> list[str]:
     return list(owners.filter(is_active=True).values_list("email", flat=True))
 
 
-def known_names(query: str = "") -> "QuerySet[Any, str]":
-    def names(rows: QuerySet[Any], field: str) -> "QuerySet[Any, str]":
-        named: QuerySet[Any] = rows.annotate(person=Cast(field, TextField()))
-        return named.order_by().values_list("person", flat=True)
+def _with_roles(kind: str) -> dict[str, list[str]]:
+    """The users or groups that tenants give any role, each with those tenants."""
+    found = defaultdict(set)
+    for name, tenant in Grant.objects.filter(kind=kind).values_list("name", "tenant__name"):
+        found[name].add(tenant)
+    # These give no view of the tenant in the portal, and so have no Grant.
+    for tenant, bindings in Tenant.objects.values_list("name", "effective__additionalRoleBindings"):
+        for subject in (each for binding in bindings or () for each in binding.get("subjects") or ()):
+            sort, name = BindingSubject.model_validate(subject).principal
+            if sort == kind:
+                found[name].add(tenant)
+    return {name: sorted(tenants) for name, tenants in found.items()}
 
+
+def known_names(query: str = "") -> list[str]:
     accounts = User.objects.filter(Q(name_in_cluster__icontains=query) | Q(display_name__icontains=query))
-    return (
-        names(accounts.exclude(name_in_cluster=""), "name_in_cluster")
-        .union(
-            names(accounts.filter(name_in_cluster=""), "identity"),
-            names(Grant.objects.filter(kind="User", name__icontains=query), "name"),
-            names(TeamMember.objects.filter(name__icontains=query), "name"),
-        )
-        .order_by("person")
-    )
+    names = {name or identity for name, identity in accounts.values_list("name_in_cluster", "identity")}
+    named = (*_with_roles("User"), *TeamMember.objects.values_list("name", flat=True))
+    return sorted(names.union(name for name in named if query.lower() in name.lower()))
 
 
 def search_teams(query: str) -> QuerySet[Team]:
@@ -54,9 +57,15 @@ def search_teams(query: str) -> QuerySet[Team]:
     return Team.objects.filter(Q(name__icontains=query) | Q(pk__in=holding)).prefetch_related("members")
 
 
-def search_groups(query: str) -> QuerySet[ProviderGroup]:
-    found = ProviderGroup.objects.filter(Q(name__icontains=query) | Q(display_name__icontains=query))
-    return found.annotate(size=Count("people")).order_by("name")
+def search_groups(query: str) -> list[ProviderGroup]:
+    """One that a tenant names, and that no login has shown us, is unsaved and has no `size`."""
+    groups = {name: ProviderGroup(name=name) for name in _with_roles("Group")}
+    groups |= {each.name: each for each in ProviderGroup.objects.annotate(size=Count("people"))}
+    return [
+        group
+        for name, group in sorted(groups.items())
+        if query.lower() in name.lower() or query.lower() in group.display_name.lower()
+    ]
 
 
 def display_names(subjects: Iterable[Subject]) -> dict[tuple[str, str], str]:
@@ -66,11 +75,8 @@ def display_names(subjects: Iterable[Subject]) -> dict[tuple[str, str], str]:
 
 
 def with_tenants(groups: list[ProviderGroup]) -> list[tuple[ProviderGroup, list[str]]]:
-    tenants: dict[str, list[str]] = {group.name: [] for group in groups}
-    grants = Grant.objects.filter(kind="Group", name__in=tenants).order_by("tenant__name")
-    for group, tenant in grants.values_list("name", "tenant__name"):
-        tenants[group].append(tenant)
-    return [(group, tenants[group.name]) for group in groups]
+    tenants = _with_roles("Group")
+    return [(group, tenants.get(group.name, [])) for group in groups]
 
 
 def with_accounts(names: list[str]) -> list[tuple[str, User | None]]:
@@ -105,6 +111,13 @@ class Person:
     @property
     def is_known(self) -> bool:
         return bool(self.account or self.teams or self.reach)
+
+    @property
+    def sole_owner_of(self) -> list[str]:
+        """The tenants that their removal would leave with no owner."""
+        owned = {each.tenant for each in self.reach if each.role == "owner" and not each.outlives_removal}
+        alone = {("User", self.name)}
+        return sorted(each.name for each in owned if {one.principal for one in each.spec.owners} == alone)
 
 
 def _roles(tenant: Tenant) -> Iterator[Reach]:

@@ -163,11 +163,12 @@ def test_cancelling_an_offboarding_voids_a_deletion_that_is_still_on_its_way(sce
     assert "withdrawn" not in str(scene.cluster.get(NAMESPACES, scene.name)["metadata"].get("annotations"))
 
 
-def test_a_move_that_fails_stops_the_offboarding_and_loses_nothing(scene):
+def test_a_move_that_fails_stops_the_offboarding_and_loses_nothing(scene, sandbox):
     start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
     farewell, move = operations.delete_tenant(scene.admin, scene.heir), scene.give("move")
-    assert (outcome(farewell), scene.cluster.get(TENANTS, scene.heir.name)) == ("done", None)
-    assert outcome(move) == f"the cluster has no valid Tenant object {scene.heir.name}"
+    with sandbox.frozen("worker"):  # it has imported the tenant, and would publish it again
+        assert (outcome(farewell), scene.cluster.get(TENANTS, scene.heir.name)) == ("done", None)
+        assert outcome(move) == f"the cluster has no valid Tenant object {scene.heir.name}"
     advance_offboarding(scene.home)
     assert Offboarding.objects.get().problem == f"the order did not cover {scene.name}"
     assert scene.is_alive_in(scene.home)
@@ -183,3 +184,26 @@ def test_an_offboarding_carries_on_when_a_release_overtakes_its_deletion(scene):
     advance_offboarding(scene.home)
     assert outcome(Operation.objects.waiting().get()) == "done"
     assert (list(Tenant.objects.all()), scene.is_alive_in(None)) == ([scene.heir], True)
+
+
+def test_a_namespace_that_comes_after_the_deletions_were_ordered_stops_them(scene):
+    start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
+    advance_offboarding(scene.home)
+    scene.cluster.create_namespace(scene.other, {TENANT: scene.home.name})
+    assert outcome(Operation.objects.get()) == f"the order did not cover {scene.other}"
+    assert scene.is_alive_in(scene.home)
+
+
+@pytest.mark.parametrize(
+    ("doubt", "is_dropped"),
+    [({}, True), ({"held": True}, False), ({"tenant_uid": "of another cluster"}, False)],
+)
+def test_a_namespace_made_anew_unseen_loses_its_members_unless_a_backup_was_restored(
+    scene, doubt, is_dropped
+):
+    members = [{"kind": "User", "name": "old", "role": "admin", "namespaces": [scene.name]}]
+    save_tenant(scene.admin, scene.home.name, DeclaredSpec.model_validate({"members": members}))
+    scene.home.namespaces.update(uid="its predecessor", **doubt)
+    mirror(scene.home.name, exact=False)
+    assert Tenant.objects.get(pk=scene.home.pk).declared == ({} if is_dropped else {"members": members})
+    assert scene.home.namespaces.values_list("uid", "held").get() == (scene.row.uid, False)

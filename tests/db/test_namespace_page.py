@@ -49,7 +49,7 @@ def test_a_member_looks_only_into_the_namespaces_of_their_role(
         api(member)("GET", path),
     ):
         assert (answer.status_code < 400, "does not cover" not in answer.text) == (may_look, may_look)
-    assert Operation.objects.exists() == may_look
+    assert Operation.objects.lookups().exists() == may_look
 
 
 def test_the_cluster_is_asked_again_once_the_tenants_status_has_changed(pages, owner, oil):

@@ -69,6 +69,23 @@ def test_a_namespace_that_the_admin_never_saw_stops_it(call):
     assert "offboarding has stopped" in call("GET", "dashboard/").json()["attention"][0]["message"]
 
 
+@pytest.mark.parametrize("is_new", [True, False])
+def test_it_says_during_the_grace_that_it_will_stop_and_then_deletes_nothing(
+    call, pages, person, oil, is_new
+):
+    browser = pages(person("zoe", "allotment-admins"))
+    call("POST", URL, {"disposition": "delete"})
+    assert "will stop" not in browser.get("/tenants/oil/").text
+    if is_new:
+        oil.namespaces.create(name="oil-new", uid="uid-2", created_at=timezone.now())
+    else:
+        User.objects.filter(name_in_cluster="admin@example.com").update(groups=[])
+    reason = "the order did not cover oil-new" if is_new else "admin@example.com is no longer an admin"
+    assert reason in browser.get("/tenants/oil/").text
+    assert f"will stop: {reason}" in browser.get("/").text
+    assert (orders_after_grace(), Offboarding.objects.get().problem) == ([], reason)
+
+
 @pytest.mark.parametrize(
     ("spec", "body", "words"),
     [

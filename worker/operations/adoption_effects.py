@@ -1,30 +1,23 @@
-"""What a tenant's labels and annotations would do to a namespace that it adopts."""
+"""What a tenant would do to a namespace that it adopts."""
 
 from collections.abc import Mapping
 
-from enforcement.impact.baseline import beyond_baseline
-from enforcement.impact.restricted import beyond_restricted
+from enforcement.facts import ClusterFacts
+from enforcement.impact.native import NativeAdmission
 from enforcement.impact.workloads import Judge
 from enforcement.namespaces.metadata import metadata_changes
 from enforcement.namespaces.overwritten import own_values
-from enforcement.rules.base import Case, Facts, Findings, Rule
 from enforcement.stamping import PARTS, merge_into, part_of
 from enforcement.tenant import Tenant
-from tenants.cluster.resources import Resource
-from tenants.labels import POD_SECURITY_ENFORCE, Object, labels_of
+from tenants.cluster.client import cluster
+from tenants.cluster.resources import LIMIT_RANGES, Resource
+from tenants.labels import Object, name_of
 from tenants.queries.lookups import Overwrite, RefusedWorkload
-from tenants.spec.tenant import TenantSpec
-
-_BEYOND = {"baseline": beyond_baseline, "restricted": beyond_restricted}
 
 
-def as_adopted(tenant: Tenant, namespace: Object) -> Object:
+def overwrites(tenant: Tenant, namespace: Object) -> list[Overwrite]:
     adopted = {"metadata": dict(namespace["metadata"])}
     merge_into(adopted, metadata_changes(tenant, namespace))
-    return adopted
-
-
-def overwrites(adopted: Object) -> list[Overwrite]:
     return [
         Overwrite(kind=part.removesuffix("s"), key=key, own=own, value=value)
         for part in PARTS
@@ -34,20 +27,13 @@ def overwrites(adopted: Object) -> list[Overwrite]:
 
 
 def refused_workloads(
-    adopted: Object, objects: Mapping[Resource, list[Object]], facts: Facts
+    tenant: Tenant, namespace: Object, objects: Mapping[Resource, list[Object]]
 ) -> list[RefusedWorkload]:
-    level = labels_of(adopted).get(POD_SECURITY_ENFORCE, "")
-    if level not in _BEYOND:
-        return []
-
-    def check(case: Case) -> Findings:
-        if uses := _BEYOND[level](case.obj):
-            yield level, f"Pod Security {level} forbids {', '.join(uses)}"
-
-    # A blank spec, since the label is enforced whatever the mode of the tenant's rules.
-    rule = Rule("podSecurityLevel", ("pods",), lambda _: True, check)
-    judge = Judge("", TenantSpec(), facts, lambda _: "", lambda _: {}, [rule])
+    """By Pod Security, the limit ranges and the quotas."""
+    native = NativeAdmission(tenant.spec, namespace, cluster().items(LIMIT_RANGES, name_of(namespace)))
+    judge = Judge(tenant.name, tenant.spec, ClusterFacts(cluster()), lambda _: "", lambda _: {}, rules=())
     return [
         RefusedWorkload(kind=kind, name=name, message=violation.message)
-        for kind, name, violation in judge.objections(objects)
+        for kind, name, violation in judge.objections(objects, native)
+        if violation.mode == "Enforce"
     ]

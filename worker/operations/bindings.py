@@ -1,63 +1,110 @@
-"""RoleBindings that others made for a person in tenants' namespaces. They would outlive a removal."""
+"""RoleBindings that others made for someone in tenants' namespaces. They would outlive a removal."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from http import HTTPStatus
 
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, NotFoundError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import NAMESPACES, ROLE_BINDINGS
 from tenants.labels import TENANT, Object, is_stamped, name_of, tenant_of
 from tenants.models import Operation
+from tenants.queries.access_changes import Principal, principals
 from tenants.queries.lookups import Binding, Bindings
 from tenants.queue import BusyError
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
+from worker.provision.namespace import provision_namespace
+from worker.sync.publish import publish
+
+_MOST_PASSES = 3
 
 
-def _others(binding: Object, person: str) -> list[Object]:
-    def username(subject: Object) -> str | None:
-        if subject["kind"] == "ServiceAccount":
-            namespace = subject.get("namespace") or binding["metadata"]["namespace"]
-            return f"{SERVICE_ACCOUNT_PREFIX}{namespace}:{subject['name']}"
-        return str(subject["name"]) if subject["kind"] == "User" else None
-
-    return [each for each in binding.get("subjects") or () if username(each) != person]
+def _principal(subject: Object, namespace: str) -> Principal:
+    if subject["kind"] == "ServiceAccount":
+        return "User", f"{SERVICE_ACCOUNT_PREFIX}{subject.get('namespace') or namespace}:{subject['name']}"
+    return subject["kind"], subject["name"]
 
 
-def _naming(person: str) -> Iterator[tuple[Binding, Object]]:
-    tenants = {name_of(each): tenant_of(each) for each in cluster().items(NAMESPACES, "", TENANT)}
-    for obj in cluster().items(ROLE_BINDINGS):
+def _asked_for(operation: Operation) -> set[Principal]:
+    """Some of one tenant's people, or else one person everywhere."""
+    if not operation.tenant_name:
+        return {("User", operation.target)}
+    return {(kind, name) for kind, name in operation.arguments["subjects"]}
+
+
+def _naming(people: Collection[Principal], tenant: str) -> Iterator[tuple[Binding, Object]]:
+    """Each with its subjects as they would be without these people. Stamped ones are among them."""
+    namespaces = cluster().items(NAMESPACES, "", f"{TENANT}={tenant}" if tenant else TENANT)
+    tenants = {name_of(each): tenant_of(each) for each in namespaces}
+    places = list(tenants) if tenant else [""]
+    for obj in (each for place in places for each in cluster().items(ROLE_BINDINGS, place)):
         namespace = obj["metadata"]["namespace"]
-        names_them = len(_others(obj, person)) < len(obj.get("subjects") or ())
-        if names_them and not is_stamped(obj) and (tenant := tenants.get(namespace)):
+        subjects = [(_principal(each, namespace), each) for each in obj.get("subjects") or ()]
+        named = sorted({who[1] for who, _ in subjects if who in people})
+        if named and (owner := tenants.get(namespace)):
+            role = obj["roleRef"]["name"]
             yield (
-                Binding(tenant=tenant, namespace=namespace, name=name_of(obj), role=obj["roleRef"]["name"]),
-                obj,
+                Binding(tenant=owner, namespace=namespace, name=name_of(obj), role=role, subjects=named),
+                obj | {"subjects": [each for who, each in subjects if who not in people]},
             )
 
 
 def find_bindings(operation: Operation) -> Object:
-    return Bindings(bindings=[binding for binding, _ in _naming(operation.target)]).as_json()
+    found = _naming(_asked_for(operation), operation.tenant_name)
+    return Bindings(bindings=[binding for binding, obj in found if not is_stamped(obj)]).as_json()
 
 
-def unbind_person(operation: Operation) -> Object:
-    """A binding for them alone is deleted. In a shared one, the others stay."""
-    cleared, refusals = [], []
-    for binding, obj in _naming(operation.target):
-        try:
-            if others := _others(obj, operation.target):
-                cluster().replace(ROLE_BINDINGS, obj | {"subjects": others})
-            else:
-                uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
-                cluster().delete(ROLE_BINDINGS, binding.name, binding.namespace, uid=uid, version=version)
-        except (ConflictError, NotFoundError):
-            raise BusyError(binding.name) from None  # it changed under us: start again
-        except UnauthorizedError:
-            raise
-        except RefusedError as error:
-            # Kubernetes lets us edit only bindings of the roles that we may hand out.
-            reason = f"Allotment may not bind {binding.role}" if "not currently held" in str(error) else error
-            refusals.append(f"{binding.namespace}/{binding.name} ({reason})")
+def _clear(binding: Binding, wanted: Object) -> str:
+    """A binding for them alone is deleted. In a shared one, the others stay. Returns any refusal."""
+    try:
+        if wanted["subjects"]:
+            cluster().replace(ROLE_BINDINGS, wanted)
         else:
-            cleared.append(binding)
-    if refusals:
-        raise RefusedError(f"cleared {len(cleared)}, but these need kubectl: {', '.join(refusals)}", 403)
-    return Bindings(bindings=cleared).as_json()
+            uid, version = wanted["metadata"]["uid"], wanted["metadata"]["resourceVersion"]
+            cluster().delete(ROLE_BINDINGS, binding.name, binding.namespace, uid=uid, version=version)
+    except (ConflictError, NotFoundError):
+        raise BusyError(binding.name) from None  # it changed under us: start again
+    except UnauthorizedError:
+        raise
+    except RefusedError as error:
+        # Kubernetes lets us edit only bindings of the roles that we may hand out.
+        return f"Allotment may not bind {binding.role}" if "not currently held" in str(error) else str(error)
+    return ""
+
+
+def _revoke_stamped(found: list[Binding]) -> None:
+    for tenant in {each.tenant for each in found}:
+        publish(tenant)
+    for namespace in {each.namespace for each in found}:
+        provision_namespace(namespace)
+
+
+def unbind(operation: Operation) -> Object:
+    people = _asked_for(operation)
+    if operation.tenant:  # they may have been given a role again while this waited
+        people -= principals(operation.tenant.spec.subjects())
+    found = list(_naming(people, operation.tenant_name))
+    # Their own roles go first, and we look again after each pass: an admin could bind themselves anew.
+    if stamped := [binding for binding, obj in found if is_stamped(obj)]:
+        _revoke_stamped(stamped)
+        found = list(_naming(people, operation.tenant_name))
+    cleared: dict[str, Binding] = {}
+    refusals: dict[str, str] = {}
+    for _ in range(_MOST_PASSES):
+        left = [each for each in found if not is_stamped(each[1]) and each[0].path not in refusals]
+        if not left:
+            break
+        for binding, wanted in left:
+            if reason := _clear(binding, wanted):
+                refusals[binding.path] = reason
+            else:
+                cleared[binding.path] = binding
+        found = list(_naming(people, operation.tenant_name))
+    remaining = [
+        f"{binding.path} ({refusals.get(binding.path, 'it keeps coming back')})"
+        for binding, obj in found
+        if not is_stamped(obj)
+    ]
+    if remaining:
+        message = f"cleared {len(cleared)}, but these need kubectl: {', '.join(remaining)}"
+        raise RefusedError(message, HTTPStatus.FORBIDDEN)
+    return Bindings(bindings=list(cleared.values())).as_json()

@@ -27,6 +27,8 @@ def _check_offboarding(operation: Operation) -> None:
         raise conflict("the offboarding has been cancelled")
     if operation.kind != Kind.DELETE_TENANT and operation.target not in offboarding.namespaces:
         raise conflict(f"an admin has since asked to move or release namespace {operation.target}")
+    if operation.kind == Kind.DELETE_NAMESPACE and (obstacle := offboarding.obstacle):
+        raise conflict(obstacle)
 
 
 def _check_not_withdrawn(deletion: Operation) -> None:

@@ -3,7 +3,6 @@
 import time
 from http import HTTPStatus
 
-from enforcement.facts import ClusterFacts
 from enforcement.namespaces.termination import blockers
 from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
@@ -22,7 +21,7 @@ from tenants.queries.lookups import (
     NativeQuota,
     StampedObject,
 )
-from worker.operations.adoption_effects import as_adopted, overwrites, refused_workloads
+from worker.operations.adoption_effects import overwrites, refused_workloads
 from worker.operations.transfers import adoption_obstacles
 from worker.provision.writer import read_inventory
 
@@ -100,12 +99,11 @@ def _examined(name: str, tenant: Tenant) -> Candidate:
         for item in tenant.spec.resource_quotas.items
     ]
     bindings = [each for each in cluster().items(ROLE_BINDINGS, name) if not is_stamped(each)]
-    adopted = as_adopted(tenant, namespace)
     found = {
         "contents": [_holding(kind, objects[kind]) for kind in CONTENTS if objects[kind]],
         "adds": adds,
-        "overwrites": overwrites(adopted),
-        "refused": refused_workloads(adopted, objects, ClusterFacts(cluster())),
+        "overwrites": overwrites(tenant, namespace),
+        "refused": refused_workloads(tenant, namespace, objects),
         "keeps_access": sorted(
             {subject["name"] for each in bindings for subject in each.get("subjects") or ()}
         ),

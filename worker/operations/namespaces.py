@@ -18,7 +18,7 @@ from tenants.labels import (
     name_of,
     tenant_of,
 )
-from tenants.models import Operation
+from tenants.models import Namespace, Operation
 from tenants.queue import BusyError
 from worker.operations.grounds import check_grounds
 from worker.operations.targets import (
@@ -52,6 +52,8 @@ def _caller(operation: Operation) -> Caller:
 
 def _create(operation: Operation) -> None:
     check_grounds(operation)
+    if Namespace.objects.filter(name=operation.target, tenant=operation.tenant).exists():
+        mirror(operation.tenant_name)  # if its namesake has just gone, so must that one's members
     publish(operation.tenant_name)  # the tenant may be moments old
     annotations = {REQUESTED_BY: _caller(operation).to_annotation(str(operation.pk))}
     metadata = {
@@ -83,6 +85,8 @@ def create_namespace(operation: Operation) -> None:
 
 def check_may_delete(operation: Operation) -> None:
     """A DELETE cannot carry the person's name to the webhook, so its check runs here."""
+    if operation.offboarding_id:
+        mirror(operation.tenant_name)  # a namespace that has only just come must stop it too
     check_grounds(operation)
     publish(operation.tenant_name)
     tenant = read_tenant(operation.tenant_name)

@@ -1,9 +1,14 @@
 """Copies what the cluster holds of a tenant into the database, where the portal can read it."""
 
+from collections import defaultdict
+
 from django.db import transaction
+from django.db.models import Q
 
 from enforcement.tenant import parse_tenant
+from tenants.actions.departed_namespaces import drop_members_and_caps
 from tenants.actions.imports import forget_tenant, import_tenant
+from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import REVISION, TENANT, Object, annotations_of, is_terminating, name_of, tenant_of
@@ -39,46 +44,81 @@ def _record_for(name: str, obj: Object | None) -> Tenant | None:
     )
 
 
-def _mirror_namespaces(record: Tenant, found: list[Object]) -> None:
+def _rows_for(name: str, found: list[Object]) -> list[Namespace]:
+    """The tenant's, and other tenants' for the namespaces that it has now."""
+    wanted = Q(tenant__name=name) | Q(name__in=[name_of(each) for each in found])
+    return list(Namespace.objects.filter(wanted).select_related("tenant"))
+
+
+def _is_still(row: Namespace, name: str, namespace: Object | None) -> bool:
+    return namespace is not None and (row.tenant.name, row.uid) == (name, namespace["metadata"]["uid"])
+
+
+def _read_namespaces(name: str, *, exact: bool) -> tuple[dict[str, Object], list[Namespace]]:
+    """The tenant's namespaces by name, and the rows of those that have gone, moved or been made anew."""
+    selector = f"{TENANT}={name}"
+    listed = (
+        cluster().items(NAMESPACES, label_selector=selector)
+        if exact
+        else cluster().cached_items(NAMESPACES, selector)
+    )
+    found, departed = {name_of(each): each for each in listed}, []
+    for row in _rows_for(name, listed):
+        if _is_still(row, name, found.get(row.name)):
+            continue
+        # The list may be older than the row, and a departure takes people's roles away.
+        live = cluster().get(NAMESPACES, row.name)
+        found.pop(row.name, None)
+        if live and tenant_of(live) == name:
+            found[row.name] = live
+        if not _is_still(row, (live and tenant_of(live)) or "", live):
+            departed.append(row)
+    return found, departed
+
+
+def _forget_namespaces(record: Tenant, tenant_uid: str, departed: list[Namespace]) -> None:
+    if not departed:
+        return
+    lock_specs()
+    names = defaultdict(list)
+    for row in departed:
+        # A cluster that has lost the Tenant object too is being rebuilt, and its namespaces may come back.
+        is_rebuilt = row.tenant == record and (not tenant_uid or row.tenant_uid not in ("", tenant_uid))
+        unchanged = Namespace.objects.filter(pk=row.pk, tenant=row.tenant, uid=row.uid)
+        if unchanged.filter(held=False).exists() and not is_rebuilt:
+            names[row.tenant.name].append(row.name)
+        unchanged.delete()
+    for tenant, gone in names.items():
+        drop_members_and_caps(tenant, gone)
+
+
+def _mirror_namespaces(record: Tenant, tenant_uid: str, found: dict[str, Object]) -> None:
     rows = {row.name: row for row in record.namespaces.all()}
-    for namespace in found:
-        metadata = namespace["metadata"]
-        row = rows.pop(name_of(namespace), None)
-        if row is None or (row.uid, row.terminating) != (metadata["uid"], is_terminating(namespace)):
-            fields = {
-                "tenant": record,
-                "uid": metadata["uid"],
-                "terminating": is_terminating(namespace),
-                "created_at": metadata["creationTimestamp"],
-            }
-            Namespace.objects.update_or_create(name=name_of(namespace), defaults=fields)
-    if rows:
-        record.namespaces.filter(name__in=rows).delete()
-
-
-def _namespaces_of(name: str, *, exact: bool) -> list[Object]:
-    if exact:
-        return cluster().items(NAMESPACES, label_selector=f"{TENANT}={name}")
-    found = cluster().cached_items(NAMESPACES, f"{TENANT}={name}")
-    # The cache may not have one that an order has just made.
-    rows = Namespace.objects.filter(tenant__name=name).values_list("name", flat=True)
-    doubted = (cluster().get(NAMESPACES, each) for each in set(rows) - set(map(name_of, found)))
-    return found + [each for each in doubted if each and tenant_of(each) == name]
+    for name, namespace in found.items():
+        metadata, row = namespace["metadata"], rows.get(name)
+        fields = {"terminating": is_terminating(namespace), "tenant_uid": tenant_uid, "held": False}
+        if row is None:
+            fields |= {"tenant": record, "uid": metadata["uid"], "created_at": metadata["creationTimestamp"]}
+            Namespace.objects.get_or_create(name=name, defaults=fields)
+        elif any(getattr(row, field) != value for field, value in fields.items()):
+            Namespace.objects.filter(pk=row.pk).update(**fields)
 
 
 def mirror(name: str, *, exact: bool = True) -> None:
     """The watcher's requests need not be exact: it asks again after each event."""
     with locked(f"tenant:{name}"):
         obj = cluster().get(TENANTS, name)
-        namespaces = _namespaces_of(name, exact=exact)
+        namespaces, departed = _read_namespaces(name, exact=exact)
         record = _record_for(name, obj)
         if record is None:
             return
         if record.source == Tenant.Source.MANIFEST and obj is None and not namespaces:
             forget_tenant(record)
             return
+        tenant_uid = obj["metadata"]["uid"] if obj else ""
         with transaction.atomic():
-            _mirror_namespaces(record, namespaces)
+            _forget_namespaces(record, tenant_uid, departed)
+            _mirror_namespaces(record, tenant_uid, namespaces)
             record.note(status=status_of(obj))
     if record.source == Tenant.Source.PORTAL and not is_published(record, obj):
         enqueue(Task.PUBLISH, name)
@@ -95,7 +135,10 @@ def mirror_status(name: str) -> None:
 
 
 def agrees_but_for_status(record: Tenant, obj: Object) -> bool:
-    if sorted(row.name for row in record.namespaces.all()) != status_of(obj).get("namespaces", []):
+    rows = record.namespaces.all()
+    if any(row.held or row.tenant_uid != obj["metadata"]["uid"] for row in rows):
+        return False
+    if sorted(row.name for row in rows) != status_of(obj).get("namespaces", []):
         return False
     if record.source == Tenant.Source.MANIFEST:
         tenant = parse_tenant(obj)
