@@ -12,6 +12,7 @@ from portal.api.paging import paged
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import documented
 from portal.api.tenants import SavedTenant, represent
+from portal.leaving import binding_warnings
 from portal.standing import standing_of
 from portal.visitor import actor_of, existing, user_of, visible_tenant
 from tenants.actions.tenants import revert_tenant
@@ -72,5 +73,5 @@ class Revert(APIView):
         tenant = visible_tenant(request, name)
         earlier = existing(tenant.revisions, uuid=revision)
         saved = revert_tenant(actor_of(request), earlier, based_on(request, tenant.revision))
-        warnings = {"warnings": [str(each) for each in saved.warnings]}
+        warnings = {"warnings": [*map(str, saved.warnings), *binding_warnings(request, saved.access)]}
         return Response(represent(standing_of(saved.tenant)) | warnings, headers=etag(saved.tenant.revision))

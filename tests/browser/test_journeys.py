@@ -168,6 +168,7 @@ def test_an_admin_makes_a_team_and_removes_one_of_it_everywhere(platform, log_in
     click(admin, leaver)
     expect(admin.get_by_text(f"Through team {crew}")).to_be_visible()
     click(admin, "Remove everywhere")
+    admin.get_by_label("Keep them in those RoleBindings").check()
     confirm(admin, leaver, "Remove everywhere")
     eventually(lambda: not platform.may(leaver, "create", PODS, namespace))
     expect(admin.get_by_text("favour")).to_be_visible()
