@@ -13,7 +13,7 @@ from tenants.cluster.resources import (
     ROLE_BINDINGS,
     Resource,
 )
-from tenants.labels import TENANT, annotations_of, labels_of, name_of
+from tenants.labels import POD_SECURITY_ENFORCE, TENANT, annotations_of, labels_of, name_of
 from tests.support.objects import named, quota, unique, user
 from tests.support.platform import eventually_refused
 from tests.support.waiting import eventually, settles_at
@@ -154,7 +154,8 @@ def test_what_leaves_the_spec_is_pruned_and_owners_own_objects_stay(platform):
         "allotment:admin",
     }
     namespace = platform.admin.get(NAMESPACES, name)
-    assert labels_of(namespace).keys() == {TENANT, "mine", "kubernetes.io/metadata.name"}
+    always = {TENANT: team.name, POD_SECURITY_ENFORCE: "baseline", "kubernetes.io/metadata.name": name}
+    assert labels_of(namespace) == always | {"mine": "x"}
     assert "contact" not in annotations_of(namespace)
     assert team.owner.get(NETWORK_POLICIES, name_of(policy), name) == policy
     assert team.owner.get(ROLE_BINDINGS, name_of(grant), name) == grant

@@ -5,7 +5,7 @@ import shlex
 
 from tenants.cluster import resources as kinds
 from tenants.cluster.follower import version_of
-from tenants.labels import MANAGED_BY, MANAGER, TENANT, name_of
+from tenants.labels import MANAGED_BY, MANAGER, TENANT, labels_of, name_of
 from tests.support.objects import claim, named, pod, quota, service
 from tests.support.site import NAMESPACE
 from tests.support.waiting import eventually, settles_at
@@ -46,6 +46,8 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     team = platform.team(quota({"pods": 5}) | decorated, namespaces=2)
     here, doomed = team.namespaces
     admin.patch(kinds.NAMESPACES, team.namespace(), {"metadata": {"labels": {"theirs": "stays"}}})
+    adopted = name_of(admin.create_namespace(f"{team.name}-old", team.label | {"cost-centre": "own"}))
+    settles_at(lambda: labels_of(admin.get(kinds.NAMESPACES, adopted))["cost-centre"], "7")
     disk = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}}
     volume = name_of(admin.create(kinds.VOLUMES, named("", spec=disk)))
     theirs = {
@@ -97,6 +99,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
         assert admin.items(resource, label_selector=f"{MANAGED_BY}={MANAGER}") == []
     namespace = admin.get(kinds.NAMESPACES, here)
     assert namespace["metadata"]["labels"] == {"kubernetes.io/metadata.name": here, "theirs": "stays"}
+    assert labels_of(admin.get(kinds.NAMESPACES, adopted))["cost-centre"] == "own"
     kept = [admin.get(resource, name_of(obj), here) for resource, obj in theirs.items()]
     for obj in (namespace, admin.get(kinds.VOLUMES, volume), *kept):
         marks = json.dumps([obj["metadata"].get(part) for part in ("labels", "annotations", "finalizers")])
