@@ -10,6 +10,8 @@ from portal.forms.base import RelayingForm
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.manifest import SpecYamlForm
 from portal.forms.tenant import TenantForm
+from portal.leaving import binding_warnings
+from portal.pages.access_review import keeps_bindings, review_access
 from portal.pages.rendering import submitted, tell_saved, went_through
 from portal.pages.rules import scan_context
 from portal.previews import is_risky
@@ -36,7 +38,9 @@ def _apply(
     """When someone else has saved meanwhile, the form shows what saving again would change."""
     based_on = form.cleaned_data["based_on"]
     try:
-        return save_tenant(actor_of(request), name, spec, based_on, dry_run=dry_run)
+        return save_tenant(
+            actor_of(request), name, spec, based_on, dry_run=dry_run, keep_bindings=keeps_bindings(request)
+        )
     except StaleEditError:
         if now := Tenant.objects.filter(name=name).first():
             form.overtake(now.revision, spec_diff(now.declared, spec.as_written()))
@@ -44,23 +48,27 @@ def _apply(
 
 
 def _preview(
-    request: HttpRequest, form: RelayingForm, tenant: Tenant | None, spec: DeclaredSpec
+    request: HttpRequest, form: RelayingForm, tenant: Tenant | None, name: str, spec: DeclaredSpec
 ) -> dict[str, Any]:
     """Empty when it is time to save. An admin sees a change first on asking, or when it may hurt."""
+    rehearsal = _apply(request, form, name, spec, dry_run=True)
     if tenant is None or not user_of(request).is_admin:
-        return {}
-    rehearsal = _apply(request, form, tenant.name, spec, dry_run=True)
+        return review_access(request, rehearsal.access)
     was_seen = form.was_previewed(rehearsal.diff)
     if "preview" in request.POST or (is_risky(tenant, rehearsal.tenant) and not was_seen):
         return scan_context(
             preview_change(actor_of(request), tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings)
         )
-    return {}
+    return review_access(request, rehearsal.access)
 
 
 def save_spec(request: HttpRequest, form: RelayingForm, name: str, spec: DeclaredSpec) -> HttpResponse:
     saved = _apply(request, form, name, spec, dry_run=False)
-    tell_saved(request, _OUTCOMES[saved.result].format(name), saved.warnings)
+    tell_saved(
+        request,
+        _OUTCOMES[saved.result].format(name),
+        [*saved.warnings, *binding_warnings(request, saved.access)],
+    )
     return redirect(saved.tenant)
 
 
@@ -70,7 +78,7 @@ def _tenant_form(request: HttpRequest, tenant: Tenant | None, plan: Plan | None)
     if form.is_valid():
         with form.relaying():
             spec = form.declared_spec()
-            if not (preview := _preview(request, form, tenant, spec)):
+            if not (preview := _preview(request, form, tenant, form.manifest.metadata.name, spec)):
                 return save_spec(request, form, form.manifest.metadata.name, spec)
     plans = [] if tenant else Plan.objects.all()
     return render(request, "tenants/form.html", {"form": form, "tenant": tenant, "plans": plans} | preview)
@@ -93,7 +101,7 @@ def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         with form.relaying():
             spec = validate(DeclaredSpec, form.cleaned_data["spec"], "spec")
-            if not (preview := _preview(request, form, tenant, spec)):
+            if not (preview := _preview(request, form, tenant, name, spec)):
                 return save_spec(request, form, name, spec)
     return render(request, "tenants/yaml.html", {"form": form, "tenant": tenant} | preview)
 
