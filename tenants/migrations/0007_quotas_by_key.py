@@ -5,9 +5,31 @@ from typing import Any
 from django.apps.registry import Apps
 from django.db import migrations
 
-from tenants.declared.limits import limits_in_spec
+from tenants.declared.limits import counter_of, limits_in_spec
 from tenants.declared.quotas import item_overrides, items_of, with_items
 from tenants.spec import quantity
+from tenants.spec.quota_keys import NAMESPACES
+
+
+def _take_out(tenant: Any, request: Any) -> None:
+    """Puts the earlier limits back into the spec, or ending the grant would lower nothing."""
+
+    def earlier(counter: str, text: str) -> str:
+        is_granted = quantity.parse(request.granted.get(counter, "-1")) == quantity.parse(text)
+        return str(request.before.get(counter, text)) if is_granted else text
+
+    for item in items_of(tenant.declared):
+        if not (item.get("scopes") or (item.get("scopeSelector") or {}).get("matchExpressions")):
+            hard = item.get("hard") or {}
+            hard.update({key: earlier(counter_of(key), str(text)) for key, text in hard.items()})
+    options = tenant.declared.get("namespaceOptions") or {}
+    if NAMESPACES in request.granted and options.get("quota") is not None:
+        options["quota"] = int(earlier(NAMESPACES, str(options["quota"])))
+        if tenant.plan and options["quota"] == (tenant.plan.spec.get("namespaceOptions") or {}).get("quota"):
+            del options["quota"]
+        if not options:
+            del tenant.declared["namespaceOptions"]
+    tenant.save(update_fields=["declared"])
 
 
 def _keep_approvals(tenant: Any) -> bool:
@@ -19,6 +41,7 @@ def _keep_approvals(tenant: Any) -> bool:
             for key, text in request.granted.items()
         ):
             approved.filter(pk=request.pk).update(is_in_force=True)
+            _take_out(tenant, request)
     return bool(approved)
 
 

@@ -170,3 +170,29 @@ def test_the_migration_changes_no_limit(call, admin, granted, declared):
     assert oil.declared == {"plan": "small", **quota(declared)}
     assert expand(oil.declared, oil).spec == oil.spec
     assert [each.granted for each in oil.quota_requests.in_force()] == [granted] * bool(granted)
+
+
+@pytest.mark.parametrize("has_plan", [True, False])
+def test_ending_a_migrated_approval_lowers_its_limits(call, admin, has_plan):
+    earlier = quota({"pods": "20", "cpu": "4"}) | {"namespaceOptions": {"quota": 3}}
+    raised = quota({"pods": "25", "cpu": "4"}) | {"namespaceOptions": {"quota": 5}}
+    own = {"plan": "small"} if has_plan else earlier
+    apply(call, earlier, "small", "Plan")
+    apply(call, own)
+    before = limits()
+    Tenant.objects.update(declared=own | raised, effective=raised)
+    amounts = {"pods": "25", "namespaces": "5"}
+    request = Tenant.objects.get().quota_requests.create(
+        requester=admin,
+        before={key: before[key] for key in amounts},
+        asked=amounts,
+        granted=amounts,
+        state="approved",
+    )
+
+    import_module("tenants.migrations.0007_quotas_by_key").convert(apps, None)
+
+    oil = Tenant.objects.get()
+    assert (oil.declared, expand(oil.declared, oil).spec) == (own, oil.spec)
+    assert call("POST", f"requests/{request.pk}/decision/", {"verdict": "end"}).status_code == 200
+    assert limits() == before
