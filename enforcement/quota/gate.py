@@ -19,6 +19,7 @@ from enforcement.verdict import AlreadyExistsError, StaleTenantError, UnsureErro
 from tenants.cluster.client import Cluster, cluster
 from tenants.cluster.resources import ACCESS_REVIEWS
 from tenants.config import config
+from tenants.countable import how_to_count, is_countable
 from tenants.labels import Object, name_of
 from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
 
@@ -152,6 +153,8 @@ class QuotaGate:
     def _without_ledger(self, tenant: Tenant, write: Write, outcome: Outcome, *, limited: bool) -> list[str]:
         if not limited:  # a namespace with no cap: the watcher will treat it as adopted
             return []
+        if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
+            raise refusal(tenant.name, [Violation(RULE, write.resource, how_to_count(write.resource))])
         cause = _UNSURE[outcome].format(resource=write.resource)
         if outcome is Outcome.UNCOUNTED or not config().ledger_fallback or write.resource == NAMESPACES:
             violation = Violation(RULE, outcome, f"cannot check the shared quota: {cause}")
@@ -163,7 +166,8 @@ class QuotaGate:
 
     def _reserve_patiently(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
         answer = self._reserve(tenant, write, limits, dry_run)
-        if answer.outcome is Outcome.UNCOUNTED and self._waiting.acquire(blocking=False):
+        is_on_its_way = answer.outcome is Outcome.UNCOUNTED and is_countable(write.resource, config())
+        if is_on_its_way and self._waiting.acquire(blocking=False):
             try:
                 deadline = time.monotonic() + _COUNT_WAIT_SECONDS
                 while answer.outcome is Outcome.UNCOUNTED and time.monotonic() < deadline:

@@ -143,7 +143,7 @@ def test_a_manifests_regex_is_not_migrated_so_it_says_what_to_commit(platform, t
             "",
             name,
             spec={"containerRegistries": {"allowedRegex": r"\.example\.com$"}}
-            | quota({"count/widgets.a.test": 1}),
+            | quota({"count/widgets.a.test": 1, "count/services.loadbalancers": 1}),
         ),
     )
     admin.patch(kinds.NAMESPACES, named("", namespace), {"metadata": {"labels": {TENANT: name}}})
@@ -152,4 +152,5 @@ def test_a_manifests_regex_is_not_migrated_so_it_says_what_to_commit(platform, t
     )
     assert "Pod web would be refused" in said
     assert "adds widgets.a.test to the chart's countedKinds" in said
+    assert "loadbalancers" not in said  # no such kind exists, so none is refused
     assert suggested(said) == {"containerRegistries": {"allowedRegex": r".*\.example\.com$"}}

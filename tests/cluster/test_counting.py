@@ -444,7 +444,7 @@ def test_a_kind_that_we_may_not_watch_is_reported_and_fails_closed(platform):
         )
     )
     team.owner.create(PODS, pod(team.namespaces[0]))
-    with refused("are being counted"):
+    with refused(f"adds {widgets.qualified} to the chart's countedKinds"):
         admin.rehearse(widgets, named(team.namespaces[0]))
 
     rule = {"apiGroups": [widgets.group], "resources": [widgets.plural], "verbs": ["list", "watch"]}

@@ -8,6 +8,7 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.config import config
 from tenants.countable import how_to_count, is_countable
 from tenants.labels import TENANT, tenant_of
+from tenants.spec.builtin_kinds import cannot_exist
 from worker.upgrade.report import Candidate, Report, examine
 
 
@@ -22,6 +23,7 @@ def examine_installed(cluster: Cluster) -> dict[str, Report]:
     for tenant in tenants:
         if tenant.error:
             reports[tenant.name] = Report([f"its Tenant object is invalid: {tenant.error}"])
-        uncountable = sorted(each for each in tenant.limits.resources if not is_countable(each, config()))
+        limited = (each for each in tenant.limits.resources if not cannot_exist(each))
+        uncountable = sorted(each for each in limited if not is_countable(each, config()))
         reports[tenant.name].breaks += map(how_to_count, uncountable)
     return reports
