@@ -128,7 +128,11 @@ def test_it_plans_writes_manifests_and_refuses_while_it_would_lose_or_fight(plat
     admin.remove(kinds.MUTATING_WEBHOOKS, webhooks)
     admin.remove(capsule.POOLS, pool)
 
+    exposed = {"ports": [{"port": 80}], "externalIPs": ["192.0.2.7"]}
+    service = admin.create(kinds.SERVICES, named(oil.namespaces[0], "exposed", spec=exposed))
     plan = output(migrate())
+    admin.remove(kinds.SERVICES, service)
+    assert 'Service exposed would be refused: the external IP "192.0.2.7"' in plan
     assert f"take over namespace {oil.namespaces[0]}" in plan
     assert "delete Capsule's objects: 2 ResourceQuota, 2 NetworkPolicy, 2 RoleBinding" in plan
     assert "ALLOTMENT_TENANT_USER_GROUPS=capsule-users" in plan
