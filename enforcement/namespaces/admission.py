@@ -6,6 +6,7 @@ from enforcement.namespaces import rules
 from enforcement.namespaces.assignment import choose_tenant, not_an_owner
 from enforcement.namespaces.metadata import metadata_changes
 from enforcement.namespaces.reserved_names import reserved_name
+from enforcement.namespaces.traffic import traffic_warning
 from enforcement.quota.gate import QuotaGate
 from enforcement.request import Caller, Request
 from enforcement.stamping import PARTS, merge_into, part_of
@@ -76,7 +77,7 @@ class NamespaceAdmission:
             if name is not None and request.caller.username != config().service_account("worker"):
                 rules.check_caller(self._view.require(name), request.caller)
         elif name is None:
-            self._adopt(request, request.obj)
+            return self._adopt(request, request.obj)
         else:
             self._update(name, request.caller, request.obj, request.old)
         return Allowed()
@@ -134,11 +135,11 @@ class NamespaceAdmission:
                 f"only a namespace of tenant {name} can have the label {CAPSULE_TENANT}={name}"
             )
 
-    def _adopt(self, request: Request, namespace: Object) -> None:
+    def _adopt(self, request: Request, namespace: Object) -> Allowed:
         name = tenant_of(namespace)
         if name is None:
             self._check_outsider(namespace)
-            return
+            return Allowed()
         if not request.caller.is_operator:
             raise RefusalError(f"only the cluster's operators can add the label {TENANT} to a namespace")
         tenant = self._named(name, request.caller)
@@ -147,6 +148,7 @@ class NamespaceAdmission:
         )
         if not request.dry_run:
             self._gate.adopt(tenant)
+        return Allowed([f"tenant {name}: {traffic_warning(tenant)}"])
 
     def _update(self, name: str, caller: Caller, new: Object, old: Object) -> None:
         if tenant_of(new) != name:

@@ -81,6 +81,8 @@ class Candidate(Record):
     overwrites: list[Overwrite] = []
     refused: list[RefusedWorkload] = []
     """Those whose next pods Pod Security, a limit range or a quota would refuse."""
+    traffic: str = ""
+    """Which of its traffic can be cut."""
 
 
 class Candidates(Record):

@@ -65,6 +65,16 @@ def test_what_a_tenant_overwrites_is_previewed_and_comes_back(platform):
     eventually_refused('violates PodSecurity "restricted', lambda: platform.admin.rehearse(PODS, pod(name)))
 
 
+def test_an_adoption_says_beforehand_that_it_cuts_traffic(platform):
+    namespace = platform.admin.create_namespace(unique("n"))
+    name, cut = namespace["metadata"]["name"], "other tenants than gas will not reach its pods"
+    closed, opened = (platform.team({"networkPolicies": {"allowedTenants": [each]}}) for each in ("gas", "*"))
+    assert cut in preview(platform, closed, name)["traffic"]
+    assert "its pods" not in preview(platform, opened, name)["traffic"]
+    platform.admin.patch(NAMESPACES, namespace, {"metadata": {"labels": closed.label}})
+    assert cut in " ".join(platform.admin.warnings)
+
+
 def test_an_owner_cannot_choose_what_comes_back(platform):
     team = platform.team({"namespaceOptions": costing("a")})
     forged = json.dumps({"labels": {"cost": "forged", POD_SECURITY_ENFORCE: "privileged"}})

@@ -4,6 +4,7 @@ import time
 from http import HTTPStatus
 
 from enforcement.namespaces.termination import blockers
+from enforcement.namespaces.traffic import traffic_warning
 from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
 from enforcement.tenant import Tenant, parse_tenant
@@ -104,6 +105,7 @@ def _examined(name: str, tenant: Tenant) -> Candidate:
         "adds": adds,
         "overwrites": overwrites(tenant, namespace),
         "refused": refused_workloads(tenant, namespace, objects),
+        "traffic": traffic_warning(tenant),
         "keeps_access": sorted(
             {subject["name"] for each in bindings for subject in each.get("subjects") or ()}
         ),
