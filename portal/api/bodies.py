@@ -1,6 +1,6 @@
 """Reading requests."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from rest_framework.permissions import SAFE_METHODS
@@ -65,6 +65,15 @@ def refuse_unheeded(request: Request, parameters: Collection[str], *, if_match: 
 
 def body(request: Request, shape: type[Model]) -> Model:
     return validate(shape, one_document(request))
+
+
+def body_or_manifest(request: Request, shape: type[Model], from_manifest: Callable[[Any], Model]) -> Model:
+    document = one_document(request)
+    return (
+        from_manifest(document)
+        if isinstance(document, dict) and "kind" in document
+        else validate(shape, document)
+    )
 
 
 def check_same_name(field: str, sent: str, in_url: str) -> None:

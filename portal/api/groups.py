@@ -5,13 +5,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import body, check_same_name, keeps_bindings
+from portal.api.bodies import body, body_or_manifest, check_same_name, keeps_bindings
 from portal.api.paging import paged, paged_with
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import KEEP_BINDINGS, documented
 from portal.leaving import binding_warnings
 from portal.visitor import actor_of, check_admin, check_sees_all, existing, param
 from tenants.actions.groups import GroupNaming, TeamDraft, delete_team, name_group, save_team
+from tenants.declared.bundle import team_draft
 from tenants.models import ProviderGroup, Team
 from tenants.queries.lookups import Record
 from tenants.queries.people import search_groups, search_teams, with_tenants
@@ -64,7 +65,7 @@ class TeamDetail(APIView):
     )
     def put(self, request: Request, name: str) -> Response:
         check_admin(request, "change a team")
-        draft = body(request, TeamDraft)
+        draft = body_or_manifest(request, TeamDraft, team_draft)
         check_same_name("name", draft.name, name)
         seen = based_on(request, Team.objects.filter(name=name).values_list("revision", flat=True).first())
         saved = save_team(actor_of(request), draft, seen, keep_bindings=keeps_bindings(request))

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import body, check_same_name, is_dry_run
+from portal.api.bodies import body, body_or_manifest, check_same_name, is_dry_run
 from portal.api.paging import paged
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import DRY_RUN, documented
@@ -14,6 +14,7 @@ from portal.previews import scan_risky
 from portal.visitor import actor_of, check_admin, check_sees_all, existing, param, visible_tenant
 from tenants.actions.plans import PlanDraft, delete_plan, save_plan
 from tenants.actions.tenants import change_plan
+from tenants.declared.bundle import plan_draft
 from tenants.models import Plan
 from tenants.queries.lookups import Record
 from tenants.spec.base import SpecModel
@@ -77,7 +78,7 @@ class PlanDetail(APIView):
     )
     def put(self, request: Request, name: str) -> Response:
         check_admin(request, "change a plan")
-        draft, dry_run = body(request, PlanDraft), is_dry_run(request)
+        draft, dry_run = body_or_manifest(request, PlanDraft, plan_draft), is_dry_run(request)
         check_same_name("name", draft.name, name)
         seen = based_on(request, Plan.objects.filter(name=name).values_list("revision", flat=True).first())
         saved = save_plan(actor_of(request), draft, seen, dry_run=dry_run)

@@ -1,10 +1,14 @@
 """Fields whose values are pieces of a spec."""
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from django import forms
 
+from portal.forms.amounts import UNITS, Amount, read_amount, shown_amount
 from tenants.manifests.reader import read_documents, to_yaml
 from tenants.spec.errors import InvalidError
 
@@ -23,6 +27,14 @@ class Column(NamedTuple):
     default: str = ""
     is_list: bool = False
     suggestions: tuple[str, ...] = ()
+    amount_of: str = ""
+    """For an amount, the column that names its resource."""
+
+
+def _cell(text: str) -> str:
+    """Text with line breaks is kept whole: a final one is part of the value."""
+    text = re.sub(r"\r\n?", "\n", text)
+    return text if "\n" in text and text.strip() else text.strip()
 
 
 class RowsWidget(forms.Widget):
@@ -38,28 +50,48 @@ class RowsWidget(forms.Widget):
         self.blank = {column.key: column.default or next(iter(column.choices), "") for column in columns}
 
     def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
-        def cells(row: Row) -> list[tuple[Column, str]]:
-            return [(column, row[column.key]) for column in self.columns]
+        def cells(row: Row) -> list[tuple[Column, str, Amount | None]]:
+            return [
+                (
+                    each,
+                    row[each.key],
+                    shown_amount(row[each.amount_of], row[each.key]) if each.amount_of else None,
+                )
+                for each in self.columns
+            ]
 
         return {
             "name": name,
             "noun": self.noun,
             "rows": [cells(row) for row in value or [self.blank]],
             "blank": cells(self.blank),
+            "units": json.dumps(UNITS) if any(column.amount_of for column in self.columns) else "",
         }
 
-    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
-        columns = [data.getlist(f"{name}-{column.key}") for column in self.columns]
-        rows = (
-            {
-                column.key: text.strip().replace("\r\n", "\n")
-                for column, text in zip(self.columns, texts, strict=True)
-            }
-            for texts in zip(*columns, strict=False)
-        )
+    def suggest(self, key: str, values: Iterable[str]) -> None:
+        self.columns = [
+            each._replace(suggestions=tuple(values)) if each.key == key else each for each in self.columns
+        ]
+
+    def as_sent(self, rows: Iterable[Row]) -> list[Row]:
+        def cell(column: Column, text: str) -> str:
+            return (text or column.choices[0]) if column.choices else _cell(text)
+
         # A choice alone makes no row, unless the column starts out empty.
         typed = [column.key for column in self.columns if not column.choices or not self.blank[column.key]]
-        return [row for row in rows if any(row[key] not in ("", self.blank[key]) for key in typed)]
+        sent = ({column.key: cell(column, row[column.key]) for column in self.columns} for row in rows)
+        return [row for row in sent if any(row[key] not in ("", self.blank[key]) for key in typed)]
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
+        keys = [column.key for column in self.columns]
+        columns = (data.getlist(f"{name}-{key}") for key in keys)
+        rows = [dict(zip(keys, texts, strict=True)) for texts in zip(*columns, strict=False)]
+        for column in filter(lambda each: each.amount_of, self.columns):
+            for row, unit in zip(
+                rows, chain(data.getlist(f"{name}-{column.key}-unit"), repeat("")), strict=False
+            ):
+                row[column.key] = read_amount(row[column.amount_of].strip(), row[column.key], unit)
+        return self.as_sent(rows)
 
 
 class RowsField(forms.Field):
@@ -94,10 +126,18 @@ class MapField(RowsField):
     """A map from text to text."""
 
     def __init__(
-        self, key: str, value: str, *, examples: tuple[str, str], keys: tuple[str, ...] = (), **options: Any
+        self,
+        key: str,
+        value: str,
+        *,
+        examples: tuple[str, str],
+        resources: tuple[str, ...] = (),
+        **options: Any,
     ) -> None:
-        first = Column("key", key, placeholder=examples[0], suggestions=keys)
-        super().__init__(first, Column("value", value, placeholder=examples[1]), **options)
+        """With `resources` to suggest, the values are amounts."""
+        first = Column("key", key, placeholder=examples[0], suggestions=resources)
+        second = Column("value", value, placeholder=examples[1], amount_of="key" if resources else "")
+        super().__init__(first, second, **options)
 
     def from_spec(self, items: Any) -> list[Row]:
         return [{"key": key, "value": value} for key, value in (items or {}).items()]

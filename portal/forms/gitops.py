@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from portal.forms.base import RelayingForm
+from tenants.declared.bundle import LOSSY_HINT, Bundle, read_bundle
 from tenants.manifests.reader import MAX_BYTES, decode, read_documents
 from tenants.spec.errors import FieldError, InvalidError
 
@@ -35,7 +36,13 @@ class UploadForm(RelayingForm):
     def __init__(self, data: Any, files: Any) -> None:
         super().__init__(data, files=files if data is not None else None)
 
-    def documents(self) -> list[Any]:
+    def wording(self, error: FieldError, name: str | None, below: str) -> str:
+        return str(error).replace(LOSSY_HINT, "Tick “Allow a lossy import” to go on without it")
+
+    def bundle(self) -> Bundle:
+        return read_bundle(self._documents(), allow_lossy=self.cleaned_data["allow_lossy"])
+
+    def _documents(self) -> list[Any]:
         """A browser cannot send a file twice, so its text goes into the form for the next step."""
         upload = self.cleaned_data["file"]
         data = upload.read(MAX_BYTES + 1) if upload else self.cleaned_data["text"].encode()

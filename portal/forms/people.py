@@ -1,20 +1,22 @@
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 
-from portal.forms.base import RelayingForm, text_input
+from portal.forms.base import RelayingForm, one_line, text_input
 from portal.forms.confirmation import ConfirmationForm
-from tenants.actions.base import MUST_BE_NEW
+from portal.forms.editing import EditForm
+from tenants.actions.edits import team_document
 from tenants.actions.groups import TeamDraft
 from tenants.actions.tokens import TokenDraft, usual_days
 from tenants.models import Team
-from tenants.spec.errors import validate
+from tenants.queries.slips import People
+from tenants.spec.errors import FieldError, validate
 
 _NAME_HELP = "Lower-case letters, digits and dashes."
 
 
-class TeamForm(RelayingForm):
-    based_on = forms.CharField(widget=forms.HiddenInput)
+class TeamForm(EditForm):
     name = forms.CharField(widget=text_input("payments"), help_text=_NAME_HELP)
     description = forms.CharField(required=False)
     members = forms.CharField(
@@ -24,18 +26,30 @@ class TeamForm(RelayingForm):
     )
 
     def __init__(self, data: Any, team: Team | None) -> None:
-        super().__init__(data, initial={"based_on": team.revision if team else MUST_BE_NEW})
-        self._name = {"name": team.name} if team else {}
-        if team:
-            self.initial.update(description=team.description, members="\n".join(team.member_names))
+        super().__init__(data, team, team_document(team) if team else {"description": "", "members": []})
+        self._name = self.as_opened("name", team.name if team else "")
+        self.initial.update(
+            description=one_line(self.seen["description"]), members="\r\n".join(self.seen["members"])
+        )
+        if self._name:
             del self.fields["name"]
 
-    def draft(self) -> TeamDraft:
-        data = self.cleaned_data | self._name
-        members = [line.strip() for line in data["members"].splitlines() if line.strip()]
-        return validate(
-            TeamDraft, {"name": data["name"], "description": data["description"], "members": members}
-        )
+    def clean(self) -> None:
+        """Leaves the result in `self.draft` and `self.edit`."""
+        super().clean()
+        if self.errors:
+            return
+        data, old = self.cleaned_data, set(self.seen["members"])
+        typed = [line.strip() for line in data["members"].splitlines() if line.strip()]
+        people = People(typed)
+        members = [name for line in typed for name in ([line] if line in old else people.meant(line))]
+        description = data["description"] if "description" in self.changed_data else self.seen["description"]
+        edited = {"description": description, "members": sorted(set(members))}
+        with self.relaying():
+            self.draft = validate(TeamDraft, edited | {"name": self._name or data["name"]})
+            self.edit = self.edit_to(edited)
+            doubts = (people.doubt(name) for name in members if name not in old)
+            self.ask(FieldError("members", doubt) for doubt in doubts if doubt)
 
 
 class RemovalForm(ConfirmationForm):
@@ -51,6 +65,7 @@ class GroupForm(RelayingForm):
 
 
 class TokenForm(RelayingForm):
+    nonce = forms.UUIDField(widget=forms.HiddenInput)
     name = forms.CharField(widget=text_input("laptop"), help_text=_NAME_HELP)
     days = forms.IntegerField(label="Days until it expires", widget=text_input(inputmode="numeric"))
     role = forms.ChoiceField(
@@ -65,9 +80,12 @@ class TokenForm(RelayingForm):
     )
 
     def __init__(self, data: Any, *, is_admin: bool) -> None:
-        super().__init__(data, initial={"days": usual_days()})
+        super().__init__(data, initial={"days": usual_days(), "nonce": uuid4()})
         if not is_admin:
             del self.fields["role"]
 
     def draft(self) -> TokenDraft:
-        return validate(TokenDraft, self.cleaned_data | {"role": self.cleaned_data.get("role") or None})
+        data = self.cleaned_data
+        return validate(
+            TokenDraft, {"name": data["name"], "days": data["days"], "role": data.get("role") or None}
+        )

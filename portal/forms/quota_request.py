@@ -35,15 +35,22 @@ class WishForm(_LimitsForm):
             )
         self._add_note("reason", "Reason", "What it is for, and for how long.")
 
-    def wish(self) -> Wish:
-        return validate(Wish, {"limits": self.limits(), "reason": self.cleaned_data["reason"]})
+    def clean(self) -> None:
+        """Leaves the result in `self.wish`."""
+        with self.relaying():
+            self.wish = validate(
+                Wish, {"limits": self.limits(), "reason": self.cleaned_data.get("reason", "")}
+            )
 
 
 class DecisionForm(_LimitsForm):
     def __init__(self, data: Any, request: QuotaRequest) -> None:
         super().__init__(data, initial={f"limits[{key}]": text for key, text in request.asked.items()})
+        self._request = request
         for key in sorted(request.asked):
-            self.fields[f"limits[{key}]"] = amount_field(key, label_for(key), request.asked[key])
+            self.fields[f"limits[{key}]"] = amount_field(
+                key, label_for(key), help_text=f"It was {request.before[key]}."
+            )
         self.fields["until"] = forms.CharField(
             label="Last day",
             required=False,
@@ -52,11 +59,17 @@ class DecisionForm(_LimitsForm):
         )
         self._add_note("answer", "Answer", "Needed to decline.")
 
-    def decision(self) -> Decision:
-        verdict = self.data.get("verdict")
-        terms = (
-            {"limits": self.limits(), "until": self.cleaned_data["until"] or None}
-            if verdict == "approve"
-            else {}
-        )
-        return validate(Decision, {"verdict": verdict, "answer": self.cleaned_data["answer"], **terms})
+    def clean(self) -> None:
+        """Leaves the result in `self.decision`."""
+        verdict, terms = self.data.get("verdict"), {}
+        if verdict == "approve":
+            terms = {"limits": self.limits(), "until": self.cleaned_data.get("until") or None}
+            for key in self._request.asked.keys() - self.limits().keys():
+                before = self._request.before[key]
+                self.add_error(
+                    f"limits[{key}]", f"Give the amount to grant, or {before} to leave it as it was."
+                )
+        with self.relaying():
+            self.decision = validate(
+                Decision, {"verdict": verdict, "answer": self.cleaned_data.get("answer"), **terms}
+            )

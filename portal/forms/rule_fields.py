@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from portal.forms.base import one_line
 from portal.forms.fields import Column, Row, RowsField, split_words
 from portal.forms.spec_form import Kept, Spec
 from tenants.spec.errors import InvalidError
@@ -26,6 +27,9 @@ class _AllowListWidget(forms.Widget):
             "cells": [(each, value.get(each.key, "")) for each in self.columns],
             "none": "none" in value,
         }
+
+    def as_sent(self, value: Row) -> Row:
+        return {key: one_line(text) for key, text in value.items() if text.strip()}
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Row:
         keys = [*(column.key for column in self.columns), "none"]

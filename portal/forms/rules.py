@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import Model
 
 from portal.forms.base import text_input
 from portal.forms.fields import Column, MapField, WordsField
@@ -192,25 +193,38 @@ class RulesForm(SpecForm):
         Section(*heading, tuple(map(_name, fields)), folded=True) for heading, fields in _SECTIONS.items()
     )
 
-    def __init__(self, data: Any, declared: Spec, initial: dict[str, Any]) -> None:
-        super().__init__(data, declared, initial)
-        modes = declared.get("ruleModes", {})
-        self.initial["noTolerations"] = read(declared, _TOLERATIONS) == []
+    def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
+        super().__init__(data, subject, present)
+        self.initial["noTolerations"] = read(self.spec, _TOLERATIONS) == []
         for row in self.initial["customRules"]:
-            row["mode"] = modes.get(row["name"], "Enforce")
+            row["mode"] = self.spec.get("ruleModes", {}).get(row["name"], "Enforce")
+
+    def _write_custom_modes(self, spec: Spec) -> None:
+        """A custom rule's row has its mode, which the spec keeps apart."""
+        chosen = {row.get("name", ""): row["mode"] for row in self.cleaned_data["customRules"]}
+        modes = {
+            rule: mode
+            for rule, mode in spec.get("ruleModes", {}).items()
+            if rule in (*RULES_WITH_MODES, *chosen)
+        }
+        for rule, mode in chosen.items():
+            if rule and mode != modes.get(rule, "Enforce"):
+                modes[rule] = mode
+                if mode == "Enforce":
+                    del modes[rule]
+        for row in spec.get("customRules", ()):
+            row.pop("mode", None)
+        if modes != spec.get("ruleModes", {}):
+            write(spec, "ruleModes", modes)
 
     def edited_spec(self) -> Spec:
         spec = super().edited_spec()
-        if "noTolerations" in self.fields and not read(spec, _TOLERATIONS):
+        if not {"noTolerations", _name(_TOLERATIONS)}.isdisjoint(self.changed_data) and not read(
+            spec, _TOLERATIONS
+        ):
             write(spec, _TOLERATIONS, Kept([]) if self.cleaned_data["noTolerations"] else None)
         if "customRules" in self.changed_data:
-            modes = {
-                rule: mode for rule, mode in spec.get("ruleModes", {}).items() if rule in RULES_WITH_MODES
-            }
-            for rule in spec.get("customRules", ()):
-                if (mode := rule.pop("mode")) != "Enforce" and "name" in rule:
-                    modes[rule["name"]] = mode
-            write(spec, "ruleModes", modes)
+            self._write_custom_modes(spec)
         return spec
 
 

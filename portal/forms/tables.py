@@ -20,7 +20,7 @@ WHO = (
 )
 _AMOUNT = (
     Column("resource", "Resource", placeholder="requests.cpu", suggestions=QUOTA_KEYS),
-    Column("limit", "Limit", placeholder="2, 500m or 4Gi"),
+    Column("limit", "Limit", amount_of="resource"),
 )
 
 
@@ -83,7 +83,10 @@ class LimitRangesField(RowsField):
         super().__init__(
             Column("type", "Type", choices=("Container", "Pod", "PersistentVolumeClaim")),
             Column("resource", "Resource", placeholder="memory", suggestions=resources),
-            *(Column(key, label) for key, label in _BOUNDS.items()),
+            *(
+                Column(key, label, amount_of="" if key.endswith("Ratio") else "resource")
+                for key, label in _BOUNDS.items()
+            ),
             **options,
         )
 

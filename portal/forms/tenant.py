@@ -1,223 +1,52 @@
 from typing import Any
 
-from django import forms
-
-from portal.forms.amounts import amount_field
-from portal.forms.base import text_input
-from portal.forms.fields import Column, MapField, RowsField, WordsField
-from portal.forms.rules import RulesForm
-from portal.forms.spec_form import Section, Spec, read, write
-from portal.forms.tables import QUOTA_KEYS, WHO, BindingsField, CapsField, LimitRangesField, ScopedQuotasField
-from portal.forms.traffic import OtherPoliciesField, TrafficField
-from tenants.actions.base import MUST_BE_NEW
-from tenants.declared.expansion import declared_for, over_plan
+from portal.forms.shared import SharedForm
+from tenants.declared.expansion import over_plan
 from tenants.declared.limits import counter_of
-from tenants.declared.spec import DeclaredManifest, DeclaredSpec
+from tenants.declared.patches import Spec
+from tenants.declared.spec import DeclaredManifest
 from tenants.manifests.tenant import manifest
-from tenants.models import Plan, Tenant
-from tenants.spec.errors import InvalidError, validate
+from tenants.models import Plan, Tenant, User
+from tenants.queries.slips import as_meant, missing_namespaces, suggested_names, unmatched_names
+from tenants.spec.errors import FieldError, validate
+from tenants.spec.units import doubtful_units
 
-# Limits with a field of their own, and each one's spellings. A new limit gets the first.
-_COMMON_LIMITS = {"pods": ("pods",), "cpu": ("requests.cpu", "cpu"), "memory": ("requests.memory", "memory")}
-_QUOTA_FIELDS = (*_COMMON_LIMITS, "other_limits", "more_quotas")
-_OWNERS_FIELDS = ("based_on", "members", "caps")
-_ITEMS = "resourceQuotas.items"
-
-
-def _text(label: str, placeholder: str = "", help_text: str = "") -> forms.CharField:
-    return forms.CharField(label=label, required=False, help_text=help_text, widget=text_input(placeholder))
+_OWNERS_FIELDS = ("members", "caps")
+_SUBJECT_FIELDS = ("owners", "members", "role_bindings")
+_NAMESPACE_COLUMNS = {"members": "namespaces", "caps": "namespace", "exceptions": "namespace"}
 
 
-def _switch(label: str, help_text: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False, help_text=help_text)
+def _doubts(spec: Spec, tenant: Tenant) -> list[FieldError]:
+    return [*doubtful_units(spec), *unmatched_names(spec, tenant, needs_prefix=False)]
 
 
-class TenantForm(RulesForm):
-    based_on = forms.CharField(widget=forms.HiddenInput)
-    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
-    name = _text("Name", "oil", "Lower-case letters, digits and dashes. It cannot be changed later.")
+class TenantForm(SharedForm):
+    """It shows the plan's values with the tenant's own on top."""
 
-    owners = RowsField(
-        *WHO,
-        Column("clusterRoles", "Roles", default="admin", is_list=True),
-        noun="owner",
-        label="Owners",
-        help_text="They create and delete the tenant's namespaces, and choose its members.",
-    )
-    members = RowsField(
-        *WHO,
-        Column("role", "Role", choices=("view", "edit", "admin")),
-        Column("namespaces", "Namespaces", placeholder="All", is_list=True),
-        noun="member",
-        label="Members",
-        help_text="They work inside the namespaces.",
-    )
-
-    namespaces = forms.IntegerField(
-        label="Namespaces",
-        required=False,
-        widget=forms.TextInput({"placeholder": "No limit", "inputmode": "numeric"}),
-    )
-    pods = _text("Pods", "No limit")
-    cpu = amount_field("cpu", "CPU requests", "No limit")
-    memory = amount_field("memory", "Memory requests", "No limit")
-    other_limits = MapField(
-        "Resource",
-        "Limit",
-        examples=("requests.storage", "100Gi"),
-        keys=QUOTA_KEYS,
-        noun="limit",
-        label="Other limits",
-        help_text="Any key of a ResourceQuota, such as limits.memory or count/jobs.batch.",
-    )
-    scope = forms.ChoiceField(
-        label="These limits are",
-        required=False,
-        choices=[("", "Shared by all the namespaces"), ("Namespace", "Given whole to each namespace")],
-    )
-
-    force_prefix = _switch(
-        "Require the tenant's prefix", "Names must start with the tenant's name and a dash."
-    )
-    cordoned = _switch("Cordon", "Its people and service accounts can change nothing. Controllers carry on.")
-    prevent_deletion = _switch("Prevent deletion", "The tenant cannot be deleted while this is on.")
-
-    labels = MapField(
-        "Label", "Value", examples=("cost-centre", "4711"), noun="label", label="Labels to keep"
-    )
-    annotations = MapField(
-        "Annotation",
-        "Value",
-        examples=("example.com/contact", "#oil"),
-        noun="annotation",
-        label="Annotations to keep",
-    )
-    required_labels = MapField(
-        "Label", "Regex", examples=("env", "dev|prod"), noun="required label", label="Required labels"
-    )
-    required_annotations = MapField(
-        "Annotation",
-        "Regex",
-        examples=("example.com/ticket", "OPS-[0-9]+"),
-        noun="required annotation",
-        label="Required annotations",
-    )
-    denied_labels = WordsField(label="Forbidden labels", required=False, help_text="Separated by commas")
-    denied_labels_regex = _text("Forbidden labels, by regex")
-    denied_annotations = WordsField(
-        label="Forbidden annotations", required=False, help_text="Separated by commas"
-    )
-    denied_annotations_regex = _text("Forbidden annotations, by regex")
-
-    caps = CapsField(noun="cap", label="Caps on single namespaces")
-    more_quotas = ScopedQuotasField(
-        noun="scoped limit",
-        label="Limits with scopes",
-        help_text="Scopes such as BestEffort, NotTerminating, PriorityClass=high|low or PriorityClass!=low.",
-    )
-    limit_ranges = LimitRangesField(
-        noun="range", label="Limit ranges", help_text="Amounts have Kubernetes' units: 100m, 2, 512Mi."
-    )
-    allowed_tenants = WordsField(
-        label="Tenants that may connect",
-        required=False,
-        widget=text_input("None"),
-        help_text="The platform always may, and outside traffic reaches what is published. * is everyone.",
-    )
-    traffic = TrafficField(
-        noun="allowed traffic",
-        label="Allowed traffic",
-        help_text="A direction with any row is closed to all else, and has no default. "
-        "Outward, remember DNS: 53/UDP and 53.",
-    )
-    network_policies = OtherPoliciesField(
-        label="Other network policies, in YAML",
-        example="- podSelector: {matchLabels: {app: db}}\n  policyTypes: [Ingress]",
-    )
-    role_bindings = BindingsField(noun="binding", label="Additional role bindings")
-
-    paths = RulesForm.paths | {
-        "owners": "owners",
-        "members": "members",
-        "namespaces": "namespaceOptions.quota",
-        "scope": "resourceQuotas.scope",
-        "force_prefix": "forceTenantPrefix",
-        "cordoned": "cordoned",
-        "prevent_deletion": "preventDeletion",
-        "labels": "namespaceOptions.additionalMetadata.labels",
-        "annotations": "namespaceOptions.additionalMetadata.annotations",
-        "required_labels": "namespaceOptions.requiredMetadata.labels",
-        "required_annotations": "namespaceOptions.requiredMetadata.annotations",
-        "denied_labels": "namespaceOptions.forbiddenLabels.denied",
-        "denied_labels_regex": "namespaceOptions.forbiddenLabels.deniedRegex",
-        "denied_annotations": "namespaceOptions.forbiddenAnnotations.denied",
-        "denied_annotations_regex": "namespaceOptions.forbiddenAnnotations.deniedRegex",
-        "caps": "namespaceOptions.caps",
-        "limit_ranges": "limitRanges.items",
-        "allowed_tenants": "networkPolicies.allowedTenants",
-        "network_policies": "networkPolicies.items",
-        "traffic": "networkPolicies.items",
-        "role_bindings": "additionalRoleBindings",
-    }
-    layout = (
-        Section("Tenant", "A team's share of the cluster.", ("name",)),
-        Section("People", "Named as the cluster knows them.", ("owners", "members")),
-        Section(
-            "Limits", "Lowering one evicts nothing.", ("namespaces", *_COMMON_LIMITS, "other_limits", "scope")
-        ),
-        Section(
-            "Safeguards",
-            "They bind the portal and kubectl alike.",
-            ("force_prefix", "cordoned", "prevent_deletion"),
-        ),
-        Section(
-            "Namespace metadata",
-            "What each namespace has, must have, and may not have.",
-            (
-                *("labels", "annotations", "required_labels", "required_annotations"),
-                *("denied_labels", "denied_labels_regex", "denied_annotations", "denied_annotations_regex"),
-            ),
-            folded=True,
-        ),
-        Section("Caps", "Keep one namespace from using everything.", ("caps",), folded=True),
-        Section(
-            "Finer limits",
-            "For some pods only, or for each one.",
-            ("more_quotas", "limit_ranges"),
-            folded=True,
-        ),
-        Section(
-            "Network",
-            "By default, other tenants cannot connect.",
-            ("allowed_tenants", "traffic", "network_policies"),
-            folded=True,
-        ),
-        Section("More access", "Other roles, in each namespace.", ("role_bindings",), folded=True),
-        *RulesForm.layout,
-    )
-
-    def __init__(self, data: Any, tenant: Tenant | None, *, is_admin: bool, plan: Plan | None = None) -> None:
-        """It shows the plan's values with the tenant's own on top."""
-        self.plan, self._own = plan, tenant.declared if tenant else {}
-        declared = over_plan(plan, self._own)
-        super().__init__(data, declared, {"based_on": tenant.revision if tenant else MUST_BE_NEW})
-        self.tenant = tenant
-        # The first item without scopes gets fields of its own; the others go in `more_quotas`.
-        self._items: list[Spec] = read(declared, _ITEMS) or []
-        self._main = next((index for index, item in enumerate(self._items) if item.keys() <= {"hard"}), None)
-        hard = {} if self._main is None else dict(self._items[self._main].get("hard", {}))
-        self._keys = {
-            name: next((key for key in keys if key in hard), keys[0]) for name, keys in _COMMON_LIMITS.items()
-        }
-        self.initial.update({name: hard.pop(key, "") for name, key in self._keys.items()})
-        self.initial["other_limits"] = self.shown("other_limits", hard)
-        self._others = [item for index, item in enumerate(self._items) if index != self._main]
-        self.initial["more_quotas"] = self.shown("more_quotas", self._others)
+    def __init__(self, data: Any, tenant: Tenant | None, user: User, plan: Plan | None = None) -> None:
+        super().__init__(data, tenant, over_plan(plan, tenant.declared if tenant else {}))
+        self.tenant, self.plan = tenant, plan
+        self._suggest(user)
         if tenant:
-            del self.fields["name"]
             self._note_grants(tenant)
-        if not is_admin:
-            self.fields = {name: self.fields[name] for name in _OWNERS_FIELDS}
+        offered = (
+            [name for name in self.fields if name != "name" or not tenant]
+            if user.is_admin
+            else _OWNERS_FIELDS
+        )
+        # A field that the page lacked, before an upgrade or a promotion, would read as emptied.
+        shown = self.as_opened("fields", list(offered))
+        self.fields = {
+            name: field for name, field in self.fields.items() if name in shown or field.widget.is_hidden
+        }
+
+    def _suggest(self, user: User) -> None:
+        names = suggested_names(user, self.spec)
+        namespaces = list(self.tenant.namespaces.values_list("name", flat=True)) if self.tenant else []
+        for field in _SUBJECT_FIELDS:
+            self.fields[field].widget.suggest("name", names)
+        for field, column in _NAMESPACE_COLUMNS.items():
+            self.fields[field].widget.suggest(column, namespaces)
 
     def _note_grants(self, tenant: Tenant) -> None:
         names = {"namespaces": "namespaces"} | {counter_of(key): name for name, key in self._keys.items()}
@@ -228,39 +57,15 @@ class TenantForm(RulesForm):
                     f"{field.help_text} Request {request.pk} keeps {key} at {text} or more.".strip()
                 )
 
-    def _write_quotas(self, spec: Spec) -> None:
-        data = self.cleaned_data
-        hard = {key: data[name] for name, key in self._keys.items() if data.get(name)}
-        if repeated := hard.keys() & data.get("other_limits", {}).keys():
-            self.add_error("other_limits", f"{', '.join(sorted(repeated))} has a field of its own above")
-        hard |= data.get("other_limits", {})
-        items = list(data.get("more_quotas", ()) if "more_quotas" in self.changed_data else self._others)
-        self._main = min(len(items), len(items) if self._main is None else self._main) if hard else None
-        if self._main is not None:
-            items.insert(self._main, {"hard": hard})
-        write(spec, _ITEMS, items)
-
-    def places(self) -> dict[str, str]:
-        places = super().places() | {"metadata.name": "name", f"spec.{_ITEMS}": "more_quotas"}
-        if self._main is not None:
-            hard = f"spec.{_ITEMS}[{self._main}].hard"
-            places |= {hard: "other_limits"} | {f"{hard}[{key}]": name for name, key in self._keys.items()}
-        return {path: name for path, name in places.items() if name in self.fields}
-
-    def edited_spec(self) -> Spec:
-        spec = super().edited_spec()
-        if not set(self.changed_data).isdisjoint(_QUOTA_FIELDS):
-            self._write_quotas(spec)
-        return spec
-
-    def declared_spec(self) -> DeclaredSpec:
-        """What to save: only where it differs from the plan."""
-        return declared_for(self.plan, self.manifest.spec.as_written(), self._own)
-
     def clean(self) -> None:
-        """Leaves the result in `self.manifest`, with the plan's values in it."""
-        name = self.tenant.name if self.tenant else self.cleaned_data.get("name")
-        try:
-            self.manifest = validate(DeclaredManifest, manifest(name or "", self.edited_spec()))
-        except InvalidError as error:
-            self.relay(error.errors)
+        """Leaves the result in `self.edit`."""
+        super().clean()
+        tenant = self.tenant or Tenant(name=self.cleaned_data.get("name", ""))
+        with self.relaying():
+            edited = as_meant(self.edited_spec(), self.spec, tenant)
+            spec = validate(DeclaredManifest, manifest(tenant.name, edited)).spec.as_written()
+            self.edit = self.edit_to(spec)
+            self.ask(
+                [*_doubts(spec, tenant), *missing_namespaces(spec, self.spec, tenant)],
+                _doubts(self.spec, tenant),
+            )

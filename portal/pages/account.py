@@ -13,6 +13,8 @@ from tenants.actions.tokens import create_token, revoke_token
 from tenants.config import config
 from tenants.models import ApiToken
 
+_REMEMBERED_FORMS = 20
+
 
 @require_safe
 def account(request: HttpRequest) -> HttpResponse:
@@ -35,9 +37,14 @@ def all_tokens(request: HttpRequest) -> HttpResponse:
 def new_token(request: HttpRequest) -> HttpResponse:
     form = TokenForm(submitted(request), is_admin=user_of(request).is_admin)
     if form.is_valid():
+        used, nonce = request.session.get("token_forms", []), str(form.cleaned_data["nonce"])
+        if nonce in used:  # a reload sends the form again
+            messages.info(request, "That token has been made, and its secret is shown only once.")
+            return redirect("account")
         with form.relaying():
             # No redirect: the secret would have to be stored somewhere on the way.
             issued = create_token(actor_of(request), form.draft())
+            request.session["token_forms"] = [nonce, *used[:_REMEMBERED_FORMS]]
             return render(
                 request, "account/token_made.html", issued._asdict() | {"portal": config().public_url}
             )

@@ -7,11 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from portal.forms.gitops import SourceForm, UploadForm
+from portal.leaving import binding_warnings
+from portal.pages.access_review import keeps_bindings, review_access
 from portal.pages.rendering import submitted, went_through
+from portal.previews import scan_risky
 from portal.visitor import actor_of, administered_tenant, check_admin
 from tenants.actions.bundles import apply_bundle
 from tenants.actions.sources import SourceChoice, switch_source
-from tenants.declared.bundle import read_bundle
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import Tenant
@@ -19,21 +21,32 @@ from tenants.models import Tenant
 
 def upload(request: HttpRequest) -> HttpResponse:
     check_admin(request, "import manifests")
-    form, preview = UploadForm(submitted(request), request.FILES), None
+    form, actor = UploadForm(submitted(request), request.FILES), actor_of(request)
+    context: dict[str, object] = {"form": form}
     if form.is_valid():
         with form.relaying():
-            documents = form.documents()
-            allow_lossy = form.cleaned_data["allow_lossy"]
-            bundle = read_bundle(documents, allow_lossy=allow_lossy)
-            is_confirmed = form.was_previewed(documents, allow_lossy) and "apply" in request.POST
-            preview = apply_bundle(actor_of(request), bundle, dry_run=not is_confirmed)
-            if is_confirmed:
-                counts = Counter(each.result for each in preview.results)
+            bundle, is_confirmed = form.bundle(), "apply" in request.POST
+            applied = apply_bundle(
+                actor,
+                bundle,
+                dry_run=not is_confirmed,
+                keep_bindings=keeps_bindings(request),
+                previewed=form.cleaned_data["previewed"],
+            )
+            if not applied.dry_run:
+                counts = Counter(each.result for each in applied.results)
                 messages.success(
                     request, f"Applied: {', '.join(f'{n} {word}' for word, n in counts.items())}."
                 )
+                for warning in binding_warnings(request, applied.access):
+                    messages.warning(request, warning)
                 return redirect("tenants")
-    return render(request, "tenants/upload.html", {"form": form, "preview": preview})
+            form.resend_with("previewed", applied.digest)
+            diffs = {name: diff for name, (_, diff) in applied.tenants.items()}
+            scans = scan_risky(actor, [tenant for tenant, _ in applied.tenants.values()], diffs)
+            context |= {"preview": applied, "scans": scans, "is_outdated": is_confirmed}
+            context |= review_access(request, applied.access)
+    return render(request, "tenants/upload.html", context)
 
 
 def source(request: HttpRequest, name: str) -> HttpResponse:
@@ -42,7 +55,7 @@ def source(request: HttpRequest, name: str) -> HttpResponse:
     form = SourceForm(submitted(request), initial={"source": other.value})
     if form.is_valid():
         with form.relaying():
-            choice = SourceChoice.model_validate(form.cleaned_data)
+            choice = SourceChoice(source=form.cleaned_data["source"])
             keeper = "in the portal" if choice.source == "portal" else "by a manifest"
             operation = switch_source(actor_of(request), tenant, choice)
             if went_through(request, operation, form, f"Tenant {name} is now managed {keeper}."):

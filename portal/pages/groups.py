@@ -1,5 +1,7 @@
 """Teams, and the identity provider's groups."""
 
+from functools import partial
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -10,10 +12,12 @@ from portal.forms.confirmation import ConfirmationForm
 from portal.forms.people import GroupForm, TeamForm
 from portal.leaving import binding_warnings
 from portal.pages.access_review import keeps_bindings, review_access
+from portal.pages.gone import render_gone, unless_gone
 from portal.pages.rendering import page_of, submitted, tell_saved
-from portal.visitor import actor_of, check_admin, check_sees_all, param
+from portal.visitor import actor_of, check_admin, check_sees_all, existing, param
+from tenants.actions import edits
+from tenants.actions.base import MUST_BE_NEW
 from tenants.actions.groups import GroupNaming, delete_team, name_group, save_team
-from tenants.diffs import text_diff
 from tenants.models import ProviderGroup, Team
 from tenants.queries.people import search_groups, search_teams, with_accounts, with_tenants
 from tenants.spec.errors import validate
@@ -40,19 +44,20 @@ def team(request: HttpRequest, name: str) -> HttpResponse:
 
 def edit_team(request: HttpRequest, name: str | None = None) -> HttpResponse:
     check_admin(request, "change a team")
-    found = get_object_or_404(Team, name=name) if name else None
-    form, review = TeamForm(submitted(request), found), {}
+    found = unless_gone(request, lambda: existing(Team.objects, name=name)) if name else None
+    form, actor, review = TeamForm(submitted(request), found), actor_of(request), {}
+    if (name and found is None) or form.is_gone:
+        return render_gone(request, form, f"Team {name}")
     if form.is_valid():
         with form.relaying():
-            draft, based_on = form.draft(), form.cleaned_data["based_on"]
-            if found and based_on != str(found.revision):
-                form.overtake(
-                    found.revision,
-                    text_diff(*("\n".join(sorted(names)) for names in (found.member_names, draft.members))),
-                )
-            rehearsal = save_team(actor_of(request), draft, based_on, dry_run=True)
+            save = (
+                partial(edits.edit_team, actor, found, form.edit)
+                if found
+                else partial(save_team, actor, form.draft, MUST_BE_NEW)
+            )
+            rehearsal = save(dry_run=True)
             if not (review := review_access(request, rehearsal.access, rehearsal.warnings)):
-                saved = save_team(actor_of(request), draft, based_on, keep_bindings=keeps_bindings(request))
+                saved = save(keep_bindings=keeps_bindings(request))
                 tell_saved(request, f"Saved team {saved.team}.", binding_warnings(request, saved.access))
                 return redirect(saved.team)
     back = found.get_absolute_url() if found else reverse("teams")

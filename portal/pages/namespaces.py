@@ -13,6 +13,7 @@ from enforcement.quota.limits import requirements_of
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.namespace import CapForm, NamespaceForm
 from portal.pages.gauges import Gauge, label_for
+from portal.pages.gone import render_gone, unless_gone
 from portal.pages.rendering import (
     digest_of,
     render_live,
@@ -22,10 +23,11 @@ from portal.pages.rendering import (
     went_through,
 )
 from portal.pages.rules import RECENT_REFUSALS
-from portal.pages.tenant_editing import save_spec
+from portal.pages.tenant_editing import tell_result
 from portal.standing import standing_of
 from portal.visitor import (
     actor_of,
+    existing,
     inspect_namespace,
     managed_tenant,
     param,
@@ -33,6 +35,7 @@ from portal.visitor import (
     visible_namespace,
     visible_tenant,
 )
+from tenants.actions.edits import edit_tenant
 from tenants.actions.operations import FinalizerChoice, create_namespace, delete_namespace, remove_finalizer
 from tenants.models import Namespace, Refusal
 from tenants.queries.allowances import allowances
@@ -96,7 +99,8 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             for quota in Inspection.model_validate(result).quotas
             for key, text in quota.hard.items()
         ]
-        may_manage = row.tenant.is_managed_by(user_of(request))
+        user = user_of(request)
+        may_manage = row.tenant.is_managed_by(user) and (user.is_admin or not row.tenant.spec.cordoned)
         return result | {"gauges": gauges, "namespace": row, "may_manage": may_manage}
 
     lookup = inspect_namespace(request, row, as_of=_as_of(row))
@@ -113,24 +117,28 @@ def contents(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 
 def edit_cap(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    tenant = managed_tenant(request, name)
-    row = get_object_or_404(tenant.namespaces, name=namespace)
-    form = CapForm(submitted(request), row)
+    row = unless_gone(request, lambda: existing(managed_tenant(request, name).namespaces, name=namespace))
+    form = CapForm(submitted(request), namespace, row)
+    if row is None or form.is_gone:
+        return render_gone(request, form, f"Namespace {namespace}")
     if form.is_valid():
         with form.relaying():
-            save_spec(request, form, name, form.declared_spec())
+            tell_result(request, edit_tenant(actor_of(request), row.tenant, form.edit))
             return redirect("namespace", name, namespace)
-    return render(request, "namespaces/cap.html", {"form": form, "tenant": tenant, "namespace": row})
+    return render(request, "namespaces/cap.html", {"form": form, "tenant": row.tenant, "namespace": row})
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
     tenant = managed_tenant(request, name)
     form = NamespaceForm(submitted(request), tenant)
     if form.is_valid():
-        operation = create_namespace(actor_of(request), tenant, form.namespace)
-        if went_through(request, operation, form, f"Created namespace {operation.target}."):
-            return redirect(tenant)
-    return render(request, "namespaces/create.html", {"form": form, "tenant": tenant})
+        with form.relaying():
+            operation = create_namespace(actor_of(request), tenant, form.namespace)
+            if went_through(request, operation, form, f"Created namespace {operation.target}."):
+                return redirect(tenant)
+    most = tenant.spec.namespace_options.quota
+    is_full = most is not None and tenant.namespaces.count() >= most
+    return render(request, "namespaces/create.html", {"form": form, "tenant": tenant, "is_full": is_full})
 
 
 def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:

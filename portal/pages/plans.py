@@ -9,9 +9,12 @@ from django.views.decorators.http import require_safe
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.plan import PlanChoiceForm, PlanForm
 from portal.pages.gauges import label_for
+from portal.pages.gone import render_gone, unless_gone
 from portal.pages.rendering import page_of, submitted, tell_saved
 from portal.previews import scan_risky
-from portal.visitor import actor_of, administered_tenant, check_admin, check_sees_all, param
+from portal.visitor import actor_of, administered_tenant, check_admin, check_sees_all, existing, param
+from tenants.actions.base import MUST_BE_NEW
+from tenants.actions.edits import edit_plan
 from tenants.actions.plans import delete_plan, save_plan
 from tenants.actions.revisions import spec_yaml
 from tenants.actions.tenants import change_plan
@@ -51,18 +54,18 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
 
 def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
     check_admin(request, "change a plan")
-    plan = get_object_or_404(Plan, name=name) if name else None
+    plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
     form, actor, preview = PlanForm(submitted(request), plan), actor_of(request), None
+    if (name and plan is None) or form.is_gone:
+        return render_gone(request, form, f"Plan {name}")
     if form.is_valid():
         with form.relaying():
-            based_on = form.cleaned_data["based_on"]
-            preview = save_plan(actor, form.draft, None if plan else based_on, dry_run=True)
-            if plan and based_on != str(plan.revision):
-                form.overtake(plan.revision, preview.diff)
-                form.add_error(None, f"someone else has changed plan {plan} since you opened it")
-            has_tenants = bool(preview.tenants or preview.untouched)
-            if (form.was_previewed(preview.diff, preview.tenants) or not has_tenants) and not form.errors:
-                saved = save_plan(actor, form.draft, based_on)
+            preview = edit_plan(actor, plan, form.edit, dry_run=True) if plan else None
+            has_tenants = preview and (preview.tenants or preview.untouched)
+            if not (preview and has_tenants) or form.was_previewed(preview.diff, preview.tenants):
+                saved = (
+                    edit_plan(actor, plan, form.edit) if plan else save_plan(actor, form.draft, MUST_BE_NEW)
+                )
                 tell_saved(
                     request,
                     f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}.",

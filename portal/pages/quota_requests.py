@@ -58,7 +58,7 @@ def create(request: HttpRequest, name: str) -> HttpResponse:
     form = WishForm(submitted(request), gauges, by_counter(tenant.plan.ceiling) if tenant.plan else {})
     if form.is_valid():
         with form.relaying():
-            made = request_quota(actor_of(request), tenant, form.wish())
+            made = request_quota(actor_of(request), tenant, form.wish)
             messages.success(
                 request, "Approved at once." if made.granted else "Your request is with the admins."
             )
@@ -78,7 +78,7 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
     form = DecisionForm(submitted(request), found)
     if form.is_valid():
         with form.relaying():
-            decided = decide_request(actor_of(request), found, form.decision())
+            decided = decide_request(actor_of(request), found, form.decision)
             has_ended = request.POST["verdict"] == "end"
             messages.success(
                 request, "The grant has ended." if has_ended else f"Request {decided.pk} is {decided.state}."

@@ -40,6 +40,7 @@ def tenant_context(request: HttpRequest, standing: Standing) -> dict[str, Any]:
         "tenant": tenant,
         "standing": standing,
         "may_manage": may_manage,
+        "may_change": may_manage and (user.is_admin or not tenant.spec.cordoned),
         "may_edit": may_manage and tenant.source == Tenant.Source.PORTAL,
     }
 

@@ -1,29 +1,38 @@
 """Creating, editing and deleting a tenant."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 
 from enforcement.tenant_objects import deletion_obstacles
-from portal.forms.base import RelayingForm
 from portal.forms.confirmation import ConfirmationForm
+from portal.forms.editing import EditForm
 from portal.forms.manifest import SpecYamlForm
 from portal.forms.tenant import TenantForm
 from portal.leaving import binding_warnings
 from portal.pages.access_review import keeps_bindings, review_access
+from portal.pages.gone import render_gone, unless_gone
 from portal.pages.rendering import submitted, tell_saved, went_through
 from portal.pages.rules import scan_context
 from portal.previews import is_risky
-from portal.visitor import actor_of, administered_tenant, check_admin, managed_tenant, param, user_of
-from tenants.actions.base import StaleEditError
+from portal.visitor import (
+    actor_of,
+    administered_tenant,
+    check_admin,
+    existing,
+    managed_tenant,
+    param,
+    user_of,
+)
+from tenants.actions.edits import create_tenant, edit_manifest, edit_tenant
 from tenants.actions.operations import delete_tenant
-from tenants.actions.revisions import spec_diff
 from tenants.actions.scans import preview_change
-from tenants.actions.tenants import Saved, save_tenant
-from tenants.declared.spec import DeclaredSpec
+from tenants.actions.tenants import Saved
 from tenants.models import Plan, Tenant
-from tenants.spec.errors import validate
 
 _OUTCOMES = {
     "created": "Created tenant {}.",
@@ -32,78 +41,73 @@ _OUTCOMES = {
 }
 
 
-def _apply(
-    request: HttpRequest, form: RelayingForm, name: str, spec: DeclaredSpec, *, dry_run: bool
-) -> Saved:
-    """When someone else has saved meanwhile, the form shows what saving again would change."""
-    based_on = form.cleaned_data["based_on"]
-    try:
-        return save_tenant(
-            actor_of(request), name, spec, based_on, dry_run=dry_run, keep_bindings=keeps_bindings(request)
-        )
-    except StaleEditError:
-        if now := Tenant.objects.filter(name=name).first():
-            form.overtake(now.revision, spec_diff(now.declared, spec.as_written()))
-        raise
+def tell_result(request: HttpRequest, saved: Saved) -> None:
+    warnings = [*saved.warnings, *binding_warnings(request, saved.access)]
+    tell_saved(request, _OUTCOMES[saved.result].format(saved.tenant), warnings)
 
 
-def _preview(
-    request: HttpRequest, form: RelayingForm, tenant: Tenant | None, name: str, spec: DeclaredSpec
-) -> dict[str, Any]:
-    """Empty when it is time to save. An admin sees a change first on asking, or when it may hurt."""
-    rehearsal = _apply(request, form, name, spec, dry_run=True)
-    if tenant is None or not user_of(request).is_admin:
-        return review_access(request, rehearsal.access)
-    was_seen = form.was_previewed(rehearsal.diff)
-    if "preview" in request.POST or (is_risky(tenant, rehearsal.tenant) and not was_seen):
-        return scan_context(
-            preview_change(actor_of(request), tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings)
-        )
-    return review_access(request, rehearsal.access)
+def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, rehearsal: Saved) -> dict[str, Any]:
+    """An admin sees a change first on asking, or when it may hurt."""
+    actor = actor_of(request)
+    is_due = is_risky(tenant, rehearsal.tenant) and not form.was_previewed(rehearsal.diff)
+    if not (actor.is_admin and (is_due or "preview" in request.POST)):
+        return {}
+    return scan_context(preview_change(actor, tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings))
 
 
-def save_spec(request: HttpRequest, form: RelayingForm, name: str, spec: DeclaredSpec) -> HttpResponse:
-    saved = _apply(request, form, name, spec, dry_run=False)
-    tell_saved(
-        request,
-        _OUTCOMES[saved.result].format(name),
-        [*saved.warnings, *binding_warnings(request, saved.access)],
-    )
-    return redirect(saved.tenant)
-
-
-def _tenant_form(request: HttpRequest, tenant: Tenant | None, plan: Plan | None) -> HttpResponse:
-    form = TenantForm(submitted(request), tenant, is_admin=user_of(request).is_admin, plan=plan)
-    preview = {}
+def _save(
+    request: HttpRequest,
+    form: TenantForm | SpecYamlForm,
+    tenant: Tenant,
+    action: Callable[..., Saved],
+    template: str,
+) -> HttpResponse:
+    actor, first = actor_of(request), {}
     if form.is_valid():
         with form.relaying():
-            spec = form.declared_spec()
-            if not (preview := _preview(request, form, tenant, form.manifest.metadata.name, spec)):
-                return save_spec(request, form, form.manifest.metadata.name, spec)
-    plans = [] if tenant else Plan.objects.all()
-    return render(request, "tenants/form.html", {"form": form, "tenant": tenant, "plans": plans} | preview)
+            rehearsal = action(actor, tenant, form.edit, dry_run=True)
+            first = _preview(request, form, tenant, rehearsal) | review_access(request, rehearsal.access)
+            if not first:
+                tell_result(request, action(actor, tenant, form.edit, keep_bindings=keeps_bindings(request)))
+                return redirect(tenant)
+    return render(request, template, {"form": form, "tenant": tenant} | first)
 
 
 def create(request: HttpRequest) -> HttpResponse:
     check_admin(request, "create a tenant")
-    plan = param(request, "plan")
-    return _tenant_form(request, None, get_object_or_404(Plan, name=plan) if plan else None)
+    name = param(request, "plan")
+    plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
+    form, review = TenantForm(submitted(request), None, user_of(request), plan), {}
+    if "start" in request.POST or (name and plan is None):
+        typed, form = form, TenantForm(None, None, user_of(request), plan)
+        if name and plan is None:
+            messages.error(
+                request, f"Plan {name} has been deleted, so nothing was saved. What you typed is below."
+            )
+        form.keep_input_of(typed)
+    elif form.is_valid():
+        with form.relaying():
+            save = partial(create_tenant, actor_of(request), form.cleaned_data["name"], plan, form.edit)
+            if not (review := review_access(request, save(dry_run=True).access)):
+                tell_result(request, saved := save())
+                return redirect(saved.tenant)
+    return render(request, "tenants/form.html", {"form": form, "plans": Plan.objects.all()} | review)
 
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = managed_tenant(request, name)
-    return _tenant_form(request, tenant, tenant.plan)
+    tenant = unless_gone(request, lambda: managed_tenant(request, name))
+    form = TenantForm(submitted(request), tenant, user_of(request), tenant.plan if tenant else None)
+    if tenant is None or form.is_gone:
+        return render_gone(request, form, f"Tenant {name}")
+    return _save(request, form, tenant, edit_tenant, "tenants/form.html")
 
 
 def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "edit a tenant as YAML")
-    form, preview = SpecYamlForm(submitted(request), tenant), {}
-    if form.is_valid():
-        with form.relaying():
-            spec = validate(DeclaredSpec, form.cleaned_data["spec"], "spec")
-            if not (preview := _preview(request, form, tenant, name, spec)):
-                return save_spec(request, form, name, spec)
-    return render(request, "tenants/yaml.html", {"form": form, "tenant": tenant} | preview)
+    tenant = unless_gone(request, lambda: administered_tenant(request, name, "edit a tenant as YAML"))
+    form = SpecYamlForm(submitted(request), name, tenant)
+    if tenant is None or form.is_gone:
+        return render_gone(request, form, f"Tenant {name}")
+    return _save(request, form, tenant, edit_manifest, "tenants/yaml.html")
 
 
 def delete(request: HttpRequest, name: str) -> HttpResponse:

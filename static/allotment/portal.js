@@ -44,3 +44,36 @@ document.addEventListener("htmx:responseError", (event) => {
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden && event.target.id === "live") event.preventDefault();
 });
+
+// Starting from another plan takes along what has been typed.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-start]");
+  if (!link) return;
+  event.preventDefault();
+  const form = document.getElementById(link.dataset.start);
+  form.action = link.href;
+  form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "start" }));
+  form.submit();
+});
+
+// In a table, an amount's units follow the resource that its row names.
+document.addEventListener("input", (event) => {
+  const { name, value } = event.target;
+  const table = event.target.closest("[data-units]");
+  if (!table) return;
+  const key = value.trim();
+  const sort = /(memory|storage)$|hugepages-/.test(key) ? "bytes" : /^((requests|limits)\.)?cpu$/.test(key) ? "cpu" : "";
+  const units = Object.entries(JSON.parse(table.dataset.units)[sort] ?? { "": "" });
+  for (const select of event.target.closest(".row").querySelectorAll(`[data-of="${name}"] select`)) {
+    if (select.options[0].text === units[0][1]) continue;
+    select.replaceChildren(...units.map(([unit, words]) => new Option(words, unit)));
+    select.hidden = !sort;
+  }
+});
+
+document.addEventListener("DOMContentLoaded", () => {
+  if (document.querySelector("form > .notice.error:not(.see-fields)")) return;
+  const field = document.querySelector(".field.invalid");
+  field?.scrollIntoView({ block: "center" });
+  field?.querySelector("input, textarea")?.focus({ preventScroll: true });
+});

@@ -15,7 +15,7 @@ from tenants.models import Namespace, Operation, Tenant
 from tenants.queue import Task
 from tenants.spec.base import SpecModel
 from tenants.spec.common import Metadata
-from tenants.spec.errors import InvalidError, invalid
+from tenants.spec.errors import InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel, LabelKey
 
 # For each kind: what was asked, and what was done.
@@ -69,6 +69,12 @@ def order(
     return operation
 
 
+def _prefixed(tenant: Tenant, name: str) -> str:
+    """With the tenant's prefix, where that is required and missing."""
+    needs_prefix = tenant.spec.force_tenant_prefix and not f"{name}-".startswith(f"{tenant.name}-")
+    return f"{tenant.name}-{name}" if needs_prefix else name
+
+
 @transaction.atomic
 def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> Operation:
     """Whether the actor may is the webhook's to say, in the words that kubectl would get."""
@@ -76,7 +82,8 @@ def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> O
         if reserved := [key for key in getattr(namespace, part) if key.startswith(f"{GROUP}/")]:
             raise InvalidError(invalid(f"{part}[{key}]", key, "is reserved") for key in reserved)
     arguments = {"labels": namespace.labels, "annotations": namespace.annotations}
-    return order(actor, Operation.Kind.CREATE_NAMESPACE, tenant, namespace.name, arguments=arguments)
+    name = validate(NewNamespace, {"name": _prefixed(tenant, namespace.name)}).name
+    return order(actor, Operation.Kind.CREATE_NAMESPACE, tenant, name, arguments=arguments)
 
 
 @transaction.atomic

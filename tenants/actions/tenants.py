@@ -19,18 +19,20 @@ from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_di
 from tenants.config import config
 from tenants.declared.expansion import declared_for, expand, find_plan, over_plan
 from tenants.declared.limits import limits_in_spec
-from tenants.declared.patches import Spec, merged, not_in
+from tenants.declared.patches import Spec, merged, not_in, overrides
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.queries.access_changes import removed_warning
 from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.people import accounts_named
+from tenants.queries.slips import unmatched_names
 from tenants.spec import quantity
 from tenants.spec.advice import advise
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.namespaces import longest_prefix
 from tenants.spec.people import account_namespace, service_account_of
+from tenants.spec.rollout import RULES_WITH_MODES
 from tenants.spec.tenant import TenantSpec
 
 
@@ -51,16 +53,19 @@ def lock_tenant(tenant: Tenant) -> Tenant:
     raise EditConflictError(f"tenant {tenant.name} has been deleted")
 
 
-def _admins_part(declared: Spec) -> object:
+def _clears_options(declared: Spec) -> bool:
+    return declared.get("namespaceOptions", {}) is None
+
+
+def _admins_part(declared: Spec, plan: Plan | None) -> object:
     if not declared.get("plan"):
         spec = DeclaredSpec.model_validate(declared)
         return spec.model_dump(exclude={"members": True, "namespace_options": {"caps"}})
     # As written: repeating one of the plan's values would shield it from later edits of the plan.
     options = declared.get("namespaceOptions", {})
-    return declared | {
-        "members": None,
-        "namespaceOptions": None if options is None else options | {"caps": None},
-    }
+    if options is None:  # a cap needs the section back, with each of the plan's values cleared
+        options = overrides(plan.spec.get("namespaceOptions", {}) if plan else {}, {}, {})
+    return declared | {"members": None, "namespaceOptions": options | {"caps": None}}
 
 
 def _is_anothers_free_name(namespace: str, tenant: str) -> bool:
@@ -91,7 +96,8 @@ def _check_rights(actor: Actor, name: str, tenant: Tenant | None, declared: Spec
         return
     if tenant is None or not tenant.is_managed_by(actor.user):  # hidden and missing read the same
         raise NotAllowedError(f"{actor} does not own a tenant named {name}, and only admins can create one")
-    if _admins_part(declared) != _admins_part(tenant.declared):
+    is_newly_cleared = _clears_options(declared) and not _clears_options(tenant.declared)
+    if is_newly_cleared or _admins_part(declared, tenant.plan) != _admins_part(tenant.declared, tenant.plan):
         raise NotAllowedError("owners can change only spec.members and spec.namespaceOptions.caps")
     if tenant.spec.cordoned:
         raise NotAllowedError(f"tenant {name} is cordoned, so only an admin can change it")
@@ -148,6 +154,7 @@ def save_tenant(
     check_revision("tenant", name, tenant.revision if tenant else None, based_on, "metadata.name")
     expansion, metadata = expand(declared, tenant), _metadata_to_save(actor, tenant, metadata)
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people(expansion.spec)
+    warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
     warnings += _held_up(tenant, declared, expansion.plan)
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     if tenant and tenant.declared == declared and metadata is None and not tenant.held:
@@ -167,11 +174,37 @@ def save_tenant(
     return Saved(tenant, result, diff, warnings, (access,))
 
 
-def revert_tenant(actor: Actor, revision: Revision, based_on: str | None = None) -> Saved:
+def revert_tenant(
+    actor: Actor,
+    revision: Revision,
+    based_on: str | None = None,
+    *,
+    dry_run: bool = False,
+    keep_bindings: bool = False,
+) -> Saved:
     """Saves an earlier declared spec as a new revision, over today's plan and teams."""
     require_admin(actor, "revert a tenant")
     spec = validate(DeclaredSpec, revision.declared, "spec")
-    return save_tenant(actor, revision.tenant.name, spec, based_on, "reverted tenant")
+    return save_tenant(
+        actor,
+        revision.tenant.name,
+        spec,
+        based_on,
+        "reverted tenant",
+        dry_run=dry_run,
+        keep_bindings=keep_bindings,
+    )
+
+
+def _without_stray_modes(plan: Plan, own: Spec) -> Spec:
+    """A custom rule that goes with a change of plan takes its mode and its exceptions along."""
+    rules = {*RULES_WITH_MODES, *(each["name"] for each in over_plan(plan, own).get("customRules", ()))}
+    kept = {
+        "ruleModes": {rule: mode for rule, mode in (own.get("ruleModes") or {}).items() if rule in rules},
+        "exceptions": [each for each in own.get("exceptions") or () if each["rule"] in rules],
+    }
+    emptied = {key for key, part in kept.items() if own.get(key) and not part}
+    return {key: kept.get(key) or value for key, value in own.items() if key not in emptied}
 
 
 @transaction.atomic
@@ -185,7 +218,7 @@ def change_plan(
         spec = declared_for(None, over_plan(tenant.plan, tenant.declared), {})
     else:
         own = tenant.declared if keep_own else not_in(plan.spec, merged({}, tenant.declared))
-        spec = validate(DeclaredSpec, own | {"plan": plan.name}, "spec")
+        spec = validate(DeclaredSpec, _without_stray_modes(plan, own) | {"plan": plan.name}, "spec")
     saved = save_tenant(actor, tenant.name, spec, based_on, "changed the plan of")
     transaction.set_rollback(dry_run)
     return Saved(

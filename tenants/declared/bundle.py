@@ -16,7 +16,7 @@ from tenants.spec.errors import FieldError, InvalidError, Model, echo, invalid, 
 from tenants.spec.scalars import PlainName, Text
 from tenants.spec.tenant import TenantSpec
 
-_LOSSY_HINT = "Allow a lossy import (allowLossy=true, or --allow-lossy) to go on without it"
+LOSSY_HINT = "Allow a lossy import (allowLossy=true, or --allow-lossy) to go on without it"
 
 
 class PlanSpec(SpecModel):
@@ -64,6 +64,16 @@ def _draft(shape: type[Model], name: str, spec: SpecModel) -> Model:
         ) from None
 
 
+def plan_draft(document: Any) -> PlanDraft:
+    plan = validate(PlanManifest, document)
+    return _draft(PlanDraft, plan.metadata.name, plan.spec)
+
+
+def team_draft(document: Any) -> TeamDraft:
+    team = validate(TeamManifest, document)
+    return _draft(TeamDraft, team.metadata.name, team.spec)
+
+
 def _add(records: dict[str, Model], name: str, record: Model) -> None:
     if name in records:
         raise InvalidError([invalid("metadata.name", name, "appears twice")])
@@ -75,7 +85,7 @@ def _add_capsule_tenant(bundle: Bundle, document: Any, *, allow_lossy: bool) -> 
     warnings, losses = tenant.findings.warnings, tenant.findings.losses
     if losses and not allow_lossy:
         raise InvalidError(
-            FieldError(each.field, f"{each.message}{'.' * (each.message[-1] != '?')} {_LOSSY_HINT}")
+            FieldError(each.field, f"{each.message}{'.' * (each.message[-1] != '?')} {LOSSY_HINT}")
             for each in losses
         )
     _add(bundle.tenants, tenant.name, tenant.spec)
@@ -98,12 +108,10 @@ def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
         case _ if is_capsule_tenant(document):
             _add_capsule_tenant(bundle, document, allow_lossy=allow_lossy)
         case {"kind": str(kind)} if kind.lower() == "plan":
-            plan = validate(PlanManifest, document)
-            _add(bundle.plans, plan.metadata.name, _draft(PlanDraft, plan.metadata.name, plan.spec))
+            _add(bundle.plans, (plan := plan_draft(document)).name, plan)
             _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() == "team":
-            team = validate(TeamManifest, document)
-            _add(bundle.teams, team.metadata.name, _draft(TeamDraft, team.metadata.name, team.spec))
+            _add(bundle.teams, (team := team_draft(document)).name, team)
             _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() != "tenant":
             supported = 'supported values: "Tenant", "Plan", "Team"'

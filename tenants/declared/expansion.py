@@ -7,6 +7,7 @@ from tenants.declared.patches import Spec, merged, overrides
 from tenants.declared.quotas import item_overrides, items_of, merged_items, with_items
 from tenants.declared.size import MOST_SUBJECTS
 from tenants.declared.spec import DeclaredSpec, subject_lists
+from tenants.declared.three_way import three_way
 from tenants.models import Plan, Team, Tenant
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.tenant import TenantSpec
@@ -31,8 +32,9 @@ def over_plan(plan: Plan | None, declared: Spec) -> Spec:
 
 
 def _overrides(plan: Plan, wanted: Spec, earlier: Spec) -> Spec:
-    own = overrides(plan.spec, wanted, earlier)
-    if items_of(wanted) and (items_of(plan.spec) or None in _amounts(earlier)):
+    own, quotas = overrides(plan.spec, wanted, earlier), earlier.get("resourceQuotas", {})
+    has_no_limits = not items_of(wanted) and (quotas is None or quotas.get("items", True) in (None, []))
+    if not has_no_limits and (items_of(plan.spec) or None in _amounts(earlier)):
         return with_items(
             own, item_overrides(items_of(plan.spec), items_of(wanted), items_of(earlier)) or None
         )
@@ -51,7 +53,12 @@ def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec) -> DeclaredSpec
 
 
 def redeclared(tenant: Tenant, wanted: Spec) -> DeclaredSpec:
-    return declared_for(tenant.plan, wanted, tenant.declared)
+    """Whatever comes out the same stays as it was written."""
+    before, after = (
+        declared_for(tenant.plan, each, tenant.declared).as_written()
+        for each in (over_plan(tenant.plan, tenant.declared), wanted)
+    )
+    return validate(DeclaredSpec, three_way(before, after, tenant.declared).document, "spec")
 
 
 def find_plan(name: str | None, field: str = "spec.plan") -> Plan | None:

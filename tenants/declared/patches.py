@@ -8,6 +8,12 @@ from typing import Any
 
 Spec = dict[str, Any]
 
+# An empty one allows nothing, and a missing one anything.
+ALLOW_LISTS = frozenset(
+    {"containerRegistries", "priorityClasses", "runtimeClasses", "storageClasses"}
+    | {"allowedClasses", "allowedHostnames"}
+)
+
 
 def merged(base: Spec, patch: Spec) -> Spec:
     result = deepcopy(base)
@@ -27,11 +33,18 @@ def merged(base: Spec, patch: Spec) -> Spec:
 
 
 def overrides(base: Spec, wanted: Spec, earlier: Spec) -> Spec:
-    """The patch that turns `base` into `wanted`. What the earlier patch pinned stays pinned."""
+    """The patch that turns `base` into `wanted`. What the earlier patch pinned stays pinned.
+
+    It clears single values and not their section, so what the plan adds there later still arrives.
+    """
     patch: Spec = {}
     for key in wanted | base | earlier:
+        is_cleared = key in earlier and earlier[key] is None
         if key not in wanted:
-            if key in base or earlier[key] is None:
+            if isinstance(base.get(key), dict) and key not in ALLOW_LISTS and not is_cleared:
+                if inner := overrides(base[key], {}, earlier.get(key) or {}):
+                    patch[key] = inner
+            elif key in base or is_cleared:
                 patch[key] = None
         elif isinstance(wanted[key], dict):
             inner = overrides(base.get(key) or {}, wanted[key], earlier.get(key) or {})

@@ -57,6 +57,10 @@ class DeclaredSpec(TenantSpec):
         """The limits may be higher than they are declared, so caps are checked on the effective spec."""
         return iter(())
 
+    def _rule_name_flaws(self) -> Iterator[Flaw]:
+        """A mode may be for one of the plan's custom rules, so the effective spec is checked for those."""
+        return iter(()) if self.plan else super()._rule_name_flaws()
+
     def as_written(self) -> Spec:
         plan = {"plan": self.plan} if self.plan else {}
         return plan | with_nulls(super().as_written(), self._over_a_plan)

@@ -11,6 +11,15 @@ class AuditQuerySet(models.QuerySet["AuditEntry"]):
     def visible_to(self, user: User) -> Self:
         return self if user.sees_all else self.filter(tenant__in=Tenant.objects.visible_to(user))
 
+    def named_like(self, actor: str, tenant: str) -> Self:
+        """What is nobody's whole name counts as part of one."""
+        found = self.all()
+        for field, name in (("actor_name", actor), ("tenant_name", tenant)):
+            if name:
+                is_whole = self.filter(**{field: name}).exists()
+                found = found.filter(**{field if is_whole else f"{field}__icontains": name})
+        return found
+
     def search(self, q: str = "", actor: str = "", tenant: str = "", source: str = "") -> Self:
         """Every word of `q` must appear somewhere in the entry."""
         exact = {"actor_name": actor, "tenant_name": tenant, "source": source}

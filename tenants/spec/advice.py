@@ -16,6 +16,7 @@ from tenants.spec.people import OWNER_ROLE
 from tenants.spec.quotas import QuotaItem
 from tenants.spec.regexes import allowing_regexes, as_whole, is_partial
 from tenants.spec.tenant import TenantSpec
+from tenants.spec.units import doubtful_units
 
 # Kinds that no quota counts, but that a custom rule can check.
 _NEVER_COUNTED = ("events", "bindings")
@@ -53,7 +54,7 @@ def _no_such_kind(resource: str) -> str:
 
 
 def _keys(spec: TenantSpec) -> Iterator[FieldError]:
-    for field, item, key, text in chain(_limits(spec), _caps(spec)):
+    for field, item, key, _ in chain(_limits(spec), _caps(spec)):
         meter = quota_keys.meter_for(key)
         is_shared = spec.resource_quotas.scope == "Tenant" and bool(item.hard)
         if meter is None:
@@ -66,8 +67,8 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
             yield FieldError(field, f"limits nothing, since no {meter.resource} are in this item's scopes")
         elif is_shared and not is_countable(meter.resource, config()):
             yield FieldError(field, how_to_count(meter.resource))
-        elif quota_keys.is_bytes(key) and text.endswith("m"):
-            yield FieldError(field, f"{text} is thousandths of a byte; did you mean {text[:-1]}Mi?")
+    parts = {"resource_quotas", "namespace_options", "limit_ranges"}
+    yield from doubtful_units(spec.model_dump(by_alias=True, exclude_none=True, include=parts))
 
 
 def _must_haves(spec: TenantSpec) -> Iterator[FieldError]:

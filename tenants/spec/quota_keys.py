@@ -77,6 +77,10 @@ def is_bytes(key: str) -> bool:
     return key.endswith(("memory", "storage")) or "hugepages-" in key
 
 
+def is_cpu(key: str) -> bool:
+    return key in ("cpu", "requests.cpu", "limits.cpu")
+
+
 def is_count(key: str) -> bool:
     """Whether the key counts whole things. Extended resources may be of any unit, so they are not."""
     meter = meter_for(key)

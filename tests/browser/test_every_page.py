@@ -6,6 +6,7 @@ from tests.support.objects import pod, quota, unique, user
 from tests.support.routes import ROUTES
 from tests.support.urls import all_routes, url_for
 
+LONG_KEY = "replicated.storageclass.storage.k8s.io/requests.storage"
 NOT_PAGES = (
     "banners",
     "kubeconfig",
@@ -19,7 +20,11 @@ NOT_PAGES = (
 
 def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_in, screenshot):
     admin, name = log_in("admin"), unique("a-rather-long-name-for-a-tenant-")
-    platform.api("PUT", f"plans/{name}/", json={"name": name, "spec": quota({"pods": 1, "memory": "1Gi"})})
+    platform.api(
+        "PUT",
+        f"plans/{name}/",
+        json={"name": name, "spec": quota({"pods": 1, "memory": "1Gi", LONG_KEY: "1Gi"})},
+    )
     platform.api("PUT", f"teams/{name}/", json={"name": name, "members": [f"{name}@example.com"]})
     team = platform.team({"plan": name}, namespaces=1, name=name)
     first = team.status()["revision"]
@@ -28,7 +33,9 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
     )
     team.owner.create(PODS, pod(team.namespaces[0], requests={"memory": "900Mi"}))
     asked = platform.api(
-        "POST", f"tenants/{name}/requests/", json={"limits": {"pods": 2}, "reason": "x" * 200}
+        "POST",
+        f"tenants/{name}/requests/",
+        json={"limits": {"pods": 2, LONG_KEY: "2Gi"}, "reason": "x" * 200},
     )
     values = dict.fromkeys(("tenant", "plan", "team"), name) | {
         "namespace": team.namespaces[0],

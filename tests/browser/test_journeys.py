@@ -93,16 +93,16 @@ def test_an_admin_edits_a_plan_and_reverts_a_colleagues_edit(platform, log_in):
     admin.goto(f"/plans/{name}/edit/")
     admin.get_by_label("Pods", exact=True).fill("7")
     click(admin, "Preview")
-    expect(admin.locator(".diff .added")).to_contain_text("pods: '7'")
+    expect(admin.locator(".diff .added")).to_contain_text(["pods: '7'"] * 2)  # the plan's, and its tenant's
     assert flaws_of(admin) == []
     click(admin, "Save", name)
     expect(pods).to_have_text("0 of 7")
 
     click(admin, "Edit")
-    admin.get_by_label("Namespaces", exact=True).fill("2")
+    admin.get_by_label("Pods", exact=True).fill("8")
     platform.team({"plan": name, **quota({"pods": 99})}, name=name)
     click(admin, "Save")
-    expect(admin.get_by_role("alert")).to_contain_text("someone else has changed")
+    expect(admin.get_by_role("alert")).to_contain_text("service:sandbox changed the same thing")
     assert flaws_of(admin) == []
 
     auditor = log_in("erin")

@@ -6,9 +6,11 @@ from threading import Barrier
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, NameTakenError, StaleEditError
 from tenants.actions.bundles import apply_bundle
+from tenants.actions.edits import ClashError, Edit, edit_tenant
 from tenants.actions.groups import TeamDraft, save_team
 from tenants.actions.plans import PlanDraft, save_plan
 from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
@@ -56,6 +58,19 @@ def test_of_edits_to_one_revision_one_wins(actor, oil):
     (winner,) = (each for each in results if each is not StaleEditError)
     assert Tenant.objects.get().declared == winner.tenant.declared
     assert oil.revisions.count() == 2
+
+
+def test_forms_saved_at_once_all_arrive_but_for_those_that_clash(actor, oil):
+    def save(hard):
+        edited = oil.declared | quota({"pods": "10", "requests.cpu": "8"} | hard)
+        return partial(edit_tenant, actor, oil, Edit(oil.declared, edited, timezone.now()))
+
+    apart = {"secrets": "50", "services": "5", "requests.cpu": "9"}
+    results = at_once(
+        [*(save({key: text}) for key, text in apart.items()), *(save({"pods": n}) for n in "123")]
+    )
+    (winner,) = (n for n, result in zip("123", results[3:], strict=True) if result is not ClashError)
+    assert Tenant.objects.get().declared == oil.declared | quota(apart | {"pods": winner})
 
 
 def test_one_name_makes_one_tenant(actor):

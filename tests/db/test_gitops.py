@@ -142,7 +142,7 @@ def test_the_upload_page_applies_only_what_it_has_previewed(pages, admin, owner)
         (b"a:\n\tb: 1", "line 2, column 1: YAML does not allow a tab here"),
         (b"\xff\xff", "is not valid UTF-8"),
         (b"#" * (MAX_BYTES + 1), "larger than 2 MiB"),
-        (to_yaml(capsule_tenant(spec={"deviceClasses": {}})).encode(), "Allow a lossy import (allowLossy"),
+        (to_yaml(capsule_tenant(spec={"deviceClasses": {}})).encode(), "Tick “Allow a lossy import”"),
     ],
     ids=["empty", "tab", "binary", "huge", "lossy"],
 )

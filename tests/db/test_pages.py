@@ -88,16 +88,6 @@ def test_bad_input_gets_a_field_error_keeps_what_was_typed_and_saves_nothing(
     assert not Tenant.objects.exclude(name="gas").exists()
 
 
-def test_two_admins_cannot_overwrite_each_other_unseen(pages, admin, oil):
-    client = pages(admin)
-    stale = form_values(client.get("/tenants/oil/edit/"))
-    submit(client, "/tenants/oil/edit/", pods="20")
-    assert (
-        "someone else has changed tenant oil" in client.post("/tenants/oil/edit/", stale | {"cpu": "1"}).text
-    )
-    assert declared()["resourceQuotas"] == quota({"pods": "20", "requests.cpu": "8"})["resourceQuotas"]
-
-
 def test_an_owners_form_changes_members_and_ignores_forged_fields(pages, owner, oil):
     submit(pages(owner), "/tenants/oil/edit/", pods="999", cordoned="on", **{"members-role": "view"})
     assert declared() == oil.declared | {"members": [{"kind": "Group", "name": "oil-devs", "role": "view"}]}
@@ -189,3 +179,14 @@ def test_editing_a_common_limit_regroups_no_other_quota(pages, admin, make_tenan
     make_tenant("oil", {"resourceQuotas": {"items": [{"hard": {"pods": "1"}}, *others]}})
     submit(pages(admin), "/tenants/oil/edit/", pods="2")
     assert declared()["resourceQuotas"]["items"] == [{"hard": {"pods": "2"}}, *others]
+
+
+@pytest.mark.parametrize("is_cordoned", [False, True])
+def test_a_cordoned_tenant_offers_its_buttons_to_admins_only(
+    pages, admin, owner, oil, make_tenant, is_cordoned
+):
+    make_tenant("oil", oil.declared | {"cordoned": is_cordoned})
+    for who, is_offered in ((owner, not is_cordoned), (admin, True)):
+        text = "".join(pages(who).get(f"/tenants/oil/{page}").text for page in ("", "namespaces/oil-dev/"))
+        links = ("/oil/edit/", "/new-namespace/", "/oil-dev/delete/", "/oil-dev/cap/")
+        assert [link in text for link in links] == [is_offered] * len(links)

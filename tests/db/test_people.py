@@ -37,12 +37,12 @@ def test_a_team_cannot_smuggle_in_a_system_user(call):
     assert answer.json()["errors"][0]["field"] == "members[0]"
 
 
-def test_a_stale_team_form_cannot_bring_someone_back_unseen(call, pages, admin):
+def test_a_stale_team_form_brings_nobody_back(call, pages, admin):
     client, url = pages(admin), "/teams/crew/edit/"
     stale = form_values(client.get(url))
     submit(client, url, members=" zed \r\n\r\n")
-    assert f"+{ALICE}" in client.post(url, stale).text
-    assert Team.objects.get().member_names == ["zed"]
+    client.post(url, stale | {"members": f"{stale['members'][0]}\r\nyan@example.com, xia@example.com"})
+    assert Team.objects.get().member_names == ["xia@example.com", "yan@example.com", "zed"]
 
 
 def test_a_group_is_seen_at_login_and_shown_by_its_display_name(api, pages, admin, member, oil):

@@ -70,16 +70,16 @@ def test_the_page_saves_only_the_very_change_that_it_previewed(call, pages, admi
     assert effective("oil") == SMALL | quota({"pods": "30"})
 
 
-def test_two_admins_cannot_overwrite_a_plan_unseen(call, pages, admin):
+def test_two_admins_edits_of_a_plan_merge_unless_they_clash(call, pages, admin):
     client, url = pages(admin), "/plans/small/edit/"
     stale = form_values(client.get(url))
     submit(client, url, pods="20")
-    warned = client.post(url, stale | {"description": "mine"})
-    assert ("someone else has changed plan small" in warned.text, Plan.objects.get().description) == (
-        True,
-        "",
-    )
-    assert "-      pods: &#x27;20&#x27;" in warned.text
+    assert client.post(url, stale | {"description": "mine"}).status_code == 302
+    merged = Plan.objects.get()
+    assert (merged.description, merged.spec["resourceQuotas"]["items"][0]["hard"]["pods"]) == ("mine", "20")
+    warned = client.post(url, stale | {"pods": "30"})
+    assert warned.context["form"].clashes == [("Pods", "admin@example.com", "20", "30")]
+    assert Plan.objects.get().revision == merged.revision
     assert client.post(url, form_values(warned)).status_code == 302
 
 

@@ -60,7 +60,8 @@ def test_declining_needs_a_reason_and_changes_nothing(ask, decide):
 def test_an_owner_withdraws_and_cannot_approve(ask, decide, owner, pages):
     url = f"/requests/{ask({'pods': 20}).json()['id']}/"
     assert "is still open" in ask({"pods": 30}).text
-    assert "only admins can approve" in pages(owner).post(url, {"verdict": "approve"}).text
+    forged = {"verdict": "approve", "limits[pods]": "20"}
+    assert "only admins can approve" in pages(owner).post(url, forged).text
     assert decide("withdraw", owner).json()["state"] == "withdrawn"
     assert (ask({"pods": 30}).status_code, limits()["pods"]) == (201, "10")
 

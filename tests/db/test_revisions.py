@@ -3,8 +3,7 @@
 import pytest
 
 from tenants.manifests.tenant import manifest
-from tenants.models import Tenant
-from tests.support.html import form_values, submit
+from tests.support.html import submit
 from tests.support.objects import quota
 
 
@@ -32,23 +31,6 @@ def test_if_match_lets_only_the_first_of_two_writers_in(api, admin, path, first,
         412,
     ]
     assert call("GET", path)["ETag"] == won["ETag"] != seen["If-Match"]
-
-
-@pytest.mark.parametrize("page", ["edit/", "yaml/", "namespaces/oil-dev/cap/"])
-def test_a_stale_form_saves_only_after_its_author_has_been_told(pages, admin, oil, make_tenant, page):
-    client, url = pages(admin), f"/tenants/oil/{page}"
-    stale = form_values(client.get(url))
-    theirs = make_tenant(
-        "oil", oil.declared | {"namespaceOptions": {"caps": {"oil-dev": {"hard": {"pods": "3"}}}}}
-    )
-    warned = client.post(url, stale)
-    assert ("someone else has changed" in warned.text, Tenant.objects.get().revision) == (
-        True,
-        theirs.revision,
-    )
-    assert "-        pods: &#x27;3&#x27;" in warned.text
-    assert client.post(url, form_values(warned)).status_code == 302
-    assert Tenant.objects.get().declared == oil.declared
 
 
 def test_the_log_is_searched_by_diff_actor_and_source(api, admin, oil, outsider):

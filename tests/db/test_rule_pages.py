@@ -39,7 +39,8 @@ class TestForms:
         make_tenant("oil", owners)
         client = pages(admin)
         shown = form_values(client.get("/tenants/model/edit/"))
-        typed = {key: text for key, text in shown.items() if key.partition("-")[0] in RulesForm.base_fields}
+        rules = {name for section in RulesForm.layout for name in section.fields}
+        typed = {key: text for key, text in shown.items() if key.partition("-")[0] in rules}
         assert submit(client, EDIT, **typed).status_code == 302
         assert declared() == declared("model")
 

@@ -13,6 +13,7 @@ from tenants.actions.base import Actor
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.manifests.tenant import manifest
 from tenants.models import Tenant
+from tests.support.html import submit
 from tests.support.objects import user
 
 
@@ -86,7 +87,7 @@ def test_a_busy_database_is_a_503_with_retry_after(admin, oil, monkeypatch):
     client.force_login(admin)
     monkeypatch.setattr(actions, "lock_specs", busy)
     by_api = client.put("/api/v1/tenants/oil/", manifest("oil", {}), content_type="application/json")
-    by_form = client.post("/tenants/oil/yaml/", {"based_on": oil.revision, "spec": "{}"})
+    by_form = submit(client, "/tenants/oil/yaml/", spec="{}")
     for answer in (by_api, by_form):
         assert (answer.status_code, answer["Retry-After"], "busy" in answer.text) == (503, "5", True)
 

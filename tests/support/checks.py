@@ -5,6 +5,21 @@ from playwright.sync_api import expect
 
 _AXE = Axe()
 _PHONE = {"width": 360, "height": 740}
+# Plain words that run over two lines. Names, keys and code may.
+_BROKEN_WORDS = """() => {
+  const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), found = [];
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (node.parentElement.closest("pre, code, textarea")) continue;
+    for (const word of node.data.matchAll(/(?<!\\S)[A-Za-z]{2,14}(?!\\S)/g)) {
+      const range = new Range();
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((each) => each.top)).size > 1) found.push(word[0]);
+    }
+  }
+  return found;
+}"""
 
 
 def _findings(page, options):
@@ -29,6 +44,7 @@ def flaws_of(page):
     found += _findings(page, {"runOnly": ["color-contrast", "scrollable-region-focusable"]})
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         found.append("is wider than a phone")
+    found += [f"breaks the word {word}" for word in page.evaluate(_BROKEN_WORDS)]
     page.set_viewport_size(wide)
     page.emulate_media(color_scheme="light")
     return [f"{page.url}: {each}" for each in found]

@@ -1,0 +1,83 @@
+"""A form that carries the document that it showed, so that a save is the difference from that."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+from django import forms
+from django.core import signing
+from django.db.models import Model
+from django.utils import timezone
+
+from portal.forms.base import RelayingForm
+from tenants.actions.edits import ClashError, Edit
+from tenants.declared.patches import Spec
+from tenants.declared.three_way import ABSENT, Path
+from tenants.manifests.reader import to_yaml
+
+Value = TypeVar("Value")
+
+
+class ShownClash(NamedTuple):
+    place: str
+    author: str
+    theirs: str
+    yours: str
+
+
+def _text(value: Any) -> str:
+    return (
+        "Nothing"
+        if value is ABSENT
+        else value
+        if isinstance(value, str)
+        else to_yaml(value).removesuffix("...\n")
+    )
+
+
+class EditForm(RelayingForm):
+    based_on = forms.CharField(widget=forms.HiddenInput, required=False)
+    overrules = forms.CharField(widget=forms.HiddenInput, required=False)
+    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    clashes: Sequence[ShownClash] = ()
+
+    def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
+        super().__init__(data)
+        salt, identity = type(self).__name__, subject.pk if subject else None
+        self._opened: dict[str, Any] = {}
+        self._is_unreadable = False
+        if data is not None:
+            try:
+                self._opened = signing.loads(data.get("based_on", ""), salt=salt)
+            except signing.BadSignature:
+                self._is_unreadable = True
+        self.seen = self.as_opened("document", present)
+        self._opened_at = datetime.fromisoformat(self.as_opened("at", timezone.now().isoformat()))
+        self.is_gone = self.as_opened("subject", identity) != identity
+        """Whether what it showed has been deleted. Something else may have its name by now."""
+        self.initial["based_on"] = lambda: signing.dumps(self._opened, salt=salt, compress=True)
+
+    def as_opened(self, name: str, present: Value) -> Value:
+        """What this was when the form was first shown."""
+        value: Value = self._opened.setdefault(name, present)
+        return value
+
+    def clean(self) -> None:
+        if self._is_unreadable:
+            self.add_error(None, "This page is out of date, so nothing was saved. Open it again.")
+
+    def edit_to(self, edited: Spec) -> Edit:
+        return Edit(self.seen, edited, self._opened_at, self.cleaned_data["overrules"])
+
+    def place_of(self, path: Path) -> str:
+        return ".".join(filter(None, path))
+
+    def refuse(self, error: Exception) -> None:
+        super().refuse(error)
+        if isinstance(error, ClashError):
+            self.resend_with("overrules", error.digest)
+            self.clashes = [
+                ShownClash(self.place_of(clash.path), author, _text(clash.present), _text(clash.edited))
+                for clash, author in error.clashes
+            ]

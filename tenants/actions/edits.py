@@ -1,0 +1,146 @@
+"""A form's save changes what its author edited, and leaves what others have saved meanwhile."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import pairwise
+from typing import TypedDict, Unpack
+
+from django.db import transaction
+
+from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, require_admin
+from tenants.actions.groups import SavedTeam, TeamDraft, save_team
+from tenants.actions.plans import PlanDraft, SavedPlan, save_plan
+from tenants.actions.revisions import lock_specs
+from tenants.actions.tenants import Saved, lock_tenant, save_tenant
+from tenants.declared.expansion import declared_for, over_plan, redeclared
+from tenants.declared.patches import Spec
+from tenants.declared.spec import DeclaredSpec
+from tenants.declared.three_way import ABSENT, Clash, Path, three_way, value_at
+from tenants.models import AuditEntry, Plan, Team, Tenant
+from tenants.spec.common import Metadata
+from tenants.spec.errors import validate
+
+_MOST_REVISIONS_SEARCHED = 20
+
+
+class Options(TypedDict, total=False):
+    dry_run: bool
+    keep_bindings: bool
+
+
+class ClashError(EditConflictError):
+    def __init__(self, clashes: list[tuple[Clash, str]], digest: str) -> None:
+        """Each clash comes with whoever made the other change."""
+        authors = " and ".join(dict.fromkeys(author for _, author in clashes))
+        super().__init__(f"nothing was saved: {authors} changed the same thing since you opened this page")
+        self.clashes, self.digest = clashes, digest
+
+
+@dataclass(frozen=True)
+class Edit:
+    seen: Spec
+    edited: Spec
+    opened_at: datetime
+    overrules: str = ""
+    """The digest of a ClashError that the author has read."""
+
+    def onto(self, present: Spec, author_of: Callable[[Path], str]) -> Spec:
+        document, clashes = three_way(self.seen, self.edited, present)
+        theirs = [(each.path, each.present is not ABSENT and [each.present]) for each in clashes]
+        digest = hashlib.sha256(repr(theirs).encode()).hexdigest()
+        if clashes and digest != self.overrules:
+            raise ClashError([(each, author_of(each.path) or "someone") for each in clashes], digest)
+        return document
+
+
+def tenant_document(tenant: Tenant) -> Spec:
+    return {"metadata": tenant.metadata.model_dump(), "spec": tenant.declared}
+
+
+def plan_document(plan: Plan) -> Spec:
+    return {"description": plan.description, "ceiling": plan.ceiling, "spec": plan.spec}
+
+
+def team_document(team: Team) -> Spec:
+    return {"description": team.description, "members": team.member_names}
+
+
+def _tenant_authors(tenant: Tenant) -> Callable[[Path], str]:
+    entries = AuditEntry.objects.filter(revision__tenant=tenant).select_related("revision").order_by("-pk")
+    latest = entries[:_MOST_REVISIONS_SEARCHED]
+
+    def author_of(path: Path) -> str:
+        for later, earlier in pairwise(latest):
+            for part in ("declared", "effective"):  # a plan's change shows only in the second
+                before, after = (value_at(getattr(each.revision, part), path) for each in (earlier, later))
+                if before != after:
+                    return later.actor_name
+        return ""
+
+    return author_of
+
+
+def _authors(edit: Edit, action: str, name: str, path: Path) -> str:
+    """Plans and teams keep no revisions, so it is everyone who has saved meanwhile."""
+    entries = AuditEntry.objects.filter(action=action, target=name, at__gte=edit.opened_at)
+    return " or ".join(sorted(set(entries.values_list("actor_name", flat=True))))
+
+
+@transaction.atomic
+def create_tenant(
+    actor: Actor, name: str, plan: Plan | None, edit: Edit, **options: Unpack[Options]
+) -> Saved:
+    """The edit is of the plan's values. Without a plan, those that the author saw become the tenant's own."""
+    lock_specs()
+    wanted = edit.edited
+    if plan:
+        if (plan := Plan.objects.filter(pk=plan.pk).first()) is None:
+            raise EditConflictError("the plan has been deleted")
+        wanted = edit.onto(plan.spec, partial(_authors, edit, "changed plan", plan.name))
+    return save_tenant(actor, name, declared_for(plan, wanted, {}), MUST_BE_NEW, **options)
+
+
+@transaction.atomic
+def edit_tenant(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Options]) -> Saved:
+    """The edit is of the plan's values with the tenant's own on top."""
+    tenant = lock_tenant(tenant)
+    wanted = edit.onto(over_plan(tenant.plan, tenant.declared), _tenant_authors(tenant))
+    return save_tenant(actor, tenant.name, redeclared(tenant, wanted), **options)
+
+
+@transaction.atomic
+def edit_manifest(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Options]) -> Saved:
+    """The edit is of the tenant's own values, and of its labels and annotations."""
+    tenant = lock_tenant(tenant)
+    of_spec, of_metadata = _tenant_authors(tenant), partial(_authors, edit, "changed tenant", tenant.name)
+    document = edit.onto(
+        tenant_document(tenant), lambda path: of_spec(path[1:]) if path[0] == "spec" else of_metadata(path)
+    )
+    spec, metadata = (
+        validate(DeclaredSpec, document["spec"], "spec"),
+        validate(Metadata, document["metadata"]),
+    )
+    return save_tenant(actor, tenant.name, spec, metadata=metadata, **options)
+
+
+@transaction.atomic
+def edit_plan(actor: Actor, plan: Plan, edit: Edit, *, dry_run: bool = False) -> SavedPlan:
+    require_admin(actor, "change a plan")
+    lock_specs()
+    if (present := Plan.objects.filter(pk=plan.pk).first()) is None:
+        raise EditConflictError(f"plan {plan} has been deleted")
+    document = edit.onto(plan_document(present), partial(_authors, edit, "changed plan", plan.name))
+    return save_plan(actor, validate(PlanDraft, document | {"name": plan.name}), dry_run=dry_run)
+
+
+@transaction.atomic
+def edit_team(actor: Actor, team: Team, edit: Edit, **options: Unpack[Options]) -> SavedTeam:
+    require_admin(actor, "change a team")
+    lock_specs()
+    if (present := Team.objects.filter(pk=team.pk).first()) is None:
+        raise EditConflictError(f"team {team} has been deleted")
+    document = edit.onto(team_document(present), partial(_authors, edit, "changed team", team.name))
+    return save_team(actor, validate(TeamDraft, document | {"name": team.name}), **options)

@@ -1,0 +1,104 @@
+"""Carries an edit over from the document that its author saw to the one that is stored now."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tenants.declared.patches import ALLOW_LISTS, Spec
+
+Path = tuple[str, ...]
+
+ABSENT: Any = object()
+
+
+def _named(*fields: str) -> Callable[[Any], str]:
+    def key(row: Any) -> str:
+        return row if isinstance(row, str) else " ".join(filter(None, map(row.get, fields)))
+
+    return key
+
+
+def _scopes(item: Spec) -> str:
+    scopes = {field: value for field, value in item.items() if field != "hard" and value}
+    return json.dumps(scopes, sort_keys=True) if scopes else ""
+
+
+# Lists that merge row by row. A row is one value: a role and its namespaces are never mixed from two edits.
+_ROWS = {
+    "owners": _named("kind", "name"),
+    "members": _named("kind", "name"),
+    "subjects": _named("kind", "namespace", "name"),
+    "customRules": _named("name"),
+    "exceptions": _named("rule", "namespace"),
+}
+# Lists whose items merge further.
+_ITEMS = {"additionalRoleBindings": _named("clusterRoleName"), "resourceQuotas.items": _scopes}
+
+
+class Clash(NamedTuple):
+    """Both have changed this, and to different values."""
+
+    path: Path
+    edited: Any
+    present: Any
+
+
+class Merged(NamedTuple):
+    document: Spec
+    """With the edit's value at each clash."""
+    clashes: list[Clash]
+
+
+def _parts(path: Path, value: Any) -> dict[str, Any] | None:
+    """None for a value that changes only as a whole."""
+    name, parent = ("", "", *path)[:-3:-1]
+    if value is ABSENT:
+        return {}
+    if isinstance(value, dict):
+        return None if name in ALLOW_LISTS else value
+    key = _ROWS.get(name) or _ITEMS.get(name) or _ITEMS.get(f"{parent}.{name}")
+    if key is None or not isinstance(value, list):
+        return None
+    groups: dict[str, list[Any]] = {}
+    for row in value:
+        groups.setdefault(key(row), []).append(row)
+    return {
+        label: rows[0] if len(rows) == 1 and name not in _ROWS else rows for label, rows in groups.items()
+    }
+
+
+def value_at(document: Spec, path: Path) -> Any:
+    value: Any = document
+    for depth, step in enumerate(path):
+        if (parts := _parts(path[:depth], value)) is None:
+            break
+        value = parts.get(step, ABSENT)
+    return value
+
+
+def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Clash]) -> Any:
+    if edited in (seen, present):
+        return present
+    if present == seen:
+        return edited
+    old, mine, theirs = (_parts(path, each) for each in (seen, edited, present))
+    if old is None or mine is None or theirs is None:
+        clashes.append(Clash(path, edited, present))
+        return edited
+    parts = {}
+    for key in theirs | mine:
+        part = _merge(
+            (*path, key), old.get(key, ABSENT), mine.get(key, ABSENT), theirs.get(key, ABSENT), clashes
+        )
+        if part is not ABSENT:
+            parts[key] = part
+    if not parts and ABSENT in (edited, present):
+        return ABSENT
+    if isinstance(edited, list) or isinstance(present, list):
+        return [row for part in parts.values() for row in (part if isinstance(part, list) else [part])]
+    return parts
+
+
+def three_way(seen: Spec, edited: Spec, present: Spec) -> Merged:
+    clashes: list[Clash] = []
+    return Merged(_merge((), seen, edited, present, clashes), clashes)
