@@ -35,7 +35,7 @@ class ClashError(EditConflictError):
     def __init__(self, clashes: list[tuple[Clash, str]], digest: str) -> None:
         """Each clash comes with whoever made the other change."""
         authors = " and ".join(dict.fromkeys(author for _, author in clashes))
-        super().__init__(f"nothing was saved: {authors} changed the same thing since you opened this page")
+        super().__init__(f"Nothing was saved: {authors} changed the same thing since you opened this page.")
         self.clashes, self.digest = clashes, digest
 
 
