@@ -130,11 +130,13 @@ def test_an_admin_adopts_moves_and_offboards(platform, log_in):
     expect(admin.get_by_role("checkbox")).to_have_count(2)
     click(admin, "Select all", "Preview")
     expect(admin.locator("[data-counter=pods]")).to_contain_text(re.compile("2 of 1.*Above the limit", re.S))
+    expect(admin.get_by_text("Pods of other tenants will no longer reach them")).to_be_visible()
     assert flaws_of(admin) == []
     click(admin, "Adopt 2 namespaces")
     expect(admin.locator("[data-counter=pods] .reading")).to_have_text("2 of 1")
 
     click(admin, first, "Move")
+    expect(admin.get_by_text("This can cut traffic.")).to_be_visible()
     admin.get_by_label("To tenant").select_option(new.name)
     confirm(admin, first, "Move namespace")
     expect(admin.get_by_role("row", name=first)).to_contain_text("Ready")
