@@ -108,6 +108,8 @@ def test_every_violation_is_listed_at_once_and_in_the_portals_words(platform):
         team.owner.create_namespace("kube-x", {"env": "test"})
     assert "kube-x is reserved" in str(caught.value)
     assert 'must match ^(dev|prod)$, and "test" does not' in str(caught.value)
+    with refused("must match") as caught:  # the portal adds the prefix itself
+        team.owner.create_namespace(f"{team.name}-kube-x", {"env": "test"})
     answer = platform.api(
         "POST", f"tenants/{team.name}/namespaces/", json={"name": "kube-x", "labels": {"env": "test"}}
     )
