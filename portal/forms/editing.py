@@ -68,7 +68,7 @@ class EditForm(RelayingForm):
             self.add_error(None, "This page is out of date, so nothing was saved. Open it again.")
 
     def edit_to(self, edited: Spec) -> Edit:
-        return Edit(self.seen, edited, self._opened_at, self.cleaned_data["overrules"])
+        return Edit(self.seen, edited, self._opened_at, self.cleaned_data.get("overrules", ""))
 
     def place_of(self, path: Path) -> str:
         return ".".join(filter(None, path))

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django import forms
@@ -97,9 +98,18 @@ class RowsWidget(forms.Widget):
 class RowsField(forms.Field):
     """A list of objects."""
 
-    def __init__(self, *columns: Column, noun: str, **options: Any) -> None:
+    def __init__(self, *columns: Column, noun: str, named_by: Sequence[str] = (), **options: Any) -> None:
+        """Two rows are about the same thing if they agree in the columns of `named_by`, or else in all."""
         super().__init__(required=False, widget=RowsWidget(columns, noun), **options)
         self.columns = columns
+        self._name_of = itemgetter(*(named_by or [column.key for column in columns]))
+
+    def carried_over(self, shown: list[Row], typed: list[Row], other: list[Row]) -> list[Row]:
+        """The other rows, with those that were removed, changed and added between `shown` and `typed`."""
+        untouched = {repr(row) for row in shown} & {repr(row) for row in typed}
+        added, removed = ([row for row in rows if repr(row) not in untouched] for rows in (typed, shown))
+        replaced = set(map(self._name_of, added + removed))
+        return [row for row in other if self._name_of(row) not in replaced] + added
 
     def from_spec(self, items: Any) -> list[Row]:
         def text(column: Column, item: Mapping[str, Any]) -> str:
@@ -137,7 +147,7 @@ class MapField(RowsField):
         """With `resources` to suggest, the values are amounts."""
         first = Column("key", key, placeholder=examples[0], suggestions=resources)
         second = Column("value", value, placeholder=examples[1], amount_of="key" if resources else "")
-        super().__init__(first, second, **options)
+        super().__init__(first, second, named_by=["key"], **options)
 
     def from_spec(self, items: Any) -> list[Row]:
         return [{"key": key, "value": value} for key, value in (items or {}).items()]

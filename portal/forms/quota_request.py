@@ -8,6 +8,7 @@ from portal.pages.gauges import Gauge, label_for
 from tenants.actions.quota_requests import Decision, Wish
 from tenants.models import QuotaRequest
 from tenants.spec.errors import validate
+from tenants.spec.units import doubtful_amounts
 
 
 class _LimitsForm(RelayingForm):
@@ -41,6 +42,7 @@ class WishForm(_LimitsForm):
             self.wish = validate(
                 Wish, {"limits": self.limits(), "reason": self.cleaned_data.get("reason", "")}
             )
+            self.ask(doubtful_amounts("limits", self.wish.limits))
 
 
 class DecisionForm(_LimitsForm):
@@ -73,3 +75,4 @@ class DecisionForm(_LimitsForm):
             self.decision = validate(
                 Decision, {"verdict": verdict, "answer": self.cleaned_data.get("answer"), **terms}
             )
+            self.ask(doubtful_amounts("limits", self.decision.limits))

@@ -165,6 +165,7 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             Column("expression", "Must be true", placeholder="object.spec.replicas <= 10"),
             Column("message", "Message"),
             Column("mode", "Mode", choices=("Enforce", "Warn", "Audit")),
+            named_by=["name"],
             noun="custom rule",
             label="Custom rules",
         ),

@@ -9,6 +9,7 @@ from django.db.models import Model
 
 from portal.forms.base import one_line
 from portal.forms.editing import EditForm
+from portal.forms.fields import RowsField
 from tenants.declared.three_way import Path
 
 Spec = dict[str, Any]
@@ -138,7 +139,11 @@ class SpecForm(EditForm):
     def keep_input_of(self, other: "SpecForm") -> None:
         """Shows what was typed into the other form, as changes to this one."""
         typed = [other[name] for name in other.changed_data if not other[name].is_hidden]
-        self.initial.update({field.name: field.data for field in typed})
+        for each in typed:
+            value = each.data
+            if isinstance(each.field, RowsField):  # or the rows that only this form has would be cleared
+                value = each.field.carried_over(each.initial, value, self.initial[each.name])
+            self.initial[each.name] = value
 
     def places(self) -> dict[str, str]:
         """For each error path that a field answers for, that field."""

@@ -87,6 +87,7 @@ class LimitRangesField(RowsField):
                 Column(key, label, amount_of="" if key.endswith("Ratio") else "resource")
                 for key, label in _BOUNDS.items()
             ),
+            named_by=["type", "resource"],
             **options,
         )
 
@@ -149,7 +150,8 @@ def _scopes(text: str) -> Spec:
 
 class ScopedQuotasField(RowsField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(*_AMOUNT, Column("scopes", "Scopes", placeholder="Everything"), **options)
+        scopes = Column("scopes", "Scopes", placeholder="Everything")
+        super().__init__(*_AMOUNT, scopes, named_by=["resource", "scopes"], **options)
 
     def from_spec(self, items: Any) -> list[Row]:
         return [

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from django.db import transaction
 
@@ -18,7 +18,7 @@ from tenants.actions.tenants import Saved, lock_tenant, save_tenant
 from tenants.declared.expansion import declared_for, over_plan, redeclared
 from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
-from tenants.declared.three_way import ABSENT, Clash, Path, three_way, value_at
+from tenants.declared.three_way import ABSENT, Clash, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, Team, Tenant
 from tenants.spec.common import Metadata
 from tenants.spec.errors import validate
@@ -72,11 +72,14 @@ def _tenant_authors(tenant: Tenant) -> Callable[[Path], str]:
     entries = AuditEntry.objects.filter(revision__tenant=tenant).select_related("revision").order_by("-pk")
     latest = entries[:_MOST_REVISIONS_SEARCHED]
 
+    @cache
+    def values(entry: AuditEntry, part: str) -> Callable[[Path], Any]:
+        return values_of(getattr(entry.revision, part))
+
     def author_of(path: Path) -> str:
         for later, earlier in pairwise(latest):
             for part in ("declared", "effective"):  # a plan's change shows only in the second
-                before, after = (value_at(getattr(each.revision, part), path) for each in (earlier, later))
-                if before != after:
+                if values(earlier, part)(path) != values(later, part)(path):
                     return later.actor_name
         return ""
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from tenants.declared.patches import ALLOW_LISTS, Spec
@@ -33,6 +34,8 @@ _ROWS = {
 }
 # Lists whose items merge further.
 _ITEMS = {"additionalRoleBindings": _named("clusterRoleName"), "resourceQuotas.items": _scopes}
+# What such an item holds. Its other fields say which item it is.
+_CONTENTS = ("subjects", "hard")
 
 
 class Clash(NamedTuple):
@@ -67,13 +70,29 @@ def _parts(path: Path, value: Any) -> dict[str, Any] | None:
     }
 
 
-def value_at(document: Spec, path: Path) -> Any:
-    value: Any = document
-    for depth, step in enumerate(path):
-        if (parts := _parts(path[:depth], value)) is None:
-            break
-        value = parts.get(step, ABSENT)
-    return value
+def values_of(document: Spec) -> Callable[[Path], Any]:
+    """Looks values up by path. Each list is read once, however many of its rows are asked for."""
+
+    @cache
+    def found(path: Path) -> tuple[Any, dict[str, Any] | None]:
+        if not path:
+            return document, document
+        above, parts = found(path[:-1])
+        if parts is None:
+            return above, None
+        value = parts.get(path[-1], ABSENT)
+        return value, _parts(path, value)
+
+    return lambda path: found(path)[0]
+
+
+def _with_identity(part: Any, mine: Any, theirs: Any) -> Any:
+    """An item that one side removed and the other added to keeps its role, or its scopes."""
+    if not isinstance(part, dict) or (mine and theirs):
+        return part
+    item = mine or theirs
+    fields = item.items() if isinstance(item, dict) else ()
+    return {field: value for field, value in fields if field not in _CONTENTS} | part
 
 
 def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Clash]) -> Any:
@@ -95,7 +114,8 @@ def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Clash
     if not parts and ABSENT in (edited, present):
         return ABSENT
     if isinstance(edited, list) or isinstance(present, list):
-        return [row for part in parts.values() for row in (part if isinstance(part, list) else [part])]
+        whole = (_with_identity(part, mine.get(key), theirs.get(key)) for key, part in parts.items())
+        return [row for part in whole for row in (part if isinstance(part, list) else [part])]
     return parts
 
 

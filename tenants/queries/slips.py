@@ -27,7 +27,8 @@ class People:
     """Reads user names as the cluster will, which is letter for letter."""
 
     def __init__(self, typed: Iterable[str]) -> None:
-        wanted = {part.lower() for name in typed for part in _split(name)}
+        # The names are not validated yet, and PostgreSQL refuses NUL.
+        wanted = {part.lower() for name in typed if "\0" not in name for part in _split(name)}
         found = User.objects.annotate(folded=Lower("name_in_cluster")).filter(folded__in=wanted)
         self._spellings: dict[str, list[str]] = {}
         for name in found.values_list("name_in_cluster", flat=True):

@@ -21,11 +21,11 @@ from enforcement.quota.keeper import FencedError, Keeper, Sighting, marker_for
 from enforcement.quota.ledger import PREFIX, Folder, Ledger, Outcome, Write
 from enforcement.quota.usage import NOTHING, Usage
 from enforcement.request import Caller, Request
-from enforcement.verdict import UnsureError
+from enforcement.verdict import RefusalError, UnsureError
 from portal.sandbox.home import free_port
 from portal.sandbox.tools import ensure_tools
 from tenants.connections import connect
-from tests.support.objects import pod, quota, tenant
+from tests.support.objects import named, pod, quota, tenant
 from tests.support.valkey import Valkey, follow
 from tests.support.waiting import eventually
 
@@ -355,6 +355,19 @@ def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount
     assert "unchecked" in caplog.records[-1].message
     gate.confess()
     assert books.reserve() is Outcome.UNCOUNTED
+
+
+def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(books, configure):
+    gate, oil = QuotaGate(books.ledger), tenant(quota({"secrets": 1}))
+    secret = named("a")
+    secret["metadata"]["uid"] = "u1"
+    request = Request(Caller("alice"), "secrets", "a", secret)
+    with pytest.raises(RefusalError, match="adds secrets to the chart's countedKinds") as refused:
+        gate.admit(oil, request)
+    assert refused.value.code == 403
+    configure(counted_kinds="secrets")
+    with pytest.raises(UnsureError, match=r"its secrets are being counted\. A retry may work"):
+        gate.admit(oil, request)
 
 
 def test_a_server_that_does_not_tell_its_policy_works_until_it_drops_a_key(tmp_path, monkeypatch):

@@ -62,6 +62,12 @@ def test_what_is_unclear_is_asked_about_once(pages, owner, oil, typed, field, qu
     assert submit(client, EDIT, **{"members-role": "view"}).status_code == 302
 
 
+@pytest.mark.parametrize("field", ["members-name", "overrules"])
+def test_a_nul_is_refused_on_the_form(pages, owner, oil, field):
+    answer = submit(pages(owner), EDIT, **{"members-kind": "User", field: "a\0"})
+    assert (bool(answer.context["form"].errors), declared()) == (True, oil.declared)
+
+
 def test_a_manifest_is_taken_as_written_with_warnings(api, admin, person, oil):
     person("carol")
     members = [
@@ -94,6 +100,16 @@ def test_an_emptied_amount_grants_nothing(pages, admin, owner, oil):
     )
     assert QuotaRequest.objects.get().state == "open"
     assert submit(pages(admin), url, verdict="approve").status_code == 302
+
+
+def test_a_requests_doubtful_unit_is_asked_about_on_both_sides(pages, admin, owner, oil):
+    client, url = pages(owner), "/tenants/oil/new-request/"
+    asked = submit(client, url, reason="growth", **{"limits[requests.cpu]": "9000Mi"})
+    assert ("did you mean 9000m?" in asked.text, QuotaRequest.objects.count()) == (True, 0)
+    client, url = pages(admin), client.post(url, form_values(asked)).url
+    asked = submit(client, url, verdict="approve")
+    assert ("did you mean 9000m?" in asked.text, QuotaRequest.objects.get().state) == (True, "open")
+    assert client.post(url, form_values(asked) | {"verdict": "approve"}).status_code == 302
 
 
 def test_a_second_request_keeps_its_text_and_an_empty_one_is_refused_in_words(pages, owner, oil):

@@ -124,6 +124,17 @@ def test_input_survives_another_plan_and_the_plans_deletion(client, put_plan):
     assert [form_values(answer)[key] for key in ("name", "pods")] == [["oil"], [""]]
 
 
+def test_rows_typed_before_choosing_a_plan_clear_none_of_its_rows(client, put_plan):
+    put_plan(quota({"services": "5", "secrets": "5"}))
+    put_plan(quota({"configmaps": "7"}), "large")
+    rows = {"name": "oil", "other_limits-key": "secrets", "other_limits-value": "3"}
+    typed = form_values(client.get("/new-tenant/")) | rows
+    for plan in ("large", "small"):
+        typed = form_values(client.post(f"/new-tenant/?plan={plan}", typed | {"start": ""}))
+    client.post("/new-tenant/?plan=small", typed)
+    assert stored().declared == {"plan": "small"} | quota({"secrets": "3"})
+
+
 def test_an_import_applies_only_what_its_preview_showed(client, oil, make_tenant):
     text = to_yaml(manifest("oil", oil.declared | quota({"pods": "5"})))
     preview = client.post("/import/", {"text": text})

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenants.declared.three_way import three_way
+from tenants.declared.three_way import three_way, values_of
 from tests.support.objects import quota, user
 
 
@@ -12,6 +12,14 @@ def members(**roles):
 
 def ann(*rows):
     return {"members": [user("ann") | {"role": role, "namespaces": [where]} for role, where in rows]}
+
+
+def scoped(**hard):
+    return {"resourceQuotas": {"items": [{"hard": hard, "scopes": ["Terminating"]}]}}
+
+
+def viewers(*names):
+    return {"additionalRoleBindings": [{"clusterRoleName": "view", "subjects": list(map(user, names))}]}
 
 
 @pytest.mark.parametrize(
@@ -28,6 +36,10 @@ def ann(*rows):
         ),
         (members(a="view", b="admin"), members(b="admin"), members(a="view", b="view"), members(b="view")),
         (members(a="view"), members(a="view", b="edit"), {}, members(b="edit")),
+        (scoped(pods="1"), scoped(pods="1", cpu="1"), {}, scoped(cpu="1")),
+        (scoped(pods="1"), {}, scoped(pods="1", cpu="1"), scoped(cpu="1")),
+        (viewers("a"), viewers("a", "b"), {}, viewers("b")),
+        (viewers("a"), {}, viewers("a", "b"), viewers("b")),
         ({"a": 1}, {"a": 2}, {"a": 2}, {"a": 2}),
         ({"a": {"b": 1}}, {"a": {"b": None}}, {"a": {"b": 1, "c": 2}}, {"a": {"b": None, "c": 2}}),
         ({"members": ["a"]}, {"members": ["a", "b"]}, {"members": ["c"]}, {"members": ["c", "b"]}),
@@ -42,6 +54,7 @@ def test_edits_of_different_things_merge(seen, edited, present, merged):
     [
         (quota({"pods": "1"}), quota({"pods": "2"}), quota({"pods": "3"}), "pods"),
         (quota({"pods": "1"}), {}, quota({"pods": "3"}), "pods"),
+        (scoped(pods="1"), scoped(pods="2"), {}, "pods"),
         (members(a="view"), members(a="admin"), {}, "User a"),
         # Merged, these would make her an admin of prod, which neither author meant.
         (ann(("view", "dev")), ann(("view", "prod")), ann(("admin", "dev")), "User ann"),
@@ -62,6 +75,20 @@ def test_edits_of_different_things_merge(seen, edited, present, merged):
 def test_edits_of_the_same_thing_clash_and_the_edit_stands(seen, edited, present, place):
     document, clashes = three_way(seen, edited, present)
     assert (document, [each.path[-1] for each in clashes]) == (edited, [place])
+
+
+def test_looking_up_every_row_reads_the_list_once():
+    class Rows(list):
+        readings = 0
+
+        def __iter__(self):
+            self.readings += 1
+            return super().__iter__()
+
+    rows = Rows(members(a="view", b="edit")["members"])
+    value_at = values_of({"members": rows})
+    assert [value_at(("members", f"User {name}"))[0]["role"] for name in "ab"] == ["view", "edit"]
+    assert rows.readings == 1
 
 
 ROLES = st.dictionaries(st.sampled_from("abcd"), st.sampled_from(["view", "edit"]))
