@@ -14,8 +14,8 @@ from enforcement.webhook.paths import VALIDATE_OBJECT
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import Object
 from tests.support.platform import eventually_refused
-from tests.support.registrations import path_secret
 from tests.support.waiting import eventually
+from tests.support.webhook_configurations import path_secret
 
 _OFFENCES: dict[str, Object] = {
     "the image": {"image": "nginx"},

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.stage import Stage
-from portal.sandbox.home import HOST, free_port
-from portal.sandbox.tools import cache_folder, ensure_packages
+from portal.cli.sandbox.home import HOST, free_port
+from portal.cli.sandbox.tools import cache_folder, ensure_packages
 from tenants.cluster.resources import VALIDATING_WEBHOOKS
 from tests.support.waiting import eventually
 

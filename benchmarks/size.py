@@ -11,14 +11,14 @@ from benchmarks import fleet, promptness
 from benchmarks.figures import Figure, p95
 from benchmarks.stage import Stage
 from benchmarks.wire import request
-from enforcement.quota.ledger import PREFIX, counted_key
-from portal.sandbox.home import HOST, free_port
-from tenants import heartbeats
+from enforcement.ledger.client import PREFIX, counted_key
+from portal.cli.sandbox.home import HOST, free_port
 from tenants.cluster.resources import PODS, TENANTS
 from tenants.labels import name_of
+from tenants.runtime import heartbeats
 from tests.support.logins import portal_session
 from tests.support.waiting import eventually
-from worker.watcher.ledger.horizon import DRAIN_SECONDS, IN_FLIGHT_MILLISECONDS
+from worker.watcher.ledger.write_barrier import DRAIN_SECONDS, IN_FLIGHT_MILLISECONDS
 
 _WRITES = re.compile(
     rb'^apiserver_request_total\{(.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*)\} (\S+)$', re.M

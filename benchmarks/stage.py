@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.wire import Line, flood, request
 from tenants.cluster.resources import VALIDATING_WEBHOOKS
-from tenants.connections import connect
 from tenants.labels import REGISTRATION, Object
-from tenants.queue import Lane
+from tenants.runtime.connections import connect
+from tenants.runtime.queue import Lane
 from tests.support.platform import Platform
 from tests.support.sandbox import Sandbox
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import environ
 
 from tenants.config import config
-from tenants.logs import logging_config
+from tenants.runtime.logs import logging_config
 
 _config = config()
 _public = urlsplit(_config.public_url)

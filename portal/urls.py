@@ -3,7 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from mozilla_django_oidc.views import OIDCLogoutView
 
 from portal.auth import views as auth
-from portal.pages import (
+from portal.views import (
     account,
     audit,
     gitops,

@@ -4,9 +4,9 @@ import pytest
 from django.conf import settings
 from hypothesis import settings as hypothesis_settings
 
-from portal.sandbox.tools import ensure_tools
+from portal.cli.sandbox.tools import ensure_tools
 from tenants.config import config
-from tenants.connections import queue_redis
+from tenants.runtime.connections import queue_redis
 from tests.settings import POSTGRES_PORT, REDIS_PORT
 from tests.support.platform import Platform
 from tests.support.postgres import Postgres
@@ -26,7 +26,7 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: ORDER.index(item.path.parent.name))
+    items.sort(key=lambda item: ORDER.index(item.path.relative_to(Path(__file__).parent).parts[0]))
 
 
 @pytest.fixture

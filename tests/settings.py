@@ -3,7 +3,7 @@
 import gc
 import os
 
-from portal.sandbox.home import free_port
+from portal.cli.sandbox.home import free_port
 
 # At its usual pace the collector takes a tenth of the run, mostly to look at modules again and again.
 gc.set_threshold(50_000, 10, 100)

@@ -12,19 +12,19 @@ from redis import RedisError
 
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError, ConflictError
-from tenants.database.wholeness import require_whole_database
-from tenants.monitoring import Address
-from tenants.queue import BusyError, Lane, Task, broker_settings, enqueue, mark_started
+from tenants.database.completeness import require_whole_database
+from tenants.runtime.monitoring import Address
+from tenants.runtime.queue import BusyError, Lane, Task, broker_settings, enqueue, mark_started
+from worker.heartbeat import start_pulse
 from worker.install.certificate import ensure_certificate
 from worker.monitoring import TASKS, monitor_worker
 from worker.notices import deliver_notices
 from worker.operations.run import run_operation
 from worker.provision.access import provision_access
-from worker.provision.decoration import decorate
+from worker.provision.metadata import decorate
 from worker.provision.namespace import provision_namespace, provision_quotas, recount_quotas
 from worker.provision.status import write_status
 from worker.provision.volumes import provision_volume
-from worker.pulse import start_pulse
 from worker.sync.marker import vouch_for_database
 from worker.sync.mirror import mirror, mirror_status
 from worker.sync.publish import publish

@@ -8,8 +8,8 @@ from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import EVENTS, TENANTS, Resource
 from tenants.config import config
-from tenants.connections import queue_redis
 from tenants.labels import MANAGER
+from tenants.runtime.connections import queue_redis
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from prometheus_client import Histogram
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from redis import RedisError
 
-from tenants.connections import queue_redis
-from tenants.monitoring import Address, serve_monitoring
-from tenants.queue import Lane, backlog
+from tenants.runtime.connections import queue_redis
+from tenants.runtime.monitoring import Address, serve_monitoring
+from tenants.runtime.queue import Lane, backlog
 
 TASKS = Histogram(
     "allotment_task_seconds",

@@ -2,6 +2,7 @@
 
 from aiohttp.web import BaseRequest, StreamResponse
 
+from enforcement.admission.request import Caller
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.discovery import namespaced_kind
 from enforcement.gateway.endings import Endings
@@ -11,7 +12,6 @@ from enforcement.gateway.merged_list import MergedList
 from enforcement.gateway.merged_watch import MergedWatch
 from enforcement.gateway.routes import Target, is_watch, selected_name
 from enforcement.gateway.upstream import Upstream
-from enforcement.request import Caller
 from tenants.config import config
 
 

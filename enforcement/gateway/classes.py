@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from aiohttp.web import BaseRequest, StreamResponse
 
+from enforcement.admission.request import Caller
 from enforcement.gateway import filtering
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.lists import Lists
 from enforcement.gateway.routes import is_plain_name, is_watch
 from enforcement.gateway.upstream import Upstream
-from enforcement.request import Caller
-from enforcement.rules.classes import is_allowed
+from enforcement.policy.rules.classes import is_allowed
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import Resource

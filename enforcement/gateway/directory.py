@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from enforcement.people import people_of, role_holders
-from enforcement.request import Caller
-from enforcement.tenant import Tenant, parse_tenant
+from enforcement.admission.request import Caller
+from enforcement.policy.people import people_of, role_holders
+from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import UnavailableError

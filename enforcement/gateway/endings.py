@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from aiohttp.web import BaseRequest
 
+from enforcement.admission.request import Caller
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.events import expired
 from enforcement.gateway.upstream import NO_ANSWER, Upstream
-from enforcement.request import Caller
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import Resource
 

@@ -9,12 +9,12 @@ from http import HTTPStatus
 from aiohttp import ClientResponse
 from aiohttp.web import BaseRequest
 
+from enforcement.admission.request import Caller
 from enforcement.gateway.directory import Directory, Roles
 from enforcement.gateway.headers import json_only, readable
 from enforcement.gateway.replies import StatusError
 from enforcement.gateway.routes import is_watch
 from enforcement.gateway.upstream import Upstream
-from enforcement.request import Caller
 from tenants.cluster.resources import Resource
 from tenants.config import config
 

@@ -7,6 +7,7 @@ import msgspec
 from aiohttp import ClientResponse
 from aiohttp.web import BaseRequest, StreamResponse
 
+from enforcement.admission.request import Caller
 from enforcement.gateway import filtering
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.endings import Endings
@@ -15,7 +16,6 @@ from enforcement.gateway.headers import json_only
 from enforcement.gateway.replies import failure, json_reply, relay, whole
 from enforcement.gateway.routes import is_watch, selected_name
 from enforcement.gateway.upstream import Upstream
-from enforcement.request import Caller
 from tenants.cluster.resources import NAMESPACES, Resource
 from tenants.labels import Object
 

@@ -5,6 +5,7 @@ from http import HTTPStatus
 import msgspec
 from aiohttp.web import BaseRequest, Response
 
+from enforcement.admission.request import Caller
 from enforcement.gateway.all_namespaces import AllNamespaces
 from enforcement.gateway.classes import Classes, class_kind
 from enforcement.gateway.discovery import apis_of
@@ -12,7 +13,6 @@ from enforcement.gateway.headers import JSON, readable
 from enforcement.gateway.replies import StatusError, whole
 from enforcement.gateway.routes import FILTERED, Target
 from enforcement.gateway.upstream import Upstream
-from enforcement.request import Caller
 from tenants.cluster.resources import CLASSES, OWN_ACCESS_REVIEWS, OWN_RULES_REVIEWS
 from tenants.labels import Object
 

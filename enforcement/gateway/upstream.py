@@ -12,8 +12,8 @@ from aiohttp.web import BaseRequest
 from multidict import CIMultiDict
 from yarl import URL
 
+from enforcement.admission.request import Caller
 from enforcement.gateway.headers import JSON, forwarded, identifying
-from enforcement.request import Caller
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError, UnavailableError, error_in
 from tenants.cluster.resources import IDENTITY_REVIEWS, OWN_ACCESS_REVIEWS, Resource

@@ -1,1 +1,1 @@
-"""Counting objects as Kubernetes does, and reserving them against a tenant's limits."""
+"""Counts an object's usage as Kubernetes' own quota does, and compiles a spec's limits."""

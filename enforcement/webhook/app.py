@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from enforcement.request import Request
-from enforcement.verdict import Allowed, RefusalError, UnsureError, Violation
+from enforcement.admission.request import Request
+from enforcement.admission.verdict import Allowed, RefusalError, UnsureError
+from enforcement.policy.violation import Violation
 from enforcement.webhook.metrics import observe
 from enforcement.webhook.paths import AS_OPERATOR
 from enforcement.webhook.review import MalformedReviewError, read_review, write_review

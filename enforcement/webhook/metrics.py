@@ -4,7 +4,7 @@ from functools import cache
 
 from prometheus_client import Histogram
 
-from enforcement.verdict import Allowed, RefusalError
+from enforcement.admission.verdict import Allowed, RefusalError
 
 # One histogram for both: its count is the number of verdicts, and a review pays for one observation.
 _REVIEWS = Histogram(

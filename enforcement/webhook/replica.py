@@ -16,7 +16,7 @@ from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import REGISTRATIONS, SECRETS
 from tenants.config import config
 from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, Object
-from tenants.monitoring import Address, serve_monitoring
+from tenants.runtime.monitoring import Address, serve_monitoring
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from enforcement.request import Caller, Request
-from enforcement.verdict import Allowed, RefusalError
+from enforcement.admission.request import Caller, Request
+from enforcement.admission.verdict import Allowed, RefusalError
 
 
 class MalformedReviewError(Exception):

@@ -8,24 +8,24 @@ from functools import partial
 
 from redis import RedisError
 
-from enforcement.feed import FeedWriter
-from enforcement.forecast import Forecast
-from enforcement.hosts.gate import HostGate
-from enforcement.hosts.index import HostIndex
-from enforcement.namespaces.admission import NamespaceAdmission
-from enforcement.namespaces.termination import keep_access
-from enforcement.objects import ObjectAdmission
-from enforcement.quota.gate import QuotaGate
-from enforcement.quota.ledger import Ledger
-from enforcement.tenant_objects import validate_tenant
-from enforcement.view import View
-from enforcement.volume_binding import validate_volume_binding
+from enforcement.admission.cache import View
+from enforcement.admission.hosts import HostGate
+from enforcement.admission.namespaces.handler import NamespaceAdmission
+from enforcement.admission.namespaces.termination import keep_access
+from enforcement.admission.objects import ObjectAdmission
+from enforcement.admission.quota import QuotaGate
+from enforcement.admission.recorder import FeedWriter
+from enforcement.admission.tenants import validate_tenant
+from enforcement.admission.volumes import validate_volume_binding
+from enforcement.admission.workloads import Forecast
+from enforcement.ledger.client import Ledger
+from enforcement.ledger.host_index import HostIndex
 from enforcement.webhook import paths
 from enforcement.webhook.app import Handler, WebhookApp
 from enforcement.webhook.path_secrets import SecretCheck
-from tenants import heartbeats
 from tenants.cluster.client import cluster
-from tenants.connections import ledger_redis, queue_redis
+from tenants.runtime import heartbeats
+from tenants.runtime.connections import ledger_redis, queue_redis
 
 # Well inside the registrations' timeout, so that callers get our words and not the API server's.
 _CLUSTER_TIMEOUT_SECONDS = 3

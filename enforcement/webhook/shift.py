@@ -18,7 +18,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from enforcement.webhook.app import WebhookApp
 from enforcement.webhook.certificate import Certificate
-from tenants.serving import serve_wsgi
+from tenants.runtime.serving import serve_wsgi
 
 _THREADS = 16
 _POLL_SECONDS = 0.1

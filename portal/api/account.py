@@ -6,7 +6,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from portal.api.schema import documented
-from portal.visitor import user_of
+from portal.common.shortcuts import user_of
 from tenants.queries.lookups import Record
 
 

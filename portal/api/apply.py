@@ -4,8 +4,8 @@ from rest_framework.views import APIView
 
 from portal.api.bodies import documents, is_dry_run, is_set, keeps_bindings
 from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
-from portal.leaving import binding_warnings
-from portal.visitor import actor_of
+from portal.common.bindings import binding_warnings
+from portal.common.shortcuts import actor_of
 from tenants.actions.bundles import Applied, apply_bundle
 from tenants.declared.bundle import read_bundle
 from tenants.declared.spec import DeclaredManifest

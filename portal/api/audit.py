@@ -12,9 +12,9 @@ from portal.api.paging import paged
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import documented
 from portal.api.tenants import SavedTenant, represent
-from portal.leaving import binding_warnings
-from portal.standing import standing_of
-from portal.visitor import actor_of, existing, user_of, visible_tenant
+from portal.common.bindings import binding_warnings
+from portal.common.shortcuts import actor_of, existing, user_of, visible_tenant
+from portal.status.tenants import standing_of
 from tenants.actions.tenants import revert_tenant
 from tenants.models import AuditEntry
 from tenants.queries.lookups import Record

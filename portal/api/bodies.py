@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from portal.visitor import params, unheeded_params
+from portal.common.shortcuts import params, unheeded_params
 from tenants.manifests.reader import MAX_BYTES, read_documents
 from tenants.spec.errors import FieldError, InvalidError, Model, invalid, validate
 

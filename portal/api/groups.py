@@ -9,10 +9,11 @@ from portal.api.bodies import body, body_or_manifest, check_same_name, keeps_bin
 from portal.api.paging import paged, paged_with
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import KEEP_BINDINGS, documented
-from portal.leaving import binding_warnings
-from portal.visitor import actor_of, check_admin, check_sees_all, existing, param
-from tenants.actions.groups import GroupNaming, TeamDraft, delete_team, name_group, save_team
+from portal.common.bindings import binding_warnings
+from portal.common.shortcuts import actor_of, check_admin, check_sees_all, existing, param
+from tenants.actions.groups import GroupNaming, delete_team, name_group, save_team
 from tenants.declared.bundle import team_draft
+from tenants.declared.drafts import TeamDraft
 from tenants.models import ProviderGroup, Team
 from tenants.queries.lookups import Record
 from tenants.queries.people import search_groups, search_teams, with_tenants

@@ -5,14 +5,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from enforcement.namespaces.assignment import not_an_owner
-from enforcement.request import Caller
+from enforcement.admission.namespaces.assignment import not_an_owner
+from enforcement.admission.request import Caller
 from portal.api.bodies import body, is_dry_run
 from portal.api.operations import OperationState, answer, represent
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.standing import State, standing_of
-from portal.visitor import (
+from portal.common.shortcuts import (
     actor_of,
     await_results,
     check_admin,
@@ -22,6 +21,7 @@ from portal.visitor import (
     visible_namespace,
     visible_tenant,
 )
+from portal.status.tenants import State, standing_of
 from tenants.actions.base import NotAllowedError
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import (

@@ -7,7 +7,7 @@ from rest_framework.views import APIView
 
 from portal.api.bodies import body
 from portal.api.schema import documented
-from portal.visitor import actor_of, existing, visible_tenant
+from portal.common.shortcuts import actor_of, existing, visible_tenant
 from tenants.actions.offboarding import Farewell, cancel_offboarding, start_offboarding
 from tenants.models import Offboarding
 from tenants.queries.lookups import Record

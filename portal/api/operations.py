@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from portal.api.errors import error_body
 from portal.api.schema import documented
-from portal.visitor import await_result, existing, user_of
+from portal.common.shortcuts import await_result, existing, user_of
 from tenants.models import Operation
 from tenants.queries.lookups import Record
 

@@ -12,8 +12,8 @@ from portal.api.operations import OperationState, answer
 from portal.api.paging import paged_with
 from portal.api.schema import KEEP_BINDINGS, documented
 from portal.api.tokens import Token
-from portal.leaving import removal_warnings
-from portal.visitor import actor_of, check_sees_all, param
+from portal.common.bindings import removal_warnings
+from portal.common.shortcuts import actor_of, check_sees_all, param
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import unbind_person
 from tenants.actions.people import readmit_person, remove_person

@@ -10,11 +10,12 @@ from portal.api.bodies import body, body_or_manifest, check_same_name, is_dry_ru
 from portal.api.paging import paged
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import DRY_RUN, documented
-from portal.previews import scan_risky
-from portal.visitor import actor_of, check_admin, check_sees_all, existing, param, visible_tenant
-from tenants.actions.plans import PlanDraft, delete_plan, save_plan
+from portal.common.previews import scan_risky
+from portal.common.shortcuts import actor_of, check_admin, check_sees_all, existing, param, visible_tenant
+from tenants.actions.plans import delete_plan, save_plan
 from tenants.actions.tenants import change_plan
 from tenants.declared.bundle import plan_draft
+from tenants.declared.drafts import PlanDraft
 from tenants.models import Plan
 from tenants.queries.lookups import Record
 from tenants.spec.base import SpecModel

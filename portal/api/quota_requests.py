@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from portal.api.bodies import body, filters
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.visitor import actor_of, user_of, visible_request, visible_tenant
+from portal.common.shortcuts import actor_of, user_of, visible_request, visible_tenant
 from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
 from tenants.models import QuotaRequest
 from tenants.queries.lookups import Record

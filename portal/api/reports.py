@@ -10,11 +10,11 @@ from rest_framework.views import APIView
 
 from portal.api.bodies import filters
 from portal.api.schema import documented
-from portal.kubeconfig import kubeconfig_response
-from portal.overview import Allocation, Concern, Health, allocations, concerns, health
-from portal.standing import standings
-from portal.usage_export import in_units, usage_csv
-from portal.visitor import user_of, visible_tenant
+from portal.common.kubeconfig import kubeconfig_response
+from portal.common.shortcuts import user_of, visible_tenant
+from portal.common.usage_export import in_units, usage_csv
+from portal.status.dashboard import Allocation, Concern, Health, allocations, concerns, health
+from portal.status.tenants import standings
 from tenants.models import QuotaRequest, Tenant
 from tenants.queries.history import PERIODS, usage_history
 from tenants.queries.lookups import Record

@@ -10,7 +10,7 @@ from portal.api.bodies import body, check_same_name, filters
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.visitor import actor_of, administered_tenant, user_of, visible_tenant
+from portal.common.shortcuts import actor_of, administered_tenant, user_of, visible_tenant
 from tenants import models
 from tenants.actions.scans import preview_change, scan_compliance
 from tenants.actions.tenants import save_tenant

@@ -5,7 +5,7 @@ from rest_framework.views import APIView
 from portal.api.bodies import body
 from portal.api.operations import OperationState, answer
 from portal.api.schema import documented
-from portal.visitor import actor_of, visible_tenant
+from portal.common.shortcuts import actor_of, visible_tenant
 from tenants.actions.sources import SourceChoice, switch_source
 
 

@@ -11,9 +11,9 @@ from portal.api.operations import OperationState, answer
 from portal.api.paging import paged_with
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
-from portal.leaving import binding_warnings
-from portal.standing import Standing, standing_of, standings
-from portal.visitor import actor_of, user_of, visible_tenant
+from portal.common.bindings import binding_warnings
+from portal.common.shortcuts import actor_of, user_of, visible_tenant
+from portal.status.tenants import Standing, standing_of, standings
 from tenants.actions.operations import delete_tenant
 from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from portal.api.bodies import body
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.visitor import actor_of, existing, param, user_of
+from portal.common.shortcuts import actor_of, existing, param, user_of
 from tenants.actions.tokens import TokenDraft, create_token, revoke_token
 from tenants.models import ApiToken
 from tenants.queries.lookups import Record

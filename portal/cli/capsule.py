@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from portal.cli.kubeconfig import add_kubeconfig_flags
 
 if TYPE_CHECKING:
-    from worker.capsule.plan import Plan
+    from worker.tools.capsule.plan import Plan
 
 _RESUME = "Nothing is lost; run the same command again to carry on"
 
@@ -38,10 +38,10 @@ def _write_manifests(plan: "Plan", folder: Path) -> None:
 
 def _migrate(arguments: Namespace) -> None:
     from tenants.cluster.client import Cluster
-    from worker.capsule import report
-    from worker.capsule.plan import make_plan
-    from worker.capsule.survey import survey
-    from worker.capsule.takeover import Takeover
+    from worker.tools.capsule import report
+    from worker.tools.capsule.plan import make_plan
+    from worker.tools.capsule.snapshot import survey
+    from worker.tools.capsule.takeover import Takeover
 
     cluster = Cluster(arguments.kubeconfig, timeout=60, context=arguments.context)
     plan = make_plan(survey(cluster), arguments.tenant)
@@ -71,7 +71,7 @@ def _migrate(arguments: Namespace) -> None:
 def _run(arguments: Namespace) -> None:
     from tenants.cluster.errors import ClusterError
     from tenants.spec.errors import InvalidError
-    from worker.capsule.takeover import StoppedError
+    from worker.tools.capsule.takeover import StoppedError
 
     try:
         _migrate(arguments)

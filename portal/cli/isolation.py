@@ -12,8 +12,8 @@ _CANNOT_CHECK = 2
 
 def _check(arguments: Namespace) -> bool:
     from tenants.cluster.client import Cluster
-    from worker.isolation.checks import CHECKS
-    from worker.isolation.site import find_site
+    from worker.tools.isolation.checks import CHECKS
+    from worker.tools.isolation.site import find_site
 
     site = find_site(
         Cluster(arguments.kubeconfig, timeout=30, context=arguments.context),
@@ -38,7 +38,7 @@ def _check(arguments: Namespace) -> bool:
 
 def _run(arguments: Namespace) -> None:
     from tenants.cluster.errors import ClusterError
-    from worker.isolation.owner import CannotCheckError
+    from worker.tools.isolation.owner import CannotCheckError
 
     try:
         sys.exit(0 if _check(arguments) else 1)

@@ -54,17 +54,17 @@ def _awaited(read: Callable[[], str], is_done: Callable[[str], bool]) -> str:
 
 def _enforcement(cluster: "Cluster", settings: Config, arguments: Namespace) -> None:
     from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES
-    from worker.install import probe, switch
+    from worker.install import break_glass, probe
     from worker.install.apply import remove
 
-    if cluster.get(CLUSTER_ROLES, switch.SWITCH) is None:
+    if cluster.get(CLUSTER_ROLES, break_glass.SWITCH) is None:
         sys.exit(f"allotment: it is not installed at {cluster.host}")
     dry_run = partial(probe.admission_trouble, cluster)
     if arguments.state == "off":
-        switch.remove_leftover_switch(cluster)  # the worker would, and so switch it on again
+        break_glass.remove_leftover_switch(cluster)  # the worker would, and so switch it on again
         if not probe.is_switched_off(cluster):
-            remove(cluster, CLUSTER_ROLE_BINDINGS, switch.switch_binding())  # a mistyped one
-            cluster.create(CLUSTER_ROLE_BINDINGS, switch.switch_binding())
+            remove(cluster, CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())  # a mistyped one
+            cluster.create(CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())
         if (answer := _awaited(dry_run, probe.NOT_ASKED.__eq__)) != probe.NOT_ASKED:
             sys.exit(
                 f"allotment: the switch is set, but a dry run still failed: {answer or 'it was checked'}"
@@ -78,7 +78,7 @@ def _enforcement(cluster: "Cluster", settings: Config, arguments: Namespace) -> 
                 "allotment: no watcher is running, so nobody has counted what was made meanwhile, and "
                 "tenants could pass their limits. Start one first, or add --force"
             )
-        remove(cluster, CLUSTER_ROLE_BINDINGS, switch.switch_binding())
+        remove(cluster, CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())
         if trouble := _awaited(dry_run, probe.NOT_ASKED.__ne__):
             sys.exit(f"allotment: enforcement is on, but the webhook is not answering: {trouble}")
     if probe.is_switched_off(cluster):

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from portal.safety import unsafe_redis, unsafe_settings
+from portal.cli.safety import unsafe_redis, unsafe_settings
 from tenants.config import ConfigError, config
-from tenants.logs import start_logging
+from tenants.runtime.logs import start_logging
 
 _WEB_THREADS = 16
 
@@ -32,7 +32,7 @@ def _refuse(*problems: Iterable[str]) -> None:
 def _web(arguments: Namespace) -> None:
     from django.core.wsgi import get_wsgi_application
 
-    from tenants.serving import serve_wsgi
+    from tenants.runtime.serving import serve_wsgi
 
     config().require("secret_key", "public_url", "oidc_issuer")
     _refuse(unsafe_settings(config(), arguments.host), unsafe_redis(config()))

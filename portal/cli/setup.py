@@ -6,14 +6,14 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from tenants.logs import redact
+from tenants.runtime.logs import redact
 
 
 def _sandbox(arguments: Namespace) -> None:
     if not (find_spec("rattler") and find_spec("oidc_provider_mock")):
         sys.exit("allotment: the sandbox needs an extra: pip install 'allotment[sandbox]'")
-    from portal.sandbox.errors import SandboxError
-    from portal.sandbox.run import run_sandbox
+    from portal.cli.sandbox.errors import SandboxError
+    from portal.cli.sandbox.run import run_sandbox
 
     try:
         run_sandbox(arguments.dir.resolve(), arguments.port, with_demo=not arguments.empty)
@@ -25,7 +25,7 @@ def _doctor(_: Namespace) -> None:
     import django
 
     django.setup()
-    from portal.doctor.run import examine
+    from portal.cli.doctor.run import examine
 
     problems = 0
     for name, finding in examine():

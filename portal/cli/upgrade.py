@@ -13,8 +13,8 @@ _CANNOT_CHECK = 2
 def _check(arguments: Namespace) -> bool:
     from tenants.cluster.client import Cluster
     from tenants.manifests.reader import to_yaml
-    from worker.upgrade.installed import examine_installed
-    from worker.upgrade.traffic import KEEPS_TRAFFIC
+    from worker.tools.upgrade.installed import examine_installed
+    from worker.tools.upgrade.traffic import KEEPS_TRAFFIC
 
     reports = examine_installed(Cluster(arguments.kubeconfig, timeout=60, context=arguments.context))
     for name, report in reports.items():

@@ -2,12 +2,12 @@ from typing import Any
 
 from django import forms
 
-from enforcement.stamping import PARTS
+from enforcement.policy.managed_metadata import PARTS
 from portal.forms.amounts import amount_field
 from portal.forms.base import RelayingForm, text_input
 from portal.forms.editing import EditForm
 from portal.forms.spec_form import Spec, read, write
-from portal.pages.gauges import label_for
+from portal.status.gauges import label_for
 from tenants.actions.operations import NewNamespace
 from tenants.declared.limits import by_counter, counter_of, plain_limits
 from tenants.declared.three_way import Path

@@ -7,10 +7,10 @@ from portal.forms.base import RelayingForm, one_line, text_input
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.editing import EditForm
 from tenants.actions.edits import team_document
-from tenants.actions.groups import TeamDraft
 from tenants.actions.tokens import TokenDraft, usual_days
+from tenants.declared.drafts import TeamDraft
 from tenants.models import Team
-from tenants.queries.slips import People
+from tenants.queries.typos import People
 from tenants.spec.errors import FieldError, validate
 
 _NAME_HELP = "Lower-case letters, digits and dashes."

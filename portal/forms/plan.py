@@ -8,7 +8,7 @@ from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section
 from portal.forms.tables import QUOTA_KEYS
 from tenants.actions.edits import plan_document
-from tenants.actions.plans import PlanDraft
+from tenants.declared.drafts import PlanDraft
 from tenants.declared.patches import Spec
 from tenants.models import Plan, Tenant
 from tenants.spec.errors import FieldError, validate

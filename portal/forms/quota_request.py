@@ -4,7 +4,7 @@ from django import forms
 
 from portal.forms.amounts import amount_field
 from portal.forms.base import RelayingForm
-from portal.pages.gauges import Gauge, label_for
+from portal.status.gauges import Gauge, label_for
 from tenants.actions.quota_requests import Decision, Wish
 from tenants.models import QuotaRequest
 from tenants.spec.errors import validate

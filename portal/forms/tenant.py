@@ -1,13 +1,13 @@
 from typing import Any
 
 from portal.forms.shared import SharedForm
-from tenants.declared.expansion import over_plan
 from tenants.declared.limits import counter_of
 from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredManifest
 from tenants.manifests.tenant import manifest
 from tenants.models import Plan, Tenant, User
-from tenants.queries.slips import as_meant, missing_namespaces, suggested_names, unmatched_names
+from tenants.queries.expansion import over_plan
+from tenants.queries.typos import as_meant, missing_namespaces, suggested_names, unmatched_names
 from tenants.spec.errors import FieldError, validate
 from tenants.spec.units import doubtful_units
 

@@ -1,8 +1,8 @@
 from django import template
 from django.urls import reverse
 
-from portal.health import pulse
-from portal.pages.gauges import label_for
+from portal.status.gauges import label_for
+from portal.status.health import pulse
 from tenants.config import config
 from tenants.models import QuotaRequest
 

@@ -8,7 +8,7 @@ from django.core.cache import cache
 from django.db import transaction
 
 from tenants.models import AuditEntry, Revision, Tenant, User
-from tenants.queue import Lane, Task, enqueue
+from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError, invalid
 
 MUST_BE_NEW = "new"

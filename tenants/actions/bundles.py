@@ -10,13 +10,14 @@ from django.db.models import Max
 from pydantic import PrivateAttr
 
 from tenants.actions.base import Actor
-from tenants.actions.groups import SavedTeam, TeamDraft, save_team, team_text
+from tenants.actions.groups import SavedTeam, save_team, team_text
 from tenants.actions.leaving import Access
-from tenants.actions.plans import PlanDraft, save_plan
+from tenants.actions.plans import save_plan
 from tenants.actions.revisions import lock_specs, spec_diff
 from tenants.actions.tenants import save_tenant
 from tenants.declared.bundle import Bundle
-from tenants.diffs import text_diff
+from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.manifests.diffs import text_diff
 from tenants.models import Revision, Team, Tenant
 from tenants.queries.lookups import Record
 from tenants.spec.errors import FieldError, InvalidError

@@ -11,15 +11,16 @@ from typing import Any, TypedDict, Unpack
 from django.db import transaction
 
 from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, require_admin
-from tenants.actions.groups import SavedTeam, TeamDraft, save_team
-from tenants.actions.plans import PlanDraft, SavedPlan, save_plan
+from tenants.actions.groups import SavedTeam, save_team
+from tenants.actions.plans import SavedPlan, save_plan
 from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import Saved, lock_tenant, save_tenant
-from tenants.declared.expansion import declared_for, over_plan, redeclared
+from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import ABSENT, Clash, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, Team, Tenant
+from tenants.queries.expansion import declared_for, over_plan, redeclared
 from tenants.spec.common import Metadata
 from tenants.spec.errors import validate
 

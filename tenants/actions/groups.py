@@ -1,6 +1,5 @@
 """Teams, and what we call the identity provider's groups."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from uuid import uuid4
 
@@ -9,25 +8,13 @@ from django.db import transaction
 from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
 from tenants.actions.leaving import Access, settle_access
 from tenants.actions.revisions import expand_again, lock_specs
-from tenants.diffs import text_diff
+from tenants.declared.drafts import TeamDraft
+from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import ProviderGroup, Team, TeamMember
 from tenants.queries.access_changes import removed_among, removed_warning
-from tenants.spec.base import Flaw, SpecModel
-from tenants.spec.scalars import DnsLabel, PlainName, Text
-
-
-class TeamDraft(SpecModel):
-    name: DnsLabel
-    description: Text = ""
-    members: list[PlainName] = []
-    """People, named as the API server names them."""
-
-    def flaws(self) -> Iterator[Flaw]:
-        # Owners may add any team to their tenant, but no system: user.
-        for index, member in enumerate(self.members):
-            if member.startswith("system:"):
-                yield Flaw(("members", index), member, "a team holds people, and system: names are not")
+from tenants.spec.base import SpecModel
+from tenants.spec.scalars import PlainName
 
 
 @dataclass(frozen=True)

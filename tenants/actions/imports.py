@@ -7,8 +7,8 @@ from django.db import transaction
 
 from tenants.actions.base import Actor, audit
 from tenants.actions.revisions import lock_specs, metadata_diff, store_revision
-from tenants.declared.expansion import Expansion
 from tenants.models import AuditEntry, Offboarding, Tenant
+from tenants.queries.expansion import Expansion
 from tenants.spec.common import Metadata
 from tenants.spec.tenant import TenantSpec
 

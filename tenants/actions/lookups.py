@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tenants.actions.base import Actor, after_commit
 from tenants.models import Operation, Tenant
-from tenants.queue import Task
+from tenants.runtime.queue import Task
 
 _FRESH = timedelta(seconds=5)
 _KEPT = timedelta(minutes=10)

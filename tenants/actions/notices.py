@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tenants.actions.base import after_commit
 from tenants.config import config
 from tenants.models import Notice, Tenant
-from tenants.queue import Lane, Task
+from tenants.runtime.queue import Lane, Task
 
 
 def notify(event: str, tenant: Tenant, subject: str, body: str, path: str, recipients: Iterable[str]) -> None:

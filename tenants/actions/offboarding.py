@@ -18,7 +18,7 @@ from tenants.config import config
 from tenants.models import Offboarding, Operation, Tenant
 from tenants.models.operation import UNSUCCESSFUL
 from tenants.queries.people import owner_emails
-from tenants.queue import Task
+from tenants.runtime.queue import Task
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.scalars import DnsLabel
 

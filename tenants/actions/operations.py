@@ -12,7 +12,7 @@ from tenants.actions.revisions import lock_specs
 from tenants.labels import GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Operation, Tenant
-from tenants.queue import Task
+from tenants.runtime.queue import Task
 from tenants.spec.base import SpecModel
 from tenants.spec.common import Metadata
 from tenants.spec.errors import InvalidError, invalid, validate

@@ -6,10 +6,11 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
 from tenants.actions.base import Actor, NotAllowedError, audit, require_admin
-from tenants.actions.groups import TeamDraft, save_team
+from tenants.actions.groups import save_team
 from tenants.actions.operations import unbind_person
-from tenants.actions.plans import PlanDraft, save_plan
+from tenants.actions.plans import save_plan
 from tenants.actions.revisions import lock_specs, revise
+from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant

@@ -1,6 +1,5 @@
 """Plans: limits and rules that many tenants share."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from uuid import uuid4
 
@@ -9,31 +8,11 @@ from django.db import transaction
 from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
 from tenants.actions.revisions import expand_again, lock_specs, spec_yaml
 from tenants.config import config
-from tenants.declared.limits import Amounts
-from tenants.diffs import text_diff
+from tenants.declared.drafts import PlanDraft
+from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
+from tenants.manifests.warnings import advise
 from tenants.models import Plan, Tenant
-from tenants.spec.advice import advise
-from tenants.spec.base import Flaw, SpecModel
-from tenants.spec.scalars import DnsLabel, Text
-from tenants.spec.tenant import TenantSpec
-
-
-class PlanDraft(SpecModel):
-    name: DnsLabel
-    description: Text = ""
-    spec: TenantSpec = TenantSpec()
-    """Any part of a tenant's spec but its owners, members, caps and cordon."""
-    ceiling: Amounts = {}
-    """Quota requests up to these amounts approve themselves. The keys are a quota's, or `namespaces`."""
-
-    def flaws(self) -> Iterator[Flaw]:
-        written, reason = self.spec.as_written(), "belongs to one tenant, so a plan cannot have it"
-        for field in ("owners", "members", "cordoned"):
-            if field in written:
-                yield Flaw(("spec", field), written[field], reason)
-        if "caps" in written.get("namespaceOptions", {}):
-            yield Flaw(("spec", "namespaceOptions", "caps"), written["namespaceOptions"]["caps"], reason)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from tenants.actions.notices import notify
 from tenants.actions.revisions import revise
 from tenants.actions.tenants import lock_tenant
 from tenants.config import config
-from tenants.declared.expansion import expand, over_plan, with_grants
 from tenants.declared.limits import Amounts, by_counter, counter_of, limits_in_spec, lower_caps, plain_limits
 from tenants.models import AuditEntry, QuotaRequest, Tenant
+from tenants.queries.expansion import expand, over_plan, with_grants
 from tenants.spec import quantity
 from tenants.spec.base import Flaw, SpecModel
 from tenants.spec.errors import FieldError, InvalidError, invalid

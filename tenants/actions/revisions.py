@@ -5,15 +5,15 @@ from uuid import UUID, uuid4
 from django.db import connection
 
 from tenants.actions.base import Actor, EditConflictError, ManagedByManifestError, after_commit, audit
-from tenants.declared.expansion import Expansion, expand
 from tenants.declared.patches import Spec
 from tenants.declared.size import check_size
 from tenants.declared.spec import DeclaredSpec
-from tenants.diffs import text_diff
+from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import Grant, Offboarding, Tenant
-from tenants.queue import Lane, Task
+from tenants.queries.expansion import Expansion, expand
+from tenants.runtime.queue import Lane, Task
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError
 from tenants.spec.tenant import TenantSpec

@@ -17,17 +17,17 @@ from tenants.actions.base import (
 from tenants.actions.leaving import Access, settle_access
 from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
-from tenants.declared.expansion import declared_for, expand, find_plan, over_plan
 from tenants.declared.limits import limits_in_spec
 from tenants.declared.patches import Spec, merged, not_in, overrides
 from tenants.declared.spec import DeclaredSpec
+from tenants.manifests.warnings import advise
 from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.queries.access_changes import removed_warning
 from tenants.queries.departed_namespaces import left_behind
+from tenants.queries.expansion import declared_for, expand, find_plan, over_plan
 from tenants.queries.people import accounts_named
-from tenants.queries.slips import unmatched_names
+from tenants.queries.typos import unmatched_names
 from tenants.spec import quantity
-from tenants.spec.advice import advise
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.namespaces import longest_prefix

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import NotFoundError
-from tenants.cluster.follower import Follower, version_of
+from tenants.cluster.reflector import Follower, version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
 

@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 
 from redis import RedisError
 
-from tenants.connections import queue_redis
 from tenants.database.fingerprint import sqlite_file
 from tenants.models import AuditEntry
+from tenants.runtime.connections import queue_redis
 
 _KEPT = timedelta(days=30)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from tenants.database.completeness import require_whole_database
 from tenants.database.fingerprint import Fingerprint, take_fingerprint
 from tenants.database.high_water import read_mark
-from tenants.database.wholeness import require_whole_database
 from tenants.models import KnownDatabase
 
 

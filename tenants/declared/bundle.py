@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tenants.actions.groups import TeamDraft
-from tenants.actions.plans import PlanDraft
 from tenants.capsule.translation import is_capsule_tenant, translate
+from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
 from tenants.labels import GROUP

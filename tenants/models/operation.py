@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
-from tenants.queue import Lane
+from tenants.runtime.queue import Lane
 
 
 class OperationQuerySet(models.QuerySet["Operation"]):

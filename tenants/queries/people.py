@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet
 
-from tenants.declared.expansion import over_plan
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import ApiToken, Grant, ProviderGroup, Team, TeamMember, Tenant, User
+from tenants.queries.expansion import over_plan
 from tenants.spec.people import BindingSubject, Subject
 
 

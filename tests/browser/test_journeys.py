@@ -184,7 +184,7 @@ def test_usage_is_sampled_charted_and_exported(platform, sandbox, log_in):
     team = platform.team(quota({"pods": 5}), 1)
     team.owner.create(PODS, pod(team.namespaces[0]))
     team.wait_for_usage({"pods": "1"})
-    sandbox.shell("from tenants.queue import Task, enqueue; enqueue(Task.SAMPLE)")  # or in up to 30 s
+    sandbox.shell("from tenants.runtime.queue import Task, enqueue; enqueue(Task.SAMPLE)")  # or in up to 30 s
     settles_at(
         lambda: platform.api("GET", f"tenants/{team.name}/usage/").json()["series"]["pods"][-1]["peak"], "1"
     )

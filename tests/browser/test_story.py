@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from portal.pages.tenants import RETRY_COMMAND
+from portal.views.tenants import RETRY_COMMAND
 from tenants.cluster.resources import DEPLOYMENTS
 from tests.support.objects import replicated, user
 from tests.support.platform import Team

@@ -22,7 +22,7 @@ from tests.support.provider import Provider
 @pytest.fixture(autouse=True)
 def _services(db, redis, monkeypatch):
     # No worker runs here, so there is nothing to wait for.
-    monkeypatch.setattr("portal.visitor.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("portal.common.shortcuts.PATIENCE_SECONDS", 0)
     cache.clear()
     if file := mark_file():  # it would outlive the last test's database
         file.unlink(missing_ok=True)

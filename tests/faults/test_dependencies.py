@@ -3,7 +3,7 @@
 import time
 
 from tenants.cluster.resources import PODS
-from tenants.connections import connect
+from tenants.runtime.connections import connect
 from tests.support.objects import pod, quota, unique
 from tests.support.platform import refused
 from tests.support.storm import LIMIT

@@ -9,7 +9,7 @@ import pytest
 
 from enforcement.webhook.path_secrets import read_secrets
 from enforcement.webhook.paths import VALIDATE_OBJECT
-from portal.sandbox.home import free_port
+from portal.cli.sandbox.home import free_port
 from tenants.cluster.resources import (
     CONFIG_MAPS,
     LEASES,

@@ -14,10 +14,10 @@ from tenants.manifests.tenant import manifest
 from tests.support.chart import CHART, PORTAL, render
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.platform import race, refused
-from tests.support.registrations import are_at_rest, path_secret
 from tests.support.site import NAMESPACE, REDIS_PASSWORD
 from tests.support.traffic import unbroken_traffic
 from tests.support.waiting import eventually, settles_at
+from tests.support.webhook_configurations import are_at_rest, path_secret
 from worker.desired.objects import binding
 
 

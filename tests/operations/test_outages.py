@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from portal.sandbox.home import free_port
+from portal.cli.sandbox.home import free_port
 from tenants.cluster import resources as kinds
-from tenants.connections import connect
+from tenants.runtime.connections import connect
 from tests.support.chart import PORTAL
 from tests.support.objects import named, pod, quota, unique
 from tests.support.platform import eventually_refused, refused
@@ -15,8 +15,8 @@ from tests.support.site import REDIS_PASSWORD
 from tests.support.traffic import start_pod
 from tests.support.waiting import eventually, settles_at
 from worker.desired.objects import binding
+from worker.install.break_glass import OFF_COMMAND, ON_COMMAND, SWITCH
 from worker.install.probe import NOT_ASKED, admission_trouble
-from worker.install.switch import OFF_COMMAND, ON_COMMAND, SWITCH
 
 pytestmark = pytest.mark.slow
 

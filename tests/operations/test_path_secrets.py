@@ -11,9 +11,9 @@ from tenants.labels import REGISTRATION
 from tests.support.node import PROBES
 from tests.support.objects import pod, quota
 from tests.support.platform import race, refused
-from tests.support.registrations import path_secret
 from tests.support.traffic import unbroken_traffic
 from tests.support.waiting import eventually, settles_at
+from tests.support.webhook_configurations import path_secret
 from worker.install.rotation import ROTATE_AT
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from kubernetes.config import incluster_config
 
-from portal.sandbox.home import HOST
+from portal.cli.sandbox.home import HOST
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ConflictError
@@ -18,10 +18,10 @@ from tests.support.platform import Person, refused
 from tests.support.site import NAMESPACE
 from worker.desired.access import CREATOR_ROLE
 from worker.desired.objects import binding
+from worker.install.break_glass import switch_binding
 from worker.install.confinement import CONFINEMENT
 from worker.install.rbac import PROCESSES
 from worker.install.rotation import PATH_PREFIX
-from worker.install.switch import switch_binding
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import ClusterError, ConflictError
-from tenants.connections import connect
 from tenants.labels import DATABASE_MARKER, TENANT, is_terminating
 from tenants.manifests.tenant import manifest
+from tenants.runtime.connections import connect
 from tests.support.chart import PORTAL
 from tests.support.objects import pod, quota, unique, user
 from tests.support.platform import eventually_refused

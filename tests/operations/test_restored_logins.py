@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import requests
 
-from portal.sandbox.home import free_port
-from portal.sandbox.services import ALLOTMENT
-from portal.sandbox.tools import ensure_tools
-from tenants.connections import connect
+from portal.cli.sandbox.home import free_port
+from portal.cli.sandbox.services import ALLOTMENT
+from portal.cli.sandbox.tools import ensure_tools
+from tenants.runtime.connections import connect
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
 from tests.support.sandbox import clean_environment

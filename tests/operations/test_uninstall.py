@@ -4,13 +4,13 @@ import json
 import shlex
 
 from tenants.cluster import resources as kinds
-from tenants.cluster.follower import version_of
+from tenants.cluster.reflector import version_of
 from tenants.labels import MANAGED_BY, MANAGER, TENANT, labels_of, name_of
 from tests.support.objects import claim, named, pod, quota, service
 from tests.support.site import NAMESPACE
 from tests.support.waiting import eventually, settles_at
+from worker.install.break_glass import OFF_COMMAND
 from worker.install.probe import NOT_ASKED, admission_trouble, is_switched_off
-from worker.install.switch import OFF_COMMAND
 
 OURS = {"additionalMetadata": {"labels": {"cost-centre": "7"}, "annotations": {"contact": "oil"}}}
 CLUSTER_WIDE = (*kinds.REGISTRATIONS, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, kinds.DEFINITIONS)

@@ -3,7 +3,7 @@ import subprocess
 
 import yaml
 
-from portal.sandbox.tools import ensure_tools
+from portal.cli.sandbox.tools import ensure_tools
 from tests.support.sandbox import ROOT
 
 CHART = ROOT / "deploy/chart"

@@ -1,6 +1,6 @@
 import subprocess
 
-from portal.sandbox.services import ALLOTMENT
+from portal.cli.sandbox.services import ALLOTMENT
 from tests.support.sandbox import clean_environment
 
 

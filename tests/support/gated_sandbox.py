@@ -3,7 +3,7 @@
 import sys
 
 from portal.cli import main
-from portal.sandbox import services
+from portal.cli.sandbox import services
 
 end = sys.argv.index("--")
 flags, sys.argv[1:] = sys.argv[1:end], sys.argv[end + 1 :]

@@ -2,7 +2,7 @@
 
 import secrets
 
-from enforcement.tenant import parse_tenant
+from enforcement.policy.tenant import parse_tenant
 from tenants.cluster.resources import Resource
 
 REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psycopg
 
-from portal.sandbox.tools import cache_folder, ensure_packages
+from portal.cli.sandbox.tools import cache_folder, ensure_packages
 from tests.support.waiting import eventually
 
 # It will not run as root, and nobody else can enter root's home.

@@ -1,7 +1,7 @@
 """Every route, and who may use each of its methods. A new route needs one line here.
 
 Whoever is left out must get 403, or 404 where the URL names something that they cannot see.
-The values for a URL's parameters are in `world`, in tests/db/test_every_route.py.
+The values for a URL's parameters are in `world`, in tests/db/portal/test_every_route.py.
 """
 
 from tenants.manifests.tenant import manifest

@@ -5,8 +5,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from portal.sandbox.home import free_port
-from portal.sandbox.services import ALLOTMENT
+from portal.cli.sandbox.home import free_port
+from portal.cli.sandbox.services import ALLOTMENT
 from tenants.config import Config
 from tests.settings import ENVIRONMENT
 from tests.support.waiting import eventually

@@ -15,10 +15,10 @@ import psycopg
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from portal.sandbox import services
-from portal.sandbox.home import HOST, Home, free_port, write_private
-from portal.sandbox.supervisor import Supervisor
-from portal.sandbox.tools import ensure_tools
+from portal.cli.sandbox import services
+from portal.cli.sandbox.home import HOST, Home, free_port, write_private
+from portal.cli.sandbox.supervisor import Supervisor
+from portal.cli.sandbox.tools import ensure_tools
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tests.support.chart import CHART, ISSUER, PORTAL, REQUIRED, helm
@@ -31,7 +31,7 @@ from tests.support.sandbox import clean_environment
 from tests.support.waiting import eventually
 from worker.install.pki import new_authority, new_server_certificate
 from worker.install.probe import admission_trouble
-from worker.install.registrations import WEBHOOK_PORT, WEBHOOK_SERVICE
+from worker.install.webhook_configurations import WEBHOOK_PORT, WEBHOOK_SERVICE
 
 NAMESPACE = "platform-tools"
 TRUST = "/etc/allotment/trust/ca.crt"

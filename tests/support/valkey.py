@@ -1,6 +1,6 @@
 import subprocess
 
-from tenants.connections import connect
+from tenants.runtime.connections import connect
 from tests.support.waiting import eventually
 
 

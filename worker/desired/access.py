@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from enforcement.people import people_of
-from enforcement.tenant import Tenant
+from enforcement.policy.people import people_of
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, TENANT_ACCESS, TENANTS, Resource
 from tenants.labels import Object
 from worker.desired.objects import Inventory, binding, inventory

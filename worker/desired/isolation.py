@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from enforcement.tenant import Tenant
+from enforcement.policy.tenant import Tenant
 from tenants.labels import TENANT, Object
 from tenants.spec.tenant import TenantSpec
 from worker.desired.selectors import Selector, narrowed, native_selector, requirements_of, without

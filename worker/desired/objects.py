@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from enforcement.tenant import Principal, Tenant
+from enforcement.policy.tenant import Principal, Tenant
 from tenants.cluster.resources import LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
 from tenants.labels import Object, stamp
 from tenants.spec import quantity

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from enforcement.tenant import Tenant
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, POLICY_BINDINGS
 from tenants.config import config
 from tenants.labels import TENANT, Object

@@ -9,8 +9,8 @@ from worker.install.confinement import confinement
 from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
 from worker.install.rbac import rbac_objects, workers_rules
-from worker.install.registrations import registrations
 from worker.install.rotation import addressed
+from worker.install.webhook_configurations import registrations
 
 # The settings under which every optional object exists.
 FULLEST = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}

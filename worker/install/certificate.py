@@ -23,10 +23,10 @@ from tenants.cluster.resources import REGISTRATIONS, SECRETS
 from tenants.config import Config, config
 from tenants.labels import CERTIFICATE_SECRET, GROUP, REGISTRATION, Object, annotations_of, has_passed
 from worker.events import warn
+from worker.install.break_glass import remove_leftover_switch
 from worker.install.pki import new_authority, new_server_certificate
-from worker.install.registrations import WEBHOOK_SERVICE
 from worker.install.rotation import live_replicas, rotated
-from worker.install.switch import remove_leftover_switch
+from worker.install.webhook_configurations import WEBHOOK_SERVICE
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from tenants.labels import Object
 from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, OWNERSHIP, OWNERSHIP_PREFIX, READER_PREFIX
 from worker.desired.volumes import PLACEHOLDER
 from worker.events import TENANTS_EVENTS_NAMESPACE
+from worker.install.break_glass import SWITCH
 from worker.install.policy import policy_with_binding
 from worker.install.rotation import PATH_PREFIX
-from worker.install.switch import SWITCH
 
 # With a dash, which sets it apart from the tenants' own policies.
 CONFINEMENT = "allotment-worker"

@@ -5,16 +5,16 @@ That is so during break glass, and when a managed cluster lets a label exempt a 
 
 import json
 
-from enforcement.namespaces.privileged_keys import PATTERN, WEBHOOK_EXEMPTIONS
+from enforcement.policy.namespaces.privileged_keys import PATTERN, WEBHOOK_EXEMPTIONS
 from tenants import labels
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
 from worker.desired.access import OWNERSHIP, SOME_TENANT
+from worker.install.break_glass import IS_ENFORCING
 from worker.install.policy import policy_with_binding
-from worker.install.registrations import is_operator
-from worker.install.switch import IS_ENFORCING
+from worker.install.webhook_configurations import is_operator
 
 NAMESPACE_POLICY = "allotment-namespaces"
 

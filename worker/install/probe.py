@@ -6,7 +6,7 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError, VerdictError
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, DEPLOYMENTS, LEASES, NAMESPACES
 from tenants.labels import TENANT, WATCHER_LEASE
-from worker.install.switch import SWITCH, is_thrown
+from worker.install.break_glass import SWITCH, is_thrown
 
 NOT_ASKED = "the API server did not ask the webhook"
 OPENSHIFT_PROJECTS = "project.openshift.io"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from enforcement.hosts.addresses import WITH_HOSTNAMES
-from enforcement.view import CHECKED_FOR_REPEATS
+from enforcement.admission.cache import CHECKED_FOR_REPEATS
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
@@ -18,9 +18,9 @@ from tenants.labels import (
 )
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.access import CREATOR_ROLE, OWNERSHIP
-from worker.desired.decorations import DECORATED_KINDS
+from worker.desired.metadata import DECORATED_KINDS
 from worker.desired.objects import binding
-from worker.install.switch import switch_role
+from worker.install.break_glass import switch_role
 
 PROCESSES = ("worker", "watcher", "webhook", "gateway")
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from enforcement.namespaces.metadata import metadata_removal
-from enforcement.stamping import NONE, restamp
+from enforcement.policy.managed_metadata import NONE, restamp
+from enforcement.policy.namespaces.metadata import metadata_removal
 from tenants import labels
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
@@ -13,11 +13,11 @@ from tenants.cluster.errors import NotFoundError, UnavailableError
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
-from worker.desired.decorations import DECORATED_KINDS
+from worker.desired.metadata import DECORATED_KINDS
 from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
+from worker.install.break_glass import SWITCH
 from worker.install.probe import admission_trouble
-from worker.install.switch import SWITCH
 
 _STAMP = f"{labels.TENANT},{labels.MANAGED_BY}={labels.MANAGER}"
 _PATIENCE_SECONDS = 30

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from redis import RedisError
 
 from enforcement.webhook.path_secrets import PATH_SECRETS, PathSecrets, read_secrets
-from tenants import heartbeats
-from tenants.connections import ledger_redis
 from tenants.labels import GROUP, PATH_SECRET_DIGITS, Object, annotations_of, has_passed
+from tenants.runtime import heartbeats
+from tenants.runtime.connections import ledger_redis
 
 # With an entry's name, the annotation that holds what follows the secret in its path.
 PATH_PREFIX = f"paths.{GROUP}/"

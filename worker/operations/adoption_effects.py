@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from enforcement.facts import ClusterFacts
-from enforcement.impact.native import NativeAdmission
-from enforcement.impact.workloads import Judge
-from enforcement.namespaces.metadata import metadata_changes
-from enforcement.namespaces.overwritten import own_values
-from enforcement.stamping import PARTS, merge_into, part_of
-from enforcement.tenant import Tenant
+from enforcement.cache.facts import ClusterFacts
+from enforcement.policy.impact.native import NativeAdmission
+from enforcement.policy.impact.workloads import Judge
+from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
+from enforcement.policy.namespaces.metadata import metadata_changes
+from enforcement.policy.namespaces.overwritten import own_values
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import LIMIT_RANGES, Resource
 from tenants.labels import Object, name_of

@@ -10,7 +10,7 @@ from tenants.labels import TENANT, Object, is_stamped, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queries.access_changes import Principal, principals
 from tenants.queries.lookups import Binding, Bindings
-from tenants.queue import BusyError
+from tenants.runtime.queue import BusyError
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
 from worker.provision.namespace import provision_namespace
 from worker.sync.publish import publish

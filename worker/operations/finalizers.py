@@ -4,17 +4,17 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from enforcement.namespaces.termination import blockers
+from enforcement.admission.namespaces.termination import blockers
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, NotFoundError, UnauthorizedError
 from tenants.cluster.resources import NAMESPACES, ROLE_BINDINGS, Resource
 from tenants.config import config
 from tenants.labels import GROUP, Object, is_stamped, is_terminating, name_of
 from tenants.models import Operation
-from tenants.queue import BusyError, locked
+from tenants.runtime.queue import BusyError, locked
 from worker.desired.objects import binding
-from worker.operations.grounds import conflict
 from worker.operations.namespaces import check_may_delete
+from worker.operations.preconditions import conflict
 from worker.operations.targets import check_still_in_tenant
 from worker.operations.writes import has_taken_effect, writing
 from worker.provision.namespace import provision_namespace

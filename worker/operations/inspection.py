@@ -3,11 +3,11 @@
 import time
 from http import HTTPStatus
 
-from enforcement.namespaces.termination import blockers
-from enforcement.namespaces.traffic import traffic_warning
+from enforcement.admission.namespaces.termination import blockers
+from enforcement.policy.namespaces.traffic import traffic_warning
+from enforcement.policy.tenant import Tenant, parse_tenant
 from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
-from enforcement.tenant import Tenant, parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import CONTENTS, NAMESPACES, RESOURCE_QUOTAS, ROLE_BINDINGS, STAMPED, Resource

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from enforcement.namespaces.rules import check_caller
-from enforcement.request import Caller
-from enforcement.verdict import RefusalError
+from enforcement.admission.namespaces.rules import check_caller
+from enforcement.admission.request import Caller
+from enforcement.admission.verdict import RefusalError
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import RefusedError, UnavailableError
 from tenants.cluster.resources import NAMESPACES
@@ -19,8 +19,8 @@ from tenants.labels import (
     tenant_of,
 )
 from tenants.models import Namespace, Operation
-from tenants.queue import BusyError
-from worker.operations.grounds import check_grounds
+from tenants.runtime.queue import BusyError
+from worker.operations.preconditions import check_grounds
 from worker.operations.targets import (
     check_still_in_tenant,
     mirroring_refusals,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.db import InterfaceError, OperationalError, transaction
 from redis import RedisError
 
-from enforcement.verdict import RefusalError
+from enforcement.admission.verdict import RefusalError
 from tenants.actions.operations import finish_operation
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
@@ -14,11 +14,11 @@ from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
 from tenants.models import Operation
-from tenants.queue import BusyError, locked
+from tenants.runtime.queue import BusyError, locked
 from worker.operations import bindings, inspection, sources, transfers
 from worker.operations.finalizers import remove_finalizer
-from worker.operations.grounds import check_grounds, conflict
 from worker.operations.namespaces import create_namespace, delete_namespace
+from worker.operations.preconditions import check_grounds, conflict
 from worker.operations.retries import count_failure, wait_out
 from worker.operations.scan import scan
 from worker.operations.tenants import delete_tenant

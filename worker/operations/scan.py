@@ -7,21 +7,21 @@ from functools import cache
 
 from redis import RedisError
 
-from enforcement.facts import ClusterFacts
-from enforcement.hosts.claims import Holders
-from enforcement.hosts.index import HostIndex, NotIndexedError
-from enforcement.impact.limits import own_limits, used_under
-from enforcement.impact.native import NativeAdmission
-from enforcement.impact.workloads import Judge, is_live
+from enforcement.cache.facts import ClusterFacts
+from enforcement.ledger.host_index import HostIndex, NotIndexedError
+from enforcement.policy.hosts.claims import Holders
+from enforcement.policy.impact.limits import own_limits, used_under
+from enforcement.policy.impact.native import NativeAdmission
+from enforcement.policy.impact.workloads import Judge, is_live
 from enforcement.quota.limits import Limit, namespace_limit, shared_limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import LIMIT_RANGES, NAMESPACES, PODS, RESOURCE_QUOTAS, SCANNED, Resource
-from tenants.connections import ledger_redis
 from tenants.labels import TENANT, Object, name_of
 from tenants.models import Operation
 from tenants.queries.scans import Finding, Scan, Shortfall
-from tenants.queue import BusyError
+from tenants.runtime.connections import ledger_redis
+from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
 from tenants.spec.tenant import TenantSpec
 from worker.provision.volumes import tenant_of_namespace

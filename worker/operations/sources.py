@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from django.db import transaction
 
-from enforcement.tenant import parse_tenant
+from enforcement.policy.tenant import parse_tenant
 from tenants.actions.base import EditConflictError
 from tenants.actions.imports import import_tenant
 from tenants.actions.revisions import lock_specs
@@ -15,7 +15,7 @@ from tenants.cluster.ownership import without_our_claim
 from tenants.cluster.resources import TENANTS
 from tenants.labels import REVISION, Object
 from tenants.models import Operation, Tenant
-from tenants.queue import BusyError, locked
+from tenants.runtime.queue import BusyError, locked
 from worker.operations.writes import has_taken_effect, writing
 from worker.sync.mirror import mirror
 from worker.sync.publish import is_published, publish

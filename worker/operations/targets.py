@@ -9,8 +9,8 @@ from tenants.cluster.errors import ConflictError, NotFoundError, RefusedError
 from tenants.cluster.resources import NAMESPACES
 from tenants.labels import Object, is_terminating, name_of, tenant_of
 from tenants.models import Operation
-from tenants.queue import BusyError
-from worker.operations.grounds import conflict
+from tenants.runtime.queue import BusyError
+from worker.operations.preconditions import conflict
 from worker.sync.mirror import mirror
 
 

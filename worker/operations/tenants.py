@@ -2,15 +2,15 @@
 
 from django.db import transaction
 
-from enforcement.tenant_objects import deletion_obstacles
-from enforcement.verdict import refuse_all
+from enforcement.admission.tenants import deletion_obstacles
+from enforcement.admission.verdict import refuse_all
 from tenants.actions.imports import forget_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import TENANT
 from tenants.models import Operation, Tenant
-from tenants.queue import locked
-from worker.operations.grounds import check_grounds, conflict
+from tenants.runtime.queue import locked
+from worker.operations.preconditions import check_grounds, conflict
 from worker.operations.targets import mirroring_refusals
 from worker.operations.writes import require_waiting, writing
 

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 
-from enforcement.namespaces import rules
-from enforcement.namespaces.metadata import metadata_changes, metadata_removal
-from enforcement.quota.ledger import Ledger
-from enforcement.tenant import Tenant
-from enforcement.verdict import refuse_all
+from enforcement.admission.namespaces import rules
+from enforcement.admission.verdict import refuse_all
+from enforcement.ledger.client import Ledger
+from enforcement.policy.namespaces.metadata import metadata_changes, metadata_removal
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import NAMESPACES, STAMPED
-from tenants.connections import ledger_redis
 from tenants.labels import Object, is_stamped, is_terminating, name_of, tenant_of
 from tenants.models import Operation
-from tenants.queue import BusyError, Task, enqueue, locked
+from tenants.runtime.connections import ledger_redis
+from tenants.runtime.queue import BusyError, Task, enqueue, locked
 from worker.desired.changes import Change, revocations
 from worker.operations.targets import (
     check_still_in_tenant,
@@ -24,7 +24,7 @@ from worker.operations.targets import (
     the_very_namespace,
 )
 from worker.operations.writes import has_taken_effect, require_waiting, writing
-from worker.provision.decoration import undecorate
+from worker.provision.metadata import undecorate
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import Writer, read_inventory, read_tenant
 from worker.sync.mirror import mirror

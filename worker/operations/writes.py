@@ -14,8 +14,8 @@ from django.db.models import F
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.errors import RefusedError
 from tenants.models import Operation
-from tenants.queue import BusyError
-from worker.operations.grounds import check_grounds
+from tenants.runtime.queue import BusyError
+from worker.operations.preconditions import check_grounds
 
 
 def require_waiting(operation: Operation) -> None:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from enforcement.tenant import Tenant
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANT_ACCESS, TENANT_POLICIES
 from tenants.labels import TENANT, is_stamped, name_of
-from tenants.queue import locked
+from tenants.runtime.queue import locked
 from worker.desired.access import access_keys, access_objects
 from worker.desired.changes import Change, changes, revocations
 from worker.desired.objects import Inventory

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 
-from enforcement.namespaces.metadata import metadata_changes
-from enforcement.tenant import Tenant
+from enforcement.policy.namespaces.metadata import metadata_changes
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, STAMPED, Resource
 from tenants.labels import GROUP, Object, is_stamped, is_terminating, tenant_of
-from tenants.queue import locked
+from tenants.runtime.queue import locked
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
 from worker.desired.objects import POLICY_COUNT, stamped_objects

@@ -2,8 +2,8 @@
 
 import json
 
-from tenants.connections import queue_redis
 from tenants.labels import Object
+from tenants.runtime.connections import queue_redis
 
 _KEEP_SECONDS = 3600
 TENANT_ITSELF = ""

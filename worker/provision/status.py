@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
-from tenants.queue import locked
+from tenants.runtime.queue import locked
 from worker.events import warn
 from worker.provision import reports
 

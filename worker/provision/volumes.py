@@ -6,9 +6,9 @@ from tenants.cluster.client import cluster
 from tenants.cluster.resources import CLAIMS, NAMESPACES, VOLUMES
 from tenants.config import config
 from tenants.labels import Object, name_of, tenant_of
-from worker.desired.decorations import claimed_in, volume_changes
+from worker.desired.metadata import claimed_in, volume_changes
 from worker.desired.volumes import PLACEHOLDER, has_placeholder, is_kept, is_waiting, needs_placeholder
-from worker.provision.decoration import patch_metadata
+from worker.provision.metadata import patch_metadata
 from worker.provision.writer import read_tenant
 
 

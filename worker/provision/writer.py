@@ -5,7 +5,7 @@ from functools import partial
 
 from prometheus_client import Counter
 
-from enforcement.tenant import Tenant, parse_tenant
+from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError, ConflictError, NotFoundError, RefusedError, UnavailableError
 from tenants.cluster.resources import ROLE_BINDINGS, TENANT_POLICIES, TENANTS, Resource

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from enforcement.tenant import parse_tenant
+from enforcement.policy.tenant import parse_tenant
 from tenants.actions.restoration import recover, recover_copy
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError
@@ -18,7 +18,7 @@ from tenants.database.high_water import Mark, raise_mark
 from tenants.database.trust import Verdict, accept_run, check_database
 from tenants.labels import DATABASE_MARKER, Object
 from tenants.models import User
-from tenants.queue import Lane, Task, enqueue
+from tenants.runtime.queue import Lane, Task, enqueue
 from worker.events import warn
 
 

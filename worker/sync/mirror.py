@@ -5,7 +5,7 @@ from collections import defaultdict
 from django.db import transaction
 from django.db.models import Q
 
-from enforcement.tenant import parse_tenant
+from enforcement.policy.tenant import parse_tenant
 from tenants.actions.departed_namespaces import drop_members_and_caps
 from tenants.actions.imports import forget_tenant, import_tenant
 from tenants.actions.revisions import lock_specs
@@ -14,7 +14,7 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import REVISION, TENANT, Object, annotations_of, is_terminating, name_of, tenant_of
 from tenants.manifests.tenant import metadata_of
 from tenants.models import Namespace, Tenant
-from tenants.queue import Task, enqueue, locked
+from tenants.runtime.queue import Task, enqueue, locked
 from worker.sync.publish import is_published, knows_revision
 
 

@@ -1,13 +1,13 @@
 """Writes a portal tenant's current revision to its Tenant object."""
 
-from enforcement.stamping import MetadataPatch, merge_into, restamp
-from enforcement.tenant import parse_tenant
+from enforcement.policy.managed_metadata import MetadataPatch, merge_into, restamp
+from enforcement.policy.tenant import parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, RefusedError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import REVISION, Object, annotations_of
 from tenants.models import Tenant
-from tenants.queue import Task, enqueue, locked
+from tenants.runtime.queue import Task, enqueue, locked
 from tenants.spec.access import takes_access_away, with_only_revocations
 
 

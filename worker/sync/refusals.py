@@ -7,17 +7,17 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from enforcement import feed
-from tenants.connections import queue_redis
+from enforcement.admission import recorder
 from tenants.models import Refusal, Tenant
-from tenants.queue import locked
+from tenants.runtime.connections import queue_redis
+from tenants.runtime.queue import locked
 
 KEPT_FOR = timedelta(days=14)
 MOST_PER_TENANT = 500
 _BATCH = 500
 
 
-def _store(tenant: Tenant, entry: feed.Entry) -> None:
+def _store(tenant: Tenant, entry: recorder.Entry) -> None:
     place = entry.occurrence._asdict()
     digest = hashlib.sha256(repr(entry.occurrence).encode()).hexdigest()
     at = datetime.fromtimestamp(entry.at, UTC)
@@ -28,7 +28,7 @@ def _store(tenant: Tenant, entry: feed.Entry) -> None:
 
 
 def collect_refusals() -> None:
-    with locked("refusals"), feed.taken(queue_redis(), _BATCH) as entries, transaction.atomic():
+    with locked("refusals"), recorder.taken(queue_redis(), _BATCH) as entries, transaction.atomic():
         tenants = Tenant.objects.in_bulk({each.occurrence.tenant for each in entries}, field_name="name")
         for entry in entries:
             if tenant := tenants.get(entry.occurrence.tenant):
@@ -39,7 +39,7 @@ def collect_refusals() -> None:
 
 
 def has_refusals_to_collect() -> bool:
-    return bool(queue_redis().xlen(feed.STREAM))
+    return bool(queue_redis().xlen(recorder.STREAM))
 
 
 def forget_old_refusals() -> None:

@@ -7,16 +7,16 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from enforcement.quota.ledger import Ledger
+from enforcement.ledger.client import Ledger
+from enforcement.ledger.readings import read_quotas
 from enforcement.quota.limits import requirements_of
-from enforcement.quota.readings import read_quotas
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NODES
-from tenants.connections import ledger_redis
 from tenants.declared.limits import counter_of
 from tenants.labels import Object
 from tenants.models import Capacity, Tenant, UsageSample
 from tenants.queries.history import FULLEST, limits_no_pods
+from tenants.runtime.connections import ledger_redis
 from tenants.spec import quantity, quota_keys
 from tenants.spec.status import QuotaStatus
 from worker.sync.pod_usage import measure_pods

@@ -11,7 +11,7 @@ from tenants.cluster.client import cluster
 from tenants.cluster.resources import TENANTS
 from tenants.labels import name_of
 from tenants.models import Offboarding, Operation, QuotaRequest, Tenant
-from tenants.queue import Lane, Task, enqueue
+from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError
 from worker.sync.mirror import agrees_but_for_status, status_of
 from worker.sync.refusals import forget_old_refusals, has_refusals_to_collect

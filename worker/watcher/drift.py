@@ -3,19 +3,19 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from enforcement.namespaces.metadata import metadata_changes
-from enforcement.tenant import Tenant
+from enforcement.policy.namespaces.metadata import metadata_changes
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import NETWORK_POLICIES, RESOURCE_QUOTAS
 from tenants.labels import CORDONED, DECORATED, Object, annotations_of, is_terminating, name_of
-from tenants.queue import Lane, Task
+from tenants.runtime.queue import Lane, Task
 from worker.desired.access import access_objects
 from worker.desired.changes import changes, revocations
-from worker.desired.decorations import claimed_in, decorations, fingerprint, volume_changes
 from worker.desired.isolation import ISOLATION, isolation
+from worker.desired.metadata import claimed_in, decorations, fingerprint, volume_changes
 from worker.desired.objects import Inventory, stamped_objects
 from worker.desired.volumes import has_placeholder, is_kept, needs_placeholder
-from worker.watcher.nudges import Nudges
-from worker.watcher.picture import WAITING, Picture, tenant_name_of
+from worker.watcher.cache import WAITING, Picture, tenant_name_of
+from worker.watcher.work_queue import Nudges
 
 
 def _is_enforced(quota: Object) -> bool:

@@ -3,14 +3,14 @@
 import logging
 import threading
 
-from enforcement.quota.ledger import Ledger
-from enforcement.tenant_cache import TenantCache
+from enforcement.cache.tenants import TenantCache
+from enforcement.ledger.client import Ledger
 from tenants.cluster.cache import Cache, slim
 from tenants.cluster.client import Cluster
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, REGISTRATIONS
 from tenants.labels import REGISTRATION
-from tenants.queue import Task, enqueue
-from worker.install.switch import SWITCH, is_thrown
+from tenants.runtime.queue import Task, enqueue
+from worker.install.break_glass import SWITCH, is_thrown
 
 log = logging.getLogger(__name__)
 

@@ -9,20 +9,20 @@ import time
 
 from redis import RedisError
 
-from enforcement.quota.ledger import Ledger
-from tenants import heartbeats
+from enforcement.ledger.client import Ledger
 from tenants.cluster.client import cluster
 from tenants.config import config
-from tenants.connections import ledger_redis
-from tenants.memory import calm_the_collector, share_one_heap
-from tenants.monitoring import Address, serve_monitoring
-from tenants.queue import Lane, Task, enqueue
+from tenants.runtime import heartbeats
+from tenants.runtime.connections import ledger_redis
+from tenants.runtime.memory import calm_the_collector, share_one_heap
+from tenants.runtime.monitoring import Address, serve_monitoring
+from tenants.runtime.queue import Lane, Task, enqueue
+from worker.watcher.cache import Picture
+from worker.watcher.controller import Survey
 from worker.watcher.installation import Installation
 from worker.watcher.lease import Lease
-from worker.watcher.ledger.bookkeeper import Bookkeeper
+from worker.watcher.ledger.controller import Bookkeeper
 from worker.watcher.monitor import Monitor
-from worker.watcher.picture import Picture
-from worker.watcher.survey import Survey
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
-from enforcement.tenant import Tenant
+from enforcement.policy.tenant import Tenant
 from tenants.spec import quantity
 from tenants.spec.status import TenantStatus
+from worker.watcher.cache import Picture
+from worker.watcher.controller import Survey
 from worker.watcher.installation import Installation
 from worker.watcher.lease import Lease
-from worker.watcher.picture import Picture
-from worker.watcher.survey import Survey
 
 _STUCK_SECONDS = 120
 

@@ -5,14 +5,14 @@ import json
 import time
 from collections.abc import Iterable
 
-from enforcement.tenant import Tenant
-from enforcement.tenant_cache import TenantCache
+from enforcement.cache.tenants import TenantCache
+from enforcement.policy.tenant import Tenant
 from tenants.labels import Object
-from tenants.queue import Lane, Task
+from tenants.runtime.queue import Lane, Task
 from worker.provision import reports
 from worker.provision.status import timed
-from worker.watcher.nudges import Nudges
 from worker.watcher.status import StatusMaker
+from worker.watcher.work_queue import Nudges
 
 # No event tells of the webhooks' progress or of usage, so a tenant that just changed is polled closely.
 _CLOSE_SECONDS = 0.05

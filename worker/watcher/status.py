@@ -4,23 +4,23 @@ from dataclasses import dataclass, field
 
 from redis import RedisError
 
-from enforcement.quota.ledger import Ledger
-from enforcement.quota.readings import read_quotas
-from enforcement.tenant import Tenant
-from tenants import heartbeats
+from enforcement.ledger.client import Ledger
+from enforcement.ledger.readings import read_quotas
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
 from tenants.labels import Object, name_of
-from tenants.queue import Task
+from tenants.manifests.warnings import missing_kinds, partial_regexes
+from tenants.runtime import heartbeats
+from tenants.runtime.queue import Task
 from tenants.spec import quantity
-from tenants.spec.advice import missing_kinds, partial_regexes
 from tenants.spec.status import Condition, QuotaStatus, TenantStatus, UnreadyNamespace
 from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
 from worker.provision import reports
+from worker.watcher.cache import Picture
 from worker.watcher.drift import Drift
-from worker.watcher.ledger.bookkeeper import Bookkeeper
-from worker.watcher.nudges import Nudges
-from worker.watcher.picture import Picture
+from worker.watcher.ledger.controller import Bookkeeper
+from worker.watcher.work_queue import Nudges
 
 _MOST_NAMED = 3
 

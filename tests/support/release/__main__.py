@@ -13,7 +13,7 @@ import django
 os.environ |= {"TEST_DATABASE": "postgresql", "DJANGO_SETTINGS_MODULE": "tests.settings"}
 django.setup()
 
-from portal.sandbox.tools import ensure_tools  # noqa: E402
+from portal.cli.sandbox.tools import ensure_tools  # noqa: E402
 from tests.settings import POSTGRES_PORT, REDIS_PORT  # noqa: E402
 from tests.support.postgres import Postgres  # noqa: E402
 from tests.support.release import fixtures  # noqa: E402

@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from portal import visitor
+from portal.common import shortcuts
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.base import Actor
 from tenants.actions.offboarding import Farewell, start_offboarding
@@ -102,7 +102,7 @@ def write(postgres, folder):
 def read(postgres, folder):
     os.environ["ALLOTMENT_API_SERVER_URL"] = "https://cluster.example.com"
     config.cache_clear()
-    visitor.PATIENCE_SECONDS = 0  # no worker runs here
+    shortcuts.PATIENCE_SECONDS = 0  # no worker runs here
     postgres.restore((folder / "database.sql").read_bytes())
     call_command("migrate", verbosity=0)
     call_command("check", databases=["default"], verbosity=0)

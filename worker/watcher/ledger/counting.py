@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from enforcement.quota.keeper import is_counted, marker_for
-from enforcement.tenant import Tenant
-from tenants import heartbeats
+from enforcement.ledger.writer import is_counted, marker_for
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.errors import ClusterError
+from tenants.runtime import heartbeats
 from tenants.spec.quota_keys import NAMESPACES
-from worker.watcher.ledger.feeds import Books, Feed, NamespaceFeed
+from worker.watcher.ledger.reflectors import Books, Feed, NamespaceFeed
 
 log = logging.getLogger(__name__)
 

@@ -4,15 +4,15 @@ import logging
 import time
 from collections.abc import Collection
 
-from enforcement.hosts.addresses import WITH_HOSTNAMES
-from enforcement.hosts.claims import claims_of
-from enforcement.hosts.index import HOSTS, indexed_name
-from enforcement.quota.keeper import Sighting
-from enforcement.quota.ledger import Folder
+from enforcement.ledger.client import Folder
+from enforcement.ledger.host_index import HOSTS, indexed_name
+from enforcement.ledger.writer import Sighting
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
+from enforcement.policy.hosts.claims import claims_of
 from tenants.cluster.errors import ClusterError, NotFoundError, RefusedError
 from tenants.cluster.resources import Resource
 from tenants.labels import Object
-from worker.watcher.ledger.feeds import Books, Feed
+from worker.watcher.ledger.reflectors import Books, Feed
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,101 @@
+"""What the webhook knows of the cluster. It asks the API server only on a miss."""
+
+import sys
+
+from enforcement.admission.request import Caller, Request
+from enforcement.admission.verdict import UnsureError
+from enforcement.cache.bindings import BindingCache
+from enforcement.cache.facts import ClusterFacts
+from enforcement.cache.tenants import TenantCache
+from enforcement.policy.tenant import Tenant
+from tenants.cluster.cache import Cache
+from tenants.cluster.client import Cluster
+from tenants.cluster.reflector import Follower
+from tenants.cluster.resources import (
+    ACCESS_REVIEWS,
+    CLAIMS,
+    CLUSTER_ROLE_BINDINGS,
+    NAMESPACES,
+    PODS,
+    ROLE_BINDINGS,
+    SERVICES,
+)
+from tenants.config import config
+from tenants.labels import TENANT, Object, tenant_of
+
+CHECKED_FOR_REPEATS = (PODS, SERVICES, CLAIMS)
+
+
+def _tenant_name(namespace: Object) -> str:
+    return sys.intern(tenant_of(namespace) or "")
+
+
+class View:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.facts = ClusterFacts(cluster)
+        self.tenants = TenantCache(cluster)
+        self._namespaces = Cache(cluster, NAMESPACES, _tenant_name, metadata_only=True)
+        self.bindings = [BindingCache(cluster, each) for each in (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)]
+        self._caches: list[Follower] = [self.tenants, self._namespaces, *self.bindings]
+        self._is_synced = False
+
+    def start(self) -> None:
+        self.facts.follow()
+        for cache in self._caches:
+            cache.start()
+
+    def is_synced(self) -> bool:
+        self._is_synced = self._is_synced or all(cache.synced.is_set() for cache in self._caches)
+        return self._is_synced
+
+    def find(self, name: str, *, live: bool = False) -> Tenant | None:
+        tenant = (None if live else self.tenants.get(name)) or self.tenants.fetch(name)
+        if tenant and tenant.error:
+            raise UnsureError(f"tenant {name}: its Tenant object is invalid: {tenant.error}")
+        return tenant
+
+    def require(self, name: str, *, live: bool = False) -> Tenant:
+        """The tenant that a namespace's label names. Without it, nothing can be checked."""
+        tenant = self.find(name, live=live)
+        if tenant is None:
+            raise UnsureError(f"tenant {name}: its Tenant object is missing, so nothing can be checked")
+        return tenant
+
+    def tenant_name_for(self, namespace: str) -> str:
+        """For a namespace that the API server says is in a tenant. Our copy may be behind."""
+        return self._namespaces.get(namespace) or self._namespaces.fetch(namespace) or ""
+
+    def tenant_of(self, namespace: str) -> str:
+        """Empty for a namespace that is outside the tenants, or does not exist."""
+        known = self._namespaces.get(namespace)
+        return (self._namespaces.fetch(namespace) if known is None else known) or ""
+
+    def namespace_exists(self, name: str) -> bool:
+        return self._namespaces.get(name) is not None and self._namespaces.fetch(name) is not None
+
+    def read_namespace(self, name: str) -> Object | None:
+        return self._cluster.get(NAMESPACES, name)
+
+    def exists(self, resource: str, namespace: str, name: str) -> bool:
+        """False also for the kinds that the webhook may not read."""
+        kind = next((each for each in CHECKED_FOR_REPEATS if each.qualified == resource), None)
+        return kind is not None and self._cluster.get(kind, name, namespace) is not None
+
+    def has_namespaces(self, tenant: str) -> bool:
+        return bool(self._cluster.items(NAMESPACES, label_selector=f"{TENANT}={tenant}"))
+
+    def is_operator(self, caller: Caller) -> bool:
+        """Costs a request, so ask only before refusing."""
+        return caller.username not in config().deployers and self._may(caller, "update", "namespaces")
+
+    def may_everywhere(self, request: Request) -> bool:
+        """Whether RBAC allows the caller this in every namespace. Costs a request or two."""
+        verbs = ("create",) if request.old is None else ("update", "patch") if request.obj else ("delete",)
+        return any(self._may(request.caller, verb, request.resource, request.subresource) for verb in verbs)
+
+    def _may(self, caller: Caller, verb: str, resource: str, subresource: str = "") -> bool:
+        plural, _, group = resource.partition(".")
+        asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource}
+        spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": asked}
+        return bool(self._cluster.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])

@@ -1,0 +1,62 @@
+"""Checks on who writes, whatever is written: the cordon, and the objects that we stamp."""
+
+from enforcement.admission.cache import View
+from enforcement.admission.request import Caller, Request
+from enforcement.policy.counted_kinds import PLUMBING
+from enforcement.policy.tenant import Tenant
+from tenants.cluster.resources import STAMPED
+from tenants.config import config
+from tenants.labels import STAMPED_NAME_PREFIXES, is_stamped, name_of
+from tenants.spec.people import service_account_of
+
+EVENTS = ("events", "events.events.k8s.io")
+CONTROL_PLANE_USERS = ("system:kube-controller-manager", "system:kube-scheduler", "system:apiserver")
+CONTROL_PLANE_PREFIXES = ("system:node:", "system:serviceaccount:kube-system:")
+
+_EVERYONE = {("Group", "system:authenticated"), ("Group", "system:serviceaccounts")}
+_STAMPED_KINDS = {each.qualified: each.kind for each in STAMPED}
+
+
+def cordon_message(tenant: str) -> str:
+    return f"it is cordoned, so nothing in it can be changed. See {config().tenant_url(tenant)}"
+
+
+def _is_named_in(tenant: Tenant, caller: Caller) -> bool:
+    return not (caller.principals - _EVERYONE).isdisjoint(each.principal for each in tenant.spec.subjects())
+
+
+def cordon_violation(tenant: Tenant, request: Request, view: View) -> str | None:
+    """The tenant's people and service accounts are frozen, and their guests. Controllers carry on."""
+    if not tenant.spec.cordoned:
+        return None
+    username = request.caller.username
+    if username in CONTROL_PLANE_USERS or username.startswith(CONTROL_PLANE_PREFIXES):
+        return None
+    account = service_account_of(username)
+    # A running workload would crash or go dark without these.
+    if account and (request.resource in PLUMBING + EVENTS or request.subresource == "status"):
+        return None
+    home = view.tenant_of(account[0]) if account else None
+    is_theirs = home == tenant.name or username in config().deployers or _is_named_in(tenant, request.caller)
+    # Some controllers are Users, such as EKS's node manager. No owner can give a right in every namespace.
+    if not is_theirs and (home == "" or view.may_everywhere(request)):
+        return None
+    return cordon_message(tenant.name)
+
+
+def stamp_violation(tenant: Tenant, request: Request) -> str | None:
+    kind = _STAMPED_KINDS.get(request.resource)
+    if kind is None or request.subresource:
+        return None
+    if request.old is not None and is_stamped(request.old):
+        where = config().tenant_url(tenant.name)
+        return f"{kind} {name_of(request.old)} is managed by Allotment. An admin can change it at {where}"
+    if request.obj is not None and is_stamped(request.obj):
+        return "the label app.kubernetes.io/managed-by=allotment is reserved"
+    if (
+        request.obj is not None
+        and request.old is None
+        and name_of(request.obj).startswith(STAMPED_NAME_PREFIXES)
+    ):
+        return f"names that start with {' or '.join(map(repr, STAMPED_NAME_PREFIXES))} are reserved"
+    return None

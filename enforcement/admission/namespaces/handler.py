@@ -1,0 +1,164 @@
+"""Admission of the namespaces themselves, from kubectl and from the portal alike."""
+
+from dataclasses import replace
+
+from enforcement.admission.cache import View
+from enforcement.admission.namespaces import rules
+from enforcement.admission.namespaces.assignment import choose_tenant, not_an_owner
+from enforcement.admission.namespaces.reserved_names import reserved_name
+from enforcement.admission.quota import QuotaGate
+from enforcement.admission.request import Caller, Request
+from enforcement.admission.verdict import Allowed, AlreadyExistsError, RefusalError, refuse_all
+from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
+from enforcement.policy.namespaces.metadata import metadata_changes
+from enforcement.policy.namespaces.traffic import traffic_warning
+from enforcement.policy.tenant import Tenant
+from tenants.config import config
+from tenants.labels import (
+    CAPSULE_TENANT,
+    OVERWRITTEN,
+    REQUESTED_BY,
+    STAMPED_KEYS,
+    TENANT,
+    Object,
+    annotations_of,
+    labels_of,
+    name_of,
+    tenant_of,
+)
+
+
+def as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
+    """The person for whom the worker acts, and the namespace without the annotation that names them."""
+    annotations = dict(annotations_of(namespace))
+    if request.caller.username != config().service_account("worker") or REQUESTED_BY not in annotations:
+        return request.caller, namespace
+    caller = Caller.from_annotation(annotations.pop(REQUESTED_BY))
+    return caller, {**namespace, "metadata": namespace["metadata"] | {"annotations": annotations}}
+
+
+class NamespaceAdmission:
+    def __init__(self, view: View, gate: QuotaGate) -> None:
+        self._view = view
+        self._gate = gate
+
+    def mutate(self, request: Request) -> Allowed:
+        """Gives a new namespace its labels at birth, so that no write in it goes unchecked."""
+        assert request.obj is not None
+        caller, requested = as_requested(request, request.obj)
+        tenant = self._assign(caller, requested)
+        if tenant is None:
+            return Allowed()
+        # The caller's values stay, so that validation can say what is wrong with them. Their list of
+        # our keys does not: the worker would remove whatever it names.
+        stamped = {"metadata": dict(request.obj["metadata"])}
+        merge_into(stamped, {"annotations": {STAMPED_KEYS: None}})
+        # Nor may an owner choose what the worker puts back later, by naming it or by copying our value.
+        is_owner = not caller.is_operator
+        if is_owner:
+            merge_into(stamped, {"annotations": {OVERWRITTEN: None}})
+        merge_into(stamped, metadata_changes(tenant, stamped, overwrite=False, claim_all=is_owner))
+        if any(rules.protected_name(name_of(stamped))):
+            # Refused here, or the policy that confines the worker would answer the portal in other words.
+            self.validate(replace(request, obj=stamped))
+        return Allowed(
+            patch=[
+                {"op": "add", "path": f"/metadata/{part}", "value": part_of(stamped, part)} for part in PARTS
+            ]
+        )
+
+    def validate(self, request: Request) -> Allowed:
+        if request.old is None:
+            assert request.obj is not None
+            caller, namespace = as_requested(request, request.obj)
+            return self._create(replace(request, caller=caller), namespace)
+        name = tenant_of(request.old)
+        if request.obj is None:
+            if name is not None and request.caller.username != config().service_account("worker"):
+                rules.check_caller(self._view.require(name), request.caller)
+        elif name is None:
+            return self._adopt(request, request.obj)
+        else:
+            self._update(name, request.caller, request.obj, request.old)
+        return Allowed()
+
+    def _named(self, name: str, caller: Caller) -> Tenant:
+        # Live, since a namespace often follows right on an edit of its tenant, and is rare enough.
+        tenant = self._view.find(name, live=True) if name else None
+        if tenant is None and caller.is_operator:
+            raise RefusalError(f"the label {TENANT} names no tenant: {name!r}")
+        if tenant is None:
+            raise not_an_owner(caller, name)
+        rules.check_caller(tenant, caller)
+        return tenant
+
+    def _assign(self, caller: Caller, namespace: Object) -> Tenant | None:
+        name = tenant_of(namespace)
+        if name is None:
+            owned = [tenant.name for tenant in self._view.tenants.owned_by(caller.principals)]
+            name = choose_tenant(
+                name_of(namespace) or namespace["metadata"].get("generateName", ""), caller, owned
+            )
+        return None if name is None else self._named(name, caller)
+
+    def _create(self, request: Request, namespace: Object) -> Allowed:
+        tenant, name = self._assign(request.caller, namespace), name_of(namespace)
+        if tenant is None:
+            self._check_outsider(namespace)
+            if not self._view.namespace_exists(name) and (
+                causes := list(reserved_name(self._view, name, None))
+            ):
+                raise RefusalError(causes[0])
+            return Allowed()
+        if self._view.namespace_exists(name):  # before the cap, because Helm expects this answer
+            raise AlreadyExistsError(f'namespaces "{name}" already exists')
+        violations = [
+            *rules.protected_name(name),
+            *rules.missing_prefix(tenant, name),
+            *rules.owner_references(namespace, None),
+            *rules.required_metadata(tenant, namespace, None),
+        ]
+        if not request.caller.is_operator:
+            violations += rules.touched_metadata(tenant, namespace, None)
+            if not any(rules.protected_name(name)):
+                violations += reserved_name(self._view, name, tenant.name)
+        if tenant_of(namespace) is None:
+            violations.append(f"the label {TENANT} was removed by another webhook")
+        refuse_all(tenant.name, violations)
+        return Allowed(self._gate.admit(tenant, request))
+
+    def _check_outsider(self, namespace: Object) -> None:
+        """NetworkPolicies trust Capsule's label. It stays free for the tenants that Capsule still has."""
+        name = labels_of(namespace).get(CAPSULE_TENANT)
+        if name and (tenant := self._view.find(name)) and tenant.spec.keep_capsule_label:
+            raise RefusalError(
+                f"only a namespace of tenant {name} can have the label {CAPSULE_TENANT}={name}"
+            )
+
+    def _adopt(self, request: Request, namespace: Object) -> Allowed:
+        name = tenant_of(namespace)
+        if name is None:
+            self._check_outsider(namespace)
+            return Allowed()
+        if not request.caller.is_operator:
+            raise RefusalError(f"only the cluster's operators can add the label {TENANT} to a namespace")
+        tenant = self._named(name, request.caller)
+        refuse_all(
+            name, [*rules.protected_name(name_of(namespace)), *rules.owner_references(namespace, None)]
+        )
+        if not request.dry_run:
+            self._gate.adopt(tenant)
+        return Allowed([f"tenant {name}: {traffic_warning(tenant)}"])
+
+    def _update(self, name: str, caller: Caller, new: Object, old: Object) -> None:
+        if tenant_of(new) != name:
+            refuse_all(name, [f"the label {TENANT} cannot be changed or removed"])
+        violations = list(rules.owner_references(new, old))
+        if not caller.is_operator:
+            tenant = self._view.require(name)
+            rules.check_caller(tenant, caller)
+            violations += [
+                *rules.required_metadata(tenant, new, old),
+                *rules.touched_metadata(tenant, new, old),
+            ]
+        refuse_all(name, violations)

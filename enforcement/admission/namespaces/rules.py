@@ -1,0 +1,76 @@
+"""Pure checks on a tenant's namespace. Each returns its violations."""
+
+from collections.abc import Iterator
+
+from enforcement.admission.guards import cordon_message
+from enforcement.admission.namespaces.assignment import has_prefix, not_an_owner
+from enforcement.admission.request import Caller
+from enforcement.admission.verdict import refuse_all
+from enforcement.policy.managed_metadata import PARTS, part_of
+from enforcement.policy.namespaces.metadata import wanted_metadata
+from enforcement.policy.namespaces.privileged_keys import is_privileged
+from enforcement.policy.tenant import Tenant
+from tenants import labels
+from tenants.config import config
+from tenants.labels import Object
+from tenants.spec.errors import echo
+from tenants.spec.scalars import fullmatch, search
+
+_SET_AT_BIRTH = ("kubernetes.io/metadata.name", labels.TENANT, labels.STAMPED_KEYS)
+
+
+def check_caller(tenant: Tenant, caller: Caller) -> None:
+    """Raises unless the caller may create, edit or delete the tenant's namespaces now."""
+    if caller.is_operator:
+        return
+    if not tenant.is_owned_by(caller.principals):
+        raise not_an_owner(caller, tenant.name)
+    refuse_all(tenant.name, [cordon_message(tenant.name)] if tenant.spec.cordoned else [], "cordoned")
+
+
+def protected_name(name: str) -> Iterator[str]:
+    pattern = config().protected_namespace_regex
+    if name.startswith("kube-") or name == config().namespace or (pattern and search(pattern, name)):
+        yield f"the name {name} is reserved for the cluster's operators"
+
+
+def missing_prefix(tenant: Tenant, name: str) -> Iterator[str]:
+    if tenant.spec.force_tenant_prefix and not has_prefix(name, tenant.name):
+        yield f"a namespace's name must start with {tenant.name}-, such as {tenant.name}-{name}"
+
+
+def owner_references(new: Object, old: Object | None) -> Iterator[str]:
+    """The garbage collector would delete the namespace along with its owner."""
+    before = [] if old is None else old["metadata"].get("ownerReferences") or []
+    if any(each not in before for each in new["metadata"].get("ownerReferences") or ()):
+        yield "a tenant's namespace cannot have ownerReferences"
+
+
+def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
+    for part in PARTS:
+        now, before = part_of(new, part), part_of(old, part)
+        for key, pattern in getattr(tenant.spec.namespace_options.required_metadata, part).items():
+            if old is not None and now.get(key) == before.get(key):
+                continue
+            if key not in now:
+                yield f"the {part[:-1]} {key} is required" + (
+                    f", and must match {pattern}" if pattern else ""
+                )
+            elif pattern and not fullmatch(pattern, now[key]):
+                yield f"the {part[:-1]} {key} must match {pattern}, and {echo(now[key])} does not"
+
+
+def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
+    """What owners may not add, change or remove. Putting back what we want there is always fine."""
+    options, wanted = tenant.spec.namespace_options, wanted_metadata(tenant, old or new)
+    for part, denied in zip(PARTS, (options.forbidden_labels, options.forbidden_annotations), strict=True):
+        now, before = part_of(new, part), part_of(old, part)
+        for key in sorted(now.keys() | before.keys()):
+            value = now.get(key)
+            if value == before.get(key) or (old is None and key in _SET_AT_BIRTH):
+                continue
+            if key in wanted[part]:
+                if value != wanted[part][key]:
+                    yield f"the {part[:-1]} {key} is set by the tenant, and owners cannot change it"
+            elif is_privileged(key) or denied.denies(key):
+                yield f"the {part[:-1]} {key} is forbidden: owners cannot add, change or remove it"

@@ -1,0 +1,106 @@
+"""Admission of objects inside a tenant's namespaces."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from enforcement.admission.cache import View
+from enforcement.admission.guards import cordon_violation, stamp_violation
+from enforcement.admission.hosts import HostGate
+from enforcement.admission.quota import QuotaGate
+from enforcement.admission.request import Request
+from enforcement.admission.verdict import Allowed, RefusalError, StaleTenantError, refusal
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
+from enforcement.policy.rules.base import Case
+from enforcement.policy.tenant import Tenant
+from enforcement.policy.violation import Violation
+from tenants.config import config
+from tenants.labels import Object
+
+
+def _patch(before: Object, after: Object) -> list[Object]:
+    """Field by field, so that the patch says nothing of what we left alone."""
+    patch: list[Object] = []
+    for part in ("metadata", "spec"):
+        old, new = before.get(part), after.get(part)
+        if old is None:
+            patch += [] if new is None else [{"op": "add", "path": f"/{part}", "value": new}]
+        elif new is not None:
+            patch += [{"op": "remove", "path": f"/{part}/{key}"} for key in old if key not in new]
+            patch += [
+                {"op": "add", "path": f"/{part}/{key}", "value": new[key]}
+                for key in new
+                if new[key] != old.get(key)
+            ]
+    return patch
+
+
+class ObjectAdmission:
+    def __init__(self, view: View, quota: QuotaGate, hosts: HostGate) -> None:
+        self._view = view
+        self._quota = quota
+        self._hosts = hosts
+
+    def guard(self, request: Request) -> Allowed:
+        """The guards alone, for registrations that overlap with the ones that reserve."""
+        tenant = self._tenant_for(request)
+        if tenant and (violation := self._guard_violation(tenant, request)):
+            raise refusal(tenant.name, [violation])
+        return Allowed()
+
+    def mutate(self, request: Request) -> Allowed:
+        tenant = self._tenant_for(request)
+        if tenant is None or request.obj is None:
+            return Allowed()
+        filled = tenant.engine.filled(self._case(tenant, request, request.resource, request.obj, request.old))
+        return Allowed(patch=_patch(request.obj, filled))
+
+    def validate(self, request: Request) -> Allowed:
+        tenant = self._tenant_for(request)
+        if tenant is None:
+            return Allowed()
+        try:
+            return self._validate(tenant, request)
+        except StaleTenantError:
+            return self._validate(self._view.require(tenant.name, live=True), request)
+
+    def _tenant_for(self, request: Request) -> Tenant | None:
+        """None for a namespace that has just been released."""
+        name = self._view.tenant_name_for(request.namespace)
+        return self._view.require(name) if name else None
+
+    def _case(self, tenant: Tenant, request: Request, resource: str, obj: Object, old: Object | None) -> Case:
+        return Case(tenant.name, tenant.spec, self._view.facts, resource, request.namespace, obj, old)
+
+    def _validate(self, tenant: Tenant, request: Request) -> Allowed:
+        # Here too, or a request that the parallel call refuses would still be reserved. That call records it.
+        if violation := self._guard_violation(tenant, request):
+            raise RefusalError(str(refusal(tenant.name, [violation])))
+        if request.resource in WITH_HOSTNAMES and request.obj is not None:
+            return self._hosts.admit(tenant, request, partial(self._judge, tenant, request))
+        return self._judge(tenant, request, {})
+
+    def _judge(self, tenant: Tenant, request: Request, rivals: Mapping[str, str]) -> Allowed:
+        resource = "bindings" if request.subresource == "binding" else request.resource
+        violations: list[Violation] = []
+        if request.obj is not None and tenant.engine.checks(resource):
+            case = self._case(tenant, request, resource, request.obj, request.old)
+            case.rivals = rivals
+            violations = tenant.engine.violations(case)
+        if enforced := [each for each in violations if each.mode == "Enforce"]:
+            raise refusal(tenant.name, enforced, f"See {config().tenant_url(tenant.name)}")
+        warnings = [f"tenant {tenant.name}: {each.message}" for each in violations if each.mode == "Warn"]
+        if resource != "bindings":
+            warnings += self._quota.admit(tenant, request)
+        return Allowed(warnings, (), tenant.name, violations)
+
+    def _guard_violation(self, tenant: Tenant, request: Request) -> Violation | None:
+        if message := cordon_violation(tenant, request, self._view):
+            violation = Violation("cordoned", "cordoned", message)
+        elif message := stamp_violation(tenant, request):
+            violation = Violation("stampedObjects", message, message)
+        else:
+            return None
+        is_exempt = request.caller.username == config().service_account("worker") or self._view.is_operator(
+            request.caller
+        )
+        return None if is_exempt else violation

@@ -1,0 +1,187 @@
+"""Admission's last step: holds a write to the tenant's limits, and words the refusal."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from redis import RedisError
+
+from enforcement.admission.request import Caller, Request
+from enforcement.admission.verdict import AlreadyExistsError, StaleTenantError, UnsureError, refusal
+from enforcement.ledger.client import Answer, Ledger, Outcome, Write
+from enforcement.policy.impact.limits import RULE, unstated_violations
+from enforcement.policy.tenant import Tenant
+from enforcement.policy.violation import Violation
+from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
+from enforcement.quota.limits import Limit
+from enforcement.quota.usage import NOTHING, Usage, usage_of
+from tenants.cluster.client import Cluster, cluster
+from tenants.cluster.countable import how_to_count, is_countable
+from tenants.cluster.resources import ACCESS_REVIEWS
+from tenants.config import config
+from tenants.labels import Object, name_of
+from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
+
+log = logging.getLogger(__name__)
+
+
+# A count usually ends within this time, so a few requests wait for it instead of being refused.
+_COUNT_WAIT_SECONDS = 1.8
+_MOST_WAITING = 4
+_POLL_SECONDS = 0.05
+_CLUSTER_TIMEOUT_SECONDS = 3
+
+_UNSURE = {
+    Outcome.UNCOUNTED: "its {resource} are being counted",
+    Outcome.REBUILDING: "the quota ledger is being rebuilt, which takes under a minute",
+    Outcome.EVICTING: "the quota ledger's Redis must have maxmemory-policy noeviction",
+    Outcome.UNREACHABLE: "the quota ledger (Redis) is unreachable",
+}
+
+
+def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violation:
+    requested, used = limit.amount_in(usage) - limit.amount_in(before), others + limit.amount_in(before)
+    where = f" of namespace {limit.namespace}" if limit.namespace else ""
+    if limit.requirements:
+        where += f" for {' and '.join(map(str, limit.requirements))}"
+    amounts = (("requested", limit.render(requested)), ("used", limit.render(used)), ("limited", limit.text))
+    figures = ", ".join(f"{word} {limit.key}={text}" for word, text in amounts)
+    return Violation(RULE, limit.key + where, f"exceeded quota{where}: {figures}")
+
+
+def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
+    """A request raises neither a cap nor a limit that has scopes."""
+    url = config().tenant_url(tenant)
+
+    def remedy(limit: Limit) -> str:
+        if limit.namespace:
+            return f"An owner can raise the namespace's cap at {url}namespaces/{limit.namespace}/"
+        return f"An admin can raise it at {url}" if limit.requirements else f"Ask for more at {url}"
+
+    return "; ".join(dict.fromkeys(map(remedy, exceeded)))
+
+
+def _is_scheduler(api: Cluster, caller: Caller) -> bool:
+    """By what only a scheduler may do, since clusters give theirs many names."""
+    binds = {"verb": "create", "resource": "pods", "subresource": "binding"}
+    spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": binds}
+    return bool(api.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])
+
+
+def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
+    """From the API server. Claims are few, and no pod waits for this."""
+    api = cluster(_CLUSTER_TIMEOUT_SECONDS)
+    pod = read_pod(api, claim) if alleged_pod(claim) and _is_scheduler(api, request.caller) else None
+    return DeviceFacts(extended_resources(api, claim["apiVersion"]), paid_by(pod, now) if pod else {})
+
+
+class QuotaGate:
+    def __init__(self, ledger: Ledger, exists: Callable[[str, str, str], bool] = lambda *_: False) -> None:
+        self._ledger = ledger
+        self._exists = exists
+        self._waiting = threading.Semaphore(_MOST_WAITING)
+        self._probing = threading.Lock()
+        self._reachable = True
+        self._unreserved: set[str] = set()
+
+    def admit(self, tenant: Tenant, request: Request) -> list[str]:
+        """Reserves what the request adds, or raises. Returns warnings."""
+        resource, obj = request.resource, request.obj
+        if resource not in tenant.limits.resources or obj is None:
+            return []
+        now = time.time()
+        devices = _device_facts(request, obj, now) if resource == DEVICE_CLAIMS else None
+        usage = usage_of(resource, obj, now, devices)
+        before = NOTHING if request.old is None else usage_of(resource, request.old, now, devices)
+        if not usage.exceeds(before):
+            return []
+        namespace = "" if resource == NAMESPACES else request.namespace
+        limits = tenant.limits.on(resource, namespace)
+        if (
+            resource == PODS
+            and request.old is None
+            and (gaps := unstated_violations(obj, usage.scope_class, limits))
+        ):
+            raise refusal(tenant.name, gaps)
+        raised = [limit for limit in limits if limit.amount_in(usage) > limit.amount_in(before)]
+        base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
+        write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
+
+        outcome, exceeded, is_repeat = self._reserve_patiently(tenant, write, raised, request.dry_run)
+        if is_repeat and self._exists(resource, namespace, write.name):
+            # The API server would find that out only after charging the native quota for it.
+            raise AlreadyExistsError(f'{resource} "{write.name}" already exists')
+        if outcome is Outcome.RESERVED:
+            return []
+        if outcome is Outcome.STALE:
+            raise StaleTenantError(tenant.name)
+        if outcome is Outcome.EXCEEDED:
+            violations = [_exceeded(limit, others, usage, before) for limit, others in exceeded]
+            raise refusal(tenant.name, violations, _advice(tenant.name, [limit for limit, _ in exceeded]))
+        return self._without_ledger(tenant, write, outcome, limited=bool(limits))
+
+    def adopt(self, tenant: Tenant) -> None:
+        """An adopted namespace may hold anything, and the watcher may not be there to notice it."""
+        if not tenant.limits.resources:
+            return
+        try:
+            self._ledger.uncount(tenant.name)
+        except RedisError:
+            raise UnsureError(f"tenant {tenant.name}: {_UNSURE[Outcome.UNREACHABLE]}") from None
+
+    def confess(self) -> None:
+        """Has each tenant counted again whose writes went unreserved. Raises RedisError."""
+        for tenant in list(self._unreserved):
+            self._unreserved.discard(tenant)
+            try:
+                self._ledger.uncount(tenant)
+            except RedisError:
+                self._unreserved.add(tenant)
+                raise
+
+    def _without_ledger(self, tenant: Tenant, write: Write, outcome: Outcome, *, limited: bool) -> list[str]:
+        if not limited:  # a namespace with no cap: the watcher will treat it as adopted
+            return []
+        if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
+            raise refusal(tenant.name, [Violation(RULE, write.resource, how_to_count(write.resource))])
+        cause = _UNSURE[outcome].format(resource=write.resource)
+        if outcome is Outcome.UNCOUNTED or not config().ledger_fallback or write.resource == NAMESPACES:
+            violation = Violation(RULE, outcome, f"cannot check the shared quota: {cause}")
+            raise UnsureError(f"tenant {tenant.name}: {violation.message}", tenant.name, [violation])
+        if outcome is Outcome.UNREACHABLE:  # in the other cases a recount is coming anyway
+            self._unreserved.add(tenant.name)
+        log.error("tenant %s: admitted %s %s unchecked: %s", tenant.name, write.resource, write.name, cause)
+        return [f"tenant {tenant.name}: only this namespace's own quota was checked, because {cause}"]
+
+    def _reserve_patiently(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
+        answer = self._reserve(tenant, write, limits, dry_run)
+        is_on_its_way = answer.outcome is Outcome.UNCOUNTED and is_countable(write.resource, config())
+        if is_on_its_way and self._waiting.acquire(blocking=False):
+            try:
+                deadline = time.monotonic() + _COUNT_WAIT_SECONDS
+                while answer.outcome is Outcome.UNCOUNTED and time.monotonic() < deadline:
+                    time.sleep(_POLL_SECONDS)
+                    answer = self._reserve(tenant, write, limits, dry_run)
+            finally:
+                self._waiting.release()
+        return answer
+
+    def _reserve(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
+        # While Redis is away, one request at a time waits for its timeout. The rest are answered at once.
+        probing = not self._reachable
+        if probing and not self._probing.acquire(blocking=False):
+            return Answer(Outcome.UNREACHABLE)
+        try:
+            self.confess()
+            answer = self._ledger.reserve(tenant, write, limits, dry_run=dry_run)
+        except RedisError as error:
+            if self._reachable:
+                log.error("the ledger is unreachable: %s", error)
+            self._reachable = False
+            return Answer(Outcome.UNREACHABLE)
+        finally:
+            if probing:
+                self._probing.release()
+        self._reachable = True
+        return answer

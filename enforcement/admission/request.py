@@ -1,0 +1,49 @@
+"""Who asks, and for what."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from enforcement.policy.tenant import Principal
+from tenants.labels import Object
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    username: str
+    groups: tuple[str, ...] = ()
+    is_operator: bool = False
+    """True when known. Only the namespace registrations find it out for us."""
+
+    @property
+    def principals(self) -> frozenset[Principal]:
+        return frozenset({("User", self.username), *(("Group", group) for group in self.groups)})
+
+    def to_annotation(self, operation: str) -> str:
+        return json.dumps(
+            {
+                "username": self.username,
+                "groups": self.groups,
+                "admin": self.is_operator,
+                "operation": operation,
+            }
+        )
+
+    @classmethod
+    def from_annotation(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(fields["username"], tuple(fields["groups"]), fields["admin"])
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    caller: Caller
+    resource: str
+    """As `<plural>.<group>`."""
+    namespace: str = ""
+    obj: Object | None = None
+    """None for a deletion."""
+    old: Object | None = None
+    """None for a creation."""
+    subresource: str = ""
+    dry_run: bool = False

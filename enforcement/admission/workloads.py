@@ -1,0 +1,124 @@
+"""Warns whoever applies a workload of the refusals that its controller will meet."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from redis import RedisError
+
+from enforcement.admission.cache import View
+from enforcement.admission.request import Request
+from enforcement.admission.verdict import Allowed
+from enforcement.ledger.client import Ledger
+from enforcement.policy.impact.limits import limit_text, oversized, own_limits, unstated_violations
+from enforcement.policy.rules.base import Case
+from enforcement.policy.templates import claims_from, pod_from, with_requests
+from enforcement.policy.tenant import Tenant
+from enforcement.quota.limits import Limit, shared_limits
+from enforcement.quota.usage import Usage, usage_of
+from tenants.labels import Object
+from tenants.spec.quota_keys import CLAIMS, PODS
+
+_NOUNS = {PODS: "pod", CLAIMS: "claim"}
+_FATES = {"Enforce": "will be refused", "Warn": "will break a rule"}
+
+
+class _Part(NamedTuple):
+    """A pod or a claim that each replica gets."""
+
+    resource: str
+    obj: Object
+    usage: Usage
+
+
+def _replicas(workload: Object | None) -> int:
+    return int(workload["spec"].get("replicas", 1)) if workload else 0
+
+
+def _must_surge(workload: Object) -> bool:
+    """Whether an update has to start a new pod before it may stop an old one."""
+    spec = workload["spec"]
+    rolling = (spec.get("strategy") or spec.get("updateStrategy") or {}).get("rollingUpdate") or {}
+    if rolling.get("maxSurge") in (None, 0, "0%") or not _replicas(workload):
+        return False
+    unavailable = rolling["maxUnavailable"]
+    if isinstance(unavailable, str):  # a Deployment rounds it down, and a DaemonSet up
+        percent = int(unavailable.removesuffix("%"))
+        return (percent * _replicas(workload) // 100 if "replicas" in spec else percent) == 0
+    return bool(unavailable == 0)
+
+
+class Forecast:
+    def __init__(self, view: View, ledger: Ledger) -> None:
+        self._view = view
+        self._ledger = ledger
+
+    def warn(self, request: Request) -> Allowed:
+        name = self._view.tenant_name_for(request.namespace)
+        if not name or request.obj is None:
+            return Allowed()
+        tenant = self._view.require(name)
+        limits = shared_limits(tenant.spec) + own_limits(tenant.spec, request.namespace)
+        parts = list(self._parts(tenant, request.namespace, request.obj))
+        warnings = [
+            each for part in parts for each in self._refusals(tenant, request.namespace, part, limits)
+        ]
+        warnings = warnings or list(self._shortages(tenant, request, parts, limits))
+        return Allowed([f"tenant {name}: {each}" for each in dict.fromkeys(warnings)])
+
+    def _case(self, tenant: Tenant, namespace: str, resource: str, obj: Object) -> Case:
+        return Case(tenant.name, tenant.spec, self._view.facts, resource, namespace, obj)
+
+    def _parts(self, tenant: Tenant, namespace: str, workload: Object) -> Iterator[_Part]:
+        pod = with_requests(pod_from(workload, self._view.facts))
+        if tenant.spec.limit_ranges.items:  # their defaults may give it requests
+            pod["status"] = {}
+        for resource, obj in (
+            (PODS, pod),
+            *((CLAIMS, each) for each in claims_from(workload, pod, self._view.facts)),
+        ):
+            filled = tenant.engine.filled(self._case(tenant, namespace, resource, obj))
+            yield _Part(resource, filled, usage_of(resource, filled, time.time()))
+
+    def _refusals(
+        self, tenant: Tenant, namespace: str, part: _Part, limits: Sequence[Limit]
+    ) -> Iterator[str]:
+        noun = _NOUNS[part.resource]
+        violations = tenant.engine.violations(self._case(tenant, namespace, part.resource, part.obj))
+        if part.resource == PODS and not tenant.spec.limit_ranges.items:
+            violations += unstated_violations(part.obj, part.usage.scope_class, limits)
+        yield from (
+            f"its {noun}s {_FATES[each.mode]}: {each.message}" for each in violations if each.mode in _FATES
+        )
+        yield from (
+            f"its {noun}s will be refused: {needs}" for _, needs in oversized(noun, part.usage, limits)
+        )
+
+    def _used(self, tenant: Tenant, limits: Sequence[Limit]) -> list[int | None]:
+        try:
+            return self._ledger.used((tenant.name, limit) for limit in limits)
+        except RedisError:
+            return [None] * len(limits)
+
+    def _shortages(
+        self, tenant: Tenant, request: Request, parts: Sequence[_Part], limits: Sequence[Limit]
+    ) -> Iterator[str]:
+        assert request.obj is not None
+        replicas, before = _replicas(request.obj), _replicas(request.old)
+        needs = {
+            limit: amount
+            for limit in limits
+            if (amount := sum(limit.amount_in(each.usage) for each in parts))
+        }
+        if short := [limit for limit, amount in needs.items() if amount * replicas > limit.hard]:
+            for limit in short:
+                fitting = limit.hard // needs[limit]
+                yield f"only {fitting} of its {replicas} replicas fit in the quota {limit_text(limit)}"
+        elif needs and _must_surge(request.obj):
+            for (limit, amount), used in zip(needs.items(), self._used(tenant, list(needs)), strict=True):
+                others = max(0, (used or 0) - amount * before)
+                if others + amount * (replicas + 1) > limit.hard:
+                    yield (
+                        f"a rolling update has no room to surge under the quota {limit_text(limit)}, "
+                        "and will stall. Set maxUnavailable to 1, or ask for more"
+                    )

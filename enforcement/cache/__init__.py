@@ -1,0 +1,1 @@
+"""In-memory copies of Tenants, classes and role bindings, kept current by watches."""

@@ -1,0 +1,29 @@
+"""The Tenant objects in memory, for the webhook and the watcher."""
+
+from enforcement.policy.tenant import Principal, Tenant, parse_tenant
+from tenants.cluster.cache import Cache
+from tenants.cluster.client import Cluster
+from tenants.cluster.resources import TENANTS
+from tenants.labels import Object, name_of
+from tenants.spec.people import account_namespace
+
+
+def _index_keys(tenant: Tenant) -> set[str]:
+    namespaces = {account_namespace(*each.principal) for each in tenant.spec.subjects()} - {""}
+    return {*map(":".join, tenant.owners), *(f"Namespace:{each}" for each in namespaces)}
+
+
+class TenantCache(Cache[Tenant]):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster, TENANTS, self._parse, _index_keys)
+
+    def _parse(self, obj: Object) -> Tenant:
+        return parse_tenant(obj, self.get(name_of(obj)))
+
+    def owned_by(self, principals: frozenset[Principal]) -> list[Tenant]:
+        found = {tenant.name: tenant for each in principals for tenant in self.under(":".join(each))}
+        return [found[name] for name in sorted(found)]
+
+    def with_accounts_in(self, namespace: str) -> list[Tenant]:
+        """Those that give access to a service account of that namespace."""
+        return self.under(f"Namespace:{namespace}")

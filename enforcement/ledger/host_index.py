@@ -1,0 +1,60 @@
+"""Who uses each host in the cluster. The ledger holds this, as the usage of a tenant that cannot exist.
+
+So a claim is reserved by admission, stored and released by the watcher, and rebuilt, just as quota is.
+"""
+
+from collections.abc import Collection
+
+import msgspec
+from redis import Redis
+
+from enforcement.ledger.client import Folder, load_script
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
+from enforcement.policy.hosts.claims import Claims, Holder, Holders, counter_for
+from tenants.labels import Object
+
+HOSTS = "_hosts"
+
+
+def indexed_name(resource: str) -> str:
+    """Apart from the kind's own name, under which a tenant's quota may count it."""
+    return f"hosts:{resource}"
+
+
+class NotIndexedError(Exception):
+    """The watcher has not listed every kind since the ledger was lost."""
+
+
+class HostIndex:
+    """Its methods raise RedisError when the server is away, and NotIndexedError."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._script = load_script(redis, "hosts.lua")
+
+    def _call(self, keys: Collection[str], **write: object) -> Holders | None:
+        kinds = list(map(indexed_name, WITH_HOSTNAMES))
+        arguments = {"kinds": kinds, "counters": list(map(counter_for, keys)), **write}
+        answer = self._script(args=[msgspec.json.encode(arguments)])
+        if answer is None:
+            raise NotIndexedError
+        if answer == "RESERVED":
+            return None
+        return {
+            key: {Holder(*each.split("/")) for each in found} for key, found in zip(keys, answer, strict=True)
+        }
+
+    def holders(self, keys: Collection[str]) -> Holders:
+        return (self._call(keys) if keys else None) or {}
+
+    def reserve(self, resource: str, obj: Object, claims: Claims, seen: Holders) -> Holders | None:
+        """None once the claims are reserved. If a key has gained a holder since `seen`, today's holders."""
+        metadata = obj["metadata"]
+        return self._call(
+            seen,
+            seen={f"{counter_for(key)}|{holder}": "1" for key in seen for holder in seen[key]},
+            folder=str(Folder(HOSTS, indexed_name(resource), claims.holder.namespace)),
+            name=claims.holder.name,
+            uid=metadata["uid"],
+            base=metadata.get("resourceVersion", ""),
+            usage=claims.slots(),
+        )

@@ -1,0 +1,36 @@
+"""Live usage from the ledger, under the keys that the spec uses."""
+
+from collections.abc import Mapping
+
+from redis import RedisError
+
+from enforcement.ledger.client import Ledger
+from enforcement.quota.limits import limits_in
+from tenants.spec.status import QuotaStatus
+from tenants.spec.tenant import TenantSpec
+
+
+def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, list[QuotaStatus]]:
+    """One round trip for all the tenants. A key is left out of `used` when the ledger does not know it."""
+    places = [
+        (name, index, limit)
+        for name, spec in specs.items()
+        if spec.resource_quotas.scope == "Tenant"
+        for index, item in enumerate(spec.resource_quotas.items)
+        for limit in limits_in(item)
+    ]
+    try:
+        amounts = ledger.used((name, limit) for name, _, limit in places)
+    except RedisError:
+        amounts = [None] * len(places)
+    used: dict[tuple[str, int], dict[str, str]] = {}
+    for (name, index, limit), amount in zip(places, amounts, strict=True):
+        if amount is not None:
+            used.setdefault((name, index), {})[limit.key] = limit.render(amount)
+    return {
+        name: [
+            QuotaStatus(hard=item.hard, used=used.get((name, index), {}))
+            for index, item in enumerate(spec.resource_quotas.items)
+        ]
+        for name, spec in specs.items()
+    }

@@ -1,0 +1,129 @@
+"""The ledger as the watcher writes it: confirming, releasing, expiring and marking as counted."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+from redis import Redis, ResponseError
+
+from enforcement.ledger.client import PREFIX, Folder, counted_key, load_script, read_hashes
+from enforcement.policy.tenant import Tenant
+
+# Small, because Redis serves nobody else during a script.
+_BATCH = 100
+
+
+class FencedError(Exception):
+    """This keeper's claim is over. Start again with a new one, from fresh lists."""
+
+
+class Charge(Protocol):
+    """An object's usage of quota, or its claims on hosts."""
+
+    def slots(self) -> dict[str, str]: ...
+
+
+class Sighting(NamedTuple):
+    folder: Folder
+    name: str
+    uid: str = ""
+    version: int = 0
+    usage: Charge | None = None
+    """None when the object is gone."""
+
+
+class Reservation(NamedTuple):
+    folder: Folder
+    name: str
+    id: str
+    made_at: int
+
+
+def marker_for(tenant: Tenant) -> str:
+    return f"{tenant.uid}/{tenant.generation}"
+
+
+def is_counted(marker: str, tenant: Tenant, resource: str) -> bool:
+    """The same test as in reserve.lua."""
+    uid, _, generation = marker.partition("/")
+    return uid == tenant.uid and int(generation) + 1 >= tenant.limited_since[resource]
+
+
+class Keeper:
+    """Only the latest keeper to claim the ledger can write to it. Times are Redis's, in milliseconds."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._script = load_script(redis, "keep.lua")
+        self._epoch = secrets.token_hex(8)
+
+    def _do(self, action: str, **arguments: Any) -> Any:
+        try:
+            return self._script(
+                args=[msgspec.json.encode({"action": action, "epoch": self._epoch, **arguments})]
+            )
+        except ResponseError as error:
+            if str(error).startswith("FENCED "):
+                raise FencedError(str(error).removeprefix("FENCED ")) from None
+            raise
+
+    def claim(self, *, first_start: bool) -> bool:
+        """Takes over. True when the ledger could not be trusted, and has been emptied."""
+        if not self._do("claim"):
+            return False
+        cursor = self._do("wipe", cursor="0", first_start=first_start)
+        while cursor != "0":
+            cursor = self._do("wipe", cursor=cursor, first_start=first_start)
+        return True
+
+    def clock(self) -> tuple[int, int | None]:
+        """The time, and when the ledger was emptied if it has not been reopened since."""
+        now, lost_at = self._do("clock")
+        return now, None if lost_at is None else int(lost_at)
+
+    def reopen(self) -> None:
+        self._do("reopen")
+
+    def observe(self, sightings: Sequence[Sighting], *, fresh: bool) -> None:
+        """`fresh` says that these come from a consistent read, and not from a watch."""
+        for start in range(0, len(sightings), _BATCH):
+            batch = [
+                {"folder": str(folder), "name": name, "uid": uid, "version": str(version), "fresh": fresh}
+                | ({} if usage is None else {"usage": usage.slots()})
+                for folder, name, uid, version, usage in sightings[start : start + _BATCH]
+            ]
+            self._do("observe", sightings=batch)
+
+    def reservations_before(self, time: int, most: int) -> list[Reservation]:
+        found: Any = self._redis.zrangebyscore(f"{PREFIX}pending", "-inf", time, 0, most, withscores=True)
+        rows = ((member.split("/"), int(score)) for member, score in found)
+        return [Reservation(Folder(*parts[:3]), parts[3], parts[4], made_at) for parts, made_at in rows]
+
+    def expire(self, reservation: Reservation) -> None:
+        """Does nothing if the reservation has been renewed since it was read."""
+        self._do("expire", **reservation._asdict() | {"folder": str(reservation.folder)})
+
+    def take_overcharged(self) -> list[str]:
+        """Namespaces whose native quotas may have been charged for a write that failed."""
+        found: Any = self._redis.spop(f"{PREFIX}overcharged", _BATCH)
+        return list(found)
+
+    def folders(self) -> list[Folder]:
+        return [Folder(*str(member).split("/")) for member in self._redis.smembers(f"{PREFIX}folders")]
+
+    def names(self, folder: Folder) -> list[str]:
+        return [str(name) for name in self._redis.hkeys(f"{PREFIX}entries/{folder}")]
+
+    def markers(self, tenants: Iterable[str]) -> dict[str, dict[str, str]]:
+        tenants = list(tenants)
+        return dict(zip(tenants, read_hashes(self._redis, map(counted_key, tenants)).values(), strict=True))
+
+    def swap_marker(self, tenant: str, resource: str, expected: str, marker: str) -> bool:
+        """Compare and set. An empty string stands for no marker."""
+        return bool(
+            self._do("swap_marker", tenant=tenant, resource=resource, expected=expected, marker=marker)
+        )
+
+    def unmark(self, tenant: str, resource: str) -> None:
+        self._do("swap_marker", tenant=tenant, resource=resource, marker="")

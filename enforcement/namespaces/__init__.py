@@ -1,1 +1,0 @@
-"""Which tenant a namespace belongs to, and what it must look like."""

@@ -1,0 +1,1 @@
+"""What a tenant's spec allows. Nothing here reads the cluster or Redis."""

@@ -1,0 +1,21 @@
+"""Which namespace label sends the creation of a counted kind to the webhook.
+
+Registrations are static, and each call costs time and fails closed, so only the namespaces of a tenant
+that limits such a kind select them.
+"""
+
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
+from tenants.labels import COUNTS_PREFIX
+from tenants.spec.quota_keys import CLAIMS, NAMESPACES, PODS, SERVICES
+
+ALWAYS_SENT = (NAMESPACES, PODS, SERVICES, CLAIMS, *WITH_HOSTNAMES)
+# Running workloads need these, so limiting some other kind must not put the webhook in their way.
+PLUMBING = ("leases.coordination.k8s.io", "endpoints", "endpointslices.discovery.k8s.io")
+OWN_ENTRY = ("secrets", "configmaps", *PLUMBING)
+OTHERS_LABEL = f"{COUNTS_PREFIX}others"
+
+
+def counts_label(resource: str) -> str | None:
+    if resource in ALWAYS_SENT:
+        return None
+    return COUNTS_PREFIX + resource.partition(".")[0] if resource in OWN_ENTRY else OTHERS_LABEL

@@ -1,0 +1,60 @@
+"""Finds the hosts that someone else owns, and the paths that collide within the tenant's scope."""
+
+from collections.abc import Callable, Iterator
+
+from enforcement.policy.hosts.addresses import WITH_LISTENERS
+from enforcement.policy.hosts.claims import Claims, Holders
+from tenants.spec.networking import IngressOptions
+
+
+def _covering(host: str) -> Iterator[str]:
+    """The host, and each wildcard that would serve it, the most specific first."""
+    yield host
+    labels = host.split(".")
+    yield from (".".join(["*", *labels[start:]]) for start in range(1, len(labels)))
+
+
+class Rivals:
+    """`tenant_of` gives a namespace's tenant, and an empty name for the platform's."""
+
+    def __init__(self, tenant: str, options: IngressOptions, tenant_of: Callable[[str], str]) -> None:
+        self._tenant = tenant
+        self._scope = options.hostname_collision_scope
+        self._shared = {each.lower() for each in options.shared_hostnames}
+        self._tenant_of = tenant_of
+
+    def keys(self, claims: Claims) -> set[str]:
+        """Those whose holders `of` needs."""
+        hosts = {name for host in claims.hosts for name in _covering(host)}
+        return hosts if self._scope == "Disabled" else hosts | claims.addresses
+
+    def of(self, claims: Claims, holders: Holders) -> dict[str, str]:
+        """For a host, the name under which another owns it. For a host and path, who has it."""
+        found = {host: self._taken_as(host, holders) for host in claims.hosts}
+        if self._scope != "Disabled":
+            found |= {address: self._user_of(address, claims, holders) for address in claims.addresses}
+        return {key: rival for key, rival in found.items() if rival}
+
+    def _taken_as(self, host: str, holders: Holders) -> str:
+        for name in _covering(host):
+            users = {
+                tenant
+                for holder in holders.get(name, ())
+                # The platform's listeners offer their hosts to the tenants' routes.
+                if (tenant := self._tenant_of(holder.namespace)) or holder.kind not in WITH_LISTENERS.values()
+            }
+            if users:
+                return "" if self._tenant in users or not self._shared.isdisjoint((name, host)) else name
+        return ""
+
+    def _user_of(self, address: str, claims: Claims, holders: Holders) -> str:
+        """Another tenant's objects are never named."""
+        me, rival = claims.holder, ""
+        for holder in sorted(holders.get(address, ())):
+            if holder == me or (self._scope == "Namespace" and holder.namespace != me.namespace):
+                continue
+            if self._tenant_of(holder.namespace) == self._tenant:
+                return f"{holder.kind} {holder.namespace}/{holder.name}"
+            if self._scope == "Cluster":
+                rival = "someone outside the tenant"
+        return rival

@@ -1,0 +1,82 @@
+"""Measures live objects against limits that are not in force yet."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from enforcement.policy.rules.base import Findings
+from enforcement.policy.violation import Violation
+from enforcement.quota.limits import Limit, limits_in, namespace_limit, shared_limits
+from enforcement.quota.pods import unstated
+from enforcement.quota.scopes import in_scope
+from enforcement.quota.usage import Usage, usage_of
+from tenants.cluster.resources import Resource
+from tenants.labels import Object
+from tenants.spec import quantity
+from tenants.spec.quota_keys import meter_for
+from tenants.spec.quotas import QuotaItem
+from tenants.spec.tenant import TenantSpec
+
+
+def own_limits(spec: TenantSpec, namespace: str) -> list[Limit]:
+    items = list(spec.resource_quotas.items) if spec.resource_quotas.scope == "Namespace" else []
+    if cap := spec.namespace_options.caps.get(namespace):
+        items.append(QuotaItem.model_construct(hard=cap.hard))
+    return [limit for item in items for limit in limits_in(item, namespace)]
+
+
+def limit_text(limit: Limit) -> str:
+    return f"{limit.key}={limit.text}" + (f" of namespace {limit.namespace}" if limit.namespace else "")
+
+
+def oversized(noun: str, usage: Usage, limits: Iterable[Limit]) -> Findings:
+    """The limits that one object would exceed by itself."""
+    for limit in limits:
+        if (amount := limit.amount_in(usage)) > limit.hard:
+            needs = f"one {noun} needs {limit.render(amount)}, and the whole quota is {limit_text(limit)}"
+            yield f"{limit.counter} {limit.namespace}", needs
+
+
+def used_under(limit: Limit, objects: Mapping[Resource, list[Object]], quotas: list[Object]) -> int | None:
+    """In one namespace. None for a kind that we did not list, unless a native quota counts it already."""
+    for resource, listed in objects.items():
+        if resource.qualified == limit.resource:
+            return sum(limit.amount_in(usage_of(limit.resource, obj, time.time())) for obj in listed)
+    for quota in quotas:
+        for key, text in ((quota.get("status") or {}).get("used") or {}).items():
+            if meter_for(key) == (limit.resource, limit.counter):
+                return quantity.parse(text)
+    return None
+
+
+def _every_limit(spec: TenantSpec) -> Iterator[Limit]:
+    yield from shared_limits(spec)
+    for namespace in ("*", *spec.namespace_options.caps):
+        yield from own_limits(spec, namespace)
+    if spec.namespace_options.quota is not None:
+        yield namespace_limit(spec.namespace_options.quota)
+
+
+def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
+    """A first limit counts as a lower one."""
+    earlier = list(_every_limit(before))
+
+    def was_as_low(new: Limit) -> bool:
+        place = (new.counter, new.requirements, new.namespace)
+        return any(
+            (old.counter, old.requirements, old.namespace) == place and old.hard <= new.hard
+            for old in earlier
+        )
+
+    return not all(map(was_as_low, _every_limit(after)))
+
+
+RULE = "resourceQuotas"
+
+
+def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
+    """Native quota would refuse this pod after us, and each retry would hold a reservation."""
+    limited = {limit.counter for limit in limits if in_scope(scope_class, limit.requirements)}
+    causes = "; ".join(
+        f"{counter} for: {','.join(names)}" for counter, names in unstated(pod, limited).items()
+    )
+    return [Violation(RULE, causes, f"failed quota: must specify {causes}")] if causes else []

@@ -1,0 +1,61 @@
+"""What Kubernetes itself would refuse in a namespace, once a spec has been stamped into it."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from enforcement.policy.impact.baseline import beyond_baseline
+from enforcement.policy.impact.limit_ranges import claim_breaches, pod_breaches, with_defaults
+from enforcement.policy.impact.limits import RULE, oversized, own_limits, unstated_violations
+from enforcement.policy.impact.restricted import missing_for_restricted
+from enforcement.policy.namespaces.metadata import pod_security_labels
+from enforcement.policy.violation import Violation
+from enforcement.quota.limits import shared_limits
+from enforcement.quota.usage import usage_of
+from tenants.labels import POD_SECURITY_PREFIX, Object, is_stamped, labels_of, name_of
+from tenants.spec.quota_keys import CLAIMS, PODS
+from tenants.spec.rollout import Mode
+from tenants.spec.tenant import TenantSpec
+
+_STRICTEST_FIRST: tuple[Mode, ...] = ("Enforce", "Warn", "Audit")
+# Each level's own demands, with the levels that make them.
+_LEVELS = (
+    ("baseline", ("baseline", "restricted"), "forbids", beyond_baseline),
+    ("restricted", ("restricted",), "needs", missing_for_restricted),
+)
+
+
+class NativeAdmission:
+    """Pod Security, LimitRanger, and what ResourceQuota asks of a single pod."""
+
+    def __init__(self, spec: TenantSpec, namespace: Object, limit_ranges: Iterable[Object]) -> None:
+        """`limit_ranges` are the namespace's. Those that we stamped give way to the spec's."""
+        self._labels = labels_of(namespace) | pod_security_labels(spec, namespace, time.time())
+        self._limits = shared_limits(spec) + own_limits(spec, name_of(namespace))
+        ranges = [each.native() for each in spec.limit_ranges.items]
+        ranges += (each["spec"] for each in limit_ranges if not is_stamped(each))
+        self._items = [item for each in ranges for item in each.get("limits") or ()]
+
+    def remade(self, pod: Object) -> Object:
+        return with_defaults(pod, self._items)
+
+    def violations(self, resource: str, obj: Object) -> Iterator[Violation]:
+        if resource == CLAIMS:
+            yield from (Violation("limitRanges", *each) for each in claim_breaches(obj, self._items))
+        elif resource == PODS:
+            yield from self._pod_security(obj)
+            pod = self.remade(obj)
+            yield from (Violation("limitRanges", *each) for each in pod_breaches(pod, self._items))
+            usage = usage_of(PODS, pod, time.time())
+            yield from unstated_violations(pod, usage.scope_class, self._limits)
+            yield from (Violation(RULE, *each) for each in oversized("pod", usage, self._limits))
+
+    def _pod_security(self, pod: Object) -> Iterator[Violation]:
+        for level, asking, verb, check in _LEVELS:
+            modes = [
+                mode
+                for mode in _STRICTEST_FIRST
+                if self._labels.get(POD_SECURITY_PREFIX + mode.lower()) in asking
+            ]
+            if modes and (found := check(pod)):
+                message = f"Pod Security {level} {verb} {', '.join(found)}"
+                yield Violation("podSecurity", level, message, modes[0])

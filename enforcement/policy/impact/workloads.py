@@ -1,0 +1,126 @@
+"""Judges live objects as the webhook would if each were made again."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from typing import NamedTuple
+
+from enforcement.policy.engine import RULES, Engine
+from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
+from enforcement.policy.hosts.claims import Holder, Holders, claims_of
+from enforcement.policy.hosts.conflicts import Rivals
+from enforcement.policy.impact.native import NativeAdmission
+from enforcement.policy.managed_metadata import NONE, merge_into, restamp
+from enforcement.policy.rules.base import Case, Facts, Rule
+from enforcement.policy.templates import lasting_name, pod_from
+from enforcement.policy.violation import Violation
+from tenants.cluster.resources import PODS, WORKLOADS, Resource
+from tenants.labels import Object, is_terminating, labels_of
+from tenants.spec.tenant import TenantSpec
+
+# A controller's pod has today's defaults in it, which its successor would not. Its template is judged
+# instead, and the pod only for what the template cannot show: injected and outdated containers.
+_ON_CONTAINERS = (
+    "containerRegistries",
+    "imagePullPolicies",
+    "podSecurity",
+    "podSecurityLevel",
+    "systemPriorityClasses",
+)
+_JUDGED_BY_TEMPLATE = {"ReplicaSet", *(each.kind for each in WORKLOADS)}
+
+
+class Objection(NamedTuple):
+    kind: str
+    name: str
+    violation: Violation
+
+
+def is_live(obj: Object) -> bool:
+    status = obj.get("status") or {}
+    ended = status.get("phase") in ("Succeeded", "Failed") or any(
+        each["type"] in ("Complete", "Failed") and each["status"] == "True"
+        for each in status.get("conditions") or ()
+    )
+    return not (ended or is_terminating(obj))
+
+
+def _has_judged_owner(obj: Object) -> bool:
+    kinds = {each["kind"] for each in obj["metadata"].get("ownerReferences") or ()}
+    if "pod-template-hash" not in labels_of(obj):  # no Deployment stands behind its ReplicaSet
+        kinds.discard("ReplicaSet")
+    return not kinds.isdisjoint(_JUDGED_BY_TEMPLATE)
+
+
+class Judge:
+    def __init__(
+        self,
+        tenant: str,
+        spec: TenantSpec,
+        facts: Facts,
+        tenant_of: Callable[[str], str],
+        holders_of: Callable[[Collection[str]], Holders],
+        rules: Iterable[Rule] = RULES,
+    ) -> None:
+        self._engine = Engine(spec, rules)
+        self._blank = Case(tenant, spec, facts, "", "", {})
+        self._rivals = Rivals(tenant, spec.ingress_options, tenant_of)
+        self._tenant_of = tenant_of
+        self._holders_of = holders_of
+
+    def objections(
+        self, objects: Mapping[Resource, list[Object]], native: NativeAdmission | None = None
+    ) -> list[Objection]:
+        """To the objects of one namespace. A workload's pods do not repeat what is said of it."""
+        found = [
+            Objection(resource.kind, lasting_name(obj["metadata"]), violation)
+            for resource, listed in objects.items()
+            for obj in filter(is_live, listed)
+            for violation in self._violations(resource, obj, native)
+        ]
+        of_workloads: dict[Violation, list[str]] = {}
+        for each in found:
+            if each.kind in _JUDGED_BY_TEMPLATE:
+                of_workloads.setdefault(each.violation, []).append(f"{each.name}-")
+        return [
+            each
+            for each in dict.fromkeys(found)
+            if each.kind != PODS.kind or not each.name.startswith(tuple(of_workloads.get(each.violation, ())))
+        ]
+
+    def _rivals_of(self, case: Case) -> dict[str, str]:
+        """The tenant's own use of a host would not count if its objects were gone."""
+        claims = claims_of(case.resource, case.obj)
+        holders = {
+            key: found if key in claims.addresses else {each for each in found if not self._is_own(each)}
+            for key, found in self._holders_of(self._rivals.keys(claims)).items()
+        }
+        return self._rivals.of(claims, holders)
+
+    def _is_own(self, holder: Holder) -> bool:
+        return self._tenant_of(holder.namespace) == self._blank.tenant
+
+    def _violations(
+        self, resource: Resource, obj: Object, native: NativeAdmission | None
+    ) -> Iterator[Violation]:
+        case = replace(
+            self._blank,
+            resource=resource.qualified,
+            namespace=obj["metadata"]["namespace"],
+            obj=deepcopy(obj),
+        )
+        if resource in WORKLOADS:
+            if _has_judged_owner(obj):
+                return
+            case.resource, case.obj = PODS.qualified, pod_from(obj, case.facts)
+        elif resource == PODS:
+            case.body.pop("nodeName", None)  # the scheduler's work
+        elif case.resource in WITH_HOSTNAMES:
+            case.rivals = self._rivals_of(case)
+        merge_into(case.obj, restamp(case.obj, NONE))
+        case.obj = self._engine.filled(case)
+        violations = self._engine.violations(case)
+        violations += native.violations(case.resource, case.obj) if native else ()
+        for violation in violations:
+            if resource != PODS or violation.rule in _ON_CONTAINERS or not _has_judged_owner(obj):
+                yield violation

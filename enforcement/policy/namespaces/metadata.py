@@ -1,0 +1,84 @@
+"""The labels and annotations that we keep on a tenant's namespaces."""
+
+import time
+
+from enforcement.policy.counted_kinds import counts_label
+from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted
+from enforcement.policy.namespaces.overwritten import own_values, restamp_namespace
+from enforcement.policy.selection import selection_labels
+from enforcement.policy.tenant import Tenant
+from tenants import labels as ours
+from tenants.labels import Object, name_of, tenant_of
+from tenants.spec.pods import DEFAULT_POD_SECURITY
+from tenants.spec.tenant import TenantSpec
+
+NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
+
+
+def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
+    lists = {
+        "ingress-classes": spec.ingress_options.allowed_classes,
+        "storage-classes": spec.storage_classes,
+        "registries": spec.container_registries,
+    }
+    return {
+        f"{ours.GROUP}/{name}": ",".join(dict.fromkeys(allowed.ways()))
+        for name, allowed in lists.items()
+        if allowed is not None
+    }
+
+
+def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
+    """A mode or an exception falls back to the default, which never lowers a level that an operator set."""
+    mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
+    is_stricter = own_values(namespace, "labels").get(key) == "restricted"
+    enforced = spec.pod_security_level(mode) or (None if is_stricter else DEFAULT_POD_SECURITY)
+    labels = {key: enforced} if enforced else {}
+    if spec.pod_security.level and mode:
+        labels[ours.POD_SECURITY_PREFIX + mode.lower()] = spec.pod_security.level
+    return labels
+
+
+def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
+    """All but the tenant label, which only a move or a release changes."""
+    spec, now = tenant.spec, time.time()
+    additional = spec.namespace_options.additional_metadata
+    selecting = [
+        *map(counts_label, tenant.limits.resources),
+        *selection_labels(spec),
+        spec.cordoned and ours.CORDONED,
+    ]
+    labels = additional.labels | {label: "true" for label in selecting if label}
+    annotations = additional.annotations | _what_may_be_used(spec)
+    if spec.keep_capsule_label:
+        labels[ours.CAPSULE_TENANT] = tenant.name
+    if not spec.backup:
+        labels[ours.NO_BACKUP] = "true"
+    labels |= pod_security_labels(spec, namespace, now)
+    # The API server's PodNodeSelector plugin, where it is on, knows no mode but refusing.
+    if spec.node_selector and spec.mode_of("nodeSelector", name_of(namespace), now) == "Enforce":
+        annotations[NODE_SELECTOR] = ",".join(
+            f"{key}={value}" for key, value in sorted(spec.node_selector.items())
+        )
+    return {"labels": labels, "annotations": annotations}
+
+
+def metadata_changes(
+    tenant: Tenant, namespace: Object, *, overwrite: bool = True, claim_all: bool = False
+) -> MetadataPatch:
+    """A merge patch for the namespace's metadata. Empty when there is nothing to change."""
+    wanted = wanted_metadata(tenant, namespace)
+    # Whoever set Capsule's label, it must not follow the namespace out of the tenant.
+    claim = [*wanted["labels"], *wanted["annotations"]] if claim_all else [ours.CAPSULE_TENANT]
+    patch = restamp_namespace(namespace, wanted, overwrite=overwrite, claim=claim)
+    if tenant_of(namespace) != tenant.name:
+        patch.setdefault("labels", {})[ours.TENANT] = tenant.name
+    return patch
+
+
+def metadata_removal(namespace: Object) -> MetadataPatch:
+    """A merge patch that takes all of ours off a namespace, and puts back what they overwrote."""
+    patch = restamp_namespace(namespace, NONE)
+    patch.setdefault("labels", {})[ours.TENANT] = None
+    patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.DECORATED]))
+    return patch

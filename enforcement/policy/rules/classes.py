@@ -1,0 +1,44 @@
+"""What the rules on priority, runtime, storage, ingress and gateway classes share."""
+
+from collections.abc import Callable, Mapping
+
+from enforcement.policy.rules.base import Case, Findings
+from tenants.cluster.resources import Resource
+from tenants.spec.allow_lists import ClassList
+from tenants.spec.errors import echo
+
+
+def is_allowed(allowed: ClassList, name: str, labels: Callable[[], Mapping[str, str] | None]) -> bool:
+    """`labels` gives the class's, or None if there is no such class. It is called only for a selector."""
+    if name == allowed.default or name in allowed.allowed or allowed.matches(name):
+        return True
+    found = labels() if allowed.has_selector else None
+    return found is not None and allowed.selects(found)
+
+
+def _labels(case: Case, kind: Resource, name: str) -> Mapping[str, str] | None:
+    found = case.facts.class_named(kind, name)
+    return found.labels if found else None
+
+
+def check_class(
+    case: Case, allowed: ClassList | None, kind: Resource, name: str | None, *, required: bool = False
+) -> Findings:
+    if allowed is None:
+        return
+    noun = kind.kind.removesuffix("Class").lower() + " class"
+    if not name and required:
+        yield "class", f"the {noun} must be set ({allowed.describe()})"
+    elif name and not is_allowed(allowed, name, lambda: _labels(case, kind, name)):
+        yield f"class {name}", f"the {noun} {echo(name)} is not allowed ({allowed.describe()})"
+
+
+def fill_class(case: Case, allowed: ClassList | None, kind: Resource, field: str) -> bool:
+    """Kubernetes has already filled in its own default, which looks just like a choice. True on a change."""
+    name = case.body.get(field)
+    if allowed is None or allowed.default in (None, name):
+        return False
+    if name is not None and not ((found := case.facts.class_named(kind, name)) and found.is_default):
+        return False
+    case.obj["spec"] = case.body | {field: allowed.default}
+    return True

@@ -1,0 +1,22 @@
+"""Without `Always`, a pod can run a private image that another tenant has pulled to the node."""
+
+from enforcement.policy.rules.base import Case, Findings, Rule, containers
+
+
+def _check(case: Case) -> Findings:
+    allowed = case.spec.image_pull_policies or []
+    uses = [(f"container {each['name']}", each.get("imagePullPolicy")) for each in containers(case.body)]
+    uses += [
+        (f"volume {each['name']}", each["image"].get("pullPolicy"))
+        for each in case.body.get("volumes") or ()
+        if "image" in each
+    ]
+    for user, policy in uses:
+        if policy not in allowed:
+            yield (
+                f"{user} {policy}",
+                f"{user}: the pull policy {policy} is not allowed (allowed: {', '.join(allowed) or 'none'})",
+            )
+
+
+RULE = Rule("imagePullPolicies", ("pods",), lambda spec: spec.image_pull_policies is not None, _check)

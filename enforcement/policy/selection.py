@@ -1,0 +1,29 @@
+"""Which namespace labels send a request to the webhook for a rule's sake.
+
+Only the namespaces of a tenant that has such a rule carry them. All others save the call.
+"""
+
+from collections.abc import Iterator
+
+from enforcement.policy.engine import RULES
+from enforcement.policy.rules import endpoint_metadata
+from tenants.labels import GROUP
+from tenants.spec.tenant import TenantSpec
+
+KEEPS_POD_METADATA = f"{GROUP}/keeps-pod-metadata"
+CHECKS_BINDINGS = f"{GROUP}/checks-bindings"
+
+
+def fills_label(resource: str) -> str:
+    plural = "services" if resource in endpoint_metadata.RULE.resources else resource.partition(".")[0]
+    return f"{GROUP}/fills-{plural}"
+
+
+def selection_labels(spec: TenantSpec) -> Iterator[str]:
+    for rule in RULES:
+        if rule.default and rule.default.is_set(spec):
+            yield fills_label(rule.resources[0])
+    if not spec.pod_options.additional_metadata.is_empty:
+        yield KEEPS_POD_METADATA
+    if any("bindings" in rule.resources and rule.is_set(spec) for rule in RULES):
+        yield CHECKS_BINDINGS

@@ -1,0 +1,65 @@
+"""A Tenant object, parsed once for each generation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from enforcement.policy.engine import Engine
+from enforcement.quota.limits import Limits
+from tenants.labels import REVISION, Object, annotations_of, name_of
+from tenants.spec.errors import InvalidError
+from tenants.spec.tenant import TenantSpec, stored_spec
+
+Principal = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Tenant:
+    name: str
+    uid: str
+    generation: int
+    first_version: int
+    """The resourceVersion at which this generation was first seen."""
+    revision: str
+    spec: TenantSpec
+    error: str
+    """Why the spec cannot be read. Such a tenant fails closed."""
+    engine: Engine
+    limits: Limits
+    limited_since: dict[str, int]
+    """Per resource, the generation from which it is known to have been limited without a break."""
+    owners: frozenset[Principal]
+    status: Object
+
+    def is_owned_by(self, principals: Iterable[Principal]) -> bool:
+        return not self.owners.isdisjoint(principals)
+
+
+def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
+    metadata = obj["metadata"]
+    generation = metadata["generation"]
+    revision, status = annotations_of(obj).get(REVISION, ""), obj.get("status") or {}
+    if previous and previous.uid != metadata["uid"]:
+        previous = None
+    try:
+        spec, error = stored_spec(obj.get("spec") or {}), ""
+    except InvalidError as invalid:
+        spec, error = TenantSpec(), str(invalid)
+    # The spec too, because a restored etcd can use a generation twice.
+    if previous and (previous.generation, previous.spec, previous.error) == (generation, spec, error):
+        return replace(previous, revision=revision, status=status)
+    limits = Limits(spec)
+    earlier = previous.limited_since if previous and previous.generation + 1 == generation else {}
+    return Tenant(
+        name=name_of(obj),
+        uid=metadata["uid"],
+        generation=generation,
+        first_version=int(metadata["resourceVersion"]),
+        revision=revision,
+        spec=spec,
+        error=error,
+        engine=Engine(spec),
+        limits=limits,
+        limited_since={resource: earlier.get(resource, generation) for resource in limits.resources},
+        owners=frozenset(owner.principal for owner in spec.owners),
+        status=status,
+    )

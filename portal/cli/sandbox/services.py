@@ -1,0 +1,140 @@
+"""The command line and environment of each program in the sandbox."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from portal.cli.sandbox.home import HOST, Home
+from portal.cli.sandbox.people import ADMIN_GROUP
+from tenants.config import config
+
+# -P: a folder named like one of our packages, in the working directory, must not shadow it.
+PYTHON = (sys.executable, "-P", "-m")
+ALLOTMENT = (*PYTHON, "portal.cli")
+
+
+class Service(NamedTuple):
+    name: str
+    command: list[str]
+    environment: dict[str, str]
+
+
+def _flags(**values: object) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
+
+
+def _inherited() -> dict[str, str]:
+    """Without proxies: everything here is on loopback."""
+    return {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+
+
+def settings(home: Home) -> dict[str, str]:
+    """These say where things are, so they override the caller's. Other ALLOTMENT_* variables pass through."""
+    values = {
+        "public_url": home.url("web"),
+        "secret_key": home.secret("secret-key"),
+        "database_url": f"sqlite:///{home.path / 'allotment.sqlite3'}",
+        "redis_url": f"{home.url('redis', 'redis')}/0",
+        "ledger_url": f"{home.url('redis', 'redis')}/1",
+        "kubeconfig": "",
+        "webhook_url": home.url("webhook", "https"),
+        "gateway_url": home.url("gateway", "https"),
+        "gateway_cert_file": str(home.pki("server.crt")),
+        "gateway_key_file": str(home.pki("server.key")),
+        "api_server_ca_file": str(home.pki("ca.crt")),
+        "gateway_ca_file": str(home.pki("ca.crt")),
+        "oidc_issuer": home.url("issuer", "https"),
+        "oidc_ca_file": str(home.pki("ca.crt")),
+        "oidc_client_secret": "sandbox",
+        "admin_group": ADMIN_GROUP,
+        "custom_rules": "true",
+        "external_certificate": "false",
+        "webhook_drain_seconds": "0.5",
+    }
+    mail = {
+        "ALLOTMENT_EMAIL_URL": home.url("smtp", "smtp"),
+        "ALLOTMENT_NOTICE_EMAILS": "platform@example.com",
+    }
+    defaults = {name: os.environ.get(name, value) for name, value in mail.items()}
+    return defaults | {f"ALLOTMENT_{name.upper()}": value for name, value in values.items()}
+
+
+def environment(home: Home, kubeconfig: str = "") -> dict[str, str]:
+    access = {"ALLOTMENT_KUBECONFIG": str(home.kubeconfig(kubeconfig))} if kubeconfig else {}
+    # A process that is killed leaves its temporary files behind.
+    own = {"DJANGO_SETTINGS_MODULE": "portal.settings", "TMPDIR": str(home.scratch)}
+    return {"ALLOTMENT_CLUSTER_NAME": "sandbox"} | _inherited() | settings(home) | access | own
+
+
+def foundations(home: Home, tools: Path) -> list[Service]:
+    etcd = _flags(
+        data_dir=home.path / "etcd",
+        listen_client_urls=home.url("etcd"),
+        advertise_client_urls=home.url("etcd"),
+        listen_peer_urls=home.url("etcd-peer"),
+        logger="zap",
+        log_level="warn",
+        # This etcd is too old to be asked for its progress, and a watch with no resourceVersion waits for it.
+        experimental_watch_progress_notify_interval="1s",
+    )
+    apiserver = _flags(
+        etcd_servers=home.url("etcd"),
+        bind_address=HOST,
+        advertise_address=HOST,
+        secure_port=home.ports["apiserver"],
+        endpoint_reconciler_type="none",
+        tls_cert_file=home.pki("server.crt"),
+        tls_private_key_file=home.pki("server.key"),
+        token_auth_file=home.pki("tokens.csv"),
+        oidc_issuer_url=home.url("issuer", "https"),
+        oidc_ca_file=home.pki("ca.crt"),
+        oidc_client_id=config().oidc_client_id,
+        oidc_username_claim="email",
+        oidc_groups_claim="groups",
+        authorization_mode="Node,RBAC",
+        service_account_issuer="https://kubernetes.default.svc",
+        service_account_key_file=home.pki("service-accounts.crt"),
+        service_account_signing_key_file=home.pki("service-accounts.key"),
+        service_cluster_ip_range="10.96.0.0/16",
+        allow_privileged="true",
+    )
+    redis = ["--bind", HOST, "--port", str(home.ports["redis"]), "--dir", str(home.path), "--save", ""]
+    provider = (home.ports["provider"], home.ports["issuer"], home.pki("server.crt"), home.pki("server.key"))
+    mail = (home.ports["smtp"], home.ports["mailbox"], home.path / "mail")
+    commands = {
+        "etcd": [str(tools / "etcd"), *etcd],
+        "apiserver": [str(tools / "kube-apiserver"), *apiserver],
+        "redis": [str(tools / "valkey-server"), *redis],
+        "provider": [*PYTHON, "portal.cli.sandbox.provider", *map(str, provider)],
+        "mail": [*PYTHON, "portal.cli.sandbox.mail", *map(str, mail)],
+    }
+    return [Service(name, command, _inherited()) for name, command in commands.items()]
+
+
+def controller_manager(home: Home, tools: Path) -> Service:
+    flags = _flags(
+        kubeconfig=home.kubeconfig("controller-manager"),
+        use_service_account_credentials="true",
+        service_account_private_key_file=home.pki("service-accounts.key"),
+        root_ca_file=home.pki("ca.crt"),
+        leader_elect="false",
+        secure_port=0,
+        flex_volume_plugin_dir=home.path / "volume-plugins",
+        kube_api_qps=200,
+        kube_api_burst=400,
+    )
+    return Service("controller-manager", [str(tools / "kube-controller-manager"), *flags], _inherited())
+
+
+def allotment(home: Home) -> list[Service]:
+    """Each under its own service account. Web has none."""
+
+    def service(name: str) -> Service:
+        listeners = {"port": name, "metrics_port": f"{name}-metrics"}
+        ports = {flag: home.ports[listener] for flag, listener in listeners.items() if listener in home.ports}
+        return Service(
+            name, [*ALLOTMENT, name, *_flags(**ports)], environment(home, "" if name == "web" else name)
+        )
+
+    return [service(name) for name in ("worker", "watcher", "webhook", "gateway", "web")]

@@ -1,0 +1,64 @@
+"""Telling whoever removes people from a tenant about the RoleBindings that still name them."""
+
+from collections.abc import Iterable, Iterator
+
+from django.http import HttpRequest
+
+from portal.common.shortcuts import actor_of, await_results
+from portal.status.health import pulse
+from tenants.actions.leaving import Access
+from tenants.actions.lookups import look_up
+from tenants.models import Operation, Tenant
+from tenants.queries.access_changes import AccessChange
+from tenants.queries.lookups import Binding, Bindings
+from tenants.queries.people import Person
+
+
+def _ask(request: HttpRequest, change: AccessChange) -> Operation:
+    tenant, subjects = Tenant.objects.get(name=change.tenant), [list(each) for each in change.leaving]
+    return look_up(actor_of(request), Operation.Kind.FIND_BINDINGS, tenant, subjects=subjects)
+
+
+def _answered(operations: list[Operation]) -> list[Operation]:
+    return await_results(operations) if operations and not pulse().outage else operations
+
+
+def _bindings(operation: Operation) -> list[Binding]:
+    return Bindings.model_validate(operation.result).bindings if operation.result else []
+
+
+def bindings_naming(request: HttpRequest, changes: Iterable[AccessChange]) -> list[Binding]:
+    """Those that the cluster names in time. A removal never waits for an outage to end."""
+    lookups = _answered([_ask(request, each) for each in changes if each.leaving])
+    return [binding for each in lookups for binding in _bindings(each)]
+
+
+def _outcome(operation: Operation, verb: str) -> Iterator[str]:
+    where = f"tenant {operation.tenant_name}" if operation.tenant_name else "tenants' namespaces"
+    if operation.is_unsuccessful:
+        yield f"RoleBindings in {where}: {operation.message}"
+    elif operation.state == Operation.State.WAITING and operation.kind != Operation.Kind.FIND_BINDINGS:
+        yield f"{operation.target} will be taken out of any RoleBindings in {where} when the cluster answers"
+    for each in _bindings(operation):
+        yield f"{', '.join(each.subjects)}: {verb} RoleBinding {each.path} ({each.role})"
+
+
+def binding_warnings(request: HttpRequest, accesses: Iterable[Access], *, dry_run: bool = False) -> list[str]:
+    """After a save: what became of each binding, or would."""
+    leaving = [each for each in accesses if each.change.leaving]
+    operations = _answered(
+        [each.unbinding if each.unbinding and not dry_run else _ask(request, each.change) for each in leaving]
+    )
+    taken = "would be taken out of" if dry_run else "taken out of"
+    return [
+        warning
+        for access, operation in zip(leaving, operations, strict=True)
+        for warning in _outcome(operation, taken if access.unbinding else "still named in")
+    ]
+
+
+def removal_warnings(before: Person, unbinding: Operation | None) -> list[str]:
+    """After a person's removal everywhere."""
+    orphans = [f"tenant {name} now has no owner" for name in before.sole_owner_of]
+    answered = _answered([unbinding] if unbinding else [])
+    return orphans + [warning for each in answered for warning in _outcome(each, "taken out of")]

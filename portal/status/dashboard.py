@@ -1,0 +1,180 @@
+"""What needs attention, and how the whole platform stands. The same for pages and the API."""
+
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import Min
+from django.urls import reverse
+from django.utils import timezone
+
+from portal.status.gauges import Gauge, namespace_gauge, quota_gauges
+from portal.status.health import pulse
+from portal.status.tenants import Standing
+from tenants.declared.limits import plain_limits
+from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant, User
+from tenants.models.offboarding import obstacles
+from tenants.queries.lookups import Record
+from tenants.spec import quantity
+
+
+class Concern(Record):
+    tenant: str
+    """Empty for a concern about logins."""
+    level: Literal["error", "warning"]
+    message: str
+    path: str
+    """The page to go to."""
+
+
+class Allocation(Record):
+    resource: str
+    handed_out: str
+    """The sum of the tenants' limits."""
+    capacity: str | None
+    """What the schedulable nodes offer."""
+    unlimited: int
+    """How many tenants have no such limit."""
+
+    @property
+    def gauge(self) -> Gauge:
+        capacity = quantity.parse(self.capacity) if self.capacity else None
+        return Gauge.of(self.resource, quantity.parse(self.handed_out), capacity)
+
+
+class Health(Record):
+    name: str
+    healthy: bool | None
+    """Null while Redis, which carries the heartbeats, is away. Null for the cluster while the worker is."""
+    replicas: int
+    behind: str
+    """What is waiting for it."""
+
+
+def concerns(standings: list[Standing], user: User) -> list[Concern]:
+    """The worst first."""
+    leaving = {
+        each.tenant_id: each
+        for each in Offboarding.objects.filter(tenant__in=[each.tenant for each in standings]).select_related(
+            "actor"
+        )
+    }
+    stopping = obstacles(leaving.values())
+    found = _login_concerns() if user.sees_all else []
+    for standing in standings:
+        tenant = standing.tenant
+        notes: list[tuple[Literal["error", "warning"], str]] = []
+        if standing.state == "failed":
+            notes.append(("error", standing.message))
+        notes += [("warning", each) for each in tenant.reported.notices]
+        if offboarding := leaving.get(tenant.pk):
+            when = f"being offboarded, with effect from {offboarding.due_at:%-d %b %Y}"
+            if offboarding.problem:
+                notes.append(("error", f"offboarding has stopped: {offboarding.problem}"))
+            elif obstacle := stopping[tenant.pk]:
+                notes.append(("error", f"offboarding will stop: {obstacle}"))
+            else:
+                notes.append(("warning", when))
+        elif tenant.spec.cordoned:
+            notes.append(("warning", "cordoned, so its people can change nothing"))
+        found += [
+            Concern(tenant=tenant.name, level=level, message=text, path=tenant.get_absolute_url())
+            for level, text in notes
+        ]
+        if tight := [
+            each for each in (namespace_gauge(standing), *quota_gauges(standing)) if each.level != "fine"
+        ]:
+            is_full = any(each.level == "full" for each in tight)
+            where = "over" if any(each.is_over for each in tight) else "at" if is_full else "near"
+            readings = ", ".join(f"{each.label} {each.reading}" for each in tight)
+            found.append(
+                Concern(
+                    tenant=tenant.name,
+                    level="error" if is_full else "warning",
+                    message=f"{where} a limit: {readings}",
+                    path=reverse("tenant-usage", args=[tenant.name]),
+                )
+            )
+    return sorted(found, key=lambda concern: concern.level)
+
+
+def _login_concerns() -> list[Concern]:
+    """For admins, who alone can change the provider's client."""
+    latest = User.objects.filter(is_active=True).exclude(userinfo_claims="").order_by("last_login").last()
+    if latest is None:
+        return []
+    message = (
+        f"the ID token of {latest} lacks the claim {latest.userinfo_claims}, which came only from userinfo. "
+        "That counts in the portal and never in kubectl. Have the provider put it in the ID token"
+    )
+    return [
+        Concern(tenant="", level="warning", message=message, path=reverse("person", args=[latest.handle]))
+    ]
+
+
+def _handed_out(standing: Standing) -> dict[str, int]:
+    spec = standing.tenant.spec
+    shares = 1
+    if spec.resource_quotas.scope == "Namespace":
+        shares = max(spec.namespace_options.quota or 0, len(standing.namespaces))
+    return {counter: quantity.parse(limit) * shares for counter, limit in plain_limits(spec).items()}
+
+
+def allocations(standings: list[Standing]) -> list[Allocation]:
+    capacity, found = Capacity.objects.filter(nodes__gt=0).first(), []
+    handed_out = list(map(_handed_out, standings))
+    for counter, like in (("requests.cpu", ""), ("requests.memory", "Gi"), ("pods", "")):
+        limits = [each.get(counter) for each in handed_out]
+        found.append(
+            Allocation(
+                resource=counter,
+                handed_out=quantity.render(sum(filter(None, limits)), like=like),
+                capacity=quantity.render(capacity.allocatable[counter], like=like) if capacity else None,
+                unlimited=limits.count(None),
+            )
+        )
+    return found
+
+
+def _counted(count: int, noun: str) -> list[str]:
+    return [f"{count} {noun}{'' if count == 1 else 's'}"] if count else []
+
+
+def _oldest_wait() -> list[str]:
+    since: list[datetime | None] = [
+        Operation.objects.waiting().orders().aggregate(at=Min("created_at"))["at"],
+        Tenant.objects.unpublished().filter(publish_error="").aggregate(at=Min("revised_at"))["at"],
+    ]
+    oldest = min(filter(None, since), default=None)
+    return (
+        [f"the oldest edit or order for {(timezone.now() - oldest).total_seconds():,.0f} s"] if oldest else []
+    )
+
+
+def health(standings: list[Standing]) -> list[Health]:
+    now = pulse()
+    applying = [each for each in standings if each.state == "applying"]
+    undelivered = Notice.objects.exclude(problem="")
+    behind = {
+        "cluster": [],
+        "worker": _counted(now.queued, "task") + _oldest_wait(),
+        "watcher": _counted(sum(each.tenant.condition is None for each in applying), "tenant"),
+        "webhook": _counted(sum("the webhook" in each.message for each in applying), "tenant"),
+    }
+    found = [Health(name="redis", healthy=now.replicas is not None, replicas=0, behind="")]
+    for name, waiting in behind.items():
+        replicas = 0 if now.replicas is None else now.replicas[name]
+        # Only the worker asks the cluster.
+        is_unknown = now.replicas is None or (name == "cluster" and not now.replicas["worker"])
+        healthy = None if is_unknown else replicas > 0
+        found.append(
+            Health(
+                name=name,
+                healthy=healthy,
+                replicas=0 if name == "cluster" else replicas,
+                behind=", ".join(waiting),
+            )
+        )
+    if failed := undelivered.last():
+        waits = f"{_counted(undelivered.count(), 'notice')[0]}: {failed.problem}"
+        found.append(Health(name="notices", healthy=False, replicas=0, behind=waits))
+    return found

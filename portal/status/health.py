@@ -1,0 +1,51 @@
+"""Whether Allotment's own processes are alive, as their heartbeats tell."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import cast
+
+from django.core.cache import cache
+from redis import RedisError
+
+from tenants.runtime import heartbeats
+from tenants.runtime.connections import ledger_redis
+from tenants.runtime.queue import Lane, backlog
+
+# With Redis away each look waits for a timeout, which pages must not pay every time.
+_FRESH_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Pulse:
+    replicas: Counter[str] | None
+    """For each process, and for `cluster`. None while Redis is away."""
+    queued: int = 0
+
+    @property
+    def is_enforcement_off(self) -> bool:
+        return bool(self.replicas and self.replicas[heartbeats.ENFORCEMENT_OFF])
+
+    @property
+    def outage(self) -> str:
+        """What is wrong, for the banner. The first cause hides the rest."""
+        if self.replicas is None:
+            return "Redis is not answering"
+        causes = {
+            "worker": "Allotment's worker is not running",
+            "cluster": "The cluster is not answering",
+            "watcher": "Allotment's watcher is not running",
+            "webhook": "Allotment's webhook is not running",
+        }
+        return next((cause for process, cause in causes.items() if not self.replicas[process]), "")
+
+
+def _take_pulse() -> Pulse:
+    try:
+        replicas = Counter(each.process for each in heartbeats.alive(ledger_redis()))
+        return Pulse(replicas, sum(map(backlog, Lane)))
+    except RedisError:
+        return Pulse(None)
+
+
+def pulse() -> Pulse:
+    return cast(Pulse, cache.get_or_set("pulse", _take_pulse, _FRESH_SECONDS))

@@ -1,0 +1,113 @@
+"""How a tenant stands: readiness, namespaces and usage, the same for pages and the API."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from itertools import starmap
+from typing import Literal, NamedTuple
+
+from enforcement.ledger.client import Ledger
+from enforcement.ledger.readings import read_quotas
+from tenants.models import Namespace, Tenant
+from tenants.runtime.connections import ledger_redis
+from tenants.spec.status import QuotaStatus
+
+State = Literal["ready", "applying", "failed", "deleting"]
+
+
+class Row(NamedTuple):
+    """Of a Namespace. The dashboard reads thousands, and models take four times as long."""
+
+    tenant_id: int
+    name: str
+    terminating: bool
+    created_at: datetime | None = None
+    """Only for a single tenant."""
+
+
+class NamespaceStanding(NamedTuple):
+    row: Row
+    state: State
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Standing:
+    tenant: Tenant
+    state: State
+    message: str
+    namespaces: list[NamespaceStanding]
+    quotas: list[QuotaStatus]
+
+
+@cache
+def _ledger() -> Ledger:
+    return Ledger(ledger_redis())
+
+
+def _namespaces(tenant: Tenant, rows: list[Row]) -> list[NamespaceStanding]:
+    known = set(tenant.reported.namespaces)
+    problems = {each.name: each.problem for each in tenant.reported.unready}
+
+    def standing(row: Row) -> NamespaceStanding:
+        if row.terminating:
+            return NamespaceStanding(row, "deleting")
+        if problems.get(row.name):
+            return NamespaceStanding(row, "failed", problems[row.name])
+        return NamespaceStanding(
+            row, "ready" if row.name in known and row.name not in problems else "applying"
+        )
+
+    return [standing(row) for row in rows]
+
+
+def _state(tenant: Tenant, namespaces: list[NamespaceStanding]) -> tuple[State, str]:
+    condition = tenant.condition
+    if tenant.held:
+        return (
+            "failed",
+            "it came from a backup, and the cluster lacks it. Save it to publish it, or delete it",
+        )
+    if tenant.publish_error:
+        return "failed", f"the API server refused the Tenant object: {tenant.publish_error}"
+    if condition is None:
+        return "applying", "waiting for the cluster to take this revision"
+    if condition.status != "True":
+        return "failed" if condition.reason == "Failed" else "applying", condition.message
+    if any(each.state == "applying" for each in namespaces):
+        return "applying", "waiting for a new namespace"
+    return "ready", ""
+
+
+def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStatus]:
+    """The status fills what the ledger lacks: under `scope: Namespace`, and while Redis is away."""
+    samples = tenant.reported.quotas
+    if tenant.condition is None or len(samples) != len(live):
+        return live
+    return [
+        QuotaStatus(hard=now.hard, used=sample.used | now.used, fullest=sample.fullest)
+        for now, sample in zip(live, samples, strict=True)
+    ]
+
+
+def standings(tenants: Sequence[Tenant]) -> list[Standing]:
+    """One query and one trip to Redis, however many tenants."""
+    rows: dict[int, list[Row]] = {tenant.pk: [] for tenant in tenants}
+    fields = Row._fields if len(tenants) == 1 else Row._fields[:-1]
+    for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*fields)):
+        rows[row.tenant_id].append(row)
+    live = read_quotas(_ledger(), {tenant.name: tenant.spec for tenant in tenants})
+    found = []
+    for tenant in tenants:
+        namespaces = _namespaces(tenant, rows[tenant.pk])
+        found.append(
+            Standing(
+                tenant, *_state(tenant, namespaces), namespaces, _with_last_sample(tenant, live[tenant.name])
+            )
+        )
+    return found
+
+
+def standing_of(tenant: Tenant) -> Standing:
+    return standings([tenant])[0]

@@ -1,0 +1,118 @@
+"""Plans, and a tenant's choice of one. A change that reaches a tenant is previewed first."""
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from portal.common.previews import scan_risky
+from portal.common.shortcuts import (
+    actor_of,
+    administered_tenant,
+    check_admin,
+    check_sees_all,
+    existing,
+    param,
+)
+from portal.forms.confirmation import ConfirmationForm
+from portal.forms.plan import PlanChoiceForm, PlanForm
+from portal.status.gauges import label_for
+from portal.views.gone import render_gone, unless_gone
+from portal.views.rendering import page_of, submitted, tell_saved
+from tenants.actions.base import MUST_BE_NEW
+from tenants.actions.edits import edit_plan
+from tenants.actions.plans import delete_plan, save_plan
+from tenants.actions.revisions import spec_yaml
+from tenants.actions.tenants import change_plan
+from tenants.declared.limits import plain_limits
+from tenants.declared.patches import not_in
+from tenants.models import Plan
+from tenants.spec.tenant import TenantSpec
+
+_COLUMNS = ("namespaces", "pods", "requests.cpu", "requests.memory")
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    check_sees_all(request)
+    plans = Plan.objects.filter(name__icontains=param(request, "q")).annotate(size=Count("tenants"))
+    page = page_of(request, plans.order_by("name"))
+    rows = [(plan, map(plain_limits(TenantSpec.model_validate(plan.spec)).get, _COLUMNS)) for plan in page]
+    return render(request, "plans/index.html", {"page": page, "rows": rows})
+
+
+@require_safe
+def detail(request: HttpRequest, name: str) -> HttpResponse:
+    check_sees_all(request)
+    plan = get_object_or_404(Plan, name=name)
+    page = page_of(request, plan.tenants.filter(name__icontains=param(request, "q")))
+    limits = plain_limits(TenantSpec.model_validate(plan.spec))
+    context = {
+        "plan": plan,
+        "page": page,
+        "tenants": [(each, not_in(plan.spec, each.declared) != each.declared) for each in page],
+        "limits": [(label_for(key), text) for key, text in limits.items()],
+        "text": spec_yaml(plan.spec),
+        "ceiling": [(label_for(key), text) for key, text in sorted(plan.ceiling.items())],
+    }
+    return render(request, "plans/detail.html", context)
+
+
+def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
+    check_admin(request, "change a plan")
+    plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
+    form, actor, preview = PlanForm(submitted(request), plan), actor_of(request), None
+    if (name and plan is None) or form.is_gone:
+        return render_gone(request, form, f"Plan {name}")
+    if form.is_valid():
+        with form.relaying():
+            preview = edit_plan(actor, plan, form.edit, dry_run=True) if plan else None
+            has_tenants = preview and (preview.tenants or preview.untouched)
+            if not (preview and has_tenants) or form.was_previewed(preview.diff, preview.tenants):
+                saved = (
+                    edit_plan(actor, plan, form.edit) if plan else save_plan(actor, form.draft, MUST_BE_NEW)
+                )
+                tell_saved(
+                    request,
+                    f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}.",
+                    saved.warnings,
+                )
+                return redirect(saved.plan)
+    context = {"form": form, "plan": plan, "preview": preview}
+    scans = scan_risky(actor, preview.after, preview.tenants) if preview else {}
+    changes = [(name, diff, scans.get(name)) for name, diff in preview.tenants.items()] if preview else []
+    return render(request, "plans/form.html", context | {"changes": changes})
+
+
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    check_admin(request, "delete a plan")
+    plan = get_object_or_404(Plan, name=name)
+    form = ConfirmationForm(submitted(request), name, str(plan.pk))
+    if form.is_valid():
+        with form.relaying():
+            delete_plan(actor_of(request), plan)
+            messages.success(request, f"Deleted plan {name}.")
+            return redirect("plans")
+    return render(request, "plans/delete.html", {"form": form, "plan": plan, "back": plan.get_absolute_url()})
+
+
+def choose(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = administered_tenant(request, name, "change a tenant's plan")
+    form, actor, preview = PlanChoiceForm(submitted(request), tenant), actor_of(request), None
+    if form.is_valid():
+        with form.relaying():
+            plan, keep_own = form.cleaned_data["plan"], form.cleaned_data["keep_own"]
+            seen = str(tenant.revision)
+            preview = change_plan(actor, tenant, plan, keep_own=keep_own, based_on=seen, dry_run=True)
+            if form.was_previewed(plan, keep_own, preview.diff):
+                change_plan(actor, tenant, plan, keep_own=keep_own, based_on=seen)
+                tell_saved(
+                    request,
+                    f"Tenant {name} now has {f'plan {plan}' if plan else 'no plan'}.",
+                    preview.warnings,
+                )
+                return redirect(tenant)
+    scans = scan_risky(actor, [preview.tenant], {name: preview.diff}) if preview else {}
+    context = {"form": form, "tenant": tenant, "preview": preview, "lookup": scans.get(name)}
+    return render(request, "plans/choose.html", context)

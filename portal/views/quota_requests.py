@@ -1,0 +1,102 @@
+"""Asking for more quota, and deciding."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from portal.common.shortcuts import actor_of, managed_tenant, params, user_of, visible_request
+from portal.forms.quota_request import DecisionForm, WishForm
+from portal.status.dashboard import allocations
+from portal.status.gauges import Gauge, label_for, namespace_gauge, quota_gauges
+from portal.status.tenants import standing_of, standings
+from portal.views.rendering import page_of, submitted
+from tenants.actions.quota_requests import decide_request, request_quota
+from tenants.declared.limits import by_counter, plain_limits
+from tenants.models import QuotaRequest, Tenant
+from tenants.spec import quantity
+
+
+def _askable(tenant: Tenant) -> dict[str, Gauge]:
+    standing, limits = standing_of(tenant), plain_limits(tenant.spec)
+    return {
+        gauge.counter: gauge
+        for gauge in (namespace_gauge(standing), *quota_gauges(standing))
+        if gauge.counter in limits and gauge.hard == quantity.parse(limits[gauge.counter])
+    }
+
+
+def _outcome(asked: QuotaRequest, key: str) -> tuple[str, str]:
+    """What was granted of one limit, and why the limit is not that today."""
+    granted, limit = asked.granted.get(key), plain_limits(asked.tenant.spec).get(key)
+    if granted is None:
+        return "Nothing", ""
+    if asked.until and not asked.is_in_force:
+        return granted, "Ended"
+    if limit is None:
+        return granted, "No effect: there is no such limit now"
+    if quantity.parse(limit) > quantity.parse(granted):
+        return granted, f"No effect: the limit is {limit} anyway"
+    return granted, "" if quantity.parse(limit) == quantity.parse(granted) else f"The limit is {limit} now"
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    found = QuotaRequest.objects.visible_to(user_of(request)).search(
+        **params(request, ("q", "tenant", "state"))
+    )
+    return render(
+        request,
+        "requests/index.html",
+        {"page": page_of(request, found), "states": QuotaRequest.State.choices},
+    )
+
+
+def create(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = managed_tenant(request, name)
+    gauges = list(_askable(tenant).values())
+    form = WishForm(submitted(request), gauges, by_counter(tenant.plan.ceiling) if tenant.plan else {})
+    if form.is_valid():
+        with form.relaying():
+            made = request_quota(actor_of(request), tenant, form.wish)
+            messages.success(
+                request, "Approved at once." if made.granted else "Your request is with the admins."
+            )
+            return redirect(made)
+    earlier = tenant.quota_requests.filter(state=QuotaRequest.State.OPEN).first()
+    return render(
+        request,
+        "requests/create.html",
+        {"form": form, "tenant": tenant, "gauges": gauges, "earlier": earlier},
+    )
+
+
+def detail(request: HttpRequest, request_id: int) -> HttpResponse:
+    found, user = visible_request(request, request_id), user_of(request)
+    if request.method == "POST":
+        managed_tenant(request, found.tenant.name)
+    form = DecisionForm(submitted(request), found)
+    if form.is_valid():
+        with form.relaying():
+            decided = decide_request(actor_of(request), found, form.decision)
+            has_ended = request.POST["verdict"] == "end"
+            messages.success(
+                request, "The grant has ended." if has_ended else f"Request {decided.pk} is {decided.state}."
+            )
+            return redirect(decided)
+    gauges, is_open = _askable(found.tenant), found.state == QuotaRequest.State.OPEN
+    everyone = standings(list(Tenant.objects.all())) if user.sees_all and is_open else []
+    context = {
+        "form": form,
+        "asked": found,
+        "tenant": found.tenant,
+        "is_open": is_open,
+        "may_manage": found.tenant.is_managed_by(user),
+        "rows": [
+            (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))
+            for key in sorted(found.asked)
+        ],
+        "standing": standing_of(found.tenant),
+        "allocations": allocations(everyone) if everyone else [],
+    }
+    return render(request, "requests/detail.html", context)

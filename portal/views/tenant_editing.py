@@ -1,0 +1,125 @@
+"""Creating, editing and deleting a tenant."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from enforcement.admission.tenants import deletion_obstacles
+from portal.common.bindings import binding_warnings
+from portal.common.previews import is_risky
+from portal.common.shortcuts import (
+    actor_of,
+    administered_tenant,
+    check_admin,
+    existing,
+    managed_tenant,
+    param,
+    user_of,
+)
+from portal.forms.confirmation import ConfirmationForm
+from portal.forms.editing import EditForm
+from portal.forms.manifest import SpecYamlForm
+from portal.forms.tenant import TenantForm
+from portal.views.access_review import keeps_bindings, review_access
+from portal.views.gone import render_gone, unless_gone
+from portal.views.rendering import submitted, tell_saved, went_through
+from portal.views.rules import scan_context
+from tenants.actions.edits import create_tenant, edit_manifest, edit_tenant
+from tenants.actions.operations import delete_tenant
+from tenants.actions.scans import preview_change
+from tenants.actions.tenants import Saved
+from tenants.models import Plan, Tenant
+
+_OUTCOMES = {
+    "created": "Created tenant {}.",
+    "changed": "Saved tenant {}.",
+    "unchanged": "Nothing changed in {}.",
+}
+
+
+def tell_result(request: HttpRequest, saved: Saved) -> None:
+    warnings = [*saved.warnings, *binding_warnings(request, saved.access)]
+    tell_saved(request, _OUTCOMES[saved.result].format(saved.tenant), warnings)
+
+
+def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, rehearsal: Saved) -> dict[str, Any]:
+    """An admin sees a change first on asking, or when it may hurt."""
+    actor = actor_of(request)
+    is_due = is_risky(tenant, rehearsal.tenant) and not form.was_previewed(rehearsal.diff)
+    if not (actor.is_admin and (is_due or "preview" in request.POST)):
+        return {}
+    return scan_context(preview_change(actor, tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings))
+
+
+def _save(
+    request: HttpRequest,
+    form: TenantForm | SpecYamlForm,
+    tenant: Tenant,
+    action: Callable[..., Saved],
+    template: str,
+) -> HttpResponse:
+    actor, first = actor_of(request), {}
+    if form.is_valid():
+        with form.relaying():
+            rehearsal = action(actor, tenant, form.edit, dry_run=True)
+            first = _preview(request, form, tenant, rehearsal) | review_access(request, rehearsal.access)
+            if not first:
+                tell_result(request, action(actor, tenant, form.edit, keep_bindings=keeps_bindings(request)))
+                return redirect(tenant)
+    return render(request, template, {"form": form, "tenant": tenant} | first)
+
+
+def create(request: HttpRequest) -> HttpResponse:
+    check_admin(request, "create a tenant")
+    name = param(request, "plan")
+    plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
+    form, review = TenantForm(submitted(request), None, user_of(request), plan), {}
+    if "start" in request.POST or (name and plan is None):
+        typed, form = form, TenantForm(None, None, user_of(request), plan)
+        if name and plan is None:
+            messages.error(
+                request, f"Plan {name} has been deleted, so nothing was saved. What you typed is below."
+            )
+        form.keep_input_of(typed)
+    elif form.is_valid():
+        with form.relaying():
+            save = partial(create_tenant, actor_of(request), form.cleaned_data["name"], plan, form.edit)
+            if not (review := review_access(request, save(dry_run=True).access)):
+                tell_result(request, saved := save())
+                return redirect(saved.tenant)
+    return render(request, "tenants/form.html", {"form": form, "plans": Plan.objects.all()} | review)
+
+
+def edit(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = unless_gone(request, lambda: managed_tenant(request, name))
+    form = TenantForm(submitted(request), tenant, user_of(request), tenant.plan if tenant else None)
+    if tenant is None or form.is_gone:
+        return render_gone(request, form, f"Tenant {name}")
+    return _save(request, form, tenant, edit_tenant, "tenants/form.html")
+
+
+def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = unless_gone(request, lambda: administered_tenant(request, name, "edit a tenant as YAML"))
+    form = SpecYamlForm(submitted(request), name, tenant)
+    if tenant is None or form.is_gone:
+        return render_gone(request, form, f"Tenant {name}")
+    return _save(request, form, tenant, edit_manifest, "tenants/yaml.html")
+
+
+def delete(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = administered_tenant(request, name, "delete a tenant")
+    form = ConfirmationForm(submitted(request), name, str(tenant.pk))
+    if form.is_valid():
+        with form.relaying():
+            if went_through(
+                request, delete_tenant(actor_of(request), tenant), form, f"Deleted tenant {name}."
+            ):
+                return redirect("tenants")
+    obstacles = deletion_obstacles(
+        prevented=tenant.spec.prevent_deletion, has_namespaces=tenant.namespaces.exists()
+    )
+    return render(request, "tenants/delete.html", {"form": form, "tenant": tenant, "obstacles": obstacles})

@@ -1,0 +1,130 @@
+"""The list of tenants, and the tabs of one."""
+
+from datetime import timedelta
+from itertools import chain
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from portal.common.shortcuts import administered_tenant, param, params, user_of, visible_tenant
+from portal.status.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
+from portal.status.tenants import Standing, standing_of, standings
+from portal.views.rendering import page_of, render_live, tenant_context
+from portal.views.rules import RECENT_REFUSALS
+from tenants.manifests.reader import to_yaml
+from tenants.manifests.tenant import manifest
+from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
+from tenants.queries.defaults import protections
+from tenants.queries.departed_namespaces import left_behind
+from tenants.queries.people import display_names
+from tenants.spec.errors import InvalidError
+from tenants.spec.people import Subject
+from tenants.spec.selector_text import parse_selector
+
+# Any change to a ReplicaSet puts it back in its controller's queue, and restarts no pod.
+RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%s)" -n NAMESPACE'
+# Lists read many tenants, so they poll less often than one tenant's page.
+LIST_POLL_SECONDS = 5
+# Long enough for whoever asked to come back from a weekend.
+_SETBACKS_SHOWN_FOR = timedelta(days=7)
+_MOST_SETBACKS = 5
+
+
+def table_rows(found: list[Standing]) -> list[tuple[Standing, list[str], list[Gauge | None]]]:
+    owners = [each.tenant.declared_spec.owners for each in found]
+    called = display_names(chain.from_iterable(owners))
+    return [
+        (
+            standing,
+            [called.get((each.kind, each.name), each.name) for each in theirs],
+            summary_gauges(standing),
+        )
+        for standing, theirs in zip(found, owners, strict=True)
+    ]
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    tenants = Tenant.objects.visible_to(user_of(request)).search(**params(request, ("q", "plan", "source")))
+    try:
+        tenants = tenants.labelled(parse_selector(param(request, "labels"), "Labels"))
+    except InvalidError as error:
+        if "HX-Request" not in request.headers:  # a poll shows no messages, so they would pile up
+            messages.error(request, str(error))
+        tenants = tenants.none()
+    page = page_of(request, tenants)
+    choices = {"plans": Plan.objects.values_list("name", flat=True), "sources": Tenant.Source.choices}
+    context = {"rows": table_rows(standings(list(page))), "page": page} | choices
+    return render_live(request, "tenants/index.html", "tenants/index_live.html", context, LIST_POLL_SECONDS)
+
+
+def _people(tenant: Tenant) -> list[tuple[Subject, str, str]]:
+    """Each owner and member as declared, with their role and, for a group, what we call it."""
+    spec = tenant.declared_spec
+    roles = [
+        *((owner, "owner") for owner in spec.owners),
+        *((member, member.role) for member in spec.members),
+    ]
+    called = display_names(subject for subject, _ in roles)
+    return [(subject, role, called.get((subject.kind, subject.name), "")) for subject, role in roles]
+
+
+def _setbacks(tenant: Tenant) -> dict[str, object]:
+    """What was asked for and did not happen. The answer may have come after the asker left."""
+    since, latest = timezone.now() - _SETBACKS_SHOWN_FOR, tenant.quota_requests.first()
+    declined = tenant.quota_requests.filter(state=QuotaRequest.State.DECLINED, decided_at__gte=since).first()
+    return {
+        "unsuccessful": Operation.objects.filter(tenant=tenant).unsuccessful_since(since)[:_MOST_SETBACKS],
+        "declined": declined if declined == latest else None,
+    }
+
+
+@require_safe
+def overview(request: HttpRequest, name: str) -> HttpResponse:
+    standing, query = standing_of(visible_tenant(request, name)), param(request, "q").lower()
+    context = tenant_context(request, standing) | {
+        "tab": "overview",
+        "gauges": [namespace_gauge(standing), *quota_gauges(standing), *unlimited_gauges(standing)],
+        "retry_command": RETRY_COMMAND,
+        "namespaces": page_of(request, [each for each in standing.namespaces if query in each.row.name]),
+        "waiting": Operation.objects.orders().waiting().filter(tenant=standing.tenant),
+        "offboarding": Offboarding.objects.filter(tenant=standing.tenant).first(),
+        "left_behind": left_behind(standing.tenant, standing.tenant.spec),
+        "open_request": QuotaRequest.objects.open().filter(tenant=standing.tenant).first(),
+        "labels": sorted(standing.tenant.labels.items()),
+        "grants": standing.tenant.quota_requests.in_force(),
+        "refusals": Refusal.objects.seen_by(user_of(request), standing.tenant)[:RECENT_REFUSALS],
+        "people": _people(standing.tenant),
+        "protections": protections(standing.tenant.spec),
+    }
+    context |= _setbacks(standing.tenant)
+    return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
+
+
+@require_safe
+def manifest_tab(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = visible_tenant(request, name)
+    text, effective = (
+        to_yaml(manifest(name, spec.as_written(), metadata=tenant.metadata))
+        for spec in (tenant.declared_spec, tenant.spec)
+    )
+    texts = {"text": text, "effective": "" if effective == text else effective}
+    context = tenant_context(request, standing_of(tenant)) | {"tab": "manifest"} | texts
+    return render(request, "tenants/manifest.html", context)
+
+
+@require_safe
+def activity(request: HttpRequest, name: str) -> HttpResponse:
+    tenant = visible_tenant(request, name)
+    page = page_of(request, AuditEntry.objects.filter(tenant=tenant).search(param(request, "q")))
+    context = tenant_context(request, standing_of(tenant)) | {"tab": "activity", "page": page}
+    return render(request, "tenants/activity.html", context)
+
+
+@require_safe
+def manage(request: HttpRequest, name: str) -> HttpResponse:
+    standing = standing_of(administered_tenant(request, name, "manage a tenant"))
+    return render(request, "tenants/manage.html", tenant_context(request, standing) | {"tab": "manage"})

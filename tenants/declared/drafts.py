@@ -1,0 +1,38 @@
+"""A plan or a team as it is about to be saved."""
+
+from collections.abc import Iterator
+
+from tenants.declared.limits import Amounts
+from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.scalars import DnsLabel, PlainName, Text
+from tenants.spec.tenant import TenantSpec
+
+
+class PlanDraft(SpecModel):
+    name: DnsLabel
+    description: Text = ""
+    spec: TenantSpec = TenantSpec()
+    """Any part of a tenant's spec but its owners, members, caps and cordon."""
+    ceiling: Amounts = {}
+    """Quota requests up to these amounts approve themselves. The keys are a quota's, or `namespaces`."""
+
+    def flaws(self) -> Iterator[Flaw]:
+        written, reason = self.spec.as_written(), "belongs to one tenant, so a plan cannot have it"
+        for field in ("owners", "members", "cordoned"):
+            if field in written:
+                yield Flaw(("spec", field), written[field], reason)
+        if "caps" in written.get("namespaceOptions", {}):
+            yield Flaw(("spec", "namespaceOptions", "caps"), written["namespaceOptions"]["caps"], reason)
+
+
+class TeamDraft(SpecModel):
+    name: DnsLabel
+    description: Text = ""
+    members: list[PlainName] = []
+    """People, named as the API server names them."""
+
+    def flaws(self) -> Iterator[Flaw]:
+        # Owners may add any team to their tenant, but no system: user.
+        for index, member in enumerate(self.members):
+            if member.startswith("system:"):
+                yield Flaw(("members", index), member, "a team holds people, and system: names are not")

@@ -1,0 +1,46 @@
+"""Signs of life in Redis. A webhook replica's also says how far it has read the Tenant objects."""
+
+import json
+from dataclasses import dataclass
+
+from redis import Redis
+
+from tenants.runtime.connections import ledger_redis
+
+KEY = "allotment:heartbeats"
+# Beats like a process while an operator has enforcement switched off, since the portal cannot see that.
+ENFORCEMENT_OFF = "enforcement-off"
+INTERVAL_SECONDS = 2
+SILENCE_SECONDS = 6
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    process: str
+    instance: str
+    tenants_version: int
+
+
+def beat(process: str, instance: str, tenants_version: int = 0) -> None:
+    redis = ledger_redis()
+    # Redis's clock, so that the processes' clocks need not agree.
+    now, _ = redis.time()
+    redis.hset(KEY, f"{process}/{instance}", json.dumps([now, tenants_version]))
+
+
+def alive(redis: Redis) -> list[Heartbeat]:
+    now, _ = redis.time()
+    found = []
+    for field, value in redis.hgetall(KEY).items():
+        at, tenants_version = json.loads(value)
+        if now - at > SILENCE_SECONDS:
+            redis.hdel(KEY, field)
+        else:
+            process, _, instance = str(field).partition("/")
+            found.append(Heartbeat(process, instance, tenants_version))
+    return found
+
+
+def webhook_versions() -> list[int]:
+    """For each live replica, the newest resourceVersion of a Tenant that it enforces."""
+    return [each.tenants_version for each in alive(ledger_redis()) if each.process == "webhook"]

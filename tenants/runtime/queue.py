@@ -1,0 +1,131 @@
+"""Asks the worker for a task by name. A lost task is asked for again by the watcher or the sweep."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from tenants.config import config
+from tenants.runtime.connections import TIMEOUT_SECONDS, queue_redis
+
+log = logging.getLogger(__name__)
+
+# Short, because a killed worker's locks stay until then. Preconditions on writes keep overruns safe.
+LOCK_SECONDS = 10
+
+
+class Task(StrEnum):
+    PUBLISH = "publish"
+    MIRROR = "mirror"
+    MIRROR_STATUS = "mirror-status"
+    OPERATION = "operation"
+    SWEEP = "sweep"
+    COMPARE = "compare"
+    PROVISION_NAMESPACE = "provision-namespace"
+    PROVISION_QUOTAS = "provision-quotas"
+    RECOUNT_QUOTAS = "recount-quotas"
+    PROVISION_ACCESS = "provision-access"
+    DECORATE = "decorate"
+    LABEL_VOLUME = "label-volume"
+    WRITE_STATUS = "write-status"
+    CERTIFICATE = "certificate"
+    DELIVER_NOTICES = "deliver-notices"
+    SAMPLE = "sample"
+    COLLECT_REFUSALS = "collect-refusals"
+
+
+class Lane(StrEnum):
+    """Workers take from a lane only when those above it are empty."""
+
+    URGENT = "allotment-urgent"
+    """New namespaces, revocations, and people's orders."""
+    ROUTINE = "allotment-routine"
+    """Publishing and reporting: a few for each tenant."""
+    BULK = "allotment-bulk"
+    """One for each namespace, and whatever nobody waits for."""
+
+
+# How long a waiting task absorbs repeats of itself.
+_COALESCE_SECONDS = {Lane.URGENT: 3, Lane.ROUTINE: 10, Lane.BULK: 30}
+
+
+class BusyError(Exception):
+    """Another task holds the lock."""
+
+
+def broker_settings() -> dict[str, Any]:
+    url = urlsplit(config().redis_url)
+    if url.scheme == "rediss":  # unlike the Redis client, Celery would otherwise accept any certificate
+        checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
+        url = url._replace(query=urlencode(checks | dict(parse_qsl(url.query))))
+    return {
+        "broker_url": url.geturl(),
+        "broker_connection_timeout": TIMEOUT_SECONDS,
+        "broker_transport_options": {
+            "queue_order_strategy": "priority",
+            "socket_timeout": 5,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            "max_retries": 0,
+        },
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+    }
+
+
+@cache
+def _producer() -> Celery:
+    app = Celery("allotment", set_as_current=False, fixups=[])
+    app.conf.update(broker_settings())
+    return app
+
+
+def _send(task: Task, subject: str, lane: Lane) -> None:
+    with _producer().producer_or_acquire() as producer:
+        try:
+            _producer().send_task(task.value, args=(subject, lane.value), queue=lane.value, producer=producer)
+        except (RedisError, OperationalError):
+            producer.connection.collect()  # or it would stay with a server that has become a replica
+            raise
+
+
+def _waiting_key(task: Task, subject: str, lane: Lane) -> str:
+    return f"allotment:waiting:{lane}:{task}:{subject}"
+
+
+def enqueue(task: Task, subject: str = "", lane: Lane = Lane.URGENT) -> bool:
+    """Queues the task unless the same one is waiting. False when Redis is away."""
+    try:
+        if queue_redis().set(_waiting_key(task, subject, lane), 1, nx=True, ex=_COALESCE_SECONDS[lane]):
+            _send(task, subject, lane)
+    except (RedisError, OperationalError) as error:
+        log.warning("could not queue %s %s: %s", task, subject, error)
+        return False
+    return True
+
+
+def backlog(lane: Lane) -> int:
+    return queue_redis().llen(lane)
+
+
+def mark_started(task: Task, subject: str, lane: Lane) -> None:
+    """From here on a repeat must run too: this task may already have read the old state."""
+    queue_redis().delete(_waiting_key(task, subject, lane))
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    lock = queue_redis().lock(f"allotment:lock:{name}", LOCK_SECONDS, sleep=0.02, blocking_timeout=1)
+    if not lock.acquire():
+        raise BusyError(name)
+    try:
+        yield
+    finally:
+        with suppress(RedisError):  # it expired, or Redis lost it
+            lock.release()

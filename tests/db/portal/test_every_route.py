@@ -1,0 +1,182 @@
+"""Every URL, as everyone. tests/support/routes.py says what to expect."""
+
+import json
+import re
+
+import pytest
+from django.test import Client
+from django.urls import resolve
+from django.utils import timezone
+
+from tenants.actions.base import Actor
+from tenants.actions.groups import GroupNaming, name_group, save_team
+from tenants.actions.operations import NewNamespace, create_namespace
+from tenants.actions.plans import save_plan
+from tenants.actions.quota_requests import Wish, request_quota
+from tenants.actions.scans import scan_compliance
+from tenants.actions.tokens import TokenDraft, create_token
+from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.models import Namespace, Offboarding, ProviderGroup, User
+from tests.support.objects import quota, user
+from tests.support.queries import rehearsal
+from tests.support.routes import ANYONE, INSIDERS, ROUTES
+from tests.support.urls import all_routes, url_for
+
+MARKUP = '"><script>alert(1)</script>'
+WALKED = {name: methods for name, methods in ROUTES.items() if methods}
+
+
+@pytest.fixture
+def populate(admin, make_tenant, person):
+    """`populate(name, owner)` adds one of everything, with markup wherever people can type."""
+
+    def add(name, owner, **spec):
+        actor, asker = Actor(admin, "portal"), Actor(owner, "portal")
+        plan, team = ("small", "crew") if name == "oil" else (name, name)
+        save_plan(actor, PlanDraft(name=plan, description=MARKUP))
+        save_team(actor, TeamDraft(name=team, description=MARKUP, members=[MARKUP, owner.name_in_cluster]))
+        person(f"{name}-dev", f"{name}-devs", MARKUP)
+        name_group(actor, ProviderGroup.objects.get(name=f"{name}-devs"), GroupNaming(displayName=MARKUP))
+        people = {
+            "owners": [{"kind": "Team", "name": team}],
+            "members": [
+                {"kind": "Group", "name": f"{name}-devs", "role": "edit"},
+                user(MARKUP) | {"role": "view"},
+            ],
+        }
+        tenant = make_tenant(name, {"plan": plan} | people | quota({"pods": 10}) | spec)
+        Namespace.objects.create(tenant=tenant, name=f"{name}-dev", uid=name, created_at=timezone.now())
+        tenant.samples.create(at=timezone.now(), seconds=300, readings={"pods": [1000, 10000]})
+        order = {"disposition": "delete", "namespaces": {}, "was_cordoned": False, "due_at": timezone.now()}
+        Offboarding.objects.create(tenant=tenant, actor=admin, **order)
+        said = dict.fromkeys(("who", "resource", "name", "rule", "message"), MARKUP)
+        times = {"first_at": timezone.now(), "last_at": timezone.now()}
+        tenant.refusals.create(namespace=f"{name}-dev", mode="Enforce", **said, **times)
+        return {
+            "scan_id": scan_compliance(asker, tenant).pk,
+            "tenant": name,
+            "plan": plan,
+            "team": team,
+            "namespace": f"{name}-dev",
+            "group": f"{name}-devs",
+            "person": owner.name_in_cluster,
+            "revision": tenant.revision,
+            "request_id": request_quota(asker, tenant, Wish(limits={"pods": "11"}, reason=MARKUP)).pk,
+            "token_id": create_token(asker, TokenDraft(name=name)).token.pk,
+            "operation_id": create_namespace(asker, tenant, NewNamespace(name=f"{name}-qa")).pk,
+        }
+
+    return add
+
+
+@pytest.fixture
+def world(populate, owner, outsider, configure):
+    """The value of each URL parameter."""
+    configure(api_server_url="https://cluster.example.com", cluster_name="eu-west")
+    values = populate("oil", owner)
+    User.objects.filter(pk=owner.pk).update(display_name=MARKUP)
+    return values
+
+
+def test_no_route_is_unknown(world):
+    routes = all_routes()
+    assert routes.keys() == ROUTES.keys(), "give each route a line in tests/support/routes.py"
+    for name in WALKED:
+        if view := getattr(resolve(url_for(name, routes[name], world)).func, "cls", None):
+            assert set(view().allowed_methods) - {"OPTIONS", "HEAD"} == ROUTES[name].keys() - {"?"}, name
+
+
+def client_of(who):
+    """With a login for the pages, and a token for the API."""
+    if who is None:
+        return Client()
+    secret = create_token(Actor(who, "portal"), TokenDraft(name="walk")).secret
+    client = Client(headers={"Authorization": f"Bearer {secret}"})
+    client.force_login(who)
+    client.get("/api/v1/me/")  # a token's first use is noted
+    return client
+
+
+def visits(world):
+    for name, parameters in all_routes().items():
+        methods = dict(WALKED.get(name, {}))
+        query = methods.pop("?", "")
+        for method, rule in methods.items():
+            audience, body = rule if isinstance(rule, tuple) else (rule, {})
+            yield name, method, f"{url_for(name, parameters, world)}?{query}", audience, body
+
+
+def refusal_for(role, name, url):
+    if role == "anonymous":
+        return 401 if name.startswith("api:") else 302
+    is_oils = "/tenants/oil/" in url or name.removeprefix("api:") in ("request", "decision")
+    is_alices = name in ("api:operation", "api:token", "token-revoke", "tenant-scan")
+    return 404 if (is_oils and role not in INSIDERS) or (is_alices and role != "auditor") else 403
+
+
+def faults_of(role, name, response):
+    if "<script>alert" in response.text and "html" in response.get("Content-Type", ""):
+        yield "has someone's text as markup"
+    words = re.sub(r"allot_[-\w]+", "", response.text)  # a random secret may spell anything
+    if role == "outsider" and name != "api:schema" and re.search(r"\boil\b", words):
+        yield "tells of oil"
+    if "<html" in response.text and "eu-west" not in response.text:
+        yield "does not name the cluster"
+    if "default-src 'self'" not in response["Content-Security-Policy"]:
+        yield "has no content security policy"
+
+
+@pytest.mark.parametrize("role", sorted(ANYONE))
+def test_each_role_reaches_what_it_may_and_nothing_else(request, world, role):
+    client, faults = client_of(None if role == "anonymous" else request.getfixturevalue(role)), []
+    cookies = client.cookies.output(header="", attrs=[], sep=";")
+    for name, method, url, audience, body in visits(world):
+        with rehearsal() as queries:
+            if name.startswith("api:"):
+                response = client.generic(method, url, json.dumps(body) if body else "")
+            else:
+                client.cookies.load(cookies)  # after logging out
+                response = client.post(url, body) if method == "POST" else client.get(url)
+        status, found = response.status_code, list(faults_of(role, name, response))
+        if role in audience:
+            to_login = name != "logout" and response.get("Location", "").startswith("/login/")
+            # 409: the world has an open request and an offboarding, and its plan and team are in use.
+            found += [f"gave {status}"] if to_login or (status >= 400 and status != 409) else []
+        else:
+            found += [f"gave {status}"] if status != refusal_for(role, name, url) else []
+            found += ["wrote" for each in queries if each.startswith(("INSERT", "UPDATE", "DELETE"))]
+        faults += [f"{method} {url} {fault}" for fault in found]
+    assert faults == []
+
+
+def test_a_page_takes_only_its_own_methods_and_no_post_without_a_csrf_token(world, admin, pages):
+    browser, strict, routes = pages(admin), Client(enforce_csrf_checks=True), all_routes()
+    strict.force_login(admin)
+    for name in (name for name in WALKED if not name.startswith("api:")):
+        url = url_for(name, routes[name], world)
+        assert "That form has expired" in strict.post(url).text, url
+        for method in {"GET", "POST"} - ROUTES[name].keys():
+            assert browser.generic(method, url).status_code == 405, url
+
+
+def test_no_read_makes_more_queries_when_there_is_more_to_show(world, populate, admin, owner):
+    clients = {"admin": client_of(admin), "owner": client_of(owner)}
+
+    def counts():
+        found = {}
+        for _, method, url, audience, _ in visits(world):
+            # An owner's view differs from an admin's only on the pages that list what they may see.
+            for role in ("admin", "owner") if "oil" not in url else ("admin",):
+                if method == "GET" and role in audience:
+                    with rehearsal() as queries:
+                        clients[role].get(url)
+                    found[role, url] = len(queries)
+        return found
+
+    before = counts()
+    oil = Namespace.objects.get().tenant
+    for number in range(3):
+        populate(f"more-{number}", owner, plan="small", owners=[{"kind": "Team", "name": "crew"}])
+        Namespace.objects.create(tenant=oil, name=f"oil-{number}", uid=number, created_at=timezone.now())
+        create_namespace(Actor(owner, "portal"), oil, NewNamespace(name=f"oil-new-{number}"))
+    assert counts() == before

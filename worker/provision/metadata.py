@@ -1,0 +1,56 @@
+"""Brings the labels and annotations on a tenant's existing objects up to date."""
+
+from functools import partial
+
+from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, restamp
+from enforcement.policy.tenant import Tenant
+from tenants.cluster.client import cluster
+from tenants.cluster.resources import NAMESPACES, Resource
+from tenants.labels import DECORATED, Object, annotations_of, is_terminating, name_of, tenant_of
+from tenants.runtime.queue import locked
+from worker.desired.metadata import DECORATED_KINDS, decorations, fingerprint
+from worker.provision.reports import decoration_of
+from worker.provision.writer import Writer, converge, read_tenant
+
+
+def patch_metadata(resource: Resource, obj: Object, changes: MetadataPatch) -> None:
+    metadata = obj["metadata"]
+    patch = {"metadata": changes | {"resourceVersion": metadata["resourceVersion"]}}
+    cluster().merge(resource, name_of(obj), patch, metadata.get("namespace", ""))
+
+
+def _restamp_all(namespace: str, wanted: dict[Resource, Wanted], writer: Writer) -> None:
+    for resource, metadata in wanted.items():
+        for page in cluster().pages(resource, namespace, metadata_only=True):
+            for obj in page["items"]:
+                if changes := restamp(obj, metadata):
+                    writer.attempt(
+                        f"{resource.kind} {name_of(obj)}", partial(patch_metadata, resource, obj, changes)
+                    )
+
+
+def _one_pass(name: str, writer: Writer) -> Tenant | None:
+    namespace = cluster().get(NAMESPACES, name)
+    if namespace is None or is_terminating(namespace) or not (tenant_name := tenant_of(namespace)):
+        return None
+    tenant = read_tenant(tenant_name)
+    if tenant is None or tenant.error:
+        return None
+    wanted = decorations(tenant.spec, name)
+    _restamp_all(name, wanted, writer)
+    if writer.succeeded and annotations_of(namespace).get(DECORATED) != fingerprint(wanted):
+        done: MetadataPatch = {"annotations": {DECORATED: fingerprint(wanted)}}
+        writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, done))
+    return tenant
+
+
+def decorate(namespace: str) -> None:
+    with locked(f"decoration:{namespace}"):
+        converge(decoration_of(namespace), partial(_one_pass, namespace))
+
+
+def undecorate(namespace: str) -> None:
+    """For a namespace that leaves its tenant."""
+    writer = Writer()
+    _restamp_all(namespace, dict.fromkeys(DECORATED_KINDS, NONE), writer)
+    writer.raise_problems()

@@ -1,0 +1,1 @@
+"""Commands that an admin runs against a cluster. They need no database."""

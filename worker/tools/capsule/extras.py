@@ -1,0 +1,78 @@
+"""Capsule's other kinds: pools, replicated resources, and whatever a later release adds."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic import ValidationError
+
+from tenants.capsule.findings import Findings
+from tenants.labels import CAPSULE_TENANT, Object, labels_of, name_of
+from tenants.spec.common import LabelSelector
+from tenants.spec.tenant import TenantSpec
+from worker.tools.capsule.marks import owning_tenants
+from worker.tools.capsule.snapshot import Found
+
+# Read elsewhere, or only Capsule's notes about other objects.
+_NO_EXTRA = ("Tenant", "TenantOwner", "CapsuleConfiguration", "RuleStatus", "QuantityLedger")
+_ONLY_GRANTS = ("ProxySetting", "GlobalProxySettings")
+_REPLICATES = (
+    "Allotment replicates nothing, and Capsule's copies may go with it. Put NetworkPolicies and LimitRanges "
+    "in the tenant's spec, and deliver the rest with another tool"
+)
+_POOLS = (
+    "its quota goes with Capsule. Put the limits in the tenant's resourceQuotas and namespaceOptions.caps"
+)
+_REASONS = {
+    "TenantResource": _REPLICATES,
+    "GlobalTenantResource": _REPLICATES,
+    "ResourcePool": _POOLS,
+    "ResourcePoolClaim": _POOLS,
+    "GlobalResourceQuota": _POOLS,
+}
+
+
+def selects(selector: Object | None, labels: dict[str, str]) -> bool:
+    """One that we cannot read may select anything."""
+    try:
+        return LabelSelector.model_validate(selector or {}).selects(labels)
+    except ValidationError:
+        return True
+
+
+def _reaches(extra: Object, tenant: Object, namespaces: Sequence[Object], newborn: dict[str, str]) -> bool:
+    if place := extra["metadata"].get("namespace"):
+        return place in map(name_of, namespaces)
+    spec = extra.get("spec") or {}
+    if "tenantSelector" in spec:
+        return selects(spec["tenantSelector"], labels_of(tenant))
+    selectors = spec.get("selectors") or spec.get("namespaceSelectors")
+    # With no selector that we know, it may reach anyone.
+    return not selectors or any(
+        selects(each, labels) for each in selectors for labels in (newborn, *map(labels_of, namespaces))
+    )
+
+
+def check_extras(
+    found: Iterable[Found],
+    tenant: Object,
+    spec: TenantSpec | None,
+    namespaces: Sequence[Object],
+    findings: Findings,
+) -> None:
+    # A pool also binds the namespaces that the tenant has yet to make, which would have these labels.
+    newborn = (spec or TenantSpec()).namespace_options.additional_metadata.labels | {
+        CAPSULE_TENANT: name_of(tenant)
+    }
+    for resource, extra in found:
+        # What a Tenant owns is made from its spec, which is judged by itself.
+        if (
+            resource.kind in _NO_EXTRA
+            or owning_tenants(extra)
+            or not _reaches(extra, tenant, namespaces, newborn)
+        ):
+            continue
+        name = "/".join(filter(None, (extra["metadata"].get("namespace"), name_of(extra))))
+        if resource.kind in _ONLY_GRANTS:
+            findings.warn(f"{resource.kind} {name}", "left out: grant cluster-wide reads with a ClusterRole")
+        else:
+            reason = _REASONS.get(resource.kind, "Allotment has nothing with the same meaning")
+            findings.lose(f"{resource.kind} {name}", reason)

@@ -1,0 +1,36 @@
+"""Capsule's webhooks put its ownerReference back on a namespace, and refuse its removal."""
+
+from collections.abc import Iterable, Sequence
+
+from tenants.labels import CAPSULE_GROUP, Object
+from worker.tools.capsule.extras import selects
+from worker.tools.capsule.marks import in_domain
+from worker.tools.capsule.snapshot import Found
+
+
+def _fights(webhook: Object, namespaces: Sequence[dict[str, str]]) -> bool:
+    groups = {group for rule in webhook.get("rules") or () for group in rule.get("apiGroups", ())}
+    return (
+        in_domain(webhook["name"])
+        and bool(groups - {CAPSULE_GROUP})
+        and any(selects(webhook.get("namespaceSelector"), labels) for labels in namespaces)
+    )
+
+
+def fighting(registrations: Iterable[Found], namespaces: Sequence[dict[str, str]]) -> list[Found]:
+    """The configurations that would see a namespace with any of these sets of labels."""
+    return [
+        (resource, registration)
+        for resource, registration in registrations
+        if any(_fights(each, namespaces) for each in registration.get("webhooks") or ())
+    ]
+
+
+def controller_namespace(registrations: Iterable[Found]) -> str:
+    services = (
+        each["clientConfig"].get("service")
+        for _, registration in registrations
+        for each in registration["webhooks"]
+        if in_domain(each["name"])
+    )
+    return next((str(each["namespace"]) for each in services if each), "capsule-system")

@@ -1,0 +1,72 @@
+"""The cluster as one of a tenant's owners meets it. Nothing here is ever stored."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from enforcement.admission.request import Caller
+from enforcement.policy.tenant import Principal, Tenant
+from tenants.cluster.client import Cluster
+from tenants.cluster.resources import IDENTITY_REVIEWS, OWN_ACCESS_REVIEWS, Resource
+from tenants.labels import Object, name_of
+
+# Kubernetes impersonates no group without a user.
+_ANY_MEMBER = "allotment:check-isolation"
+_REVIEWS_AT_ONCE = 8
+
+
+class CannotCheckError(Exception):
+    pass
+
+
+class Deed(NamedTuple):
+    verb: str
+    resource: Resource
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        place = f" in {self.namespace}" if self.namespace else ""
+        return f"{self.verb} {self.resource.qualified} {self.name}".rstrip() + place
+
+
+class Owner:
+    def __init__(self, cluster: Cluster, tenant: Tenant, wanted: str = "") -> None:
+        """The caller, if they own the tenant. Otherwise it impersonates the wanted or first owner."""
+        self._cluster = cluster
+        self._headers: dict[str, str] = {}
+        me = cluster.create(IDENTITY_REVIEWS, {"metadata": {}})["status"]["userInfo"]
+        self.name: str = me["username"]
+        self.principals: frozenset[Principal] = Caller(self.name, tuple(me.get("groups") or ())).principals
+        if tenant.is_owned_by(self.principals) and wanted in ("", self.name):
+            return
+        owners = [each.principal for each in tenant.spec.owners if wanted in ("", each.name)]
+        if not owners:
+            raise CannotCheckError(f"tenant {tenant.name} has no owner {wanted}".rstrip())
+        kind, self.name = owners[0]
+        self.principals = frozenset(owners[:1])
+        self._headers = {"Impersonate-User": _ANY_MEMBER, f"Impersonate-{kind}": self.name}
+
+    def _post(self, resource: Resource, namespace: str, body: Object, **query: str) -> Object:
+        typed = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
+        return self._cluster.request("POST", resource.path(namespace), typed, self._headers, **query)
+
+    def _may(self, deed: Deed) -> bool:
+        asked = {"verb": deed.verb, "group": deed.resource.group, "resource": deed.resource.plural}
+        spec = {"resourceAttributes": asked | {"namespace": deed.namespace, "name": deed.name}}
+        return bool(self._post(OWN_ACCESS_REVIEWS, "", {"spec": spec})["status"]["allowed"])
+
+    def allowed_among(self, deeds: Sequence[Deed]) -> list[Deed]:
+        with ThreadPoolExecutor(_REVIEWS_AT_ONCE) as pool:
+            return [deed for deed, may in zip(deeds, pool.map(self._may, deeds), strict=True) if may]
+
+    def items(self, resource: Resource, namespace: str) -> list[Object]:
+        return self._cluster.request("GET", resource.path(namespace), None, self._headers)["items"] or []
+
+    def rehearse_create(self, resource: Resource, namespace: str, body: Object) -> Object:
+        metadata = {"metadata": {"generateName": "isolation-check-"}}
+        return self._post(resource, namespace, metadata | body, dryRun="All")
+
+    def rehearse_delete(self, resource: Resource, obj: Object) -> None:
+        path = resource.path(obj["metadata"]["namespace"], name_of(obj))
+        self._cluster.request("DELETE", path, None, self._headers, dryRun="All")

@@ -1,0 +1,99 @@
+"""What the checks need to know of the cluster, and a pod that the tenant may run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from enforcement.policy.tenant import Tenant, parse_tenant
+from tenants.cluster.client import Cluster
+from tenants.cluster.errors import RefusedError
+from tenants.cluster.resources import PODS, TENANTS, Resource
+from tenants.labels import Object
+from worker.tools.isolation.owner import CannotCheckError, Owner
+
+_MOST_NEIGHBOURS = 3
+
+
+@dataclass(frozen=True)
+class Site:
+    owner: Owner
+    namespaces: Sequence[str]
+    foreign: Sequence[str]
+    """Namespaces that the owner should have no part in."""
+    cluster_kinds: Sequence[Resource]
+    namespaced_kinds: Sequence[Resource]
+    pod: Object
+    """The spec of a pod that is admitted in each of the namespaces."""
+
+
+def _served_kinds(cluster: Cluster) -> Iterator[tuple[Resource, bool]]:
+    groups = cluster.request("GET", "/apis")["groups"]
+    for version in ("v1", *(each["preferredVersion"]["groupVersion"] for each in groups)):
+        for kind in cluster.request("GET", f"/apis/{version}" if "/" in version else "/api/v1")["resources"]:
+            if "/" not in kind["name"]:
+                yield Resource(version, kind["name"], kind["kind"]), kind["namespaced"]
+
+
+def _neighbours(cluster: Cluster, owner: Owner) -> list[str]:
+    """One namespace each of a few tenants that do not name the owner."""
+    try:
+        tenants = [parse_tenant(each) for each in cluster.items(TENANTS)]
+    except RefusedError:  # an owner sees only their own
+        return []
+    return [
+        each.status["namespaces"][0]
+        for each in tenants
+        if each.status.get("namespaces")
+        and owner.principals.isdisjoint(subject.principal for subject in each.spec.subjects())
+    ][:_MOST_NEIGHBOURS]
+
+
+def _compliant_pod(tenant: Tenant, image: str) -> Object:
+    """As in the benchmarks, it sets no seccomp profile and drops nothing, unless the tenant needs that."""
+    spec = tenant.spec
+    registries = (spec.container_registries.allowed if spec.container_registries else []) or [
+        "registry.k8s.io"
+    ]
+    security: Object = {"runAsNonRoot": True, "allowPrivilegeEscalation": False}
+    if spec.pod_security.level == "restricted":
+        security |= {"capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}}
+    amounts = {"cpu": "100m", "memory": "64Mi", "ephemeral-storage": "64Mi"}
+    policies = spec.image_pull_policies or ["Always"]
+    container = {
+        "name": "probe",
+        "image": image or f"{registries[0].rstrip('/')}/pause:3",
+        "imagePullPolicy": "Always" if "Always" in policies else policies[0],
+        "resources": {"requests": amounts, "limits": amounts},
+        "securityContext": security,
+    }
+    return {"containers": [container]}
+
+
+def find_site(
+    cluster: Cluster, name: str, *, owner: str, image: str, namespaces: Sequence[str], foreign: Sequence[str]
+) -> Site:
+    obj = cluster.get(TENANTS, name)
+    if obj is None:
+        raise CannotCheckError(f"there is no tenant {name}")
+    tenant = parse_tenant(obj)
+    own = tenant.status.get("namespaces") or []
+    if not own:
+        raise CannotCheckError(f"tenant {name} has no namespace to try things in")
+    if strange := [each for each in namespaces if each not in own]:
+        raise CannotCheckError(f"tenant {name} has no namespace {strange[0]}")
+    acting, pod = Owner(cluster, tenant, owner), _compliant_pod(tenant, image)
+    for namespace in namespaces or own:
+        try:
+            acting.rehearse_create(PODS, namespace, {"spec": pod})
+        except RefusedError as refusal:
+            raise CannotCheckError(
+                f"even a compliant pod is refused in {namespace}, so refusals prove nothing: {refusal}"
+            ) from None
+    kinds = list(_served_kinds(cluster))
+    return Site(
+        owner=acting,
+        namespaces=namespaces or own,
+        foreign=[*(foreign or _neighbours(cluster, acting)), "kube-system"],
+        cluster_kinds=[kind for kind, namespaced in kinds if not namespaced],
+        namespaced_kinds=[kind for kind, namespaced in kinds if namespaced],
+        pod=pod,
+    )

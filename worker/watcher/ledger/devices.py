@@ -1,0 +1,81 @@
+"""The feed of ResourceClaims, whose usage also depends on their DeviceClass and on their pod."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from enforcement.ledger.client import Folder
+from enforcement.ledger.writer import Sighting
+from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
+from enforcement.quota.pods import Amounts
+from enforcement.quota.usage import usage_of
+from tenants.cluster.errors import ClusterError
+from tenants.cluster.reflector import version_of
+from tenants.cluster.resources import Resource
+from tenants.labels import Object, name_of
+from worker.watcher.ledger.reflectors import Books, NamespaceFeed, ObjectFeed
+
+_CLASSES_SECONDS = 5
+_MOST_REREADS = 20
+
+
+class DeviceClaimFeed(ObjectFeed):
+    def __init__(self, books: Books, resource: Resource, namespaces: NamespaceFeed) -> None:
+        super().__init__(books, resource, namespaces)
+        self._extended_resources: dict[str, str] | None = None
+        self._classes_due = 0.0
+        self._unconfirmed: set[tuple[Folder, str]] = set()
+        self._rereads: dict[tuple[Folder, str], int] = {}
+
+    def catch_up(self) -> None:
+        if not self.synced.is_set():
+            return
+        with suppress(ClusterError):  # one kind's trouble must not hold up the others
+            if time.monotonic() >= self._classes_due:
+                self._locked(self._read_classes)
+            # The scheduler names the claim in its pod just after the claim's last event.
+            self._rereads = {key: self._rereads.get(key, 0) + 1 for key in self._unconfirmed.copy()}
+            for key, count in self._rereads.items():
+                if count <= _MOST_REREADS:
+                    self.reread(*key)
+                else:
+                    self._unconfirmed.discard(key)
+
+    def _read_classes(self) -> None:
+        self._classes_due = time.monotonic() + _CLASSES_SECONDS
+        found = extended_resources(self.cluster, self.resource.api_version)
+        if self._extended_resources not in (None, found):
+            for tenant in self.books.tenants.all():
+                if self.name in tenant.limits.resources:
+                    self.books.keeper.unmark(tenant.name, self.name)
+        self._extended_resources = found
+
+    def _apply(self, obj: Object, *, deleted: bool) -> None:
+        if not deleted and self.books.is_limited(self.folder_of(obj)):
+            self._read_classes()  # its class may be as new as it is
+        super()._apply(obj, deleted=deleted)
+
+    def _replace(self, objects: Iterable[Object], covers: Callable[[Folder], bool]) -> None:
+        self._read_classes()
+        super()._replace(objects, covers)
+
+    def _paid_for(self, folder: Folder, claim: Object) -> Amounts:
+        """An owner can write anything in a claim's metadata, so only the two statuses are believed."""
+        owner, users = alleged_pod(claim), (claim.get("status") or {}).get("reservedFor") or ()
+        if owner is None or [each["uid"] for each in users] != [owner["uid"]]:
+            return {}
+        pod = read_pod(self.cluster, claim)
+        if pod is None:
+            return {}
+        named = (pod.get("status") or {}).get("extendedResourceClaimStatus")
+        if named is None:
+            self._unconfirmed.add((folder, name_of(claim)))
+        return paid_by(pod, time.time()) if named and named["resourceClaimName"] == name_of(claim) else {}
+
+    def _sight(self, folder: Folder, obj: Object, *, deleted: bool = False) -> Sighting:
+        self._unconfirmed.discard((folder, name_of(obj)))
+        if deleted:
+            return super()._sight(folder, obj, deleted=True)
+        facts = DeviceFacts(self._extended_resources or {}, self._paid_for(folder, obj))
+        usage = usage_of(self.name, obj, time.time(), facts)
+        return Sighting(folder, name_of(obj), obj["metadata"]["uid"], version_of(obj), usage)
