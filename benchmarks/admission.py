@@ -42,13 +42,13 @@ def _tenants_namespace(stage: Stage, spec: Object) -> str:
     return fleet.namespaces_of(name, 1)[0]
 
 
-def _rehearse(stage: Stage, namespace: str, pod: Object) -> Object:
+def _dry_run(stage: Stage, namespace: str, pod: Object) -> Object:
     return dict(stage.admin.request("POST", PODS.path(namespace), pod, dryRun="All"))
 
 
 def _check_rules_hold(stage: Stage, namespace: str) -> None:
     for reason, changes in _OFFENCES.items():
-        eventually_refused(reason, partial(_rehearse, stage, namespace, fleet.pod(**changes)))
+        eventually_refused(reason, partial(_dry_run, stage, namespace, fleet.pod(**changes)))
 
 
 def _creators(
@@ -132,7 +132,7 @@ def reviews(stage: Stage) -> Iterator[Figure]:
         "namespace": namespace,
         "operation": "CREATE",
         "userInfo": {"username": "system:serviceaccount:kube-system:replicaset-controller"},
-        "object": _rehearse(stage, namespace, fleet.pod()),
+        "object": _dry_run(stage, namespace, fleet.pod()),
     }
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": asked}
     with running_opa(stage) as opa:

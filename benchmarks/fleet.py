@@ -22,7 +22,7 @@ OWNED: Object = {"owners": [{"kind": "User", "name": f"{OWNER}@example.com"}]}
 PLAN = "fleet"
 USUAL_TENANTS, NAMESPACES_EACH, PODS_EACH = 20, 10, 10
 PATIENCE_SECONDS = 1200
-_STAMPED: Object = {
+_MANAGED: Object = {
     "limitRanges": {"items": [{"limits": [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]}]},
     "networkPolicies": {"items": [{"ingress": [{"from": [{"podSelector": {}}]}]}]},
 }
@@ -45,7 +45,7 @@ def pod(**changes: object) -> Object:
 
 
 def save_plan(stage: Stage, pods: int) -> None:
-    spec = RULES | _STAMPED | {"resourceQuotas": {"items": [{"hard": HARD | {"pods": str(pods)}}]}}
+    spec = RULES | _MANAGED | {"resourceQuotas": {"items": [{"hard": HARD | {"pods": str(pods)}}]}}
     stage.platform.api("PUT", f"plans/{PLAN}/", json={"name": PLAN, "spec": spec}).raise_for_status()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.wire import Line, flood, request
 from tenants.cluster.resources import VALIDATING_WEBHOOKS
-from tenants.labels import REGISTRATION, Object
+from tenants.labels import WEBHOOK_CONFIGURATION, Object
 from tenants.runtime.connections import connect
 from tenants.runtime.queue import Lane
 from tests.support.platform import Platform
@@ -36,7 +36,7 @@ class Stage:
         self.redis = connect(sandbox["redis"], 30)
         self._queue = connect(sandbox["settings"]["ALLOTMENT_REDIS_URL"], 30)
         self.token = self.token_of("cluster-admin")
-        entries = self.admin.get(VALIDATING_WEBHOOKS, REGISTRATION)["webhooks"]
+        entries = self.admin.get(VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION)["webhooks"]
         self.trust = ssl.create_default_context(cafile=sandbox.folder / "pki" / "ca.crt")
         self.trust.load_verify_locations(
             cadata=base64.b64decode(entries[0]["clientConfig"]["caBundle"]).decode()

@@ -15,10 +15,10 @@ MANAGER = "allotment"
 # On namespaces. The costly webhook registrations select by the first two.
 CORDONED = f"{GROUP}/cordoned"
 COUNTS_PREFIX = f"{GROUP}/counts-"
-STAMPED_KEYS = f"{GROUP}/stamped-keys"
+MANAGED_KEYS = f"{GROUP}/stamped-keys"
 OVERWRITTEN = f"{GROUP}/overwritten"
 REQUESTED_BY = f"{GROUP}/requested-by"
-DECORATED = f"{GROUP}/decorated"
+METADATA_HASH = f"{GROUP}/decorated"
 
 # Other projects' keys.
 CAPSULE_GROUP = "capsule.clastix.io"
@@ -32,7 +32,7 @@ LEGACY_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 REVISION = f"{GROUP}/revision"
 
 # Names of stamped objects start with one of these, and nobody else's may.
-STAMPED_NAME_PREFIXES = ("allotment.", "allotment:")
+MANAGED_NAME_PREFIXES = ("allotment.", "allotment:")
 
 # In our own namespace.
 CERTIFICATE_SECRET = "allotment-webhook-tls"
@@ -40,7 +40,7 @@ WATCHER_LEASE = "allotment-watcher"
 DATABASE_MARKER = "allotment-database"
 
 # The name of both webhook registrations.
-REGISTRATION = "allotment"
+WEBHOOK_CONFIGURATION = "allotment"
 # Their paths start with a secret, in hexadecimal.
 PATH_SECRET_DIGITS = 32
 PATH_SECRET_PATTERN = f"/[0-9a-f]{{{PATH_SECRET_DIGITS}}}"
@@ -78,9 +78,9 @@ def is_terminating(obj: Object) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 
 
-def is_stamped(obj: Object) -> bool:
+def is_managed(obj: Object) -> bool:
     return labels_of(obj).get(MANAGED_BY) == MANAGER
 
 
-def stamp(tenant: str) -> dict[str, str]:
+def managed_labels(tenant: str) -> dict[str, str]:
     return {TENANT: tenant, MANAGED_BY: MANAGER}

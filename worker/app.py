@@ -12,20 +12,20 @@ from redis import RedisError
 
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError, ConflictError
-from tenants.database.completeness import require_whole_database
+from tenants.database.completeness import require_complete_database
 from tenants.runtime.monitoring import Address
 from tenants.runtime.queue import BusyError, Lane, Task, broker_settings, enqueue, mark_started
-from worker.heartbeat import start_pulse
+from worker.heartbeat import start_heartbeat
 from worker.install.certificate import ensure_certificate
 from worker.monitoring import TASKS, monitor_worker
 from worker.notices import deliver_notices
 from worker.operations.run import run_operation
 from worker.provision.access import provision_access
-from worker.provision.metadata import decorate
+from worker.provision.metadata import sync_metadata
 from worker.provision.namespace import provision_namespace, provision_quotas, recount_quotas
 from worker.provision.status import write_status
 from worker.provision.volumes import provision_volume
-from worker.sync.marker import vouch_for_database
+from worker.sync.marker import verify_database
 from worker.sync.mirror import mirror, mirror_status
 from worker.sync.publish import publish
 from worker.sync.refusals import collect_refusals
@@ -42,7 +42,7 @@ _TASKS: dict[Task, Callable[[str], None]] = {
     Task.PROVISION_NAMESPACE: provision_namespace,
     Task.PROVISION_QUOTAS: provision_quotas,
     Task.PROVISION_ACCESS: provision_access,
-    Task.DECORATE: decorate,
+    Task.SYNC_METADATA: sync_metadata,
     Task.LABEL_VOLUME: provision_volume,
     Task.RECOUNT_QUOTAS: recount_quotas,
     Task.WRITE_STATUS: write_status,
@@ -87,9 +87,9 @@ def _register(task: Task, step: Callable[[str], None]) -> None:
             mark_started(task, subject, Lane(lane))
             close_old_connections()  # a task that uses the database then checks its connection first
             if task in _USE_THE_DATABASE:
-                require_whole_database()
+                require_complete_database()
             if task in _OBEY_THE_DATABASE:
-                vouch_for_database()
+                verify_database()
             step(subject)
             outcome = "done"
         except (BusyError, ConflictError):
@@ -115,7 +115,7 @@ def _keep_our_logging(**_: object) -> None:
 
 @worker_ready.connect
 def _show_signs_of_life(**_: object) -> None:
-    start_pulse()
+    start_heartbeat()
 
 
 def run_worker(processes: int, monitoring: Address | None) -> None:

@@ -33,5 +33,5 @@ def _beat_forever() -> None:
         time.sleep(heartbeats.INTERVAL_SECONDS)
 
 
-def start_pulse() -> None:
-    threading.Thread(target=_beat_forever, name="pulse", daemon=True).start()
+def start_heartbeat() -> None:
+    threading.Thread(target=_beat_forever, name="heartbeat", daemon=True).start()

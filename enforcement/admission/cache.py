@@ -10,7 +10,7 @@ from enforcement.cache.tenants import TenantCache
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
-from tenants.cluster.reflector import Follower
+from tenants.cluster.reflector import Reflector
 from tenants.cluster.resources import (
     ACCESS_REVIEWS,
     CLAIMS,
@@ -30,14 +30,14 @@ def _tenant_name(namespace: Object) -> str:
     return sys.intern(tenant_of(namespace) or "")
 
 
-class View:
+class AdmissionCache:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.facts = ClusterFacts(cluster)
         self.tenants = TenantCache(cluster)
         self._namespaces = Cache(cluster, NAMESPACES, _tenant_name, metadata_only=True)
         self.bindings = [BindingCache(cluster, each) for each in (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)]
-        self._caches: list[Follower] = [self.tenants, self._namespaces, *self.bindings]
+        self._caches: list[Reflector] = [self.tenants, self._namespaces, *self.bindings]
         self._is_synced = False
 
     def start(self) -> None:

@@ -1,12 +1,12 @@
 """Checks on who writes, whatever is written: the cordon, and the objects that we stamp."""
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Caller, Request
 from enforcement.policy.counted_kinds import PLUMBING
 from enforcement.policy.tenant import Tenant
-from tenants.cluster.resources import STAMPED
+from tenants.cluster.resources import MANAGED_KINDS
 from tenants.config import config
-from tenants.labels import STAMPED_NAME_PREFIXES, is_stamped, name_of
+from tenants.labels import MANAGED_NAME_PREFIXES, is_managed, name_of
 from tenants.spec.people import service_account_of
 
 EVENTS = ("events", "events.events.k8s.io")
@@ -14,7 +14,7 @@ CONTROL_PLANE_USERS = ("system:kube-controller-manager", "system:kube-scheduler"
 CONTROL_PLANE_PREFIXES = ("system:node:", "system:serviceaccount:kube-system:")
 
 _EVERYONE = {("Group", "system:authenticated"), ("Group", "system:serviceaccounts")}
-_STAMPED_KINDS = {each.qualified: each.kind for each in STAMPED}
+_MANAGED_KINDS = {each.qualified: each.kind for each in MANAGED_KINDS}
 
 
 def cordon_message(tenant: str) -> str:
@@ -25,7 +25,7 @@ def _is_named_in(tenant: Tenant, caller: Caller) -> bool:
     return not (caller.principals - _EVERYONE).isdisjoint(each.principal for each in tenant.spec.subjects())
 
 
-def cordon_violation(tenant: Tenant, request: Request, view: View) -> str | None:
+def cordon_violation(tenant: Tenant, request: Request, cache: AdmissionCache) -> str | None:
     """The tenant's people and service accounts are frozen, and their guests. Controllers carry on."""
     if not tenant.spec.cordoned:
         return None
@@ -36,27 +36,27 @@ def cordon_violation(tenant: Tenant, request: Request, view: View) -> str | None
     # A running workload would crash or go dark without these.
     if account and (request.resource in PLUMBING + EVENTS or request.subresource == "status"):
         return None
-    home = view.tenant_of(account[0]) if account else None
+    home = cache.tenant_of(account[0]) if account else None
     is_theirs = home == tenant.name or username in config().deployers or _is_named_in(tenant, request.caller)
     # Some controllers are Users, such as EKS's node manager. No owner can give a right in every namespace.
-    if not is_theirs and (home == "" or view.may_everywhere(request)):
+    if not is_theirs and (home == "" or cache.may_everywhere(request)):
         return None
     return cordon_message(tenant.name)
 
 
-def stamp_violation(tenant: Tenant, request: Request) -> str | None:
-    kind = _STAMPED_KINDS.get(request.resource)
+def managed_object_violation(tenant: Tenant, request: Request) -> str | None:
+    kind = _MANAGED_KINDS.get(request.resource)
     if kind is None or request.subresource:
         return None
-    if request.old is not None and is_stamped(request.old):
+    if request.old is not None and is_managed(request.old):
         where = config().tenant_url(tenant.name)
         return f"{kind} {name_of(request.old)} is managed by Allotment. An admin can change it at {where}"
-    if request.obj is not None and is_stamped(request.obj):
+    if request.obj is not None and is_managed(request.obj):
         return "the label app.kubernetes.io/managed-by=allotment is reserved"
     if (
         request.obj is not None
         and request.old is None
-        and name_of(request.obj).startswith(STAMPED_NAME_PREFIXES)
+        and name_of(request.obj).startswith(MANAGED_NAME_PREFIXES)
     ):
-        return f"names that start with {' or '.join(map(repr, STAMPED_NAME_PREFIXES))} are reserved"
+        return f"names that start with {' or '.join(map(repr, MANAGED_NAME_PREFIXES))} are reserved"
     return None

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 
 from redis import RedisError
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, UnsureError, refuse_all
 from enforcement.ledger.host_index import HostIndex, NotIndexedError
 from enforcement.policy.hosts.claims import claims_of
-from enforcement.policy.hosts.conflicts import Rivals
+from enforcement.policy.hosts.conflicts import HostConflicts
 from enforcement.policy.tenant import Tenant
 
 # Above the 2,064 that the Gateway API lets an HTTPRoute have. Redis serves nobody else during a script.
@@ -19,9 +19,9 @@ MOST_CLAIMS = 2500
 _MOST_TRIES = 20
 
 
-class HostGate:
-    def __init__(self, view: View, index: HostIndex) -> None:
-        self._view = view
+class HostAdmission:
+    def __init__(self, cache: AdmissionCache, index: HostIndex) -> None:
+        self._cache = cache
         self._index = index
 
     def admit(
@@ -31,8 +31,8 @@ class HostGate:
         assert request.obj is not None
         claims = claims_of(request.resource, request.obj)
         added = claims if request.old is None else claims - claims_of(request.resource, request.old)
-        rivals = Rivals(tenant.name, tenant.spec.ingress_options, self._view.tenant_of)
-        keys = rivals.keys(added)
+        conflicts = HostConflicts(tenant.name, tenant.spec.ingress_options, self._cache.tenant_of)
+        keys = conflicts.keys(added)
         if added and max(len(claims), len(keys)) > MOST_CLAIMS:
             message = f"one object may have at most {MOST_CLAIMS} hosts, parent domains and paths"
             refuse_all(tenant.name, [message], "hostOwnership")
@@ -41,7 +41,7 @@ class HostGate:
         try:
             holders = self._index.holders(keys)
             for _ in range(_MOST_TRIES):
-                allowed = judge(rivals.of(added, holders))
+                allowed = judge(conflicts.of(added, holders))
                 if request.dry_run:
                     return allowed
                 if not (newer := self._index.reserve(request.resource, request.obj, claims, holders)):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import partial
 
-from enforcement.admission.cache import View
-from enforcement.admission.guards import cordon_violation, stamp_violation
-from enforcement.admission.hosts import HostGate
-from enforcement.admission.quota import QuotaGate
+from enforcement.admission.cache import AdmissionCache
+from enforcement.admission.guards import cordon_violation, managed_object_violation
+from enforcement.admission.hosts import HostAdmission
+from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, RefusalError, StaleTenantError, refusal
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
@@ -35,8 +35,8 @@ def _patch(before: Object, after: Object) -> list[Object]:
 
 
 class ObjectAdmission:
-    def __init__(self, view: View, quota: QuotaGate, hosts: HostGate) -> None:
-        self._view = view
+    def __init__(self, cache: AdmissionCache, quota: QuotaAdmission, hosts: HostAdmission) -> None:
+        self._cache = cache
         self._quota = quota
         self._hosts = hosts
 
@@ -61,15 +61,15 @@ class ObjectAdmission:
         try:
             return self._validate(tenant, request)
         except StaleTenantError:
-            return self._validate(self._view.require(tenant.name, live=True), request)
+            return self._validate(self._cache.require(tenant.name, live=True), request)
 
     def _tenant_for(self, request: Request) -> Tenant | None:
         """None for a namespace that has just been released."""
-        name = self._view.tenant_name_for(request.namespace)
-        return self._view.require(name) if name else None
+        name = self._cache.tenant_name_for(request.namespace)
+        return self._cache.require(name) if name else None
 
     def _case(self, tenant: Tenant, request: Request, resource: str, obj: Object, old: Object | None) -> Case:
-        return Case(tenant.name, tenant.spec, self._view.facts, resource, request.namespace, obj, old)
+        return Case(tenant.name, tenant.spec, self._cache.facts, resource, request.namespace, obj, old)
 
     def _validate(self, tenant: Tenant, request: Request) -> Allowed:
         # Here too, or a request that the parallel call refuses would still be reserved. That call records it.
@@ -79,12 +79,12 @@ class ObjectAdmission:
             return self._hosts.admit(tenant, request, partial(self._judge, tenant, request))
         return self._judge(tenant, request, {})
 
-    def _judge(self, tenant: Tenant, request: Request, rivals: Mapping[str, str]) -> Allowed:
+    def _judge(self, tenant: Tenant, request: Request, conflicts: Mapping[str, str]) -> Allowed:
         resource = "bindings" if request.subresource == "binding" else request.resource
         violations: list[Violation] = []
         if request.obj is not None and tenant.engine.checks(resource):
             case = self._case(tenant, request, resource, request.obj, request.old)
-            case.rivals = rivals
+            case.conflicts = conflicts
             violations = tenant.engine.violations(case)
         if enforced := [each for each in violations if each.mode == "Enforce"]:
             raise refusal(tenant.name, enforced, f"See {config().tenant_url(tenant.name)}")
@@ -94,13 +94,13 @@ class ObjectAdmission:
         return Allowed(warnings, (), tenant.name, violations)
 
     def _guard_violation(self, tenant: Tenant, request: Request) -> Violation | None:
-        if message := cordon_violation(tenant, request, self._view):
+        if message := cordon_violation(tenant, request, self._cache):
             violation = Violation("cordoned", "cordoned", message)
-        elif message := stamp_violation(tenant, request):
+        elif message := managed_object_violation(tenant, request):
             violation = Violation("stampedObjects", message, message)
         else:
             return None
-        is_exempt = request.caller.username == config().service_account("worker") or self._view.is_operator(
+        is_exempt = request.caller.username == config().service_account("worker") or self._cache.is_operator(
             request.caller
         )
         return None if is_exempt else violation

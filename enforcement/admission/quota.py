@@ -76,7 +76,7 @@ def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
     return DeviceFacts(extended_resources(api, claim["apiVersion"]), paid_by(pod, now) if pod else {})
 
 
-class QuotaGate:
+class QuotaAdmission:
     def __init__(self, ledger: Ledger, exists: Callable[[str, str, str], bool] = lambda *_: False) -> None:
         self._ledger = ledger
         self._exists = exists
@@ -126,16 +126,16 @@ class QuotaGate:
         if not tenant.limits.resources:
             return
         try:
-            self._ledger.uncount(tenant.name)
+            self._ledger.request_recount(tenant.name)
         except RedisError:
             raise UnsureError(f"tenant {tenant.name}: {_UNSURE[Outcome.UNREACHABLE]}") from None
 
-    def confess(self) -> None:
+    def report_unreserved_writes(self) -> None:
         """Has each tenant counted again whose writes went unreserved. Raises RedisError."""
         for tenant in list(self._unreserved):
             self._unreserved.discard(tenant)
             try:
-                self._ledger.uncount(tenant)
+                self._ledger.request_recount(tenant)
             except RedisError:
                 self._unreserved.add(tenant)
                 raise
@@ -173,7 +173,7 @@ class QuotaGate:
         if probing and not self._probing.acquire(blocking=False):
             return Answer(Outcome.UNREACHABLE)
         try:
-            self.confess()
+            self.report_unreserved_writes()
             answer = self._ledger.reserve(tenant, write, limits, dry_run=dry_run)
         except RedisError as error:
             if self._reachable:

@@ -14,7 +14,7 @@ from redis import Redis, RedisError
 
 from enforcement.admission.namespaces.handler import as_requested
 from enforcement.admission.request import Request
-from enforcement.policy.templates import lasting_name
+from enforcement.policy.templates import stable_name
 from enforcement.policy.violation import Violation
 from tenants.spec.quota_keys import NAMESPACES
 
@@ -57,14 +57,14 @@ def _text(value: str) -> str:
     return value[:_LONGEST_TEXT].replace("\0", "")
 
 
-class FeedWriter:
+class RefusalRecorder:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._waiting: dict[Occurrence, Entry] = {}
         self._lock = threading.Lock()
 
     def record(self, request: Request, tenant: str, violations: Sequence[Violation]) -> None:
-        name = lasting_name((request.obj or request.old or {}).get("metadata", {}))
+        name = stable_name((request.obj or request.old or {}).get("metadata", {}))
         place = (tenant, request.namespace, _who(request), request.resource, name)
         with self._lock:
             for each in violations[:_MOST_PER_REQUEST]:

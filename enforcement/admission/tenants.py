@@ -1,6 +1,6 @@
 """Admission of Tenant objects that someone other than our worker writes."""
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, InvalidObjectError, RefusalError, refuse_all
 from tenants.config import config
@@ -43,7 +43,7 @@ def _with_directions(error: FieldError) -> FieldError:
     return error
 
 
-def validate_tenant(view: View, request: Request) -> Allowed:
+def validate_tenant(cache: AdmissionCache, request: Request) -> Allowed:
     obj, old = request.obj, request.old
     if old is not None:
         _check_source(obj, old)
@@ -51,7 +51,7 @@ def validate_tenant(view: View, request: Request) -> Allowed:
         assert old is not None
         prevented = bool((old.get("spec") or {}).get("preventDeletion"))
         name = name_of(old)
-        refuse_all(name, deletion_obstacles(prevented=prevented, has_namespaces=view.has_namespaces(name)))
+        refuse_all(name, deletion_obstacles(prevented=prevented, has_namespaces=cache.has_namespaces(name)))
         return Allowed()
     if old is not None and _portal_part(obj) == _portal_part(old):
         return Allowed()

@@ -3,7 +3,7 @@
 Refused there, a stranger's claim never gets hold of a tenant's volume, and so cannot release or erase it.
 """
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, RefusalError
 from tenants.labels import Object, name_of, tenant_of
@@ -14,11 +14,11 @@ def _claim(volume: Object) -> tuple[str, str]:
     return reference.get("namespace", ""), reference.get("name", "")
 
 
-def validate_volume_binding(view: View, request: Request) -> Allowed:
+def validate_volume_binding(cache: AdmissionCache, request: Request) -> Allowed:
     assert request.obj is not None
     assert request.old is not None
     tenant, claim = tenant_of(request.old), _claim(request.obj)
     # The same claim as before: an operator has set the volume aside for it.
-    if tenant and claim != _claim(request.old) and view.tenant_of(claim[0]) != tenant:
+    if tenant and claim != _claim(request.old) and cache.tenant_of(claim[0]) != tenant:
         raise RefusalError(f"the volume {name_of(request.obj)} is kept for another tenant")
     return Allowed()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from redis import RedisError
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed
 from enforcement.ledger.client import Ledger
@@ -48,16 +48,16 @@ def _must_surge(workload: Object) -> bool:
     return bool(unavailable == 0)
 
 
-class Forecast:
-    def __init__(self, view: View, ledger: Ledger) -> None:
-        self._view = view
+class WorkloadAdmission:
+    def __init__(self, cache: AdmissionCache, ledger: Ledger) -> None:
+        self._cache = cache
         self._ledger = ledger
 
     def warn(self, request: Request) -> Allowed:
-        name = self._view.tenant_name_for(request.namespace)
+        name = self._cache.tenant_name_for(request.namespace)
         if not name or request.obj is None:
             return Allowed()
-        tenant = self._view.require(name)
+        tenant = self._cache.require(name)
         limits = shared_limits(tenant.spec) + own_limits(tenant.spec, request.namespace)
         parts = list(self._parts(tenant, request.namespace, request.obj))
         warnings = [
@@ -67,15 +67,15 @@ class Forecast:
         return Allowed([f"tenant {name}: {each}" for each in dict.fromkeys(warnings)])
 
     def _case(self, tenant: Tenant, namespace: str, resource: str, obj: Object) -> Case:
-        return Case(tenant.name, tenant.spec, self._view.facts, resource, namespace, obj)
+        return Case(tenant.name, tenant.spec, self._cache.facts, resource, namespace, obj)
 
     def _parts(self, tenant: Tenant, namespace: str, workload: Object) -> Iterator[_Part]:
-        pod = with_requests(pod_from(workload, self._view.facts))
+        pod = with_requests(pod_from(workload, self._cache.facts))
         if tenant.spec.limit_ranges.items:  # their defaults may give it requests
             pod["status"] = {}
         for resource, obj in (
             (PODS, pod),
-            *((CLAIMS, each) for each in claims_from(workload, pod, self._view.facts)),
+            *((CLAIMS, each) for each in claims_from(workload, pod, self._cache.facts)),
         ):
             filled = tenant.engine.filled(self._case(tenant, namespace, resource, obj))
             yield _Part(resource, filled, usage_of(resource, filled, time.time()))

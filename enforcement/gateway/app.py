@@ -33,7 +33,7 @@ _NAMESPACES_PATH = NAMESPACES.path()
 _UNREADABLE = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
-def _flaw_in(request: BaseRequest) -> str | None:
+def _error_in(request: BaseRequest) -> str | None:
     """Why the request would not reach the API server as it came."""
     # Joined to the API server's address, any other target could name another host.
     if not request.raw_path.startswith("/") or request.method == "CONNECT":
@@ -91,8 +91,8 @@ class Gateway:
 
     async def _answer(self, request: BaseRequest) -> StreamResponse:
         method, path = request.method, request.raw_path.partition("?")[0]
-        if flaw := _flaw_in(request):
-            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", flaw)
+        if problem := _error_in(request):
+            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", problem)
         if path in ("/health", "/ready"):
             return self._probe(path)
         if request.version == HttpVersion11 and request.headers.get("Expect", "").lower() == "100-continue":

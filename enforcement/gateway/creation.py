@@ -28,7 +28,7 @@ def _headers(request: BaseRequest, content_type: str) -> CIMultiDict[str]:
     return headers
 
 
-def flaw_in_apply(body: bytes, name: str, manager: str) -> str | None:
+def error_in_apply(body: bytes, name: str, manager: str) -> str | None:
     """What the API server checks in an apply, and would not in the create that stands in for it."""
     if not manager:
         return "fieldManager is required for apply patch"
@@ -73,8 +73,8 @@ class Creation:
         if first.status != HTTPStatus.FORBIDDEN or not await self._absence.explains(request, name):
             return first
         # In a thread: a megabyte of YAML would hold up every other tenant's streams.
-        if flaw := await asyncio.to_thread(flaw_in_apply, body, name, manager):
-            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", flaw)
+        if problem := await asyncio.to_thread(error_in_apply, body, name, manager):
+            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", problem)
         options = ("dryRun", "fieldManager", "fieldValidation")
         query = {option: request.query[option] for option in options if option in request.query}
         created, usable = await self._create(request, NAMESPACES.path(), "application/yaml", query)

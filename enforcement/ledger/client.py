@@ -21,7 +21,7 @@ _READ = (_SCRIPTS / "read.lua").read_text()
 _HASHES_PER_CALL = 200
 
 
-class Folder(NamedTuple):
+class Bucket(NamedTuple):
     """The objects of one kind in one namespace. A tenant's namespaces are in the one with no namespace."""
 
     tenant: str
@@ -105,7 +105,7 @@ class Ledger:
             "tenant_uid": tenant.uid,
             "generation": tenant.generation,
             "limited_since": {resource: tenant.limited_since[resource] for resource in charged},
-            "folder": str(Folder(tenant.name, write.resource, write.namespace)),
+            "bucket": str(Bucket(tenant.name, write.resource, write.namespace)),
             "name": write.name,
             "uid": write.uid,
             "base": write.base_version,
@@ -119,7 +119,7 @@ class Ledger:
         pairs = zip(rest[::2], rest[1::2], strict=True)
         return Answer(Outcome(outcome), [(limits[position], int(others)) for position, others in pairs])
 
-    def uncount(self, tenant: str) -> None:
+    def request_recount(self, tenant: str) -> None:
         """Refuses the tenant's increases until the watcher has listed its objects again."""
         self._redis.delete(counted_key(tenant))
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import msgspec
 from redis import Redis
 
-from enforcement.ledger.client import Folder, load_script
+from enforcement.ledger.client import Bucket, load_script
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from enforcement.policy.hosts.claims import Claims, Holder, Holders, counter_for
 from tenants.labels import Object
@@ -52,7 +52,7 @@ class HostIndex:
         return self._call(
             seen,
             seen={f"{counter_for(key)}|{holder}": "1" for key in seen for holder in seen[key]},
-            folder=str(Folder(HOSTS, indexed_name(resource), claims.holder.namespace)),
+            bucket=str(Bucket(HOSTS, indexed_name(resource), claims.holder.namespace)),
             name=claims.holder.name,
             uid=metadata["uid"],
             base=metadata.get("resourceVersion", ""),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 from redis import Redis, ResponseError
 
-from enforcement.ledger.client import PREFIX, Folder, counted_key, load_script, read_hashes
+from enforcement.ledger.client import PREFIX, Bucket, counted_key, load_script, read_hashes
 from enforcement.policy.tenant import Tenant
 
 # Small, because Redis serves nobody else during a script.
@@ -24,8 +24,8 @@ class Charge(Protocol):
     def slots(self) -> dict[str, str]: ...
 
 
-class Sighting(NamedTuple):
-    folder: Folder
+class Observation(NamedTuple):
+    bucket: Bucket
     name: str
     uid: str = ""
     version: int = 0
@@ -34,7 +34,7 @@ class Sighting(NamedTuple):
 
 
 class Reservation(NamedTuple):
-    folder: Folder
+    bucket: Bucket
     name: str
     id: str
     made_at: int
@@ -50,7 +50,7 @@ def is_counted(marker: str, tenant: Tenant, resource: str) -> bool:
     return uid == tenant.uid and int(generation) + 1 >= tenant.limited_since[resource]
 
 
-class Keeper:
+class LedgerWriter:
     """Only the latest keeper to claim the ledger can write to it. Times are Redis's, in milliseconds."""
 
     def __init__(self, redis: Redis) -> None:
@@ -85,35 +85,35 @@ class Keeper:
     def reopen(self) -> None:
         self._do("reopen")
 
-    def observe(self, sightings: Sequence[Sighting], *, fresh: bool) -> None:
+    def observe(self, observations: Sequence[Observation], *, fresh: bool) -> None:
         """`fresh` says that these come from a consistent read, and not from a watch."""
-        for start in range(0, len(sightings), _BATCH):
+        for start in range(0, len(observations), _BATCH):
             batch = [
-                {"folder": str(folder), "name": name, "uid": uid, "version": str(version), "fresh": fresh}
+                {"bucket": str(bucket), "name": name, "uid": uid, "version": str(version), "fresh": fresh}
                 | ({} if usage is None else {"usage": usage.slots()})
-                for folder, name, uid, version, usage in sightings[start : start + _BATCH]
+                for bucket, name, uid, version, usage in observations[start : start + _BATCH]
             ]
-            self._do("observe", sightings=batch)
+            self._do("observe", observations=batch)
 
     def reservations_before(self, time: int, most: int) -> list[Reservation]:
         found: Any = self._redis.zrangebyscore(f"{PREFIX}pending", "-inf", time, 0, most, withscores=True)
         rows = ((member.split("/"), int(score)) for member, score in found)
-        return [Reservation(Folder(*parts[:3]), parts[3], parts[4], made_at) for parts, made_at in rows]
+        return [Reservation(Bucket(*parts[:3]), parts[3], parts[4], made_at) for parts, made_at in rows]
 
     def expire(self, reservation: Reservation) -> None:
         """Does nothing if the reservation has been renewed since it was read."""
-        self._do("expire", **reservation._asdict() | {"folder": str(reservation.folder)})
+        self._do("expire", **reservation._asdict() | {"bucket": str(reservation.bucket)})
 
     def take_overcharged(self) -> list[str]:
         """Namespaces whose native quotas may have been charged for a write that failed."""
         found: Any = self._redis.spop(f"{PREFIX}overcharged", _BATCH)
         return list(found)
 
-    def folders(self) -> list[Folder]:
-        return [Folder(*str(member).split("/")) for member in self._redis.smembers(f"{PREFIX}folders")]
+    def buckets(self) -> list[Bucket]:
+        return [Bucket(*str(member).split("/")) for member in self._redis.smembers(f"{PREFIX}folders")]
 
-    def names(self, folder: Folder) -> list[str]:
-        return [str(name) for name in self._redis.hkeys(f"{PREFIX}entries/{folder}")]
+    def names(self, bucket: Bucket) -> list[str]:
+        return [str(name) for name in self._redis.hkeys(f"{PREFIX}entries/{bucket}")]
 
     def markers(self, tenants: Iterable[str]) -> dict[str, dict[str, str]]:
         tenants = list(tenants)

@@ -100,7 +100,7 @@ class Engine:
                 earlier = (
                     {}
                     if case.old is None
-                    else dict(rule.check(replace(case, obj=case.old, old=None, rivals={})))
+                    else dict(rule.check(replace(case, obj=case.old, old=None, conflicts={})))
                 )
                 for key, message in findings.items():
                     # Two rules can object in the same words. The stricter mode speaks.

@@ -6,7 +6,7 @@ The object remembers which keys we put there, so one that leaves the spec can be
 import json
 from collections.abc import Collection, Iterator, Mapping
 
-from tenants.labels import STAMPED_KEYS, Object, annotations_of
+from tenants.labels import MANAGED_KEYS, Object, annotations_of
 from tenants.spec.common import Metadata
 from tenants.spec.errors import echo
 
@@ -27,14 +27,14 @@ def part_of(obj: Object | None, part: str) -> dict[str, str]:
     return (obj["metadata"].get(part) if obj else None) or {}
 
 
-def stamped_keys(obj: Object, part: str) -> list[str]:
+def managed_keys(obj: Object, part: str) -> list[str]:
     try:
-        return [str(key) for key in json.loads(annotations_of(obj)[STAMPED_KEYS])[part]]
+        return [str(key) for key in json.loads(annotations_of(obj)[MANAGED_KEYS])[part]]
     except (KeyError, TypeError, ValueError, RecursionError):
         return []
 
 
-def restamp(
+def metadata_patch(
     obj: Object, wanted: Wanted, *, overwrite: bool = False, claim: Collection[str] = ()
 ) -> MetadataPatch:
     """A merge patch for the object's metadata. Empty when there is nothing to change.
@@ -44,13 +44,13 @@ def restamp(
     """
     targets: MetadataPatch = {}
     for part in PARTS:
-        present, ours = part_of(obj, part), stamped_keys(obj, part)
+        present, ours = part_of(obj, part), managed_keys(obj, part)
         targets[part] = dict.fromkeys(ours)
         for key, value in wanted[part].items():
             if key in ours or key not in present or (key in claim if present[key] == value else overwrite):
                 targets[part][key] = value
     keys = {part: sorted(key for key, value in targets[part].items() if value is not None) for part in PARTS}
-    targets["annotations"][STAMPED_KEYS] = json.dumps(keys) if any(keys.values()) else None
+    targets["annotations"][MANAGED_KEYS] = json.dumps(keys) if any(keys.values()) else None
     differing = {
         part: {key: value for key, value in target.items() if part_of(obj, part).get(key) != value}
         for part, target in targets.items()
@@ -67,10 +67,10 @@ def merge_into(obj: Object, patch: MetadataPatch) -> None:
 def fill_metadata(obj: Object, wanted: Wanted) -> None:
     """At admission, adds what is missing. Stale keys are left to the worker: the list may be forged."""
     kept = {
-        part: {key: part_of(obj, part)[key] for key in stamped_keys(obj, part) if key in part_of(obj, part)}
+        part: {key: part_of(obj, part)[key] for key in managed_keys(obj, part) if key in part_of(obj, part)}
         for part in PARTS
     }
-    merge_into(obj, restamp(obj, {part: dict(wanted[part]) | kept[part] for part in PARTS}))
+    merge_into(obj, metadata_patch(obj, {part: dict(wanted[part]) | kept[part] for part in PARTS}))
 
 
 def conflicts(obj: Object, wanted: Wanted) -> Iterator[tuple[str, str]]:

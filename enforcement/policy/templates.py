@@ -50,7 +50,7 @@ def claims_from(workload: Object, pod: Object, facts: Facts) -> Iterator[Object]
 _GENERATED = re.compile(r"-[0-9bcdfghjklmnpqrstvwxz]{7,10}$")
 
 
-def lasting_name(metadata: dict[str, Any]) -> str:
+def stable_name(metadata: dict[str, Any]) -> str:
     """The same for each pod that a controller tries to make."""
     if prefix := metadata.get("generateName"):
         return _GENERATED.sub("", prefix.removesuffix("-")) + "-*"

@@ -28,8 +28,8 @@ def read_authorities(bundle: str | None) -> Authorities:
         return frozenset()
 
 
-def bundles_of(registration: Object) -> set[str | None]:
-    return {each["clientConfig"].get("caBundle") for each in registration.get("webhooks") or ()}
+def bundles_of(configuration: Object) -> set[str | None]:
+    return {each["clientConfig"].get("caBundle") for each in configuration.get("webhooks") or ()}
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class Certificate:
             return []
         return [str(name.value) for name in names]
 
-    def is_trusted_by(self, registration: Object) -> bool:
-        return all(self.authorities <= read_authorities(bundle) for bundle in bundles_of(registration))
+    def is_trusted_by(self, configuration: Object) -> bool:
+        return all(self.authorities <= read_authorities(bundle) for bundle in bundles_of(configuration))
 
     def write(self, folder: Path) -> tuple[Path, Path]:
         """The folder must be private."""

@@ -10,8 +10,8 @@ import msgspec
 
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import REGISTRATIONS
-from tenants.labels import GROUP, REGISTRATION, Object, annotations_of
+from tenants.cluster.resources import WEBHOOK_CONFIGURATIONS
+from tenants.labels import GROUP, WEBHOOK_CONFIGURATION, Object, annotations_of
 
 PATH_SECRETS = f"{GROUP}/path-secrets"
 
@@ -29,23 +29,29 @@ class PathSecrets(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tru
     """Set until a rotation has followed the change."""
 
 
-def read_secrets(registration: Object) -> PathSecrets | None:
+def read_secrets(configuration: Object) -> PathSecrets | None:
     try:
-        return msgspec.json.decode(annotations_of(registration).get(PATH_SECRETS, ""), type=PathSecrets)
+        return msgspec.json.decode(annotations_of(configuration).get(PATH_SECRETS, ""), type=PathSecrets)
     except msgspec.DecodeError:
         return None
 
 
-def _accepted(registration: Object) -> list[bytes]:
-    found = read_secrets(registration)
+def _accepted(configuration: Object) -> list[bytes]:
+    found = read_secrets(configuration)
     return [each.encode() for each in (found.current, found.next, found.former) if each] if found else []
 
 
 class SecretCheck:
     def __init__(self, cluster: Cluster) -> None:
         self._caches = [
-            Cache(cluster, each, _accepted, metadata_only=True, fieldSelector=f"metadata.name={REGISTRATION}")
-            for each in REGISTRATIONS
+            Cache(
+                cluster,
+                each,
+                _accepted,
+                metadata_only=True,
+                fieldSelector=f"metadata.name={WEBHOOK_CONFIGURATION}",
+            )
+            for each in WEBHOOK_CONFIGURATIONS
         ]
 
     def start(self) -> None:
@@ -58,5 +64,7 @@ class SecretCheck:
     def accepts(self, secret: str) -> bool:
         given = secret.encode()
         return any(
-            compare_digest(given, each) for cache in self._caches for each in cache.get(REGISTRATION) or ()
+            compare_digest(given, each)
+            for cache in self._caches
+            for each in cache.get(WEBHOOK_CONFIGURATION) or ()
         )

@@ -13,9 +13,9 @@ from enforcement.webhook.certificate import BadCertificateError, Certificate, bu
 from enforcement.webhook.shift import Post, Shift
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
-from tenants.cluster.resources import REGISTRATIONS, SECRETS
+from tenants.cluster.resources import SECRETS, WEBHOOK_CONFIGURATIONS
 from tenants.config import config
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, Object
+from tenants.labels import CERTIFICATE_SECRET, WEBHOOK_CONFIGURATION, Object
 from tenants.runtime.monitoring import Address, serve_monitoring
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Replica:
             self._secret_data = secret["data"]
 
     def _is_trusted(self, certificate: Certificate) -> bool:
-        found = (self._api.get(resource, REGISTRATION) for resource in REGISTRATIONS)
+        found = (self._api.get(resource, WEBHOOK_CONFIGURATION) for resource in WEBHOOK_CONFIGURATIONS)
         return all(each and bundles_of(each) and certificate.is_trusted_by(each) for each in found)
 
     def _serve_newest(self) -> None:

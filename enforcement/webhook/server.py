@@ -8,16 +8,16 @@ from functools import partial
 
 from redis import RedisError
 
-from enforcement.admission.cache import View
-from enforcement.admission.hosts import HostGate
+from enforcement.admission.cache import AdmissionCache
+from enforcement.admission.hosts import HostAdmission
 from enforcement.admission.namespaces.handler import NamespaceAdmission
 from enforcement.admission.namespaces.termination import keep_access
 from enforcement.admission.objects import ObjectAdmission
-from enforcement.admission.quota import QuotaGate
-from enforcement.admission.recorder import FeedWriter
+from enforcement.admission.quota import QuotaAdmission
+from enforcement.admission.recorder import RefusalRecorder
 from enforcement.admission.tenants import validate_tenant
 from enforcement.admission.volumes import validate_volume_binding
-from enforcement.admission.workloads import Forecast
+from enforcement.admission.workloads import WorkloadAdmission
 from enforcement.ledger.client import Ledger
 from enforcement.ledger.host_index import HostIndex
 from enforcement.webhook import paths
@@ -31,42 +31,44 @@ from tenants.runtime.connections import ledger_redis, queue_redis
 _CLUSTER_TIMEOUT_SECONDS = 3
 
 
-def _report(view: View, gate: QuotaGate) -> None:
+def _report(cache: AdmissionCache, quota: QuotaAdmission) -> None:
     """Tells the watcher which Tenants this replica enforces, as soon as that changes."""
     # A restarted container has the same name and PID, and the worker must notice the restart.
     instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     changed = threading.Event()
-    view.tenants.listeners.append(lambda old, new: changed.set())
-    view.tenants.synced.wait()
+    cache.tenants.listeners.append(lambda old, new: changed.set())
+    cache.tenants.synced.wait()
     while True:
         changed.clear()
         with suppress(RedisError):  # admission logs the outage
-            gate.confess()
-            if view.is_synced():
-                heartbeats.beat("webhook", instance, view.tenants.newest_version)
+            quota.report_unreserved_writes()
+            if cache.is_synced():
+                heartbeats.beat("webhook", instance, cache.tenants.newest_version)
         changed.wait(heartbeats.INTERVAL_SECONDS)
 
 
 def create_app() -> WebhookApp:
-    view, ledger = View(cluster(_CLUSTER_TIMEOUT_SECONDS)), Ledger(ledger_redis())
-    gate = QuotaGate(ledger, view.exists)
-    hosts = HostGate(view, HostIndex(ledger_redis()))
-    feed = FeedWriter(queue_redis())
+    cache, ledger = AdmissionCache(cluster(_CLUSTER_TIMEOUT_SECONDS)), Ledger(ledger_redis())
+    quota = QuotaAdmission(ledger, cache.exists)
+    hosts = HostAdmission(cache, HostIndex(ledger_redis()))
+    recorder = RefusalRecorder(queue_redis())
     check = SecretCheck(cluster(_CLUSTER_TIMEOUT_SECONDS))
     check.start()
-    view.start()
-    threading.Thread(target=feed.run, name="feed", daemon=True).start()
-    threading.Thread(target=_report, args=(view, gate), name="report", daemon=True).start()
-    namespaces, objects = NamespaceAdmission(view, gate), ObjectAdmission(view, gate, hosts)
+    cache.start()
+    threading.Thread(target=recorder.run, name="recorder", daemon=True).start()
+    threading.Thread(target=_report, args=(cache, quota), name="report", daemon=True).start()
+    namespaces, objects = NamespaceAdmission(cache, quota), ObjectAdmission(cache, quota, hosts)
     handlers: dict[str, Handler] = {
         paths.MUTATE_NAMESPACE: namespaces.mutate,
         paths.VALIDATE_NAMESPACE: namespaces.validate,
         paths.VALIDATE_OBJECT: objects.validate,
         paths.MUTATE_OBJECT: objects.mutate,
-        paths.FORECAST_WORKLOAD: Forecast(view, ledger).warn,
+        paths.VALIDATE_WORKLOAD: WorkloadAdmission(cache, ledger).warn,
         paths.GUARD_OBJECT: objects.guard,
-        paths.VALIDATE_VOLUME_BINDING: partial(validate_volume_binding, view),
-        paths.KEEP_ACCESS: partial(keep_access, view),
-        paths.VALIDATE_TENANT: partial(validate_tenant, view),
+        paths.VALIDATE_VOLUME_BINDING: partial(validate_volume_binding, cache),
+        paths.KEEP_ACCESS: partial(keep_access, cache),
+        paths.VALIDATE_TENANT: partial(validate_tenant, cache),
     }
-    return WebhookApp(handlers, lambda: view.is_synced() and check.is_synced(), feed.record, check.accepts)
+    return WebhookApp(
+        handlers, lambda: cache.is_synced() and check.is_synced(), recorder.record, check.accepts
+    )

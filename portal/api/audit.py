@@ -14,7 +14,7 @@ from portal.api.schema import documented
 from portal.api.tenants import SavedTenant, represent
 from portal.common.bindings import binding_warnings
 from portal.common.shortcuts import actor_of, existing, user_of, visible_tenant
-from portal.status.tenants import standing_of
+from portal.status.tenants import live_status
 from tenants.actions.tenants import revert_tenant
 from tenants.models import AuditEntry
 from tenants.queries.lookups import Record
@@ -74,4 +74,4 @@ class Revert(APIView):
         earlier = existing(tenant.revisions, uuid=revision)
         saved = revert_tenant(actor_of(request), earlier, based_on(request, tenant.revision))
         warnings = {"warnings": [*map(str, saved.warnings), *binding_warnings(request, saved.access)]}
-        return Response(represent(standing_of(saved.tenant)) | warnings, headers=etag(saved.tenant.revision))
+        return Response(represent(live_status(saved.tenant)) | warnings, headers=etag(saved.tenant.revision))

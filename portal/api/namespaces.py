@@ -21,7 +21,7 @@ from portal.common.shortcuts import (
     visible_namespace,
     visible_tenant,
 )
-from portal.status.tenants import State, standing_of
+from portal.status.tenants import State, live_status
 from tenants.actions.base import NotAllowedError
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import (
@@ -78,7 +78,7 @@ class NamespaceList(APIView):
             NamespaceRow(
                 name=each.row.name, state=each.state, problem=each.problem, created_at=each.row.created_at
             )
-            for each in standing_of(visible_tenant(request, name)).namespaces
+            for each in live_status(visible_tenant(request, name)).namespaces
             if param(request, "q") in each.row.name
         ]
         return paged(request, rows, NamespaceRow)

@@ -8,7 +8,7 @@ from rest_framework.views import APIView
 from portal.api.bodies import body
 from portal.api.schema import documented
 from portal.common.shortcuts import actor_of, existing, visible_tenant
-from tenants.actions.offboarding import Farewell, cancel_offboarding, start_offboarding
+from tenants.actions.offboarding import OffboardingDraft, cancel_offboarding, start_offboarding
 from tenants.models import Offboarding
 from tenants.queries.lookups import Record
 
@@ -33,11 +33,14 @@ class OffboardingDetail(APIView):
         return Response(OffboardingState.model_validate(offboarding).as_json())
 
     @documented(
-        "startOffboarding", "Cordon a tenant, empty it, and delete it", {201: OffboardingState}, body=Farewell
+        "startOffboarding",
+        "Cordon a tenant, empty it, and delete it",
+        {201: OffboardingState},
+        body=OffboardingDraft,
     )
     def post(self, request: Request, name: str) -> Response:
         offboarding = start_offboarding(
-            actor_of(request), visible_tenant(request, name), body(request, Farewell)
+            actor_of(request), visible_tenant(request, name), body(request, OffboardingDraft)
         )
         return Response(OffboardingState.model_validate(offboarding).as_json(), HTTPStatus.CREATED)
 

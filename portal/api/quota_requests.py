@@ -10,7 +10,7 @@ from portal.api.bodies import body, filters
 from portal.api.paging import paged
 from portal.api.schema import documented
 from portal.common.shortcuts import actor_of, user_of, visible_request, visible_tenant
-from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
+from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
 from tenants.models import QuotaRequest
 from tenants.queries.lookups import Record
 
@@ -52,9 +52,11 @@ class RequestList(APIView):
 
 
 class NewRequest(APIView):
-    @documented("requestQuota", "Ask for higher limits", {201: StoredRequest}, body=Wish)
+    @documented("requestQuota", "Ask for higher limits", {201: StoredRequest}, body=QuotaRequestDraft)
     def post(self, request: Request, name: str) -> Response:
-        made = request_quota(actor_of(request), visible_tenant(request, name), body(request, Wish))
+        made = request_quota(
+            actor_of(request), visible_tenant(request, name), body(request, QuotaRequestDraft)
+        )
         return Response(StoredRequest.model_validate(made).as_json(), HTTPStatus.CREATED)
 
 

@@ -14,7 +14,7 @@ from portal.common.kubeconfig import kubeconfig_response
 from portal.common.shortcuts import user_of, visible_tenant
 from portal.common.usage_export import in_units, usage_csv
 from portal.status.dashboard import Allocation, Concern, Health, allocations, concerns, health
-from portal.status.tenants import standings
+from portal.status.tenants import live_statuses
 from tenants.models import QuotaRequest, Tenant
 from tenants.queries.history import PERIODS, usage_history
 from tenants.queries.lookups import Record
@@ -73,7 +73,7 @@ class DashboardView(APIView):
     @documented("getDashboard", "See what needs attention", {200: Dashboard})
     def get(self, request: Request) -> Response:
         user = user_of(request)
-        found = standings(list(Tenant.objects.visible_to(user)))
+        found = live_statuses(list(Tenant.objects.visible_to(user)))
         dashboard = Dashboard(
             attention=concerns(found, user),
             open_requests=QuotaRequest.objects.visible_to(user).open().count(),

@@ -73,7 +73,7 @@ def documented(
         summary=summary,
     )
 
-    def decorate(method: Method) -> Method:
+    def sync_metadata(method: Method) -> Method:
         @wraps(method)
         def checked(view: APIView, request: Request, **parts: Any) -> Any:
             refuse_unheeded(request, heeded, if_match=if_match)
@@ -81,7 +81,7 @@ def documented(
 
         return cast(Method, describe(checked))
 
-    return decorate
+    return sync_metadata
 
 
 @cache

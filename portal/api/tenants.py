@@ -13,7 +13,7 @@ from portal.api.preconditions import based_on, etag
 from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
 from portal.common.bindings import binding_warnings
 from portal.common.shortcuts import actor_of, user_of, visible_tenant
-from portal.status.tenants import Standing, standing_of, standings
+from portal.status.tenants import LiveStatus, live_status, live_statuses
 from tenants.actions.operations import delete_tenant
 from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
@@ -62,19 +62,19 @@ class SavedTenant(StoredTenant):
     warnings: list[str]
 
 
-def represent(standing: Standing) -> dict[str, Any]:
-    tenant = standing.tenant
-    status = TenantState(
-        ready=standing.state == "ready",
-        message=standing.message,
+def represent(status: LiveStatus) -> dict[str, Any]:
+    tenant = status.tenant
+    state = TenantState(
+        ready=status.state == "ready",
+        message=status.message,
         source=tenant.source,
         revision=tenant.revision,
-        namespaces=[each.row.name for each in standing.namespaces],
-        quotas=[QuotaUse.model_validate(each) for each in standing.quotas],
+        namespaces=[each.row.name for each in status.namespaces],
+        quotas=[QuotaUse.model_validate(each) for each in status.quotas],
         notices=tenant.reported.notices,
     )
     return manifest(tenant.name, tenant.declared, metadata=tenant.metadata) | {
-        "status": status.model_dump(mode="json", exclude_defaults=True)
+        "status": state.model_dump(mode="json", exclude_defaults=True)
     }
 
 
@@ -84,14 +84,14 @@ class TenantList(APIView):
         given = filters(request, _FILTERS, source=Tenant.Source.values)
         selector = parse_selector(given.pop("labelSelector"), "labelSelector")
         tenants = Tenant.objects.visible_to(user_of(request)).search(**given).labelled(selector)
-        return paged_with(request, tenants, lambda page: map(represent, standings(page)))
+        return paged_with(request, tenants, lambda page: map(represent, live_statuses(page)))
 
 
 class TenantDetail(APIView):
     @documented("getTenant", "Read a tenant as it was declared, with its status", {200: StoredTenant})
     def get(self, request: Request, name: str) -> Response:
         tenant = visible_tenant(request, name)
-        return Response(represent(standing_of(tenant)), headers=etag(tenant.revision))
+        return Response(represent(live_status(tenant)), headers=etag(tenant.revision))
 
     @documented(
         "putTenant",
@@ -119,7 +119,7 @@ class TenantDetail(APIView):
         bindings = binding_warnings(request, saved.access, dry_run=is_dry_run(request))
         stored = Tenant.objects.filter(name=name, revision=saved.tenant.revision).first()
         found = (
-            represent(standing_of(stored))
+            represent(live_status(stored))
             if stored
             else manifest(name, saved.tenant.declared, metadata=saved.tenant.metadata)
         )

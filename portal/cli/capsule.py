@@ -40,11 +40,11 @@ def _migrate(arguments: Namespace) -> None:
     from tenants.cluster.client import Cluster
     from worker.tools.capsule import report
     from worker.tools.capsule.plan import make_plan
-    from worker.tools.capsule.snapshot import survey
+    from worker.tools.capsule.snapshot import take_snapshot
     from worker.tools.capsule.takeover import Takeover
 
     cluster = Cluster(arguments.kubeconfig, timeout=60, context=arguments.context)
-    plan = make_plan(survey(cluster), arguments.tenant)
+    plan = make_plan(take_snapshot(cluster), arguments.tenant)
     _say(
         [f"The plan for {cluster.host}", "", *report.plan_lines(plan), *report.defaults_lines(cluster, plan)]
     )
@@ -65,7 +65,7 @@ def _migrate(arguments: Namespace) -> None:
         sys.exit("\n".join(["allotment: nothing was changed.", *first]))
     takeover = Takeover(cluster, arguments.timeout, lambda line: _say([line]))
     takeover.run([each for each in plan.tenants if not each.is_done])
-    _say(report.what_to_do_next(survey(cluster)))
+    _say(report.what_to_do_next(take_snapshot(cluster)))
 
 
 def _run(arguments: Namespace) -> None:

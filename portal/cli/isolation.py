@@ -27,11 +27,11 @@ def _check(arguments: Namespace) -> bool:
     print(f"Others' namespaces: {', '.join(site.foreign)}.\n")
     width, passed = max(map(len, CHECKS)), 0
     for title, check in CHECKS.items():
-        flaws = list(check(site))
-        passed += not flaws
-        more = [f"and {len(flaws) - _MOST_SHOWN} more"] if len(flaws) > _MOST_SHOWN else []
-        detail = "; ".join(flaws[:_MOST_SHOWN] + more)
-        print(f"{'FAIL' if flaws else 'pass'}  {title:{width}}  {detail}".rstrip(), flush=True)
+        invalid_fields = list(check(site))
+        passed += not invalid_fields
+        more = [f"and {len(invalid_fields) - _MOST_SHOWN} more"] if len(invalid_fields) > _MOST_SHOWN else []
+        detail = "; ".join(invalid_fields[:_MOST_SHOWN] + more)
+        print(f"{'FAIL' if invalid_fields else 'pass'}  {title:{width}}  {detail}".rstrip(), flush=True)
     print(f"\n{passed} of {len(CHECKS)} checks passed.")
     return passed == len(CHECKS)
 

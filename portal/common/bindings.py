@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from django.http import HttpRequest
 
 from portal.common.shortcuts import actor_of, await_results
-from portal.status.health import pulse
+from portal.status.health import liveness
 from tenants.actions.leaving import Access
 from tenants.actions.lookups import look_up
 from tenants.models import Operation, Tenant
@@ -20,7 +20,7 @@ def _ask(request: HttpRequest, change: AccessChange) -> Operation:
 
 
 def _answered(operations: list[Operation]) -> list[Operation]:
-    return await_results(operations) if operations and not pulse().outage else operations
+    return await_results(operations) if operations and not liveness().outage else operations
 
 
 def _bindings(operation: Operation) -> list[Binding]:

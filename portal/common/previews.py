@@ -8,15 +8,15 @@ from tenants.actions.scans import preview_change
 from tenants.models import Operation, Tenant
 
 
-def is_risky(tenant: Tenant, rehearsed: Tenant) -> bool:
-    return may_hurt(tenant.spec, rehearsed.spec) and tenant.namespaces.exists()
+def is_risky(tenant: Tenant, dry_ran: Tenant) -> bool:
+    return may_hurt(tenant.spec, dry_ran.spec) and tenant.namespaces.exists()
 
 
-def scan_risky(actor: Actor, rehearsed: Iterable[Tenant], diffs: Mapping[str, str]) -> dict[str, Operation]:
+def scan_risky(actor: Actor, dry_ran: Iterable[Tenant], diffs: Mapping[str, str]) -> dict[str, Operation]:
     """After a dry run that reached these tenants. The scans are by the tenants' names."""
     stored = Tenant.objects.in_bulk(list(diffs), field_name="name")
     return {
         each.name: preview_change(actor, stored[each.name], each, diffs[each.name])
-        for each in rehearsed
+        for each in dry_ran
         if each.name in stored and is_risky(stored[each.name], each)
     }

@@ -10,7 +10,7 @@ from django.db.models import Manager, Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.utils.text import get_text_list
 
-from portal.status.health import pulse
+from portal.status.health import liveness
 from tenants.actions.base import Actor
 from tenants.actions.lookups import look_up
 from tenants.models import AuditEntry, Namespace, Operation, QuotaRequest, Tenant, User
@@ -107,7 +107,7 @@ def unheeded_params(request: HttpRequest, heeded: Collection[str]) -> Iterator[F
 
 def await_results(operations: list[Operation]) -> list[Operation]:
     """Waits briefly for the worker, if Redis is there to tell it. They may still be waiting afterwards."""
-    deadline = time.monotonic() + (0 if pulse().replicas is None else PATIENCE_SECONDS)
+    deadline = time.monotonic() + (0 if liveness().replicas is None else PATIENCE_SECONDS)
     waiting = Operation.objects.waiting().filter(pk__in=[each.pk for each in operations])
     while waiting.exists() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)

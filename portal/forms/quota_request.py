@@ -5,7 +5,7 @@ from django import forms
 from portal.forms.amounts import amount_field
 from portal.forms.base import RelayingForm
 from portal.status.gauges import Gauge, label_for
-from tenants.actions.quota_requests import Decision, Wish
+from tenants.actions.quota_requests import Decision, QuotaRequestDraft
 from tenants.models import QuotaRequest
 from tenants.spec.errors import validate
 from tenants.spec.units import doubtful_amounts
@@ -25,7 +25,7 @@ class _LimitsForm(RelayingForm):
         self.fields[name] = forms.CharField(label=label, required=False, help_text=help_text, widget=widget)
 
 
-class WishForm(_LimitsForm):
+class QuotaRequestForm(_LimitsForm):
     def __init__(self, data: Any, gauges: list[Gauge], ceiling: dict[str, str]) -> None:
         super().__init__(data)
         for gauge in gauges:
@@ -39,10 +39,10 @@ class WishForm(_LimitsForm):
     def clean(self) -> None:
         """Leaves the result in `self.wish`."""
         with self.relaying():
-            self.wish = validate(
-                Wish, {"limits": self.limits(), "reason": self.cleaned_data.get("reason", "")}
+            self.draft = validate(
+                QuotaRequestDraft, {"limits": self.limits(), "reason": self.cleaned_data.get("reason", "")}
             )
-            self.ask(doubtful_amounts("limits", self.wish.limits))
+            self.ask(doubtful_amounts("limits", self.draft.limits))
 
 
 class DecisionForm(_LimitsForm):

@@ -4,7 +4,7 @@ from django import forms
 
 from portal.forms.base import RelayingForm
 from portal.forms.confirmation import ConfirmationForm
-from tenants.actions.offboarding import Farewell
+from tenants.actions.offboarding import OffboardingDraft
 from tenants.config import config
 from tenants.models import Namespace, Tenant
 from tenants.spec.errors import validate
@@ -47,10 +47,10 @@ class OffboardingForm(ConfirmationForm):
                 None, "It has gained a namespace since you opened this page. Check the list again."
             )
 
-    def farewell(self) -> Farewell:
+    def draft(self) -> OffboardingDraft:
         disposition = self.cleaned_data["disposition"]
         destination = self.cleaned_data["destination"] if disposition == "transfer" else ""
-        return validate(Farewell, {"disposition": disposition, "destination": destination or None})
+        return validate(OffboardingDraft, {"disposition": disposition, "destination": destination or None})
 
 
 class AdoptionForm(RelayingForm):

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges
-from portal.status.health import pulse
-from portal.status.tenants import Standing
+from portal.status.health import liveness
+from portal.status.tenants import LiveStatus
 from tenants.declared.limits import plain_limits
 from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant, User
 from tenants.models.offboarding import obstacles
@@ -50,21 +50,21 @@ class Health(Record):
     """What is waiting for it."""
 
 
-def concerns(standings: list[Standing], user: User) -> list[Concern]:
+def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
     """The worst first."""
     leaving = {
         each.tenant_id: each
-        for each in Offboarding.objects.filter(tenant__in=[each.tenant for each in standings]).select_related(
-            "actor"
-        )
+        for each in Offboarding.objects.filter(
+            tenant__in=[each.tenant for each in live_statuses]
+        ).select_related("actor")
     }
     stopping = obstacles(leaving.values())
     found = _login_concerns() if user.sees_all else []
-    for standing in standings:
-        tenant = standing.tenant
+    for status in live_statuses:
+        tenant = status.tenant
         notes: list[tuple[Literal["error", "warning"], str]] = []
-        if standing.state == "failed":
-            notes.append(("error", standing.message))
+        if status.state == "failed":
+            notes.append(("error", status.message))
         notes += [("warning", each) for each in tenant.reported.notices]
         if offboarding := leaving.get(tenant.pk):
             when = f"being offboarded, with effect from {offboarding.due_at:%-d %b %Y}"
@@ -81,7 +81,7 @@ def concerns(standings: list[Standing], user: User) -> list[Concern]:
             for level, text in notes
         ]
         if tight := [
-            each for each in (namespace_gauge(standing), *quota_gauges(standing)) if each.level != "fine"
+            each for each in (namespace_gauge(status), *quota_gauges(status)) if each.level != "fine"
         ]:
             is_full = any(each.level == "full" for each in tight)
             where = "over" if any(each.is_over for each in tight) else "at" if is_full else "near"
@@ -111,17 +111,17 @@ def _login_concerns() -> list[Concern]:
     ]
 
 
-def _handed_out(standing: Standing) -> dict[str, int]:
-    spec = standing.tenant.spec
+def _handed_out(status: LiveStatus) -> dict[str, int]:
+    spec = status.tenant.spec
     shares = 1
     if spec.resource_quotas.scope == "Namespace":
-        shares = max(spec.namespace_options.quota or 0, len(standing.namespaces))
+        shares = max(spec.namespace_options.quota or 0, len(status.namespaces))
     return {counter: quantity.parse(limit) * shares for counter, limit in plain_limits(spec).items()}
 
 
-def allocations(standings: list[Standing]) -> list[Allocation]:
+def allocations(live_statuses: list[LiveStatus]) -> list[Allocation]:
     capacity, found = Capacity.objects.filter(nodes__gt=0).first(), []
-    handed_out = list(map(_handed_out, standings))
+    handed_out = list(map(_handed_out, live_statuses))
     for counter, like in (("requests.cpu", ""), ("requests.memory", "Gi"), ("pods", "")):
         limits = [each.get(counter) for each in handed_out]
         found.append(
@@ -150,9 +150,9 @@ def _oldest_wait() -> list[str]:
     )
 
 
-def health(standings: list[Standing]) -> list[Health]:
-    now = pulse()
-    applying = [each for each in standings if each.state == "applying"]
+def health(live_statuses: list[LiveStatus]) -> list[Health]:
+    now = liveness()
+    applying = [each for each in live_statuses if each.state == "applying"]
     undelivered = Notice.objects.exclude(problem="")
     behind = {
         "cluster": [],

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Self
 
 from enforcement.quota.limits import requirements_of
-from portal.status.tenants import Standing
+from portal.status.tenants import LiveStatus
 from tenants.declared.limits import counter_of
 from tenants.queries.history import FULLEST, limits_no_pods, recent_pod_usage
 from tenants.spec import quantity, quota_keys
@@ -82,31 +82,31 @@ class Gauge:
         return f"{millis / size:,.{2 if suffix else 3}f}".rstrip("0").rstrip(".") + suffix
 
 
-def namespace_gauge(standing: Standing) -> Gauge:
-    most = standing.tenant.spec.namespace_options.quota
+def namespace_gauge(status: LiveStatus) -> Gauge:
+    most = status.tenant.spec.namespace_options.quota
     hard = None if most is None else most * quantity.ONE
-    return Gauge(quota_keys.NAMESPACES, "Namespaces", len(standing.namespaces) * quantity.ONE, hard)
+    return Gauge(quota_keys.NAMESPACES, "Namespaces", len(status.namespaces) * quantity.ONE, hard)
 
 
-def quota_gauges(standing: Standing) -> list[Gauge]:
-    quotas, gauges = standing.tenant.spec.resource_quotas, []
+def quota_gauges(status: LiveStatus) -> list[Gauge]:
+    quotas, gauges = status.tenant.spec.resource_quotas, []
     per_namespace = quotas.scope == "Namespace"
-    for item, status in zip(quotas.items, standing.quotas, strict=True):
+    for item, reading in zip(quotas.items, status.quotas, strict=True):
         notes = [*map(str, requirements_of(item)), *([FULLEST.capitalize()] if per_namespace else [])]
-        amounts = status.fullest if per_namespace else status.used
+        amounts = reading.fullest if per_namespace else reading.used
         gauges += [
             Gauge.from_text(key, amounts.get(key), text, ", ".join(notes)) for key, text in item.hard.items()
         ]
     return gauges
 
 
-def unlimited_gauges(standing: Standing) -> list[Gauge]:
-    usage = recent_pod_usage(standing.tenant) if limits_no_pods(standing.tenant) else {}
+def unlimited_gauges(status: LiveStatus) -> list[Gauge]:
+    usage = recent_pod_usage(status.tenant) if limits_no_pods(status.tenant) else {}
     return [Gauge.of(name, used, None, "No limit. Recent peak") for name, used in usage.items()]
 
 
-def summary_gauges(standing: Standing) -> list[Gauge | None]:
+def summary_gauges(status: LiveStatus) -> list[Gauge | None]:
     """For the list of tenants: the fullest gauge of each column."""
-    gauges = sorted(quota_gauges(standing), key=lambda gauge: gauge.percent)
+    gauges = sorted(quota_gauges(status), key=lambda gauge: gauge.percent)
     fullest = {gauge.counter: gauge for gauge in gauges}
-    return [namespace_gauge(standing), *map(fullest.get, ("pods", "requests.cpu", "requests.memory"))]
+    return [namespace_gauge(status), *map(fullest.get, ("pods", "requests.cpu", "requests.memory"))]

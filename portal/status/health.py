@@ -16,7 +16,7 @@ _FRESH_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Liveness:
     replicas: Counter[str] | None
     """For each process, and for `cluster`. None while Redis is away."""
     queued: int = 0
@@ -39,13 +39,13 @@ class Pulse:
         return next((cause for process, cause in causes.items() if not self.replicas[process]), "")
 
 
-def _take_pulse() -> Pulse:
+def _read_heartbeats() -> Liveness:
     try:
         replicas = Counter(each.process for each in heartbeats.alive(ledger_redis()))
-        return Pulse(replicas, sum(map(backlog, Lane)))
+        return Liveness(replicas, sum(map(backlog, Lane)))
     except RedisError:
-        return Pulse(None)
+        return Liveness(None)
 
 
-def pulse() -> Pulse:
-    return cast(Pulse, cache.get_or_set("pulse", _take_pulse, _FRESH_SECONDS))
+def liveness() -> Liveness:
+    return cast(Liveness, cache.get_or_set("liveness", _read_heartbeats, _FRESH_SECONDS))

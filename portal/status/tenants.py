@@ -26,18 +26,18 @@ class Row(NamedTuple):
     """Only for a single tenant."""
 
 
-class NamespaceStanding(NamedTuple):
+class NamespaceStatus(NamedTuple):
     row: Row
     state: State
     problem: str = ""
 
 
 @dataclass(frozen=True)
-class Standing:
+class LiveStatus:
     tenant: Tenant
     state: State
     message: str
-    namespaces: list[NamespaceStanding]
+    namespaces: list[NamespaceStatus]
     quotas: list[QuotaStatus]
 
 
@@ -46,23 +46,21 @@ def _ledger() -> Ledger:
     return Ledger(ledger_redis())
 
 
-def _namespaces(tenant: Tenant, rows: list[Row]) -> list[NamespaceStanding]:
+def _namespaces(tenant: Tenant, rows: list[Row]) -> list[NamespaceStatus]:
     known = set(tenant.reported.namespaces)
     problems = {each.name: each.problem for each in tenant.reported.unready}
 
-    def standing(row: Row) -> NamespaceStanding:
+    def status(row: Row) -> NamespaceStatus:
         if row.terminating:
-            return NamespaceStanding(row, "deleting")
+            return NamespaceStatus(row, "deleting")
         if problems.get(row.name):
-            return NamespaceStanding(row, "failed", problems[row.name])
-        return NamespaceStanding(
-            row, "ready" if row.name in known and row.name not in problems else "applying"
-        )
+            return NamespaceStatus(row, "failed", problems[row.name])
+        return NamespaceStatus(row, "ready" if row.name in known and row.name not in problems else "applying")
 
-    return [standing(row) for row in rows]
+    return [status(row) for row in rows]
 
 
-def _state(tenant: Tenant, namespaces: list[NamespaceStanding]) -> tuple[State, str]:
+def _state(tenant: Tenant, namespaces: list[NamespaceStatus]) -> tuple[State, str]:
     condition = tenant.condition
     if tenant.held:
         return (
@@ -91,7 +89,7 @@ def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStat
     ]
 
 
-def standings(tenants: Sequence[Tenant]) -> list[Standing]:
+def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     """One query and one trip to Redis, however many tenants."""
     rows: dict[int, list[Row]] = {tenant.pk: [] for tenant in tenants}
     fields = Row._fields if len(tenants) == 1 else Row._fields[:-1]
@@ -102,12 +100,12 @@ def standings(tenants: Sequence[Tenant]) -> list[Standing]:
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])
         found.append(
-            Standing(
+            LiveStatus(
                 tenant, *_state(tenant, namespaces), namespaces, _with_last_sample(tenant, live[tenant.name])
             )
         )
     return found
 
 
-def standing_of(tenant: Tenant) -> Standing:
-    return standings([tenant])[0]
+def live_status(tenant: Tenant) -> LiveStatus:
+    return live_statuses([tenant])[0]

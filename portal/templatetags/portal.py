@@ -2,7 +2,7 @@ from django import template
 from django.urls import reverse
 
 from portal.status.gauges import label_for
-from portal.status.health import pulse
+from portal.status.health import liveness
 from tenants.config import config
 from tenants.models import QuotaRequest
 
@@ -16,12 +16,12 @@ def cluster_name() -> str:
 
 @register.simple_tag
 def outage() -> str:
-    return pulse().outage
+    return liveness().outage
 
 
 @register.simple_tag
 def enforcement_off() -> bool:
-    return pulse().is_enforcement_off
+    return liveness().is_enforcement_off
 
 
 @register.inclusion_tag("parts/nav_link.html", takes_context=True)

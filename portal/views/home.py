@@ -10,8 +10,8 @@ from django.views.decorators.http import require_safe
 from portal.common.shortcuts import param, user_of
 from portal.status.dashboard import allocations, concerns, health
 from portal.status.gauges import summary_gauges
-from portal.status.health import pulse
-from portal.status.tenants import standings
+from portal.status.health import liveness
+from portal.status.tenants import live_statuses
 from portal.views.rendering import page_of, render_live
 from portal.views.tenants import LIST_POLL_SECONDS, table_rows
 from tenants.models import QuotaRequest, Tenant
@@ -23,7 +23,7 @@ _FULLEST = 5
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    found = standings(list(Tenant.objects.visible_to(user)))
+    found = live_statuses(list(Tenant.objects.visible_to(user)))
     waiting = QuotaRequest.objects.visible_to(user).open()
     context = {
         "count": len(found),
@@ -52,7 +52,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @require_safe
 def banners(request: HttpRequest) -> HttpResponse:
     """Every page polls this. It never sends a lapsed login away, which would lose a half-filled form."""
-    now, shown = pulse(), (param(request, "outage"), param(request, "unchecked"))
+    now, shown = liveness(), (param(request, "outage"), param(request, "unchecked"))
     if not request.user.is_authenticated or shown == (now.outage, str(now.is_enforcement_off)):
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
     return render(request, "parts/banners.html")

@@ -23,7 +23,7 @@ from portal.common.shortcuts import (
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.namespace import CapForm, NamespaceForm
 from portal.status.gauges import Gauge, label_for
-from portal.status.tenants import standing_of
+from portal.status.tenants import live_status
 from portal.views.gone import render_gone, unless_gone
 from portal.views.rendering import (
     digest_of,
@@ -65,11 +65,11 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             messages.info(request, f"Namespace {namespace} is no longer in {name}.")
             return HttpResponseClientRedirect(tenant.get_absolute_url())
     row = visible_namespace(request, name, namespace)
-    standing, cap = standing_of(row.tenant), row.tenant.spec.namespace_options.caps.get(namespace)
-    context = tenant_context(request, standing) | {
+    status, cap = live_status(row.tenant), row.tenant.spec.namespace_options.caps.get(namespace)
+    context = tenant_context(request, status) | {
         "namespace": row,
         "is_open": row.is_open_to(user_of(request)),
-        "own": next((each for each in standing.namespaces if each.row.name == namespace), None),
+        "own": next((each for each in status.namespaces if each.row.name == namespace), None),
         "cap": [(label_for(key), text) for key, text in cap.hard.items()] if cap else [],
         "allowances": allowances(row.tenant.spec, namespace),
         "refusals": Refusal.objects.seen_by(user_of(request), row.tenant).filter(namespace=namespace)[

@@ -6,10 +6,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from portal.common.shortcuts import actor_of, managed_tenant, params, user_of, visible_request
-from portal.forms.quota_request import DecisionForm, WishForm
+from portal.forms.quota_request import DecisionForm, QuotaRequestForm
 from portal.status.dashboard import allocations
 from portal.status.gauges import Gauge, label_for, namespace_gauge, quota_gauges
-from portal.status.tenants import standing_of, standings
+from portal.status.tenants import live_status, live_statuses
 from portal.views.rendering import page_of, submitted
 from tenants.actions.quota_requests import decide_request, request_quota
 from tenants.declared.limits import by_counter, plain_limits
@@ -18,10 +18,10 @@ from tenants.spec import quantity
 
 
 def _askable(tenant: Tenant) -> dict[str, Gauge]:
-    standing, limits = standing_of(tenant), plain_limits(tenant.spec)
+    status, limits = live_status(tenant), plain_limits(tenant.spec)
     return {
         gauge.counter: gauge
-        for gauge in (namespace_gauge(standing), *quota_gauges(standing))
+        for gauge in (namespace_gauge(status), *quota_gauges(status))
         if gauge.counter in limits and gauge.hard == quantity.parse(limits[gauge.counter])
     }
 
@@ -55,10 +55,12 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest, name: str) -> HttpResponse:
     tenant = managed_tenant(request, name)
     gauges = list(_askable(tenant).values())
-    form = WishForm(submitted(request), gauges, by_counter(tenant.plan.ceiling) if tenant.plan else {})
+    form = QuotaRequestForm(
+        submitted(request), gauges, by_counter(tenant.plan.ceiling) if tenant.plan else {}
+    )
     if form.is_valid():
         with form.relaying():
-            made = request_quota(actor_of(request), tenant, form.wish)
+            made = request_quota(actor_of(request), tenant, form.draft)
             messages.success(
                 request, "Approved at once." if made.granted else "Your request is with the admins."
             )
@@ -85,7 +87,7 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
             )
             return redirect(decided)
     gauges, is_open = _askable(found.tenant), found.state == QuotaRequest.State.OPEN
-    everyone = standings(list(Tenant.objects.all())) if user.sees_all and is_open else []
+    everyone = live_statuses(list(Tenant.objects.all())) if user.sees_all and is_open else []
     context = {
         "form": form,
         "asked": found,
@@ -96,7 +98,7 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
             (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))
             for key in sorted(found.asked)
         ],
-        "standing": standing_of(found.tenant),
+        "status": live_status(found.tenant),
         "allocations": allocations(everyone) if everyone else [],
     }
     return render(request, "requests/detail.html", context)

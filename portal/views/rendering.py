@@ -15,8 +15,8 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from portal.common.shortcuts import await_result, user_of
-from portal.status.health import pulse
-from portal.status.tenants import Standing
+from portal.status.health import liveness
+from portal.status.tenants import LiveStatus
 from portal.templatetags.portal import sentence
 from tenants.actions.base import EditConflictError, NotAllowedError
 from tenants.models import Operation, Tenant
@@ -33,12 +33,12 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
-def tenant_context(request: HttpRequest, standing: Standing) -> dict[str, Any]:
-    user, tenant = user_of(request), standing.tenant
+def tenant_context(request: HttpRequest, status: LiveStatus) -> dict[str, Any]:
+    user, tenant = user_of(request), status.tenant
     may_manage = tenant.is_managed_by(user)
     return {
         "tenant": tenant,
-        "standing": standing,
+        "status": status,
         "may_manage": may_manage,
         "may_change": may_manage and (user.is_admin or not tenant.spec.cordoned),
         "may_edit": may_manage and tenant.source == Tenant.Source.PORTAL,
@@ -72,7 +72,7 @@ def render_lookup(
     context: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> HttpResponse:
     """The part of a page that needs the cluster. It loads by itself, so the page never waits."""
-    if not pulse().outage:  # it asks again by itself, and a few open tabs would hold every thread
+    if not liveness().outage:  # it asks again by itself, and a few open tabs would hold every thread
         lookup = await_result(lookup)
     if lookup.state == Operation.State.DONE:
         return render(request, part, context(lookup.result))

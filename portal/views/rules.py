@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from enforcement.quota.limits import Limits, limits_in
 from portal.common.shortcuts import actor_of, param, params, user_of, visible_tenant
 from portal.status.gauges import label_for, quota_gauges
-from portal.status.tenants import Standing, standing_of
+from portal.status.tenants import LiveStatus, live_status
 from portal.views.rendering import page_of, tenant_context
 from tenants.actions.scans import scan_compliance
 from tenants.models import Operation, Refusal
@@ -24,13 +24,13 @@ def scan_context(lookup: Operation) -> dict[str, Any]:
     return {"lookup": lookup, "scan": Scan.model_validate(lookup.result)}
 
 
-def _native_limits(standing: Standing, only: list[str] | None) -> list[str]:
+def _native_limits(status: LiveStatus, only: list[str] | None) -> list[str]:
     """The limits that Kubernetes' own quota enforces alone. Its refusals never reach the webhook."""
-    spec, found = standing.tenant.spec, []
+    spec, found = status.tenant.spec, []
     if spec.resource_quotas.scope == "Namespace":
         found += [
             f"Each namespace's limit on {each.label} (the fullest has {each.reading})"
-            for each in quota_gauges(standing)
+            for each in quota_gauges(status)
         ]
     limits = Limits(spec)
     return found + [
@@ -47,14 +47,14 @@ def refusals(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
     seen = Refusal.objects.seen_by(user_of(request), tenant)
     page = page_of(request, seen.search(**params(request, ("q", "namespace"))))
-    standing, namespace = standing_of(tenant), param(request, "namespace")
+    status, namespace = live_status(tenant), param(request, "namespace")
     only = tenant.limited_view_of(user_of(request))
-    if is_known := any(each.row.name == namespace for each in standing.namespaces):
+    if is_known := any(each.row.name == namespace for each in status.namespaces):
         only = [namespace] if only is None or namespace in only else []
-    context = tenant_context(request, standing) | {
+    context = tenant_context(request, status) | {
         "tab": "refusals",
         "page": page,
-        "native_limits": _native_limits(standing, only),
+        "native_limits": _native_limits(status, only),
         "command": f"kubectl events --types=Warning -n {namespace if is_known else 'NAMESPACE'}",
     }
     return render(request, "rules/refusals.html", context)
@@ -63,7 +63,7 @@ def refusals(request: HttpRequest, name: str) -> HttpResponse:
 @require_safe
 def compliance(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
-    context = tenant_context(request, standing_of(tenant)) | {"tab": "compliance"}
+    context = tenant_context(request, live_status(tenant)) | {"tab": "compliance"}
     return render(
         request, "rules/compliance.html", context | scan_context(scan_compliance(actor_of(request), tenant))
     )

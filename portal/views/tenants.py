@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from portal.common.shortcuts import administered_tenant, param, params, user_of, visible_tenant
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
-from portal.status.tenants import Standing, standing_of, standings
+from portal.status.tenants import LiveStatus, live_status, live_statuses
 from portal.views.rendering import page_of, render_live, tenant_context
 from portal.views.rules import RECENT_REFUSALS
 from tenants.manifests.reader import to_yaml
@@ -33,16 +33,16 @@ _SETBACKS_SHOWN_FOR = timedelta(days=7)
 _MOST_SETBACKS = 5
 
 
-def table_rows(found: list[Standing]) -> list[tuple[Standing, list[str], list[Gauge | None]]]:
+def table_rows(found: list[LiveStatus]) -> list[tuple[LiveStatus, list[str], list[Gauge | None]]]:
     owners = [each.tenant.declared_spec.owners for each in found]
     called = display_names(chain.from_iterable(owners))
     return [
         (
-            standing,
+            status,
             [called.get((each.kind, each.name), each.name) for each in theirs],
-            summary_gauges(standing),
+            summary_gauges(status),
         )
-        for standing, theirs in zip(found, owners, strict=True)
+        for status, theirs in zip(found, owners, strict=True)
     ]
 
 
@@ -57,7 +57,7 @@ def index(request: HttpRequest) -> HttpResponse:
         tenants = tenants.none()
     page = page_of(request, tenants)
     choices = {"plans": Plan.objects.values_list("name", flat=True), "sources": Tenant.Source.choices}
-    context = {"rows": table_rows(standings(list(page))), "page": page} | choices
+    context = {"rows": table_rows(live_statuses(list(page))), "page": page} | choices
     return render_live(request, "tenants/index.html", "tenants/index_live.html", context, LIST_POLL_SECONDS)
 
 
@@ -84,23 +84,23 @@ def _setbacks(tenant: Tenant) -> dict[str, object]:
 
 @require_safe
 def overview(request: HttpRequest, name: str) -> HttpResponse:
-    standing, query = standing_of(visible_tenant(request, name)), param(request, "q").lower()
-    context = tenant_context(request, standing) | {
+    status, query = live_status(visible_tenant(request, name)), param(request, "q").lower()
+    context = tenant_context(request, status) | {
         "tab": "overview",
-        "gauges": [namespace_gauge(standing), *quota_gauges(standing), *unlimited_gauges(standing)],
+        "gauges": [namespace_gauge(status), *quota_gauges(status), *unlimited_gauges(status)],
         "retry_command": RETRY_COMMAND,
-        "namespaces": page_of(request, [each for each in standing.namespaces if query in each.row.name]),
-        "waiting": Operation.objects.orders().waiting().filter(tenant=standing.tenant),
-        "offboarding": Offboarding.objects.filter(tenant=standing.tenant).first(),
-        "left_behind": left_behind(standing.tenant, standing.tenant.spec),
-        "open_request": QuotaRequest.objects.open().filter(tenant=standing.tenant).first(),
-        "labels": sorted(standing.tenant.labels.items()),
-        "grants": standing.tenant.quota_requests.in_force(),
-        "refusals": Refusal.objects.seen_by(user_of(request), standing.tenant)[:RECENT_REFUSALS],
-        "people": _people(standing.tenant),
-        "protections": protections(standing.tenant.spec),
+        "namespaces": page_of(request, [each for each in status.namespaces if query in each.row.name]),
+        "waiting": Operation.objects.orders().waiting().filter(tenant=status.tenant),
+        "offboarding": Offboarding.objects.filter(tenant=status.tenant).first(),
+        "left_behind": left_behind(status.tenant, status.tenant.spec),
+        "open_request": QuotaRequest.objects.open().filter(tenant=status.tenant).first(),
+        "labels": sorted(status.tenant.labels.items()),
+        "grants": status.tenant.quota_requests.in_force(),
+        "refusals": Refusal.objects.seen_by(user_of(request), status.tenant)[:RECENT_REFUSALS],
+        "people": _people(status.tenant),
+        "protections": protections(status.tenant.spec),
     }
-    context |= _setbacks(standing.tenant)
+    context |= _setbacks(status.tenant)
     return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
 
 
@@ -112,7 +112,7 @@ def manifest_tab(request: HttpRequest, name: str) -> HttpResponse:
         for spec in (tenant.declared_spec, tenant.spec)
     )
     texts = {"text": text, "effective": "" if effective == text else effective}
-    context = tenant_context(request, standing_of(tenant)) | {"tab": "manifest"} | texts
+    context = tenant_context(request, live_status(tenant)) | {"tab": "manifest"} | texts
     return render(request, "tenants/manifest.html", context)
 
 
@@ -120,11 +120,11 @@ def manifest_tab(request: HttpRequest, name: str) -> HttpResponse:
 def activity(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
     page = page_of(request, AuditEntry.objects.filter(tenant=tenant).search(param(request, "q")))
-    context = tenant_context(request, standing_of(tenant)) | {"tab": "activity", "page": page}
+    context = tenant_context(request, live_status(tenant)) | {"tab": "activity", "page": page}
     return render(request, "tenants/activity.html", context)
 
 
 @require_safe
 def manage(request: HttpRequest, name: str) -> HttpResponse:
-    standing = standing_of(administered_tenant(request, name, "manage a tenant"))
-    return render(request, "tenants/manage.html", tenant_context(request, standing) | {"tab": "manage"})
+    status = live_status(administered_tenant(request, name, "manage a tenant"))
+    return render(request, "tenants/manage.html", tenant_context(request, status) | {"tab": "manage"})

@@ -10,7 +10,7 @@ from portal.common.shortcuts import actor_of, administered_tenant, await_result,
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.transfers import AdoptionForm, MoveForm, OffboardingForm
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges
-from portal.status.tenants import Standing, standing_of
+from portal.status.tenants import LiveStatus, live_status
 from portal.views.rendering import page_of, submitted, told, went_through
 from tenants.actions.lookups import look_up
 from tenants.actions.offboarding import cancel_offboarding, start_offboarding
@@ -36,20 +36,20 @@ def choose_adoptions(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "namespaces/adopt.html", {"tenant": tenant, "lookup": lookup, "page": page})
 
 
-def _afterwards(standing: Standing, coming: list[Candidate]) -> list[tuple[Gauge, Gauge | None]]:
+def _afterwards(status: LiveStatus, coming: list[Candidate]) -> list[tuple[Gauge, Gauge | None]]:
     """Each gauge now, and with the namespaces in the tenant. None for kinds that the preview cannot list."""
-    quotas = standing.tenant.spec.resource_quotas
+    quotas = status.tenant.spec.resource_quotas
     added = [
         [quantity.parse(each.adds[index][key]) for each in coming if key in (each.adds[index:] or [{}])[0]]
         for index, item in enumerate(quotas.items)
         for key in item.hard
     ]
     combine = sum if quotas.scope == "Tenant" else max
-    count = namespace_gauge(standing)
+    count = namespace_gauge(status)
     pairs: list[tuple[Gauge, Gauge | None]] = [
         (count, count.using((count.used or 0) + len(coming) * quantity.ONE))
     ]
-    for gauge, amounts in zip(quota_gauges(standing), added, strict=True):
+    for gauge, amounts in zip(quota_gauges(status), added, strict=True):
         is_known = amounts and gauge.used is not None
         pairs.append((gauge, gauge.using(combine([gauge.used or 0, *amounts])) if is_known else None))
     return pairs
@@ -77,7 +77,7 @@ def adopt(request: HttpRequest, name: str) -> HttpResponse:
         lookup = await_result(look_up(actor, Operation.Kind.PREVIEW_ADOPTION, tenant, names=names))
         found = Candidates.model_validate(lookup.result).namespaces if lookup.result else []
         coming = [each for each in found if not each.obstacles]
-        context = {"candidates": found, "coming": coming, "gauges": _afterwards(standing_of(tenant), coming)}
+        context = {"candidates": found, "coming": coming, "gauges": _afterwards(live_status(tenant), coming)}
         return render(
             request,
             "namespaces/adopt_preview.html",
@@ -115,7 +115,7 @@ def offboard(request: HttpRequest, name: str) -> HttpResponse:
     form = OffboardingForm(submitted(request), tenant)
     if form.is_valid():
         with form.relaying():
-            offboarding = start_offboarding(actor_of(request), tenant, form.farewell())
+            offboarding = start_offboarding(actor_of(request), tenant, form.draft())
             messages.success(request, f"Tenant {name} is cordoned, and its offboarding has begun.")
             # Without a grace period the tenant's own page is about to go.
             return redirect(tenant) if offboarding.disposition == "delete" else redirect("tenants")

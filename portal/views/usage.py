@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from portal.common.shortcuts import param, unheeded_params, visible_tenant
 from portal.common.usage_export import usage_csv
-from portal.status.tenants import standing_of
+from portal.status.tenants import live_status
 from portal.views.charts import HEIGHT, WIDTH, draw
 from portal.views.rendering import tenant_context
 from tenants.queries.history import PERIODS, usage_history
@@ -28,7 +28,7 @@ def history(request: HttpRequest, name: str) -> HttpResponse:
     # From the first sample, or a young tenant's history would be a sliver at the edge.
     start = min([end - _SHORTEST, *(points[0].at for points in series.values())])
     span = end - start
-    context = tenant_context(request, standing_of(tenant)) | {
+    context = tenant_context(request, live_status(tenant)) | {
         "tab": "usage",
         "period": period,
         "periods": PERIODS,

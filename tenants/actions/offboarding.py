@@ -19,7 +19,7 @@ from tenants.models import Offboarding, Operation, Tenant
 from tenants.models.operation import UNSUCCESSFUL
 from tenants.queries.people import owner_emails
 from tenants.runtime.queue import Task
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.scalars import DnsLabel
 
 _KINDS = {
@@ -29,15 +29,17 @@ _KINDS = {
 }
 
 
-class Farewell(SpecModel):
+class OffboardingDraft(SpecModel):
     disposition: Literal["transfer", "release", "delete"]
     """What becomes of the namespaces. Only deletion waits for the grace period."""
     destination: DnsLabel | None = None
     """The tenant that takes them, for a transfer."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if (self.disposition == "transfer") != bool(self.destination):
-            yield Flaw(("destination",), self.destination or "", "is needed for a transfer, and only then")
+            yield InvalidField(
+                ("destination",), self.destination or "", "is needed for a transfer, and only then"
+            )
 
 
 def _tell(event: str, tenant: Tenant, subject: str, body: str) -> None:
@@ -46,7 +48,7 @@ def _tell(event: str, tenant: Tenant, subject: str, body: str) -> None:
 
 
 @transaction.atomic
-def start_offboarding(actor: Actor, tenant: Tenant, farewell: Farewell) -> Offboarding:
+def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> Offboarding:
     require_admin(actor, "offboard a tenant")
     assert actor.user is not None
     tenant = lock_tenant(tenant)
@@ -55,24 +57,22 @@ def start_offboarding(actor: Actor, tenant: Tenant, farewell: Farewell) -> Offbo
         raise EditConflictError(f"tenant {tenant.name} has preventDeletion set. Switch that off first")
     if Offboarding.objects.filter(tenant=tenant).exists():
         raise EditConflictError(f"tenant {tenant.name} is already being offboarded")
-    if farewell.destination:
-        check_destination(tenant, farewell.destination)
-    grace = timedelta(days=config().offboarding_grace_days if farewell.disposition == "delete" else 0)
+    if draft.destination:
+        check_destination(tenant, draft.destination)
+    grace = timedelta(days=config().offboarding_grace_days if draft.disposition == "delete" else 0)
     leaving = Operation.objects.waiting().rescues().filter(tenant=tenant).values("target_uid")
     offboarding = Offboarding.objects.create(
         tenant=tenant,
         actor=actor.user,
         source=actor.source,
-        disposition=farewell.disposition,
-        destination=farewell.destination or "",
+        disposition=draft.disposition,
+        destination=draft.destination or "",
         namespaces=dict(tenant.namespaces.exclude(uid__in=leaving).values_list("name", "uid")),
         was_cordoned=tenant.spec.cordoned,
         due_at=timezone.now() + grace,
     )
     revise(actor, "cordoned", tenant, tenant.declared | {"cordoned": True})
-    fate = (
-        f"{farewell.disposition} to {farewell.destination}" if farewell.destination else farewell.disposition
-    )
+    fate = f"{draft.disposition} to {draft.destination}" if draft.destination else draft.disposition
     names = ", ".join(offboarding.namespaces) or "nothing"
     body = f"From {offboarding.due_at:%Y-%m-%d %H:%M} UTC, {fate}: {names}"
     audit(actor, "began to offboard", tenant.name, tenant, body)

@@ -19,7 +19,7 @@ from tenants.declared.limits import Amounts, by_counter, counter_of, limits_in_s
 from tenants.models import AuditEntry, QuotaRequest, Tenant
 from tenants.queries.expansion import expand, over_plan, with_grants
 from tenants.spec import quantity
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.errors import FieldError, InvalidError, invalid
 from tenants.spec.rollout import Moment, end_of
 from tenants.spec.scalars import Text
@@ -37,16 +37,16 @@ def _check_note(text: str) -> str:
 Note = Annotated[Text, AfterValidator(_check_note)]
 
 
-class Wish(SpecModel):
+class QuotaRequestDraft(SpecModel):
     limits: Amounts
     """The new limits, under a quota's keys or `namespaces`."""
     reason: Note
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if not self.limits:
-            yield Flaw(("limits",), self.limits, "raise at least one limit")
+            yield InvalidField(("limits",), self.limits, "raise at least one limit")
         if not self.reason:
-            yield Flaw(("reason",), self.reason, "say what it is for")
+            yield InvalidField(("reason",), self.reason, "say what it is for")
 
 
 class Decision(SpecModel):
@@ -58,13 +58,13 @@ class Decision(SpecModel):
     """When what is approved ends: an RFC 3339 time, or a date, which lasts through that day in UTC."""
     answer: Note = ""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.until and self.verdict != "approve":
-            yield Flaw(("until",), self.until, "is only for an approval")
+            yield InvalidField(("until",), self.until, "is only for an approval")
         elif self.until and not time.time() < end_of(self.until) < _LATEST_END:
-            yield Flaw(("until",), self.until, "must be in the future, and before the year 3000")
+            yield InvalidField(("until",), self.until, "must be in the future, and before the year 3000")
         if self.verdict == "decline" and not self.answer:
-            yield Flaw(("answer",), self.answer, "say why it is declined")
+            yield InvalidField(("answer",), self.answer, "say why it is declined")
 
 
 def _require_owner(actor: Actor, tenant: Tenant, deed: str) -> None:
@@ -156,7 +156,7 @@ def end_expired_grants(tenant: Tenant) -> None:
 
 
 @transaction.atomic
-def request_quota(actor: Actor, tenant: Tenant, wish: Wish) -> QuotaRequest:
+def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> QuotaRequest:
     tenant = lock_tenant(tenant)
     _require_owner(actor, tenant, "ask for more quota")
     assert actor.user is not None
@@ -164,11 +164,11 @@ def request_quota(actor: Actor, tenant: Tenant, wish: Wish) -> QuotaRequest:
         raise NotAllowedError(f"tenant {tenant.name} is cordoned, so only an admin can change it")
     if earlier := tenant.quota_requests.filter(state=QuotaRequest.State.OPEN).first():
         raise EditConflictError(f"{earlier} of tenant {tenant.name} is still open. Withdraw it first")
-    limits, asked = plain_limits(tenant.spec), by_counter(wish.limits)
-    if errors := list(_not_increases(wish.limits, limits)):
+    limits, asked = plain_limits(tenant.spec), by_counter(draft.limits)
+    if errors := list(_not_increases(draft.limits, limits)):
         raise InvalidError(errors)
     request = tenant.quota_requests.create(
-        requester=actor.user, reason=wish.reason, asked=asked, before={key: limits[key] for key in asked}
+        requester=actor.user, reason=draft.reason, asked=asked, before={key: limits[key] for key in asked}
     )
     body = f"{request.summary}\n\n{request.reason}"
     audit(actor, "asked for more quota in", str(request), tenant, body)

@@ -15,9 +15,9 @@ def scan_compliance(actor: Actor, tenant: Tenant) -> Operation:
 
 
 def preview_change(
-    actor: Actor, tenant: Tenant, rehearsed: Tenant, diff: str, warnings: Iterable[FieldError] = ()
+    actor: Actor, tenant: Tenant, dry_ran: Tenant, diff: str, warnings: Iterable[FieldError] = ()
 ) -> Operation:
     """`rehearsed` is the tenant as a dry run would have saved it."""
     require_admin(actor, "preview a change")
-    proposal = {"spec": rehearsed.effective, "diff": diff, "warnings": list(map(str, warnings))}
+    proposal = {"spec": dry_ran.effective, "diff": diff, "warnings": list(map(str, warnings))}
     return look_up(actor, Operation.Kind.SCAN, tenant, tenant.name, **proposal)

@@ -9,7 +9,7 @@ from tenants.actions.base import Actor, EditConflictError, require_admin
 from tenants.actions.operations import order
 from tenants.actions.revisions import lock_specs
 from tenants.models import Namespace, Offboarding, Operation, Tenant
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.errors import InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel
 
@@ -19,9 +19,9 @@ MOST_AT_ONCE = 50
 class Adoption(SpecModel):
     names: list[DnsLabel] = Field(max_length=MOST_AT_ONCE)
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if not self.names:
-            yield Flaw(("names",), self.names, "choose at least one namespace")
+            yield InvalidField(("names",), self.names, "choose at least one namespace")
 
 
 def _check_staying(tenant: Tenant) -> None:

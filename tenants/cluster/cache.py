@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import NotFoundError
-from tenants.cluster.reflector import Follower, version_of
+from tenants.cluster.reflector import Reflector, version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
 
@@ -21,7 +21,7 @@ def slim(obj: Object) -> Object:
     return obj
 
 
-class Cache(Follower, Generic[Value]):
+class Cache(Reflector, Generic[Value]):
     """Holds `convert(object)` for each object, filed under the keys that `index` gives it."""
 
     def __init__(

@@ -12,7 +12,7 @@ _ALWAYS = frozenset(
         kinds.SERVICES,
         kinds.CLAIMS,
         kinds.DEVICE_CLAIMS,
-        *kinds.STAMPED,
+        *kinds.MANAGED_KINDS,
     )
 )
 

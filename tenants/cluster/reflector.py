@@ -20,7 +20,7 @@ def version_of(obj: Object) -> int:
     return int(version) if version.isdecimal() else 0
 
 
-class Follower:
+class Reflector:
     """Subclasses get `relist` and `on_event` calls, in order, on the follower's own thread."""
 
     def __init__(

@@ -95,11 +95,11 @@ INGRESS_CLASSES = Resource("networking.k8s.io/v1", "ingressclasses", "IngressCla
 GATEWAY_CLASSES = Resource(f"{GATEWAY_GROUP}/v1", "gatewayclasses", "GatewayClass")
 CLASSES = (PRIORITY_CLASSES, RUNTIME_CLASSES, STORAGE_CLASSES, INGRESS_CLASSES, GATEWAY_CLASSES)
 
-REGISTRATIONS = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
+WEBHOOK_CONFIGURATIONS = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
 # What we keep cluster-wide for a tenant's custom rules.
 TENANT_POLICIES = (POLICIES, POLICY_BINDINGS)
 # What we stamp into a namespace.
-STAMPED = (RESOURCE_QUOTAS, LIMIT_RANGES, NETWORK_POLICIES, ROLE_BINDINGS)
+MANAGED_KINDS = (RESOURCE_QUOTAS, LIMIT_RANGES, NETWORK_POLICIES, ROLE_BINDINGS)
 # What we keep cluster-wide for each tenant.
 TENANT_ACCESS = (CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS)
 # What the portal lists of a namespace. Not secrets: to list them is to read them.

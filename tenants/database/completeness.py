@@ -8,7 +8,7 @@ _COUNT_KEYS = """
 """
 
 
-def require_whole_database() -> None:
+def require_complete_database() -> None:
     """A dump adds each table's primary key after its rows. SQLite's backup is a file, and arrives whole."""
     if connection.vendor != "postgresql":
         return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from tenants.database.completeness import require_whole_database
+from tenants.database.completeness import require_complete_database
 from tenants.database.fingerprint import Fingerprint, take_fingerprint
 from tenants.database.high_water import read_mark
 from tenants.models import KnownDatabase
@@ -44,7 +44,7 @@ def _verdict(now: Fingerprint) -> Verdict:
     mark = read_mark()
     has_gone_back = mark is not None and not mark.is_in_database()
     if not known:  # new, or just upgraded, unless a dump has yet to bring its row
-        require_whole_database()
+        require_complete_database()
         KnownDatabase.objects.create(copy="" if has_gone_back else now.copy, run=now.run)
     elif has_gone_back:  # written down, since the mark can be lost before the worker comes
         KnownDatabase.objects.filter(pk__in=[each.pk for each in known]).update(copy="")

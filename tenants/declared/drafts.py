@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tenants.declared.limits import Amounts
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.scalars import DnsLabel, PlainName, Text
 from tenants.spec.tenant import TenantSpec
 
@@ -16,13 +16,15 @@ class PlanDraft(SpecModel):
     ceiling: Amounts = {}
     """Quota requests up to these amounts approve themselves. The keys are a quota's, or `namespaces`."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         written, reason = self.spec.as_written(), "belongs to one tenant, so a plan cannot have it"
         for field in ("owners", "members", "cordoned"):
             if field in written:
-                yield Flaw(("spec", field), written[field], reason)
+                yield InvalidField(("spec", field), written[field], reason)
         if "caps" in written.get("namespaceOptions", {}):
-            yield Flaw(("spec", "namespaceOptions", "caps"), written["namespaceOptions"]["caps"], reason)
+            yield InvalidField(
+                ("spec", "namespaceOptions", "caps"), written["namespaceOptions"]["caps"], reason
+            )
 
 
 class TeamDraft(SpecModel):
@@ -31,8 +33,10 @@ class TeamDraft(SpecModel):
     members: list[PlainName] = []
     """People, named as the API server names them."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         # Owners may add any team to their tenant, but no system: user.
         for index, member in enumerate(self.members):
             if member.startswith("system:"):
-                yield Flaw(("members", index), member, "a team holds people, and system: names are not")
+                yield InvalidField(
+                    ("members", index), member, "a team holds people, and system: names are not"
+                )

@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from tenants.declared.patches import Spec
 from tenants.spec import quantity, quota_keys
-from tenants.spec.base import Flaw, raise_flaws
+from tenants.spec.base import InvalidField, raise_invalid_fields
 from tenants.spec.quota_keys import NAMESPACES
 from tenants.spec.scalars import Quantity
 from tenants.spec.tenant import TenantSpec, stored_spec
@@ -25,17 +25,17 @@ def _check_key(key: str) -> str:
     return key if key == NAMESPACES else quota_keys.check_key(key)
 
 
-def _flaws(amounts: dict[str, str]) -> Iterator[Flaw]:
+def _invalid_fields(amounts: dict[str, str]) -> Iterator[InvalidField]:
     for key, text in amounts.items():
         counts = key == NAMESPACES or quota_keys.is_count(key)
         if counts and (quantity.parse(text) % quantity.ONE or quantity.is_binary(text)):
-            yield Flaw((key,), text, "must be a whole number")
+            yield InvalidField((key,), text, "must be a whole number")
         elif key == NAMESPACES and quantity.parse(text) > _MOST_NAMESPACES * quantity.ONE:
-            yield Flaw((key,), text, f"must be at most {_MOST_NAMESPACES}")
+            yield InvalidField((key,), text, f"must be at most {_MOST_NAMESPACES}")
 
 
 def _check_amounts(amounts: dict[str, str]) -> dict[str, str]:
-    raise_flaws(_flaws(amounts))
+    raise_invalid_fields(_invalid_fields(amounts))
     return amounts
 
 

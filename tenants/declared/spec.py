@@ -7,7 +7,7 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from tenants.declared.patches import Spec, merged, with_nulls
 from tenants.manifests.tenant import TenantManifest
-from tenants.spec.base import Flaw
+from tenants.spec.base import InvalidField
 from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Member, Owner
 from tenants.spec.scalars import DnsLabel
 from tenants.spec.tenant import TenantSpec
@@ -53,13 +53,13 @@ class DeclaredSpec(TenantSpec):
         spec._over_a_plan = data
         return spec
 
-    def _cap_flaws(self) -> Iterator[Flaw]:
+    def _invalid_caps(self) -> Iterator[InvalidField]:
         """The limits may be higher than they are declared, so caps are checked on the effective spec."""
         return iter(())
 
-    def _rule_name_flaws(self) -> Iterator[Flaw]:
+    def _invalid_rule_names(self) -> Iterator[InvalidField]:
         """A mode may be for one of the plan's custom rules, so the effective spec is checked for those."""
-        return iter(()) if self.plan else super()._rule_name_flaws()
+        return iter(()) if self.plan else super()._invalid_rule_names()
 
     def as_written(self) -> Spec:
         plan = {"plan": self.plan} if self.plan else {}

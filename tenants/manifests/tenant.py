@@ -8,7 +8,7 @@ import msgspec
 from pydantic import BeforeValidator, model_validator
 
 from tenants import labels
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.common import Metadata
 from tenants.spec.scalars import AnnotationKey, DnsLabel, LabelKey, LabelValue, Text
 from tenants.spec.tenant import TenantSpec
@@ -42,9 +42,11 @@ class TenantMetadata(ManifestMetadata):
     labels: dict[LabelKey, Annotated[LabelValue, UNQUOTED]] = {}
     annotations: dict[AnnotationKey, Annotated[Text, UNQUOTED]] = {}
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if (size := len(msgspec.json.encode(self.kept.as_written()))) > MOST_METADATA_BYTES:
-            yield Flaw((), f"{size} bytes", f"labels and annotations may take {MOST_METADATA_BYTES} bytes")
+            yield InvalidField(
+                (), f"{size} bytes", f"labels and annotations may take {MOST_METADATA_BYTES} bytes"
+            )
 
     @property
     def kept(self) -> Metadata:

@@ -123,8 +123,8 @@ def missing_kinds(spec: TenantSpec) -> Iterator[FieldError]:
             if cannot_exist(resource) and resource not in _NEVER_COUNTED:
                 close = closest(resource)
                 hint = f"did you mean {close}?" if close else "write it as <plural>.<group>"
-                flaw = f"the custom rule {rule.name} is on {resource}, which is no namespaced kind"
-                yield FieldError(f"spec.customRules[{index}].resources", f"{flaw}; {hint}")
+                problem = f"the custom rule {rule.name} is on {resource}, which is no namespaced kind"
+                yield FieldError(f"spec.customRules[{index}].resources", f"{problem}; {hint}")
 
 
 def _rules(spec: TenantSpec) -> Iterator[FieldError]:

@@ -24,7 +24,7 @@ class Holding(Record):
     """The first few."""
 
 
-class StampedObject(Record):
+class ManagedObject(Record):
     kind: str
     name: str
     subjects: list[str]
@@ -46,7 +46,7 @@ class Blockers(Record):
 
 class Inspection(Record):
     contents: list[Holding]
-    stamped: list[StampedObject]
+    stamped: list[ManagedObject]
     quotas: list[NativeQuota]
     blockers: Blockers | None = None
     """While the namespace is being deleted."""

@@ -8,7 +8,7 @@ _YOUNG_OBJECTS = 50_000
 _M_ARENA_MAX = -8
 
 
-def calm_the_collector() -> None:
+def tune_garbage_collector() -> None:
     """Call it once the modules are loaded.
 
     Decoded JSON has many objects and no cycles. By default, collecting it takes longer than decoding.
@@ -17,7 +17,7 @@ def calm_the_collector() -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
 
 
-def share_one_heap() -> None:
+def use_one_malloc_arena() -> None:
     """Call it before starting threads. glibc would give each a heap, and each would keep its peak."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

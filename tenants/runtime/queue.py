@@ -32,7 +32,7 @@ class Task(StrEnum):
     PROVISION_QUOTAS = "provision-quotas"
     RECOUNT_QUOTAS = "recount-quotas"
     PROVISION_ACCESS = "provision-access"
-    DECORATE = "decorate"
+    SYNC_METADATA = "sync-metadata"
     LABEL_VOLUME = "label-volume"
     WRITE_STATUS = "write-status"
     CERTIFICATE = "certificate"

@@ -11,7 +11,7 @@ from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from tenants.runtime.logs import logging_config
-from tenants.runtime.memory import calm_the_collector
+from tenants.runtime.memory import tune_garbage_collector
 
 _FINISH_SECONDS = 10
 # Above the API server's 90 s and a load balancer's 60 s. A request that met our closing would fail.
@@ -20,7 +20,7 @@ _IDLE_SECONDS = 120
 
 def _loaded(load: Callable[[], WSGIApplication]) -> WSGIApplication:
     application = load()
-    calm_the_collector()
+    tune_garbage_collector()
     return application
 
 

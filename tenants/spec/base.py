@@ -13,7 +13,7 @@ Path = tuple[str | int, ...]
 MOST_ERRORS = 100
 
 
-class Flaw(NamedTuple):
+class InvalidField(NamedTuple):
     """Something wrong at a path below the model that found it."""
 
     path: Path
@@ -21,11 +21,11 @@ class Flaw(NamedTuple):
     reason: str
 
 
-def raise_flaws(flaws: Iterable[Flaw]) -> None:
+def raise_invalid_fields(invalid_fields: Iterable[InvalidField]) -> None:
     """Raised inside a validator, these join pydantic's own errors under the validator's path."""
     details = [
         InitErrorDetails(type="value_error", loc=path, input=value, ctx={"error": ValueError(reason)})
-        for path, value, reason in islice(flaws, MOST_ERRORS + 1)
+        for path, value, reason in islice(invalid_fields, MOST_ERRORS + 1)
     ]
     if details:
         raise ValidationError.from_exception_data("spec", details)
@@ -50,14 +50,14 @@ class SpecModel(BaseModel):
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
-        raise_flaws(self.flaws())
+        raise_invalid_fields(self.invalid_fields())
         return self
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         """It is frozen. Otherwise half of a validation would go to copying defaults."""
         return self
 
-    def flaws(self) -> Iterable[Flaw]:
+    def invalid_fields(self) -> Iterable[InvalidField]:
         """What is wrong between fields that are each valid."""
         return ()
 

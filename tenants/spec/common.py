@@ -4,24 +4,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from tenants.labels import GROUP
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.scalars import AnnotationKey, LabelKey, LabelValue, PlainName, Regex, Text, search
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist"]
 
 
-def operand_flaws(operator: Operator, values: list[str]) -> Iterator[Flaw]:
+def invalid_operands(operator: Operator, values: list[str]) -> Iterator[InvalidField]:
     if operator in ("In", "NotIn") and not values:
-        yield Flaw(("values",), values, f"must hold at least one value when the operator is {operator}")
+        yield InvalidField(
+            ("values",), values, f"must hold at least one value when the operator is {operator}"
+        )
     if operator in ("Exists", "DoesNotExist") and values:
-        yield Flaw(("values",), values, f"must be empty when the operator is {operator}")
+        yield InvalidField(("values",), values, f"must be empty when the operator is {operator}")
 
 
-def reserved_keys(**parts: Iterable[str]) -> Iterator[Flaw]:
+def reserved_keys(**parts: Iterable[str]) -> Iterator[InvalidField]:
     for part, keys in parts.items():
         for key in keys:
             if key.startswith(f"{GROUP}/") or key == "kubernetes.io/metadata.name":
-                yield Flaw((part, key), key, "is reserved")
+                yield InvalidField((part, key), key, "is reserved")
 
 
 class Metadata(SpecModel):
@@ -36,7 +38,7 @@ class UnreservedMetadata(Metadata):
     def is_empty(self) -> bool:
         return not (self.labels or self.annotations)
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         return reserved_keys(labels=self.labels, annotations=self.annotations)
 
 
@@ -58,8 +60,8 @@ class LabelRequirement(SpecModel):
     values: list[LabelValue] = []
     """For In and NotIn."""
 
-    def flaws(self) -> Iterator[Flaw]:
-        return operand_flaws(self.operator, self.values)
+    def invalid_fields(self) -> Iterator[InvalidField]:
+        return invalid_operands(self.operator, self.values)
 
     def is_met_by(self, labels: Mapping[str, str]) -> bool:
         found = labels.get(self.key) in self.values if self.values else self.key in labels

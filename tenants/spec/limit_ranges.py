@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, Literal
 
 from tenants.spec import quantity
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.quota_keys import COMPUTE
 from tenants.spec.scalars import LabelKey, Quantity
 
@@ -31,28 +31,32 @@ class LimitRangeItem(SpecModel):
     def _amounts(self) -> dict[str, dict[str, str]]:
         return self.model_dump(by_alias=True, exclude={"type"})
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         amounts = self._amounts()
         for lower, upper in combinations(_ASCENDING, 2):
             for key, text in amounts[lower].items():
                 if key in amounts[upper] and quantity.parse(text) > quantity.parse(amounts[upper][key]):
-                    yield Flaw((lower, key), text, f"must not be above {upper} ({amounts[upper][key]})")
+                    yield InvalidField(
+                        (lower, key), text, f"must not be above {upper} ({amounts[upper][key]})"
+                    )
         for key, text in self.max_limit_request_ratio.items():
             if quantity.parse(text) < quantity.ONE:
-                yield Flaw(("maxLimitRequestRatio", key), text, "must be at least 1")
-        yield from self._type_flaws(amounts)
+                yield InvalidField(("maxLimitRequestRatio", key), text, "must be at least 1")
+        yield from self._invalid_for_type(amounts)
 
-    def _type_flaws(self, amounts: dict[str, dict[str, str]]) -> Iterator[Flaw]:
+    def _invalid_for_type(self, amounts: dict[str, dict[str, str]]) -> Iterator[InvalidField]:
         if self.type == "PersistentVolumeClaim":
             if "storage" not in self.min | self.max:
-                yield Flaw(("type",), self.type, "needs min.storage or max.storage")
+                yield InvalidField(("type",), self.type, "needs min.storage or max.storage")
             return
         for field, values in amounts.items():
             if values and self.type == "Pod" and field.startswith("default"):
-                yield Flaw((field,), values, "may be set only for the type Container")
+                yield InvalidField((field,), values, "may be set only for the type Container")
             for key in values:
                 if key not in COMPUTE and "/" not in key and not key.startswith("hugepages-"):
-                    yield Flaw((field, key), key, f"must be {', '.join(COMPUTE)} or an extended resource")
+                    yield InvalidField(
+                        (field, key), key, f"must be {', '.join(COMPUTE)} or an extended resource"
+                    )
 
     def native(self) -> dict[str, Any]:
         """As the API server stores it, with its defaults."""
@@ -72,11 +76,11 @@ class LimitRange(SpecModel):
     limits: list[LimitRangeItem]
     """One entry for each type."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         types = [item.type for item in self.limits]
         for index, name in enumerate(types):
             if name in types[:index]:
-                yield Flaw(("limits", index, "type"), name, "appears twice")
+                yield InvalidField(("limits", index, "type"), name, "appears twice")
 
     def native(self) -> dict[str, Any]:
         return {"limits": [item.native() for item in self.limits] or None}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pydantic import Field
 
 from tenants.labels import CAPSULE_TENANT
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.common import DenyList, UnreservedMetadata, reserved_keys
 from tenants.spec.quotas import Hard
 from tenants.spec.scalars import AnnotationKey, DnsLabel, LabelKey, Regex
@@ -23,7 +23,7 @@ class RequiredMetadata(SpecModel):
     annotations: dict[AnnotationKey, Regex] = {}
     """The same for annotations."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         return reserved_keys(labels=self.labels, annotations=self.annotations)
 
 
@@ -46,8 +46,8 @@ class NamespaceOptions(SpecModel):
     required_metadata: RequiredMetadata = RequiredMetadata()
     """Labels and annotations that each new namespace must bring."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         # A copy of the spec would give one tenant's label to another's namespaces.
         if CAPSULE_TENANT in self.additional_metadata.labels:
             path = ("additionalMetadata", "labels", CAPSULE_TENANT)
-            yield Flaw(path, CAPSULE_TENANT, "is reserved; set spec.keepCapsuleLabel instead")
+            yield InvalidField(path, CAPSULE_TENANT, "is reserved; set spec.keepCapsuleLabel instead")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.common import LabelSelector
 from tenants.spec.scalars import check_dns_label
 
@@ -53,9 +53,9 @@ class Port(SpecModel):
     end_port: int | None = Field(None, ge=1, le=65535)
     """The last port of a range that starts at `port`."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.end_port and not (isinstance(self.port, int) and self.port <= self.end_port):
-            yield Flaw(("endPort",), self.end_port, "needs a numbered port that is not above it")
+            yield InvalidField(("endPort",), self.end_port, "needs a numbered port that is not above it")
 
 
 class IpBlock(SpecModel):
@@ -64,12 +64,12 @@ class IpBlock(SpecModel):
     excepted: list[Cidr] = Field([], alias="except")
     """Ranges inside it to leave out."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         whole = ipaddress.ip_network(self.cidr, strict=False)
         for index, text in enumerate(self.excepted):
             part = ipaddress.ip_network(text, strict=False)
             if part.network_address not in whole or part.prefixlen <= whole.prefixlen:
-                yield Flaw(("except", index), text, f"must be a smaller range inside {self.cidr}")
+                yield InvalidField(("except", index), text, f"must be a smaller range inside {self.cidr}")
 
 
 class Peer(SpecModel):
@@ -80,10 +80,10 @@ class Peer(SpecModel):
     ip_block: IpBlock | None = None
     """Addresses."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         selects = self.pod_selector is not None or self.namespace_selector is not None
         if selects == (self.ip_block is not None):
-            yield Flaw((), self.as_written(), "must have either ipBlock or selectors")
+            yield InvalidField((), self.as_written(), "must have either ipBlock or selectors")
 
 
 class IngressRule(SpecModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.scalars import DnsLabel, PlainName, check_dns_label, check_dns_subdomain
 
 SERVICE_ACCOUNT_PREFIX = "system:serviceaccount:"
@@ -57,9 +57,9 @@ class Subject(SpecModel):
         """(User, name) or (Group, name): to the API server a service account is a user."""
         return ("Group" if self.kind == "Group" else "User", self.name)
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.kind == "ServiceAccount" and not _is_service_account(self.principal[1]):
-            yield Flaw(("name",), self.name, f"must be {SERVICE_ACCOUNT_PREFIX}<namespace>:<name>")
+            yield InvalidField(("name",), self.name, f"must be {SERVICE_ACCOUNT_PREFIX}<namespace>:<name>")
 
 
 class Owner(Subject):

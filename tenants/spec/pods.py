@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from tenants.spec.base import Flaw, SpecModel
+from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.common import UnreservedMetadata
 from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue
 
@@ -42,13 +42,13 @@ class Toleration(SpecModel):
     toleration_seconds: int | None = None
     """How long a pod stays after a NoExecute taint."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.key is None and self.operator != "Exists":
-            yield Flaw(("operator",), self.operator, "must be Exists when there is no key")
+            yield InvalidField(("operator",), self.operator, "must be Exists when there is no key")
         if self.value and self.operator == "Exists":
-            yield Flaw(("value",), self.value, "must be empty when the operator is Exists")
+            yield InvalidField(("value",), self.value, "must be empty when the operator is Exists")
         if self.toleration_seconds is not None and self.effect != "NoExecute":
-            yield Flaw(("tolerationSeconds",), self.toleration_seconds, "needs the effect NoExecute")
+            yield InvalidField(("tolerationSeconds",), self.toleration_seconds, "needs the effect NoExecute")
 
     def native(self) -> dict[str, Any]:
         return self.model_dump(by_alias=True, exclude_defaults=True)
@@ -64,7 +64,7 @@ class NodeLabels(SpecModel):
     prefer_absent: list[LabelKey] = []
     """Labels that make a node avoided."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         pairs = (
             ("absent", self.absent, "present", self.present),
             ("preferAbsent", self.prefer_absent, "preferPresent", self.prefer_present),
@@ -72,7 +72,7 @@ class NodeLabels(SpecModel):
         for field, keys, opposite, opposites in pairs:
             for index, key in enumerate(keys):
                 if key in opposites:
-                    yield Flaw((field, index), key, f"is also in {opposite}")
+                    yield InvalidField((field, index), key, f"is also in {opposite}")
 
 
 class TopologySpread(SpecModel):
@@ -85,9 +85,9 @@ class TopologySpread(SpecModel):
     label_selector: dict[str, Any] | None = None
     """Must not be set: it comes from each pod's labels."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.label_selector is not None:
-            yield Flaw(
+            yield InvalidField(
                 ("labelSelector",),
                 self.label_selector,
                 "must not be set, since it comes from the pod's labels",
@@ -104,10 +104,10 @@ class Scheduling(SpecModel):
     topology_spread: list[TopologySpread] = []
     """Constraints for the pods that have none."""
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         pairs = [f"{each.topology_key}, {each.when_unsatisfiable}" for each in self.topology_spread]
         for index, pair in enumerate(pairs):
             if pair in pairs[:index]:
-                yield Flaw(
+                yield InvalidField(
                     ("topologySpread", index), pair, "this topologyKey and whenUnsatisfiable appear twice"
                 )

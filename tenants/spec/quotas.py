@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from tenants.spec import quantity, quota_keys
-from tenants.spec.base import Flaw, Path, SpecModel, raise_flaws
-from tenants.spec.common import Operator, operand_flaws
+from tenants.spec.base import InvalidField, Path, SpecModel, raise_invalid_fields
+from tenants.spec.common import Operator, invalid_operands
 from tenants.spec.scalars import LabelValue, Quantity
 
 ScopeName = Literal[
@@ -26,17 +26,17 @@ _POD_KEYS = ("pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits
 _KEYS_IN_SCOPE = {"BestEffort": ("pods",), "VolumeAttributesClass": (quota_keys.CLAIMS, "requests.storage")}
 
 
-def _amount_flaws(hard: dict[str, str]) -> Iterator[Flaw]:
+def _invalid_amounts(hard: dict[str, str]) -> Iterator[InvalidField]:
     for key, text in hard.items():
         fractional = quantity.parse(text) % quantity.ONE
         if quota_keys.is_count(key) and (fractional or quantity.is_binary(text)):
-            yield Flaw((key,), text, "must be a whole number, since it counts objects")
+            yield InvalidField((key,), text, "must be a whole number, since it counts objects")
         elif fractional and quota_keys.is_extended(key) and not key.startswith("requests."):
-            yield Flaw((key,), text, "must be a whole number")
+            yield InvalidField((key,), text, "must be a whole number")
 
 
 def _check_amounts(hard: dict[str, str]) -> dict[str, str]:
-    raise_flaws(_amount_flaws(hard))
+    raise_invalid_fields(_invalid_amounts(hard))
     return hard
 
 
@@ -57,11 +57,13 @@ class ScopeRequirement(SpecModel):
         """The only kind of object that can meet the requirement."""
         return quota_keys.CLAIMS if self.scope_name == "VolumeAttributesClass" else quota_keys.PODS
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         if self.scope_name not in _NAMED_SCOPES and self.operator != "Exists":
-            yield Flaw(("operator",), self.operator, f"must be Exists for the scope {self.scope_name}")
+            yield InvalidField(
+                ("operator",), self.operator, f"must be Exists for the scope {self.scope_name}"
+            )
         else:
-            yield from operand_flaws(self.operator, self.values)
+            yield from invalid_operands(self.operator, self.values)
 
 
 class ScopeSelector(SpecModel):
@@ -81,7 +83,7 @@ class QuotaItem(SpecModel):
         plain = [ScopeRequirement.model_construct(scope_name=name, operator="Exists") for name in self.scopes]
         return plain + self.scope_selector.match_expressions
 
-    def flaws(self) -> Iterator[Flaw]:
+    def invalid_fields(self) -> Iterator[InvalidField]:
         selected = [each.scope_name for each in self.scope_selector.match_expressions]
         places: list[tuple[Path, list[ScopeName]]] = [
             (("scopes",), self.scopes),
@@ -90,13 +92,13 @@ class QuotaItem(SpecModel):
         for path, names in places:
             for one, other in _OPPOSITES:
                 if one in names and other in names:
-                    yield Flaw(path, names, f"no pod is both {one} and {other}")
+                    yield InvalidField(path, names, f"no pod is both {one} and {other}")
         for scope in dict.fromkeys(self.scopes + selected):
             allowed = _KEYS_IN_SCOPE.get(scope, _POD_KEYS)
             for key in self.hard:
                 if "/" not in key and key not in allowed:
                     reason = f"cannot be limited in the scope {scope}, which takes {', '.join(allowed)}"
-                    yield Flaw(("hard", key), key, reason)
+                    yield InvalidField(("hard", key), key, reason)
 
 
 class ResourceQuotas(SpecModel):

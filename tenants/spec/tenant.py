@@ -10,7 +10,7 @@ import msgspec
 from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
 from tenants.spec.allow_lists import ClassList, RegistryList
-from tenants.spec.base import Flaw, Path, SpecModel
+from tenants.spec.base import InvalidField, Path, SpecModel
 from tenants.spec.errors import validate
 from tenants.spec.limit_ranges import LimitRanges
 from tenants.spec.namespaces import NamespaceOptions
@@ -126,15 +126,15 @@ class TenantSpec(SpecModel):
         for index, binding in enumerate(self.additional_role_bindings):
             yield f"spec.additionalRoleBindings[{index}].clusterRoleName", binding.cluster_role_name
 
-    def flaws(self) -> Iterator[Flaw]:
-        yield from self._cap_flaws()
-        yield from self._rule_name_flaws()
+    def invalid_fields(self) -> Iterator[InvalidField]:
+        yield from self._invalid_caps()
+        yield from self._invalid_rule_names()
 
-    def _rule_name_flaws(self) -> Iterator[Flaw]:
+    def _invalid_rule_names(self) -> Iterator[InvalidField]:
         known = list(RULES_WITH_MODES)
         for index, rule in enumerate(self.custom_rules):
             if rule.name in known:
-                yield Flaw(("customRules", index, "name"), rule.name, "is the name of another rule")
+                yield InvalidField(("customRules", index, "name"), rule.name, "is the name of another rule")
             known.append(rule.name)
         places: list[tuple[Path, str]] = [(("ruleModes", name), name) for name in self.rule_modes]
         places += [(("exceptions", index, "rule"), each.rule) for index, each in enumerate(self.exceptions)]
@@ -142,9 +142,9 @@ class TenantSpec(SpecModel):
             if name not in known:
                 close = difflib.get_close_matches(name, known, n=1)
                 hint = f"did you mean {close[0]}?" if close else f"these have: {', '.join(known)}"
-                yield Flaw(path, name, f"is no rule that has modes; {hint}")
+                yield InvalidField(path, name, f"is no rule that has modes; {hint}")
 
-    def _cap_flaws(self) -> Iterator[Flaw]:
+    def _invalid_caps(self) -> Iterator[InvalidField]:
         limits = [
             (meter_for(key), text)
             for item in self.resource_quotas.items
@@ -156,7 +156,7 @@ class TenantSpec(SpecModel):
                 for meter, limit in limits:
                     if meter and meter == meter_for(key) and quantity.parse(text) > quantity.parse(limit):
                         path = ("namespaceOptions", "caps", namespace, "hard", key)
-                        yield Flaw(path, text, f"must not be above the tenant's limit of {limit}")
+                        yield InvalidField(path, text, f"must not be above the tenant's limit of {limit}")
 
 
 @lru_cache(maxsize=2048)

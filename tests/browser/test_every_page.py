@@ -1,7 +1,7 @@
 """Each page in tests/support/routes.py, in Chromium."""
 
 from tenants.cluster.resources import PODS
-from tests.support.checks import flaws_of
+from tests.support.checks import problems_on
 from tests.support.objects import pod, quota, unique, user
 from tests.support.routes import ROUTES
 from tests.support.urls import all_routes, url_for
@@ -45,13 +45,13 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
         "person": f"{name}@example.com",
     }
 
-    flaws = []
+    problems = []
     for route, parameters in all_routes().items():
         if "GET" in (ROUTES[route] or {}) and not route.startswith("api:") and route not in NOT_PAGES:
             assert admin.goto(f"{url_for(route, parameters, values)}?{ROUTES[route].get('?', '')}").ok
             for section in admin.locator("details:not([open])").element_handles():
                 section.evaluate("section => section.open = true")
-            if found := flaws_of(admin):
+            if found := problems_on(admin):
                 screenshot(admin, route)
-                flaws += found
-    assert flaws == []
+                problems += found
+    assert problems == []

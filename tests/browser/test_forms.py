@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.checks import flaws_of
+from tests.support.checks import problems_on
 from tests.support.objects import quota, unique, user
 
 
@@ -48,7 +48,7 @@ def test_a_new_tenants_form_keeps_input_follows_units_and_shows_its_first_error(
     press(page, "Create tenant")
     expect(page.get_by_text("did you mean 512Mi?")).to_be_in_viewport()
     screenshot(page, "question")
-    assert flaws_of(page) == []
+    assert problems_on(page) == []
     page.get_by_label("Default limit of range", exact=True).fill("512")
     page.get_by_label("Unit of default limit of range").select_option("MiB")
     press(page, "Create tenant")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS, ROLE_BINDINGS
 from tenants.labels import tenant_of
-from tests.support.checks import flaws_of
+from tests.support.checks import problems_on
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.waiting import eventually, settles_at
 
@@ -40,7 +40,7 @@ def test_an_owner_runs_her_tenant_and_an_admin_amends_her_request(platform, log_
     team.wait_for_usage({"pods": "1"})
     carol = log_in("carol")
     expect(carol.get_by_text("At a limit: Memory requests 1Gi of 1Gi")).to_be_visible()
-    assert flaws_of(carol) == []
+    assert problems_on(carol) == []
 
     click(carol, "Set up kubectl")
     with carol.expect_download() as download:
@@ -94,7 +94,7 @@ def test_an_admin_edits_a_plan_and_reverts_a_colleagues_edit(platform, log_in):
     admin.get_by_label("Pods", exact=True).fill("7")
     click(admin, "Preview")
     expect(admin.locator(".diff .added")).to_contain_text(["pods: '7'"] * 2)  # the plan's, and its tenant's
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
     click(admin, "Save", name)
     expect(pods).to_have_text("0 of 7")
 
@@ -103,7 +103,7 @@ def test_an_admin_edits_a_plan_and_reverts_a_colleagues_edit(platform, log_in):
     platform.team({"plan": name, **quota({"pods": 99})}, name=name)
     click(admin, "Save")
     expect(admin.get_by_role("alert")).to_contain_text("service:sandbox changed the same thing")
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
 
     auditor = log_in("erin")
     auditor.goto(f"/audit/?tenant={name}&q=99")
@@ -131,7 +131,7 @@ def test_an_admin_adopts_moves_and_offboards(platform, log_in):
     click(admin, "Select all", "Preview")
     expect(admin.locator("[data-counter=pods]")).to_contain_text(re.compile("2 of 1.*Above the limit", re.S))
     expect(admin.get_by_text("Pods of other tenants will no longer reach them")).to_be_visible()
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
     click(admin, "Adopt 2 namespaces")
     expect(admin.locator("[data-counter=pods] .reading")).to_have_text("2 of 1")
 
@@ -145,7 +145,7 @@ def test_an_admin_adopts_moves_and_offboards(platform, log_in):
     admin.get_by_label("Its namespaces").select_option("delete")
     confirm(admin, old.name, "Offboard tenant")
     expect(admin.get_by_text("This tenant is being offboarded")).to_be_visible()
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
     click(admin, "Cancel offboarding", "Manage", "Offboard")
     admin.get_by_label("Its namespaces").select_option("release")
     confirm(admin, old.name, "Offboard tenant")
@@ -174,7 +174,7 @@ def test_an_admin_makes_a_team_and_removes_one_of_it_everywhere(platform, log_in
     confirm(admin, leaver, "Remove everywhere")
     eventually(lambda: not platform.may(leaver, "create", PODS, namespace))
     expect(admin.get_by_text("favour")).to_be_visible()
-    assert (flaws_of(admin), platform.may(leaver, "list", PODS, namespace)) == ([], True)
+    assert (problems_on(admin), platform.may(leaver, "list", PODS, namespace)) == ([], True)
     click(admin, "Take them out of these")
     expect(admin.get_by_text("None, in any tenant's namespaces")).to_be_visible()
     eventually(lambda: not platform.may(leaver, "list", PODS, namespace))
@@ -191,7 +191,7 @@ def test_usage_is_sampled_charted_and_exported(platform, sandbox, log_in):
     auditor = log_in("erin")
     auditor.goto(f"/tenants/{team.name}/usage/")
     expect(auditor.get_by_role("img", name="Pods over the last week, at most 1 of 5")).to_be_visible()
-    assert flaws_of(auditor) == []
+    assert problems_on(auditor) == []
     with auditor.expect_download() as download:
         click(auditor, "Export CSV")
     last = list(csv.DictReader(download.value.path().read_text().splitlines()))[-1]

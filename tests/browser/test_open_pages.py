@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tenants.cluster.resources import NAMESPACES, PODS
-from tests.support.checks import flaws_of
+from tests.support.checks import problems_on
 from tests.support.objects import pod
 
 
@@ -17,7 +17,7 @@ def test_a_namespaces_page_follows_its_cap_an_outage_and_its_deletion(platform, 
     team.save(namespaceOptions={"caps": {namespace: {"hard": {"pods": 3}}}})
     expect(admin.get_by_role("region", name="Cap")).to_contain_text("Pods3")
     expect(admin.get_by_role("region", name="Usage in this namespace")).to_contain_text("of 3")
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
 
     def qualifier():
         return admin.evaluate(

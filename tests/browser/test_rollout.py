@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tenants.cluster.resources import DEPLOYMENTS, PODS
-from tests.support.checks import flaws_of
+from tests.support.checks import problems_on
 from tests.support.objects import pod, quota, replicated, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually
@@ -23,13 +23,13 @@ def test_an_admin_previews_a_rule_and_its_owner_learns_why_she_is_refused(platfo
     admin.get_by_role("button", name="Save").click()
     expect(admin.get_by_text("1 violation in live objects")).to_be_visible()
     expect(admin.get_by_text("The limit on pods is 1, below the 2 in use")).to_be_visible()
-    assert flaws_of(admin) == []
+    assert problems_on(admin) == []
     screenshot(admin, "preview")
-    assert platform.admin.rehearse(PODS, pod(namespace))
+    assert platform.admin.dry_run(PODS, pod(namespace))
 
     admin.get_by_role("button", name="Save").click()
     expect(admin.get_by_text(f"Saved tenant {team.name}")).to_be_visible()
-    eventually_refused(NOT_ALLOWED, lambda: platform.admin.rehearse(PODS, pod(namespace)))
+    eventually_refused(NOT_ALLOWED, lambda: platform.admin.dry_run(PODS, pod(namespace)))
     with refused(NOT_ALLOWED):
         platform.person("carol@example.com").create(PODS, pod(namespace, "debug"))
 
@@ -41,6 +41,6 @@ def test_an_admin_previews_a_rule_and_its_owner_learns_why_she_is_refused(platfo
     screenshot(carol, "refusals")
     carol.get_by_role("link", name="Compliance").click()
     expect(carol.get_by_text(f"Deployment web in {namespace}")).to_be_visible()
-    assert flaws_of(carol) == []
+    assert problems_on(carol) == []
     screenshot(carol, "compliance")
     team.save(owners=[user(team.owner.username)])

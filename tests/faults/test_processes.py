@@ -22,7 +22,7 @@ from tenants.cluster.resources import (
     VALIDATING_WEBHOOKS,
     Resource,
 )
-from tenants.labels import REGISTRATION, WATCHER_LEASE
+from tenants.labels import WATCHER_LEASE, WEBHOOK_CONFIGURATION
 from tests.support.objects import named, pod, quota, unique
 from tests.support.platform import race, refused
 from tests.support.rules import marked
@@ -45,7 +45,7 @@ def doomed(platform):
     eventually(
         lambda: (
             "exceeded quota: veto"
-            in str(race([partial(team.owner.rehearse, PODS, pod(team.namespaces[0]))])[0])
+            in str(race([partial(team.owner.dry_run, PODS, pod(team.namespaces[0]))])[0])
         )
     )
     with refused("exceeded quota: veto"):
@@ -75,11 +75,11 @@ def test_a_new_watcher_rewrites_no_status(platform, sandbox):
 def second_replica(platform, sandbox, **settings):
     """Gets the pods with a `replica` label, so that both replicas are sure to be in the race."""
     port, admin = free_port(), platform.admin
-    registration = admin.get(VALIDATING_WEBHOOKS, REGISTRATION)
-    entries = registration["webhooks"]
+    configuration = admin.get(VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION)
+    entries = configuration["webhooks"]
     ((index, pods),) = (each for each in enumerate(entries) if each[1]["name"].startswith("workloads."))
     # The worker leaves this entry alone. The next secret outlives the rotation that a new replica causes.
-    url = f"https://127.0.0.1:{port}/{read_secrets(registration).next}{VALIDATE_OBJECT}"
+    url = f"https://127.0.0.1:{port}/{read_secrets(configuration).next}{VALIDATE_OBJECT}"
     second = pods | {
         "name": "second.allotment.dev",
         "objectSelector": {"matchLabels": {"replica": "2"}},
@@ -89,7 +89,7 @@ def second_replica(platform, sandbox, **settings):
     def change(selector, operation):
         narrowing = {"op": "replace", "path": f"/webhooks/{index}/objectSelector", "value": selector}
         patch = [narrowing, operation | {"path": f"/webhooks/{len(entries)}"}]
-        admin.patch(VALIDATING_WEBHOOKS, registration, patch, kind="json-patch")
+        admin.patch(VALIDATING_WEBHOOKS, configuration, patch, kind="json-patch")
 
     with sandbox.another("webhook", f"--port={port}", log_level="debug", **settings):
         change(
@@ -107,7 +107,7 @@ def test_the_fallback_admits_loudly_up_to_the_native_quota(platform, sandbox):
     full, empty = (marked(pod(each), labels={"replica": "2"}) for each in team.namespaces)
     team.owner.create(PODS, pod(team.namespaces[0]))
     with refused("exceeded quota: requested pods=1, used pods=1"):
-        team.owner.rehearse(PODS, empty)
+        team.owner.dry_run(PODS, empty)
     lost = sandbox["redis"].removesuffix("/1") + "/2"
     with second_replica(platform, sandbox, ledger_url=lost, ledger_fallback=True):
         eventually(lambda: team.owner.create(PODS, empty))
@@ -125,7 +125,7 @@ def test_64_clients_against_two_replicas_get_exactly_the_limit(platform, sandbox
         obj["metadata"]["labels"] = {"replica": "2"} if number % 2 else {}
         return obj
 
-    too_big = partial(team.owner.rehearse, PODS, nth_pod(1, cpu="101"))
+    too_big = partial(team.owner.dry_run, PODS, nth_pod(1, cpu="101"))
     with second_replica(platform, sandbox):
         eventually(lambda: race([too_big]) and f"tenant {team.name}: exceeded" in sandbox.log("webhook"))
         errors = race([partial(team.owner.create, PODS, nth_pod(number)) for number in range(64)])

@@ -6,8 +6,8 @@ from datetime import timedelta
 from cryptography import x509
 
 from enforcement.webhook.certificate import Certificate, bundles_of, read_authorities
-from tenants.cluster.resources import REGISTRATIONS, SECRETS
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION
+from tenants.cluster.resources import SECRETS, WEBHOOK_CONFIGURATIONS
+from tenants.labels import CERTIFICATE_SECRET, WEBHOOK_CONFIGURATION
 from tests.support.objects import named
 from tests.support.site import NAMESPACE
 from tests.support.traffic import unbroken_traffic
@@ -30,8 +30,8 @@ def served(site):
 
 def trusted(site):
     """By each entry of both registrations. They all agree when the set has one member."""
-    found = (site.admin.get(resource, REGISTRATION) for resource in REGISTRATIONS)
-    return {read_authorities(bundle) for registration in found for bundle in bundles_of(registration)}
+    found = (site.admin.get(resource, WEBHOOK_CONFIGURATION) for resource in WEBHOOK_CONFIGURATIONS)
+    return {read_authorities(bundle) for configuration in found for bundle in bundles_of(configuration)}
 
 
 def test_replicas_that_start_at_once_agree_on_one_certificate(site):
@@ -54,14 +54,14 @@ def test_one_that_is_near_its_end_is_renewed_with_no_failed_request(site, platfo
 
     over = {"metadata": {"annotations": {OVERLAP_ENDS: "2000-01-01T00:00:00+00:00"}}}
     with unbroken_traffic(team):
-        for resource in REGISTRATIONS:
-            site.admin.merge(resource, REGISTRATION, over)
+        for resource in WEBHOOK_CONFIGURATIONS:
+            site.admin.merge(resource, WEBHOOK_CONFIGURATION, over)
         settles_at(lambda: trusted(site), {new.authorities})
 
 
 def test_an_entry_that_lost_its_bundle_gets_it_back(site, platform):
     wipe = [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]
-    platform.admin.patch(REGISTRATIONS[0], named("", REGISTRATION), wipe, kind="json-patch")
+    platform.admin.patch(WEBHOOK_CONFIGURATIONS[0], named("", WEBHOOK_CONFIGURATION), wipe, kind="json-patch")
     settles_at(lambda: trusted(site), {stored(site).authorities})
     site.wait_until_working()
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tenants.cluster import resources as kinds
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, WATCHER_LEASE, name_of
+from tenants.labels import CERTIFICATE_SECRET, WATCHER_LEASE, WEBHOOK_CONFIGURATION, name_of
 from tenants.manifests.tenant import manifest
 from tests.support.chart import CHART, PORTAL, render
 from tests.support.objects import named, pod, quota, unique, user
@@ -67,7 +67,7 @@ def test_no_process_starts_with_a_redis_that_any_pod_could_write_to(site, proces
 
 
 def test_metrics_stay_off_the_public_ports_and_cover_the_alerts(site, team):
-    team.owner.rehearse(kinds.PODS, pod(team.namespaces[0]))
+    team.owner.dry_run(kinds.PODS, pod(team.namespaces[0]))
     assert site.session().get(f"https://{PORTAL}/metrics").status_code == 404
     assert site.node.pods("webhook")[0].get("https", "/metrics").status == 404
     rules = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"][0]["rules"]
@@ -133,7 +133,7 @@ def test_a_role_taken_off_the_list_can_still_be_revoked(platform):
 
 def test_applying_the_chart_again_changes_nothing(site, team):
     def versions():
-        places = [(each, REGISTRATION) for each in kinds.REGISTRATIONS]
+        places = [(each, WEBHOOK_CONFIGURATION) for each in kinds.WEBHOOK_CONFIGURATIONS]
         found = [
             site.admin.get(*place) for place in (*places, (kinds.SECRETS, CERTIFICATE_SECRET, NAMESPACE))
         ]

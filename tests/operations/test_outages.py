@@ -90,8 +90,8 @@ def test_the_webhook_stays_ready_without_redis_and_admits_what_is_not_limited(si
     unlimited = platform.team(namespaces=1)
     with site.frozen("redis"):
         with refused("retry"):
-            team.owner.rehearse(kinds.PODS, pod(team.namespaces[0]))
-        unlimited.owner.rehearse(kinds.PODS, pod(unlimited.namespaces[0]))
+            team.owner.dry_run(kinds.PODS, pod(team.namespaces[0]))
+        unlimited.owner.dry_run(kinds.PODS, pod(unlimited.namespaces[0]))
         assert all(each.passes("readinessProbe") for each in site.node.pods("webhook"))
         assert all(each.passes("livenessProbe") for each in site.node.pods())
     site.wait_until_working()
@@ -127,7 +127,7 @@ def test_break_glass_works_with_allotment_down_and_stays_until_it_is_undone(site
     assert admission_trouble(site.admin) == NOT_ASKED
 
     assert site.allotment("enforcement", "on").stdout == "Enforcement is on.\n"
-    eventually_refused("used pods=2, limited pods=1", lambda: team.owner.rehearse(kinds.PODS, pod(here)))
+    eventually_refused("used pods=2, limited pods=1", lambda: team.owner.dry_run(kinds.PODS, pod(here)))
     eventually(lambda: BANNER not in browser.get(f"https://{PORTAL}/").text, interval=0.5)
 
 

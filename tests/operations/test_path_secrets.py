@@ -7,7 +7,7 @@ import pytest
 from enforcement.webhook.path_secrets import read_secrets
 from enforcement.webhook.paths import VALIDATE_OBJECT
 from tenants.cluster import resources as kinds
-from tenants.labels import REGISTRATION
+from tenants.labels import WEBHOOK_CONFIGURATION
 from tests.support.node import PROBES
 from tests.support.objects import pod, quota
 from tests.support.platform import race, refused
@@ -52,8 +52,8 @@ def test_a_made_up_review_reads_no_limit_and_holds_no_quota(site, platform):
 def test_a_rotation_fails_no_admission_and_ends_the_former_secret(site, team, unlimited):
     former = path_secret(site.admin)
     with unbroken_traffic(team):
-        kind_names = ",".join(each.plural for each in kinds.REGISTRATIONS)
-        site.kubectl("annotate", kind_names, REGISTRATION, f"{ROTATE_AT}-")
+        kind_names = ",".join(each.plural for each in kinds.WEBHOOK_CONFIGURATIONS)
+        site.kubectl("annotate", kind_names, WEBHOOK_CONFIGURATION, f"{ROTATE_AT}-")
         eventually(lambda: path_secret(site.admin) != former, interval=0.5)
         assert statuses(site, unlimited, former) == [200] * 2
         eventually(lambda: statuses(site, unlimited, former) == [403] * 2, 90, 0.5)
@@ -65,7 +65,7 @@ def test_an_oversized_object_does_not_make_the_api_server_quote_the_url(team):
     # The API server spends six bytes on each of these.
     obj["spec"]["containers"][0]["args"] = ["<" * 2_900_000]
     with refused("responded with the status code 413") as refusal:
-        team.owner.rehearse(kinds.PODS, obj)
+        team.owner.dry_run(kinds.PODS, obj)
     assert VALIDATE_OBJECT not in str(refusal.value)
 
 
@@ -76,9 +76,9 @@ def test_a_secret_that_an_outage_gave_away_ends_after_it(site, unlimited):
         with pytest.raises(AssertionError, match="failed calling webhook") as failure:
             site.kubectl("run", "a", "--image=a", f"--namespace={namespace}", f"--as={owner.username}")
         (leaked,) = set(re.findall(rf"/(\w+){VALIDATE_OBJECT}", str(failure.value)))
-        kept = read_secrets(site.admin.get(kinds.VALIDATING_WEBHOOKS, REGISTRATION))
+        kept = read_secrets(site.admin.get(kinds.VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION))
         assert leaked in (kept.current, kept.former)
-        (ours,) = race([lambda: owner.rehearse(kinds.PODS, pod(namespace))])
+        (ours,) = race([lambda: owner.dry_run(kinds.PODS, pod(namespace))])
         assert f"/***{VALIDATE_OBJECT}" in str(ours), "our own client masks it"
     site.wait_until_working()
     with unbroken_traffic(unlimited):

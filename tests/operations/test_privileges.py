@@ -12,7 +12,7 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import Resource
-from tenants.labels import REGISTRATION, TENANT, stamp
+from tenants.labels import TENANT, WEBHOOK_CONFIGURATION, managed_labels
 from tests.support.objects import named, unique
 from tests.support.platform import Person, refused
 from tests.support.site import NAMESPACE
@@ -29,7 +29,7 @@ def worker(site):
     return Person(str(site.node.kubeconfig("allotment-worker")))
 
 
-def rehearse_patch(who, resource, name, patch):
+def dry_run_patch(who, resource, name, patch):
     kind = "json-patch" if isinstance(patch, list) else "merge-patch"
     headers = {"Content-Type": f"application/{kind}+json"}
     return who.request("PATCH", resource.path("", name), patch, headers, dryRun="All")
@@ -96,23 +96,21 @@ def test_the_worker_writes_in_tenants_namespaces_alone(worker, team, outside):
         (kinds.RESOURCE_QUOTAS, {}),
         (kinds.LIMIT_RANGES, {}),
     ):
-        worker.rehearse(resource, named(team.namespaces[0], **body))
+        worker.dry_run(resource, named(team.namespaces[0], **body))
         with refused("may write only in tenants' namespaces"):
-            worker.rehearse(resource, named(outside, **body))
+            worker.dry_run(resource, named(outside, **body))
 
 
 def test_the_worker_adopts_no_protected_namespace_and_leaves_plain_ones_alone(worker, platform, team):
     plain, labelled = unique("infra-x"), {"metadata": {"labels": team.label}}
     for name in (plain, "infra-1"):
         platform.admin.create_namespace(name)
-    assert (
-        rehearse_patch(worker, kinds.NAMESPACES, plain, labelled)["metadata"]["labels"][TENANT] == team.name
-    )
+    assert dry_run_patch(worker, kinds.NAMESPACES, plain, labelled)["metadata"]["labels"][TENANT] == team.name
     for name in ("kube-system", NAMESPACE, "infra-1"):
         with refused("may not put a protected namespace in a tenant"):
-            rehearse_patch(worker, kinds.NAMESPACES, name, labelled)
+            dry_run_patch(worker, kinds.NAMESPACES, name, labelled)
     with refused("may write only tenants' namespaces"):
-        rehearse_patch(worker, kinds.NAMESPACES, plain, {"metadata": {"labels": {"a": "b"}}})
+        dry_run_patch(worker, kinds.NAMESPACES, plain, {"metadata": {"labels": {"a": "b"}}})
     with refused("may write only tenants' namespaces"):
         worker.request("DELETE", kinds.NAMESPACES.path("", plain), dryRun="All")
     worker.request("DELETE", kinds.NAMESPACES.path("", team.namespaces[0]), dryRun="All")
@@ -120,32 +118,34 @@ def test_the_worker_adopts_no_protected_namespace_and_leaves_plain_ones_alone(wo
 
 def test_the_worker_hands_out_nothing_cluster_wide_but_a_tenants_own_roles(worker):
     def grant(name, role):
-        return worker.rehearse(kinds.CLUSTER_ROLE_BINDINGS, named("", name, **binding(role, [("User", "x")])))
+        return worker.dry_run(kinds.CLUSTER_ROLE_BINDINGS, named("", name, **binding(role, [("User", "x")])))
 
     def role(name, verb):
         rule = {"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["a"], "verbs": [verb]}
-        return worker.rehearse(kinds.CLUSTER_ROLES, named("", name, rules=[rule]))
+        return worker.dry_run(kinds.CLUSTER_ROLES, named("", name, rules=[rule]))
 
     grant("allotment:owners:new", CREATOR_ROLE)
     for name, held in (("allotment:owners:new", "admin"), ("allotment:tenant:new", "allotment:worker")):
         with refused("may bind no role cluster-wide but a tenant's own"):
             grant(name, held)
     with refused("not currently held"):
-        worker.rehearse(kinds.CLUSTER_ROLE_BINDINGS, switch_binding())
+        worker.dry_run(kinds.CLUSTER_ROLE_BINDINGS, switch_binding())
     role("allotment:tenant:new", "get")
     for name, verb in (("allotment:tenant:new", "delete"), ("other", "get")):
         with refused("may write no ClusterRole but"):
             role(name, verb)
 
 
-@pytest.mark.parametrize("resource", kinds.REGISTRATIONS, ids=lambda each: each.kind)
+@pytest.mark.parametrize("resource", kinds.WEBHOOK_CONFIGURATIONS, ids=lambda each: each.kind)
 def test_the_worker_changes_only_the_bundles_and_the_secret_of_the_registrations(worker, resource):
     def replace(change, annotations=()):
-        registration = worker.get(resource, REGISTRATION)
-        change(registration["webhooks"])
-        registration["metadata"]["annotations"].update(annotations)
+        configuration = worker.get(resource, WEBHOOK_CONFIGURATION)
+        change(configuration["webhooks"])
+        configuration["metadata"]["annotations"].update(annotations)
         try:
-            return worker.request("PUT", resource.path("", REGISTRATION), registration, dryRun="All")
+            return worker.request(
+                "PUT", resource.path("", WEBHOOK_CONFIGURATION), configuration, dryRun="All"
+            )
         except ConflictError:  # with a rotation
             return replace(change, annotations)
 
@@ -166,9 +166,9 @@ def test_the_worker_changes_only_the_bundles_and_the_secret_of_the_registrations
         with refused("may change only the CA bundles"):
             replace(change)
 
-    registration, secret = worker.get(resource, REGISTRATION), "/" + "0" * 32
-    key = PATH_PREFIX + registration["webhooks"][0]["name"]
-    route = registration["metadata"]["annotations"][key]
+    configuration, secret = worker.get(resource, WEBHOOK_CONFIGURATION), "/" + "0" * 32
+    key = PATH_PREFIX + configuration["webhooks"][0]["name"]
+    route = configuration["metadata"]["annotations"][key]
     replace(moved(secret + route))
     for path in (route, "/0" + route, secret + route + "/operator", secret + "/validate/workloads"):
         with refused("may change only the secret in a webhook's path"):
@@ -181,17 +181,17 @@ def test_the_worker_has_only_its_own_objects_in_its_own_namespace(worker):
     token = named(NAMESPACE, type="kubernetes.io/service-account-token")
     token["metadata"]["annotations"] = {"kubernetes.io/service-account.name": "allotment-watcher"}
     with refused("may write no Secret but"):
-        worker.rehearse(kinds.SECRETS, token)
+        worker.dry_run(kinds.SECRETS, token)
     with refused("may write no ConfigMap but"):
-        worker.rehearse(kinds.CONFIG_MAPS, named(NAMESPACE))
-    worker.rehearse(kinds.EVENTS, named(NAMESPACE, involvedObject={"namespace": NAMESPACE}))
+        worker.dry_run(kinds.CONFIG_MAPS, named(NAMESPACE))
+    worker.dry_run(kinds.EVENTS, named(NAMESPACE, involvedObject={"namespace": NAMESPACE}))
     with refused("may report only on"):
-        worker.rehearse(kinds.EVENTS, named("kube-system", involvedObject={"namespace": "kube-system"}))
+        worker.dry_run(kinds.EVENTS, named("kube-system", involvedObject={"namespace": "kube-system"}))
 
 
 def test_the_worker_changes_only_a_volumes_metadata(worker, platform, team):
     spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}}
     name = platform.admin.create(kinds.VOLUMES, named("", spec=spec))["metadata"]["name"]
-    rehearse_patch(worker, kinds.VOLUMES, name, {"metadata": {"labels": stamp(team.name)}})
+    dry_run_patch(worker, kinds.VOLUMES, name, {"metadata": {"labels": managed_labels(team.name)}})
     with refused("may change only this object's metadata"):
-        rehearse_patch(worker, kinds.VOLUMES, name, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
+        dry_run_patch(worker, kinds.VOLUMES, name, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})

@@ -142,7 +142,7 @@ def test_without_the_crd_namespaces_stay_and_fail_closed_until_it_is_back(site, 
 
     site.kubectl("delete", "crd", kinds.TENANTS.qualified)
     eventually_refused(
-        "its Tenant object is missing", lambda: team.owner.rehearse(kinds.PODS, pod(team.namespaces[1]))
+        "its Tenant object is missing", lambda: team.owner.dry_run(kinds.PODS, pod(team.namespaces[1]))
     )
     eventually(lambda: "refused the Tenant object" in team.status()["message"])
 
@@ -150,7 +150,7 @@ def test_without_the_crd_namespaces_stay_and_fail_closed_until_it_is_back(site, 
     team.wait_until_ready()
     assert [each["metadata"]["uid"] for each in team.pods()] == [running["metadata"]["uid"]]
     start_pod(team.owner, team.namespaces[1])
-    eventually_refused("used pods=2", lambda: team.owner.rehearse(kinds.PODS, pod(team.namespaces[1])))
+    eventually_refused("used pods=2", lambda: team.owner.dry_run(kinds.PODS, pod(team.namespaces[1])))
 
 
 def as_backed_up(obj):
@@ -172,7 +172,7 @@ def test_objects_that_are_restored_in_any_order_converge(site, platform):
         platform.admin.create_namespace(home, {TENANT: name})
         start_pod(platform.admin, home)
     site.kubectl("wait", "--for=condition=Ready", f"tenant/{name}")
-    labelled = (kinds.NAMESPACES, *kinds.STAMPED, *kinds.TENANT_ACCESS)
+    labelled = (kinds.NAMESPACES, *kinds.MANAGED_KINDS, *kinds.TENANT_ACCESS)
     backup = [
         (kinds.TENANTS, admin.get(kinds.TENANTS, name)),
         *((kind, obj) for kind in labelled for obj in admin.items(kind, label_selector=f"{TENANT}={name}")),
@@ -202,7 +202,7 @@ def test_objects_that_are_restored_in_any_order_converge(site, platform):
         site.kubectl("wait", "--for=condition=Ready", f"tenant/{copy}")
         owner = platform.person(f"{copy}-owner@example.com")
         eventually_refused(
-            "used pods=2", lambda owner=owner, copy=copy: owner.rehearse(kinds.PODS, pod(f"{copy}-0"))
+            "used pods=2", lambda owner=owner, copy=copy: owner.dry_run(kinds.PODS, pod(f"{copy}-0"))
         )
         owner.create_namespace(f"{copy}-new")
 
@@ -224,7 +224,7 @@ def test_a_cluster_on_an_older_etcd_catches_up_with_the_database(site, platform)
     eventually(lambda: site.admin.get(kinds.TENANTS, newer.name))
     eventually(lambda: not platform.may("leaver", "create", kinds.PODS, team.namespaces[0]))
     start_pod(team.owner, team.namespaces[1])
-    eventually_refused("used pods=2", lambda: team.owner.rehearse(kinds.PODS, pod(team.namespaces[1])))
+    eventually_refused("used pods=2", lambda: team.owner.dry_run(kinds.PODS, pod(team.namespaces[1])))
     team.wait_until_ready()
 
 

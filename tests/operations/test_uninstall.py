@@ -13,7 +13,12 @@ from worker.install.break_glass import OFF_COMMAND
 from worker.install.probe import NOT_ASKED, admission_trouble, is_switched_off
 
 OURS = {"additionalMetadata": {"labels": {"cost-centre": "7"}, "annotations": {"contact": "oil"}}}
-CLUSTER_WIDE = (*kinds.REGISTRATIONS, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, kinds.DEFINITIONS)
+CLUSTER_WIDE = (
+    *kinds.WEBHOOK_CONFIGURATIONS,
+    *kinds.TENANT_ACCESS,
+    *kinds.TENANT_POLICIES,
+    kinds.DEFINITIONS,
+)
 
 
 def named_after_us(site, resources, namespace=""):
@@ -42,8 +47,8 @@ def test_break_glass_outlives_an_upgrade_and_not_an_uninstall(site):
 
 def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, platform):
     admin = platform.admin
-    decorated = {"namespaceOptions": OURS, "podOptions": OURS, "serviceOptions": OURS, "backup": False}
-    team = platform.team(quota({"pods": 5}) | decorated, namespaces=2)
+    digest = {"namespaceOptions": OURS, "podOptions": OURS, "serviceOptions": OURS, "backup": False}
+    team = platform.team(quota({"pods": 5}) | digest, namespaces=2)
     here, doomed = team.namespaces
     admin.patch(kinds.NAMESPACES, team.namespace(), {"metadata": {"labels": {"theirs": "stays"}}})
     adopted = name_of(admin.create_namespace(f"{team.name}-old", team.label | {"cost-centre": "own"}))
@@ -66,7 +71,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     assert (refusal.returncode, "Run `helm upgrade` instead" in refusal.stderr) == (1, True)
     refusal = site.allotment("uninstall")
     assert (refusal.returncode, "Add --yes" in refusal.stderr) == (1, True)
-    watched = (*kinds.REGISTRATIONS, kinds.SERVICES, kinds.DEPLOYMENTS, kinds.CLUSTER_ROLE_BINDINGS)
+    watched = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.SERVICES, kinds.DEPLOYMENTS, kinds.CLUSTER_ROLE_BINDINGS)
     watches = [admin.watch(each, next(admin.pages(each))["metadata"]["resourceVersion"]) for each in watched]
     site.helm("uninstall", "allotment")
     first_deletions = [next(version_of(obj) for kind, obj in watch if kind == "DELETED") for watch in watches]
@@ -82,7 +87,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     done = site.allotment("uninstall", "--purge", "--yes")
     assert done.returncode == 0, done.stderr
     assert [line.split()[1] for line in done.stdout.splitlines()[:2]] == [
-        each.kind for each in kinds.REGISTRATIONS
+        each.kind for each in kinds.WEBHOOK_CONFIGURATIONS
     ]
 
     settles_at(lambda: named_after_us(site, CLUSTER_WIDE), [])
@@ -95,7 +100,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
         kinds.SERVICE_ACCOUNTS,
     )
     assert named_after_us(site, own, NAMESPACE) == ["allotment"], "only the Secret that the admin made"
-    for resource in kinds.STAMPED:
+    for resource in kinds.MANAGED_KINDS:
         assert admin.items(resource, label_selector=f"{MANAGED_BY}={MANAGER}") == []
     namespace = admin.get(kinds.NAMESPACES, here)
     assert namespace["metadata"]["labels"] == {"kubernetes.io/metadata.name": here, "theirs": "stays"}

@@ -11,7 +11,7 @@ TENANT_OWNERS = Resource(V1BETA2, "tenantowners", "TenantOwner")
 POOLS = Resource(V1BETA2, "resourcepools", "ResourcePool")
 FINALIZER = "controller.projectcapsule.dev/finalize"
 
-_STAMP_LABELS = {
+_MANAGED_LABELS = {
     kinds.RESOURCE_QUOTAS: "resource-quota",
     kinds.LIMIT_RANGES: "limit-range",
     kinds.NETWORK_POLICIES: "network-policy",
@@ -49,15 +49,15 @@ def owned_by(owner, **metadata):
     return {"labels": labels, "ownerReferences": [reference], **metadata}
 
 
-def stamped(owner, resource, namespace, **body):
+def capsule_object(owner, resource, namespace, **body):
     name, labels = (
         f"capsule-{owner['metadata']['name']}-0",
-        {f"{CAPSULE_GROUP}/{_STAMP_LABELS[resource]}": "0"},
+        {f"{CAPSULE_GROUP}/{_MANAGED_LABELS[resource]}": "0"},
     )
     return {"metadata": owned_by(owner, name=name, namespace=namespace, labels=labels), **body}
 
 
-def registration(name="capsule-mutating-webhook-configuration", groups=("",), **webhook):
+def configuration(name="capsule-mutating-webhook-configuration", groups=("",), **webhook):
     rule = {"apiGroups": groups, "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["namespaces"]}
     entry = {
         "name": "namespaces.projectcapsule.dev",

@@ -35,7 +35,7 @@ def _findings(page, options):
     ]
 
 
-def flaws_of(page):
+def problems_on(page):
     """axe-core's serious findings, wide in light and then on a phone in dark, and any sideways scrolling."""
     expect(page.locator(".asking")).to_have_count(0)
     found, wide = _findings(page, {}), page.viewport_size

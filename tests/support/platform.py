@@ -58,7 +58,7 @@ class Person(Cluster):
         self.warnings = response.headers.getlist("Warning")
         return response
 
-    def rehearse(self, resource, obj):
+    def dry_run(self, resource, obj):
         """A dry run of `create`."""
         body = {"apiVersion": resource.api_version, "kind": resource.kind, **obj}
         return self.request("POST", resource.path(obj["metadata"].get("namespace", "")), body, dryRun="All")

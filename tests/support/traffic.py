@@ -11,7 +11,7 @@ _CLIENTS = 3
 
 def start_pod(who, namespace):
     """Dry runs first: a real try that the native quota refuses would hold a reservation for a while."""
-    eventually(lambda: who.rehearse(PODS, pod(namespace)))
+    eventually(lambda: who.dry_run(PODS, pod(namespace)))
     return eventually(lambda: who.create(PODS, pod(namespace)))
 
 
@@ -23,7 +23,7 @@ def unbroken_traffic(team):
     def client():
         sent = 0
         while not stopping.wait(0.02):
-            team.owner.rehearse(PODS, pod(team.namespaces[0]))
+            team.owner.dry_run(PODS, pod(team.namespaces[0]))
             sent += 1
         return sent
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS, Resource
-from tenants.labels import Object, is_stamped, labels_of
+from tenants.labels import Object, is_managed, labels_of
 from worker.desired.objects import Inventory
 
 BINDINGS = (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)
@@ -38,7 +38,7 @@ def revocations(wanted: Inventory, present: Inventory) -> list[Change]:
     """
     found = []
     for key, obj in present.items():
-        if key[0] in BINDINGS and (key in wanted or is_stamped(obj)):
+        if key[0] in BINDINGS and (key in wanted or is_managed(obj)):
             subjects = obj.get("subjects") or []
             allowed = {frozenset(each.items()) for each in wanted.get(key, {}).get("subjects", ())}
             kept = [each for each in subjects if frozenset(each.items()) in allowed]
@@ -53,6 +53,6 @@ def changes(wanted: Inventory, present: Inventory) -> list[Change]:
     for key, obj in wanted.items():
         found += _update(key[0], obj, present[key]) if key in present else [Change("create", key[0], obj)]
     for key, obj in present.items():
-        if key not in wanted and key[0] not in BINDINGS and is_stamped(obj):
+        if key not in wanted and key[0] not in BINDINGS and is_managed(obj):
             found.append(Change("delete", key[0], obj))
     return found

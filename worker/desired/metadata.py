@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 
-from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, restamp, wanted_from
+from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, metadata_patch, wanted_from
 from enforcement.policy.rules.backup import EXCLUDED
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import CLAIMS, ENDPOINT_SLICES, ENDPOINTS, PODS, SERVICES, Resource
@@ -12,17 +12,17 @@ from tenants.labels import TENANT, Object, tenant_of
 from tenants.spec.tenant import TenantSpec
 
 # Services come before their endpoints, whose labels Kubernetes copies from them.
-DECORATED_KINDS = (PODS, SERVICES, ENDPOINTS, ENDPOINT_SLICES, CLAIMS)
+KINDS_WITH_METADATA = (PODS, SERVICES, ENDPOINTS, ENDPOINT_SLICES, CLAIMS)
 
 
-def decorations(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
+def object_metadata(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
     def unless_lifted(rule: str, wanted: Wanted) -> Wanted:
         return wanted if spec.mode_of(rule, namespace, time.time()) else NONE
 
     pods = unless_lifted("podOptions", wanted_from(spec.pod_options.additional_metadata))
     services = unless_lifted("serviceOptions", wanted_from(spec.service_options.additional_metadata))
     claims = NONE if spec.backup else EXCLUDED
-    return dict(zip(DECORATED_KINDS, (pods, services, services, services, claims), strict=True))
+    return dict(zip(KINDS_WITH_METADATA, (pods, services, services, services, claims), strict=True))
 
 
 def fingerprint(wanted: dict[Resource, Wanted]) -> str | None:
@@ -40,7 +40,7 @@ def claimed_in(volume: Object) -> str:
 
 def volume_changes(volume: Object, user: Tenant | None) -> MetadataPatch:
     """The tenant label stays when the claim is gone, because so does the data."""
-    patch = restamp(volume, EXCLUDED if user and not user.spec.backup else NONE)
+    patch = metadata_patch(volume, EXCLUDED if user and not user.spec.backup else NONE)
     if user and tenant_of(volume) != user.name:
         patch.setdefault("labels", {})[TENANT] = user.name
     return patch

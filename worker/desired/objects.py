@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from enforcement.policy.tenant import Principal, Tenant
 from tenants.cluster.resources import LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
-from tenants.labels import Object, stamp
+from tenants.labels import Object, managed_labels
 from tenants.spec import quantity
 from tenants.spec.people import OWNER_ROLE, service_account_of
 from tenants.spec.quotas import QuotaItem
@@ -63,12 +63,12 @@ def _quota(item: QuotaItem, default_policies: int) -> Object:
 def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
     place = {"namespace": namespace} if namespace else {}
     return {
-        (resource, name): {"metadata": {"name": name, **place, "labels": stamp(tenant)}, **body}
+        (resource, name): {"metadata": {"name": name, **place, "labels": managed_labels(tenant)}, **body}
         for (resource, name), body in bodies.items()
     }
 
 
-def stamped_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
+def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
     spec = tenant.spec
     bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
     for index, item in enumerate(spec.resource_quotas.items):

@@ -2,7 +2,7 @@
 
 from enforcement.webhook.path_secrets import read_secrets
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import DEFINITIONS, NAMESPACES, REGISTRATIONS, Resource
+from tenants.cluster.resources import DEFINITIONS, NAMESPACES, WEBHOOK_CONFIGURATIONS, Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
 from worker.install.confinement import confinement
@@ -10,7 +10,7 @@ from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
 from worker.install.rbac import rbac_objects, workers_rules
 from worker.install.rotation import addressed
-from worker.install.webhook_configurations import registrations
+from worker.install.webhook_configurations import webhook_configurations
 
 # The settings under which every optional object exists.
 FULLEST = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}
@@ -23,14 +23,14 @@ def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
         *confinement(config, workers_rules(config)),
         *rbac_objects(config),
         *namespace_policy(config),
-        *registrations(config),
+        *webhook_configurations(config),
     ]
 
 
 def install(cluster: Cluster, config: Config) -> None:
     wanted = cluster_objects(config)
     for resource, obj in wanted:
-        is_by_url = resource in REGISTRATIONS and config.webhook_url
+        is_by_url = resource in WEBHOOK_CONFIGURATIONS and config.webhook_url
         # A URL is one field, so applying it would take the worker's path off its end.
         if is_by_url and (live := cluster.get(resource, name_of(obj))) and (found := read_secrets(live)):
             obj = addressed(obj, found.current, config.webhook_url)

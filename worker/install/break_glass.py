@@ -44,7 +44,7 @@ def switch_binding() -> Object:
     return {"metadata": {"name": SWITCH}, **binding(SWITCH, [("User", account)])}
 
 
-def is_thrown(found: Object | None) -> bool:
+def is_break_glass(found: Object | None) -> bool:
     """Given the ClusterRoleBinding of that name, if there is one."""
     wanted = switch_binding()
     return bool(

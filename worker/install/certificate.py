@@ -19,9 +19,16 @@ from enforcement.webhook.certificate import (
     read_authorities,
 )
 from tenants.cluster.client import cluster
-from tenants.cluster.resources import REGISTRATIONS, SECRETS
+from tenants.cluster.resources import SECRETS, WEBHOOK_CONFIGURATIONS
 from tenants.config import Config, config
-from tenants.labels import CERTIFICATE_SECRET, GROUP, REGISTRATION, Object, annotations_of, has_passed
+from tenants.labels import (
+    CERTIFICATE_SECRET,
+    GROUP,
+    WEBHOOK_CONFIGURATION,
+    Object,
+    annotations_of,
+    has_passed,
+)
 from worker.events import warn
 from worker.install.break_glass import remove_leftover_switch
 from worker.install.pki import new_authority, new_server_certificate
@@ -78,23 +85,23 @@ def _encoded(authorities: Authorities) -> str:
     return base64.b64encode(b"".join(pems)).decode()
 
 
-def trusting(registration: Object, current: Authorities, now: datetime) -> Object:
+def trusting(configuration: Object, current: Authorities, now: datetime) -> Object:
     """The registration as it should be."""
-    trusted = frozenset().union(*map(read_authorities, bundles_of(registration)))
-    annotations = dict(annotations_of(registration))
+    trusted = frozenset().union(*map(read_authorities, bundles_of(configuration)))
+    annotations = dict(annotations_of(configuration))
     if trusted and not current <= trusted:
         annotations[OVERLAP_ENDS] = (now + OVERLAP).isoformat(timespec="seconds")
-    elif has_passed(registration, OVERLAP_ENDS, now):
+    elif has_passed(configuration, OVERLAP_ENDS, now):
         annotations.pop(OVERLAP_ENDS, None)
         trusted = frozenset()
     bundle = {"caBundle": _encoded(current | trusted)}
-    wanted = registration | {
+    wanted = configuration | {
         "webhooks": [
-            each | {"clientConfig": each["clientConfig"] | bundle} for each in registration["webhooks"]
+            each | {"clientConfig": each["clientConfig"] | bundle} for each in configuration["webhooks"]
         ]
     }
-    if annotations != annotations_of(registration):
-        wanted["metadata"] = registration["metadata"] | {"annotations": annotations}
+    if annotations != annotations_of(configuration):
+        wanted["metadata"] = configuration["metadata"] | {"annotations": annotations}
     return wanted
 
 
@@ -103,7 +110,9 @@ def ensure_certificate() -> None:
     # First, since a new installation's webhook is not ready until the registrations trust it.
     remove_leftover_switch(api)
     # The registrations before the Secret: a task that then stalls holds old versions, and its writes fail.
-    registrations = {resource: api.get(resource, REGISTRATION) for resource in REGISTRATIONS}
+    webhook_configurations = {
+        resource: api.get(resource, WEBHOOK_CONFIGURATION) for resource in WEBHOOK_CONFIGURATIONS
+    }
     secret = api.get(SECRETS, CERTIFICATE_SECRET, config().namespace)
     try:
         certificate = (usable_certificate if config().external_certificate else _own_certificate)(
@@ -112,10 +121,10 @@ def ensure_certificate() -> None:
     except BadCertificateError as cause:
         warn(SECRETS, CERTIFICATE_SECRET, "BadCertificate", f"the webhook cannot use this Secret: {cause}")
         return
-    for resource, registration in registrations.items():
-        if registration and registration.get("webhooks"):
-            wanted = trusting(registration, certificate.authorities, datetime.now(UTC))
+    for resource, configuration in webhook_configurations.items():
+        if configuration and configuration.get("webhooks"):
+            wanted = trusting(configuration, certificate.authorities, datetime.now(UTC))
             # In the same write, so that a new entry gets its bundle and its path at once.
             wanted = rotated(wanted, config().webhook_url, live_replicas(), datetime.now(UTC))
-            if wanted != registration:
+            if wanted != configuration:
                 api.replace(resource, wanted)

@@ -46,7 +46,7 @@ _CONDITIONS = {
 _KEEP = {"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Delete=false,Prune=false"}
 _FILES = {
     kinds.DEFINITIONS: "crd.yaml",
-    **dict.fromkeys(kinds.REGISTRATIONS, "registrations.yaml"),
+    **dict.fromkeys(kinds.WEBHOOK_CONFIGURATIONS, "webhook-configurations.yaml"),
     **dict.fromkeys(kinds.TENANT_POLICIES, "confinement.yaml"),
 }
 

@@ -119,7 +119,7 @@ def _cluster_wide() -> list[Object]:
             "may bind no role cluster-wide but a tenant's own",
         ),
         _where(
-            _is(*kinds.REGISTRATIONS),
+            _is(*kinds.WEBHOOK_CONFIGURATIONS),
             f"object.webhooks.map(w, [{entry}]) == oldObject.webhooks.map(w, [{entry}])",
             "may change only the CA bundles and the paths' secret of the webhook registrations",
         ),
@@ -148,7 +148,7 @@ def _paths(config: Config) -> Object:
     pattern = f"'^{labels.PATH_SECRET_PATTERN}' + object.{route}.orValue('') + '$'"
     has_secret = f"{new}.startsWith({base}) && {new}.substring(size({base})).matches({pattern})"
     return _where(
-        _is(*kinds.REGISTRATIONS),
+        _is(*kinds.WEBHOOK_CONFIGURATIONS),
         f"object.webhooks.all(w, object.{route} == oldObject.{route} && ({has_secret} || {stays}))",
         "may change only the secret in a webhook's path",
     )

@@ -36,7 +36,7 @@ def _owns(tenant: str) -> str:
 def _variables(is_worker: str) -> dict[str, str]:
     """The API server evaluates a variable only when it is used."""
     parts = ("labels", "annotations")
-    kept = f"variables.old_annotations[?'{labels.STAMPED_KEYS}'].orValue('')"
+    kept = f"variables.old_annotations[?'{labels.MANAGED_KEYS}'].orValue('')"
     is_kept = (
         f"(k in variables.old_labels || k in variables.old_annotations) && {kept}.contains('\"' + k + '\"')"
     )

@@ -6,7 +6,7 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError, VerdictError
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, DEPLOYMENTS, LEASES, NAMESPACES
 from tenants.labels import TENANT, WATCHER_LEASE
-from worker.install.break_glass import SWITCH, is_thrown
+from worker.install.break_glass import SWITCH, is_break_glass
 
 NOT_ASKED = "the API server did not ask the webhook"
 OPENSHIFT_PROJECTS = "project.openshift.io"
@@ -33,7 +33,7 @@ def admission_trouble(cluster: Cluster) -> str:
 
 
 def is_switched_off(cluster: Cluster) -> bool:
-    return is_thrown(cluster.get(CLUSTER_ROLE_BINDINGS, SWITCH))
+    return is_break_glass(cluster.get(CLUSTER_ROLE_BINDINGS, SWITCH))
 
 
 def installed_namespace(cluster: Cluster) -> str | None:

@@ -12,13 +12,13 @@ from tenants.labels import (
     DATABASE_MARKER,
     METRICS_PATH,
     METRICS_ROLE,
-    REGISTRATION,
     WATCHER_LEASE,
+    WEBHOOK_CONFIGURATION,
     Object,
 )
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.access import CREATOR_ROLE, OWNERSHIP
-from worker.desired.metadata import DECORATED_KINDS
+from worker.desired.metadata import KINDS_WITH_METADATA
 from worker.desired.objects import binding
 from worker.install.break_glass import switch_role
 
@@ -40,7 +40,7 @@ def _rule(resource: Resource, verbs: str, names: Iterable[str] = (), subresource
 
 
 def _cluster_rules(config: Config) -> dict[str, list[Object]]:
-    kept = (*kinds.STAMPED, *kinds.TENANT_ACCESS)
+    kept = (*kinds.MANAGED_KINDS, *kinds.TENANT_ACCESS)
     watched = (*kept, *kinds.TENANT_POLICIES, kinds.VOLUMES, *_ROUTING)
     followed = [_rule(kinds.TENANTS, _READ), _rule(kinds.NAMESPACES, _READ)]
     return {
@@ -54,12 +54,16 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             _rule(kinds.NAMESPACES, "create patch delete"),
             *(_rule(each, _KEEP) for each in kept),
             *(_rule(each, "get list") for each in kinds.TENANT_POLICIES),
-            *(_rule(each, "get list patch") for each in (*DECORATED_KINDS, kinds.VOLUMES)),
+            *(_rule(each, "get list patch") for each in (*KINDS_WITH_METADATA, kinds.VOLUMES)),
             *(_rule(each, "get list") for each in kinds.CLASSES),
-            *(_rule(each, "list") for each in (*kinds.SCANNED, kinds.NODES) if each not in DECORATED_KINDS),
+            *(
+                _rule(each, "list")
+                for each in (*kinds.SCANNED, kinds.NODES)
+                if each not in KINDS_WITH_METADATA
+            ),
             _rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
-            _rule(kinds.MUTATING_WEBHOOKS, "get update", [REGISTRATION]),
-            _rule(kinds.VALIDATING_WEBHOOKS, "get update", [REGISTRATION]),
+            _rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
+            _rule(kinds.VALIDATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
         ],
         "watcher": [
             *followed,
@@ -104,10 +108,13 @@ def _upkeep_rules() -> dict[str, list[Object]]:
         ],
         "watcher": [
             *reviews,
-            *(_rule(each, "list watch", [REGISTRATION]) for each in kinds.REGISTRATIONS),
+            *(_rule(each, "list watch", [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),
             *(_rule(each, "list watch") for each in _ALWAYS_COUNTABLE),
         ],
-        "webhook": [*reviews, *(_rule(each, _READ, [REGISTRATION]) for each in kinds.REGISTRATIONS)],
+        "webhook": [
+            *reviews,
+            *(_rule(each, _READ, [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),
+        ],
     }
 
 

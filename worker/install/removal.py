@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from enforcement.policy.managed_metadata import NONE, restamp
+from enforcement.policy.managed_metadata import NONE, metadata_patch
 from enforcement.policy.namespaces.metadata import metadata_removal
 from tenants import labels
 from tenants.cluster import resources as kinds
@@ -13,13 +13,13 @@ from tenants.cluster.errors import NotFoundError, UnavailableError
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
-from worker.desired.metadata import DECORATED_KINDS
+from worker.desired.metadata import KINDS_WITH_METADATA
 from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
 from worker.install.break_glass import SWITCH
 from worker.install.probe import admission_trouble
 
-_STAMP = f"{labels.TENANT},{labels.MANAGED_BY}={labels.MANAGER}"
+_MANAGED_LABELS = f"{labels.TENANT},{labels.MANAGED_BY}={labels.MANAGER}"
 _PATIENCE_SECONDS = 30
 # For every API server to have read the change, and for writes that were already allowed to land.
 _SETTLE_SECONDS = 1
@@ -51,7 +51,7 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
         return [(resource, obj) for wanted in resources for resource, obj in ours if resource is wanted]
 
     # From here on, nothing in the cluster waits for Allotment.
-    yield from _removing(cluster, of_kind(*kinds.REGISTRATIONS))
+    yield from _removing(cluster, of_kind(*kinds.WEBHOOK_CONFIGURATIONS))
     _await_silence(cluster)
     # The rights before the policy that narrows them. A worker that still runs can then put nothing back.
     rights = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLES, kinds.ROLES)
@@ -65,7 +65,7 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
     yield from _removing(cluster, [*of_kind(*kinds.TENANT_POLICIES), *made_at_run_time])
 
 
-def _unstamp(cluster: Cluster, resource: Resource, obj: Object, patch: Object) -> None:
+def _unmanage(cluster: Cluster, resource: Resource, obj: Object, patch: Object) -> None:
     with suppress(NotFoundError):
         cluster.merge(resource, name_of(obj), {"metadata": patch}, obj["metadata"].get("namespace", ""))
 
@@ -73,8 +73,10 @@ def _unstamp(cluster: Cluster, resource: Resource, obj: Object, patch: Object) -
 def purge(cluster: Cluster, config: Config) -> Iterator[str]:
     """After `uninstall`: removes what was stamped, and the Tenant objects. Access goes before limits."""
     access = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS)
-    for resource in dict.fromkeys((*access, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, *kinds.STAMPED)):
-        found = cluster.items(resource, label_selector=_STAMP)
+    for resource in dict.fromkeys(
+        (*access, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, *kinds.MANAGED_KINDS)
+    ):
+        found = cluster.items(resource, label_selector=_MANAGED_LABELS)
         for obj in found:
             cluster.delete(
                 resource, name_of(obj), obj["metadata"].get("namespace", ""), uid=obj["metadata"]["uid"]
@@ -82,18 +84,18 @@ def purge(cluster: Cluster, config: Config) -> Iterator[str]:
         if found:
             yield f"deleted {len(found)} stamped {resource.plural}"
     for volume in cluster.items(kinds.VOLUMES, label_selector=labels.TENANT):
-        patch = restamp(volume, NONE)
+        patch = metadata_patch(volume, NONE)
         patch.setdefault("labels", {})[labels.TENANT] = None
         if has_placeholder(volume):
             cluster.merge(kinds.VOLUMES, name_of(volume), {"spec": {"claimRef": None}})
-        _unstamp(cluster, kinds.VOLUMES, volume, patch)
+        _unmanage(cluster, kinds.VOLUMES, volume, patch)
     for namespace in cluster.items(kinds.NAMESPACES, label_selector=labels.TENANT):
-        for resource in DECORATED_KINDS:
+        for resource in KINDS_WITH_METADATA:
             for obj in cluster.items(resource, name_of(namespace)):
-                if patch := restamp(obj, NONE):
-                    _unstamp(cluster, resource, obj, patch)
+                if patch := metadata_patch(obj, NONE):
+                    _unmanage(cluster, resource, obj, patch)
         # Its label goes last, so that a second run finds what the first did not finish.
-        _unstamp(cluster, kinds.NAMESPACES, namespace, metadata_removal(namespace))
+        _unmanage(cluster, kinds.NAMESPACES, namespace, metadata_removal(namespace))
         yield f"released namespace {name_of(namespace)}"
     last = [
         (kinds.DEFINITIONS, _named(kinds.TENANTS.qualified)),

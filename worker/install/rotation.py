@@ -55,11 +55,11 @@ def _advanced(kept: PathSecrets, replicas: str | None, now: float, *, is_due: bo
     return replace(kept, former="")
 
 
-def addressed(registration: Object, secret: str, webhook_url: str) -> Object:
+def addressed(configuration: Object, secret: str, webhook_url: str) -> Object:
     """With this secret in each entry's path."""
 
     def with_path(entry: Object) -> Object:
-        route = annotations_of(registration).get(PATH_PREFIX + entry["name"])
+        route = annotations_of(configuration).get(PATH_PREFIX + entry["name"])
         if route is None:
             return entry
         client, path = entry["clientConfig"], f"/{secret}{route}"
@@ -67,20 +67,20 @@ def addressed(registration: Object, secret: str, webhook_url: str) -> Object:
             return entry | {"clientConfig": client | {"service": client["service"] | {"path": path}}}
         return entry | {"clientConfig": client | {"url": webhook_url + path}}
 
-    return registration | {"webhooks": [with_path(each) for each in registration["webhooks"]]}
+    return configuration | {"webhooks": [with_path(each) for each in configuration["webhooks"]]}
 
 
-def rotated(registration: Object, webhook_url: str, replicas: str | None, now: datetime) -> Object:
+def rotated(configuration: Object, webhook_url: str, replicas: str | None, now: datetime) -> Object:
     """The registration as it should be."""
-    annotations, kept = dict(annotations_of(registration)), read_secrets(registration)
+    annotations, kept = dict(annotations_of(configuration)), read_secrets(configuration)
     wanted = _advanced(
         kept or PathSecrets(_new_secret(), _new_secret(), now.timestamp()),
         replicas,
         now.timestamp(),
-        is_due=has_passed(registration, ROTATE_AT, now),
+        is_due=has_passed(configuration, ROTATE_AT, now),
     )
     annotations[PATH_SECRETS] = msgspec.json.encode(wanted).decode()
     if kept is None or kept.current != wanted.current:
         annotations[ROTATE_AT] = (now + PERIOD).isoformat(timespec="seconds")
-    metadata = registration["metadata"] | {"annotations": annotations}
-    return addressed(registration | {"metadata": metadata}, wanted.current, webhook_url)
+    metadata = configuration["metadata"] | {"annotations": annotations}
+    return addressed(configuration | {"metadata": metadata}, wanted.current, webhook_url)

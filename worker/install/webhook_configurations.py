@@ -17,16 +17,16 @@ from tenants import labels
 from tenants.cluster.resources import (
     GATEWAYS,
     INGRESSES,
+    MANAGED_KINDS,
     MUTATING_WEBHOOKS,
     ROLE_BINDINGS,
-    STAMPED,
     TENANTS,
     VALIDATING_WEBHOOKS,
     WORKLOADS,
     Resource,
 )
 from tenants.config import Config
-from tenants.labels import REGISTRATION, Object
+from tenants.labels import WEBHOOK_CONFIGURATION, Object
 from worker.install.break_glass import IS_ENFORCING
 from worker.install.rotation import PATH_PREFIX
 
@@ -227,7 +227,7 @@ class _Entries:
             ),
             self._inside(
                 "early-word",
-                paths.FORECAST_WORKLOAD,
+                paths.VALIDATE_WORKLOAD,
                 _rules(["CREATE", "UPDATE"], *(each.qualified for each in WORKLOADS)),
                 {
                     "not-control-plane": f"!({_CONTROL_PLANE})",
@@ -290,17 +290,17 @@ class _Entries:
             "not-cleaning-up": f"!{_CLEANS_UP}",
             "not-operator": f"!{self._is_operator}",
         }
-        named = " || ".join(f"o.metadata.name.startsWith('{each}')" for each in labels.STAMPED_NAME_PREFIXES)
+        named = " || ".join(f"o.metadata.name.startsWith('{each}')" for each in labels.MANAGED_NAME_PREFIXES)
         marked = f"o.metadata.?labels[?'{labels.MANAGED_BY}'].orValue('') == '{labels.MANAGER}'"
         ours = f"[object, oldObject].exists(o, o != null && ({named} || {marked}))"
-        stamped = _rules(_WRITES, *(each.qualified for each in STAMPED))
+        managed = _rules(_WRITES, *(each.qualified for each in MANAGED_KINDS))
         everything = _rules(_WRITES, "*/*.*")
         frozen = person | {
             "not-control-plane": f"!({_CONTROL_PLANE})",
             "writes": f"{_QUALIFIED} != '{_ACCESS_REVIEWS}'",
         }
         return [
-            self._inside("stamped", paths.GUARD_OBJECT, stamped, person | {"ours": ours}),
+            self._inside("stamped", paths.GUARD_OBJECT, managed, person | {"ours": ours}),
             self._inside(
                 "cordon",
                 paths.GUARD_OBJECT,
@@ -347,7 +347,7 @@ class _Entries:
         return [self._entry("tenants", paths.VALIDATE_TENANT, rules, {"not-worker": self._not_worker})]
 
 
-def registrations(config: Config) -> list[tuple[Resource, Object]]:
+def webhook_configurations(config: Config) -> list[tuple[Resource, Object]]:
     """Without CA bundles and paths: the worker keeps those, so applying these again leaves them alone."""
     entries = _Entries(config)
     validating = [
@@ -367,9 +367,13 @@ def registrations(config: Config) -> list[tuple[Resource, Object]]:
         *entries.defaults(),
     ]
 
-    def registration(webhooks: list[Object]) -> Object:
+    def configuration(webhooks: list[Object]) -> Object:
         annotations = {PATH_PREFIX + each["name"]: entries.paths[each["name"]] for each in webhooks}
-        metadata = {"name": REGISTRATION, "labels": _AKS_OPT_OUT, "annotations": _AKS_OPT_OUT | annotations}
+        metadata = {
+            "name": WEBHOOK_CONFIGURATION,
+            "labels": _AKS_OPT_OUT,
+            "annotations": _AKS_OPT_OUT | annotations,
+        }
         return {"metadata": metadata, "webhooks": webhooks}
 
-    return [(MUTATING_WEBHOOKS, registration(mutating)), (VALIDATING_WEBHOOKS, registration(validating))]
+    return [(MUTATING_WEBHOOKS, configuration(mutating)), (VALIDATING_WEBHOOKS, configuration(validating))]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from enforcement.cache.facts import ClusterFacts
 from enforcement.policy.impact.native import NativeAdmission
-from enforcement.policy.impact.workloads import Judge
+from enforcement.policy.impact.workloads import ImpactEvaluator
 from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.namespaces.overwritten import own_values
@@ -31,9 +31,11 @@ def refused_workloads(
 ) -> list[RefusedWorkload]:
     """By Pod Security, the limit ranges and the quotas."""
     native = NativeAdmission(tenant.spec, namespace, cluster().items(LIMIT_RANGES, name_of(namespace)))
-    judge = Judge(tenant.name, tenant.spec, ClusterFacts(cluster()), lambda _: "", lambda _: {}, rules=())
+    evaluator = ImpactEvaluator(
+        tenant.name, tenant.spec, ClusterFacts(cluster()), lambda _: "", lambda _: {}, rules=()
+    )
     return [
         RefusedWorkload(kind=kind, name=name, message=violation.message)
-        for kind, name, violation in judge.objections(objects, native)
+        for kind, name, violation in evaluator.objections(objects, native)
         if violation.mode == "Enforce"
     ]

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, NotFoundError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import NAMESPACES, ROLE_BINDINGS
-from tenants.labels import TENANT, Object, is_stamped, name_of, tenant_of
+from tenants.labels import TENANT, Object, is_managed, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queries.access_changes import Principal, principals
 from tenants.queries.lookups import Binding, Bindings
@@ -50,7 +50,7 @@ def _naming(people: Collection[Principal], tenant: str) -> Iterator[tuple[Bindin
 
 def find_bindings(operation: Operation) -> Object:
     found = _naming(_asked_for(operation), operation.tenant_name)
-    return Bindings(bindings=[binding for binding, obj in found if not is_stamped(obj)]).as_json()
+    return Bindings(bindings=[binding for binding, obj in found if not is_managed(obj)]).as_json()
 
 
 def _clear(binding: Binding, wanted: Object) -> str:
@@ -71,7 +71,7 @@ def _clear(binding: Binding, wanted: Object) -> str:
     return ""
 
 
-def _revoke_stamped(found: list[Binding]) -> None:
+def _revoke_managed(found: list[Binding]) -> None:
     for tenant in {each.tenant for each in found}:
         publish(tenant)
     for namespace in {each.namespace for each in found}:
@@ -84,13 +84,13 @@ def unbind(operation: Operation) -> Object:
         people -= principals(operation.tenant.spec.subjects())
     found = list(_naming(people, operation.tenant_name))
     # Their own roles go first, and we look again after each pass: an admin could bind themselves anew.
-    if stamped := [binding for binding, obj in found if is_stamped(obj)]:
-        _revoke_stamped(stamped)
+    if managed := [binding for binding, obj in found if is_managed(obj)]:
+        _revoke_managed(managed)
         found = list(_naming(people, operation.tenant_name))
     cleared: dict[str, Binding] = {}
     refusals: dict[str, str] = {}
     for _ in range(_MOST_PASSES):
-        left = [each for each in found if not is_stamped(each[1]) and each[0].path not in refusals]
+        left = [each for each in found if not is_managed(each[1]) and each[0].path not in refusals]
         if not left:
             break
         for binding, wanted in left:
@@ -102,7 +102,7 @@ def unbind(operation: Operation) -> Object:
     remaining = [
         f"{binding.path} ({refusals.get(binding.path, 'it keeps coming back')})"
         for binding, obj in found
-        if not is_stamped(obj)
+        if not is_managed(obj)
     ]
     if remaining:
         message = f"cleared {len(cleared)}, but these need kubectl: {', '.join(remaining)}"

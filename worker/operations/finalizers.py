@@ -9,7 +9,7 @@ from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, NotFoundError, UnauthorizedError
 from tenants.cluster.resources import NAMESPACES, ROLE_BINDINGS, Resource
 from tenants.config import config
-from tenants.labels import GROUP, Object, is_stamped, is_terminating, name_of
+from tenants.labels import GROUP, Object, is_managed, is_terminating, name_of
 from tenants.models import Operation
 from tenants.runtime.queue import BusyError, locked
 from worker.desired.objects import binding
@@ -27,7 +27,7 @@ def _join_bindings(operation: Operation) -> None:
     """The worker may not read most kinds, and no binding can be created here. Provisioning undoes this."""
     (worker,) = binding("", [("User", config().service_account("worker"))])["subjects"]
     theirs = binding("", operation.actor.principals)["subjects"]
-    for each in filter(is_stamped, cluster().items(ROLE_BINDINGS, operation.target)):
+    for each in filter(is_managed, cluster().items(ROLE_BINDINGS, operation.target)):
         subjects = each.get("subjects") or []
         is_theirs = operation.actor.is_admin or any(subject in theirs for subject in subjects)
         if is_theirs and worker not in subjects and each["roleRef"]["name"] in config().cluster_roles:

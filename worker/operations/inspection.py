@@ -10,8 +10,15 @@ from enforcement.quota.limits import limits_in
 from enforcement.quota.usage import usage_of
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
-from tenants.cluster.resources import CONTENTS, NAMESPACES, RESOURCE_QUOTAS, ROLE_BINDINGS, STAMPED, Resource
-from tenants.labels import TENANT, Object, is_stamped, is_terminating, name_of, tenant_of
+from tenants.cluster.resources import (
+    CONTENTS,
+    MANAGED_KINDS,
+    NAMESPACES,
+    RESOURCE_QUOTAS,
+    ROLE_BINDINGS,
+    Resource,
+)
+from tenants.labels import TENANT, Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.queries.lookups import (
     Blockers,
@@ -19,8 +26,8 @@ from tenants.queries.lookups import (
     Candidates,
     Holding,
     Inspection,
+    ManagedObject,
     NativeQuota,
-    StampedObject,
 )
 from worker.operations.adoption_effects import overwrites, refused_workloads
 from worker.operations.transfers import adoption_obstacles
@@ -46,12 +53,12 @@ def inspect_namespace(operation: Operation) -> Object:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None or tenant_of(namespace) != operation.tenant_name:
         raise NotFoundError(f"tenant {operation.tenant_name} has no namespace {name}", HTTPStatus.NOT_FOUND)
-    ours = {key: obj for key, obj in read_inventory(STAMPED, name).items() if is_stamped(obj)}
+    ours = {key: obj for key, obj in read_inventory(MANAGED_KINDS, name).items() if is_managed(obj)}
     return Inspection(
         blockers=Blockers.model_validate(blockers(namespace)) if is_terminating(namespace) else None,
         contents=[_holding(kind, found) for kind in CONTENTS if (found := _metadata(kind, name))],
         stamped=[
-            StampedObject(
+            ManagedObject(
                 kind=kind.kind,
                 name=name_of(obj),
                 subjects=[each["name"] for each in obj.get("subjects") or ()],
@@ -99,7 +106,7 @@ def _examined(name: str, tenant: Tenant) -> Candidate:
         }
         for item in tenant.spec.resource_quotas.items
     ]
-    bindings = [each for each in cluster().items(ROLE_BINDINGS, name) if not is_stamped(each)]
+    bindings = [each for each in cluster().items(ROLE_BINDINGS, name) if not is_managed(each)]
     found = {
         "contents": [_holding(kind, objects[kind]) for kind in CONTENTS if objects[kind]],
         "adds": adds,

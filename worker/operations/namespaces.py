@@ -20,7 +20,7 @@ from tenants.labels import (
 )
 from tenants.models import Namespace, Operation
 from tenants.runtime.queue import BusyError
-from worker.operations.preconditions import check_grounds
+from worker.operations.preconditions import check_preconditions
 from worker.operations.targets import (
     check_still_in_tenant,
     mirroring_refusals,
@@ -51,7 +51,7 @@ def _caller(operation: Operation) -> Caller:
 
 
 def _create(operation: Operation) -> None:
-    check_grounds(operation)
+    check_preconditions(operation)
     if Namespace.objects.filter(name=operation.target, tenant=operation.tenant).exists():
         mirror(operation.tenant_name)  # if its namesake has just gone, so must that one's members
     publish(operation.tenant_name)  # the tenant may be moments old
@@ -87,7 +87,7 @@ def check_may_delete(operation: Operation) -> None:
     """A DELETE cannot carry the person's name to the webhook, so its check runs here."""
     if operation.offboarding_id:
         mirror(operation.tenant_name)  # a namespace that has only just come must stop it too
-    check_grounds(operation)
+    check_preconditions(operation)
     publish(operation.tenant_name)
     tenant = read_tenant(operation.tenant_name)
     if tenant is None:

@@ -40,7 +40,7 @@ def _check_not_withdrawn(deletion: Operation) -> None:
         raise conflict(f"{rescue.actor} has since asked to move or release namespace {deletion.target}")
 
 
-def check_grounds(operation: Operation) -> None:
+def check_preconditions(operation: Operation) -> None:
     """By the database as it is now, and not as it was when the task began."""
     if operation.tenant_name and not Tenant.objects.filter(operations=operation).exists():
         raise RefusedError(f"tenant {operation.tenant_name} has been deleted", HTTPStatus.NOT_FOUND)

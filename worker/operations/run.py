@@ -18,7 +18,7 @@ from tenants.runtime.queue import BusyError, locked
 from worker.operations import bindings, inspection, sources, transfers
 from worker.operations.finalizers import remove_finalizer
 from worker.operations.namespaces import create_namespace, delete_namespace
-from worker.operations.preconditions import check_grounds, conflict
+from worker.operations.preconditions import check_preconditions, conflict
 from worker.operations.retries import count_failure, wait_out
 from worker.operations.scan import scan
 from worker.operations.tenants import delete_tenant
@@ -58,7 +58,7 @@ def _check_database_is_current(operation: Operation) -> None:
 
 def _carry_out(operation: Operation) -> Object | None:
     if not operation.writes:  # otherwise it may have succeeded already, and the step looks first
-        check_grounds(operation)
+        check_preconditions(operation)
     if operation.offboarding_id and not operation.took_effect:
         _check_database_is_current(operation)
     return _STEPS[operation.kind](operation)

@@ -12,7 +12,7 @@ from enforcement.ledger.host_index import HostIndex, NotIndexedError
 from enforcement.policy.hosts.claims import Holders
 from enforcement.policy.impact.limits import own_limits, used_under
 from enforcement.policy.impact.native import NativeAdmission
-from enforcement.policy.impact.workloads import Judge, is_live
+from enforcement.policy.impact.workloads import ImpactEvaluator, is_live
 from enforcement.quota.limits import Limit, namespace_limit, shared_limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
@@ -68,7 +68,7 @@ class _Scanner:
         self._spec, self._progress, self._index = proposed, progress, HostIndex(ledger_redis())
         self._specs = (present, proposed)
         self._present, self._proposed = (
-            Judge(tenant, spec, facts, tenants, self._holders) for spec in self._specs
+            ImpactEvaluator(tenant, spec, facts, tenants, self._holders) for spec in self._specs
         )
 
     def _holders(self, keys: Collection[str]) -> Holders:

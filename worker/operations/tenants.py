@@ -10,7 +10,7 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import TENANT
 from tenants.models import Operation, Tenant
 from tenants.runtime.queue import locked
-from worker.operations.preconditions import check_grounds, conflict
+from worker.operations.preconditions import check_preconditions, conflict
 from worker.operations.targets import mirroring_refusals
 from worker.operations.writes import require_waiting, writing
 
@@ -29,7 +29,7 @@ def delete_tenant(operation: Operation) -> None:
     with mirroring_refusals(operation), locked(f"tenant:{name}"):
         obj = cluster().get(TENANTS, name)
         has_namespaces = bool(cluster().items(NAMESPACES, label_selector=f"{TENANT}={name}"))
-        check_grounds(operation)
+        check_preconditions(operation)
         record = Tenant.objects.get(name=name)
         if record.source == Tenant.Source.MANIFEST:
             raise conflict(f"tenant {name} is now managed by a manifest")

@@ -11,8 +11,8 @@ from enforcement.policy.namespaces.metadata import metadata_changes, metadata_re
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import RefusedError
-from tenants.cluster.resources import NAMESPACES, STAMPED
-from tenants.labels import Object, is_stamped, is_terminating, name_of, tenant_of
+from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
+from tenants.labels import Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
@@ -24,7 +24,7 @@ from worker.operations.targets import (
     the_very_namespace,
 )
 from worker.operations.writes import has_taken_effect, require_waiting, writing
-from worker.provision.metadata import undecorate
+from worker.provision.metadata import remove_metadata
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import Writer, read_inventory, read_tenant
 from worker.sync.mirror import mirror
@@ -66,19 +66,19 @@ def _transfer(operation: Operation, destination: str | None, relabel: Callable[[
 def _put_in(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     # Unknown is not zero: the tenant's increases pause until the watcher has counted what comes in.
     if tenant.limits.resources:
-        Ledger(ledger_redis()).uncount(tenant.name)
+        Ledger(ledger_redis()).request_recount(tenant.name)
     with writing(operation):
         patch_metadata(namespace, metadata_changes(tenant, namespace))
 
 
-def _write_stamped(operation: Operation, *, delete: bool) -> None:
+def _write_managed(operation: Operation, *, delete: bool) -> None:
     writer = Writer()
-    writer.present = read_inventory(STAMPED, operation.target)
+    writer.present = read_inventory(MANAGED_KINDS, operation.target)
     require_waiting(operation)  # or these could be what a later order has stamped
     writer.write(revocations({}, writer.present))
     if delete:
         writer.write(
-            [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_stamped(obj)]
+            [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_managed(obj)]
         )
     writer.raise_problems()
 
@@ -106,7 +106,7 @@ def move_namespace(operation: Operation) -> Object:
     def relabel(namespace: Object) -> None:
         check_still_in_tenant(operation, namespace)
         tenant = published_tenant(destination)
-        _write_stamped(operation, delete=False)
+        _write_managed(operation, delete=False)
         _put_in(operation, tenant, namespace)
 
     _transfer(operation, destination, relabel)
@@ -117,8 +117,8 @@ def move_namespace(operation: Operation) -> Object:
 def release_namespace(operation: Operation) -> None:
     def relabel(namespace: Object) -> None:
         check_still_in_tenant(operation, namespace)
-        _write_stamped(operation, delete=False)
-        undecorate(operation.target)
+        _write_managed(operation, delete=False)
+        remove_metadata(operation.target)
         with writing(operation):
             patch_metadata(namespace, metadata_removal(namespace))
 
@@ -127,5 +127,5 @@ def release_namespace(operation: Operation) -> None:
     with locked(f"namespace:{operation.target}"):
         namespace = cluster().get(NAMESPACES, operation.target)
         if namespace and tenant_of(namespace) is None:  # an operator may have adopted it before a retry
-            _write_stamped(operation, delete=True)
+            _write_managed(operation, delete=True)
     _settle(operation.target, operation.tenant_name)

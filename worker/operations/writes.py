@@ -15,7 +15,7 @@ from tenants.actions.revisions import lock_specs
 from tenants.cluster.errors import RefusedError
 from tenants.models import Operation
 from tenants.runtime.queue import BusyError
-from worker.operations.preconditions import check_grounds
+from worker.operations.preconditions import check_preconditions
 
 
 def require_waiting(operation: Operation) -> None:
@@ -38,7 +38,7 @@ def writing(operation: Operation) -> Iterator[None]:
     row = Operation.objects.filter(pk=operation.pk)
     with transaction.atomic():
         lock_specs()  # so a cancellation or a later order comes wholly before this check, or after it
-        check_grounds(operation)
+        check_preconditions(operation)
         if not row.waiting().update(writes=F("writes") + 1):
             raise BusyError(str(operation.pk))
     try:

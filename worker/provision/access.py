@@ -5,7 +5,7 @@ from functools import partial
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANT_ACCESS, TENANT_POLICIES
-from tenants.labels import TENANT, is_stamped, name_of
+from tenants.labels import TENANT, is_managed, name_of
 from tenants.runtime.queue import locked
 from worker.desired.access import access_keys, access_objects
 from worker.desired.changes import Change, changes, revocations
@@ -31,7 +31,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     tenant = read_tenant(name)
     if tenant is None:
         writer.write(
-            [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_stamped(obj)]
+            [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_managed(obj)]
         )
     if tenant is None or tenant.error:
         return None

@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, restamp
+from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, metadata_patch
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, Resource
-from tenants.labels import DECORATED, Object, annotations_of, is_terminating, name_of, tenant_of
+from tenants.labels import METADATA_HASH, Object, annotations_of, is_terminating, name_of, tenant_of
 from tenants.runtime.queue import locked
-from worker.desired.metadata import DECORATED_KINDS, decorations, fingerprint
-from worker.provision.reports import decoration_of
+from worker.desired.metadata import KINDS_WITH_METADATA, fingerprint, object_metadata
+from worker.provision.reports import metadata_key
 from worker.provision.writer import Writer, converge, read_tenant
 
 
@@ -19,11 +19,11 @@ def patch_metadata(resource: Resource, obj: Object, changes: MetadataPatch) -> N
     cluster().merge(resource, name_of(obj), patch, metadata.get("namespace", ""))
 
 
-def _restamp_all(namespace: str, wanted: dict[Resource, Wanted], writer: Writer) -> None:
+def _patch_all(namespace: str, wanted: dict[Resource, Wanted], writer: Writer) -> None:
     for resource, metadata in wanted.items():
         for page in cluster().pages(resource, namespace, metadata_only=True):
             for obj in page["items"]:
-                if changes := restamp(obj, metadata):
+                if changes := metadata_patch(obj, metadata):
                     writer.attempt(
                         f"{resource.kind} {name_of(obj)}", partial(patch_metadata, resource, obj, changes)
                     )
@@ -36,21 +36,21 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     tenant = read_tenant(tenant_name)
     if tenant is None or tenant.error:
         return None
-    wanted = decorations(tenant.spec, name)
-    _restamp_all(name, wanted, writer)
-    if writer.succeeded and annotations_of(namespace).get(DECORATED) != fingerprint(wanted):
-        done: MetadataPatch = {"annotations": {DECORATED: fingerprint(wanted)}}
+    wanted = object_metadata(tenant.spec, name)
+    _patch_all(name, wanted, writer)
+    if writer.succeeded and annotations_of(namespace).get(METADATA_HASH) != fingerprint(wanted):
+        done: MetadataPatch = {"annotations": {METADATA_HASH: fingerprint(wanted)}}
         writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, done))
     return tenant
 
 
-def decorate(namespace: str) -> None:
-    with locked(f"decoration:{namespace}"):
-        converge(decoration_of(namespace), partial(_one_pass, namespace))
+def sync_metadata(namespace: str) -> None:
+    with locked(f"metadata:{namespace}"):
+        converge(metadata_key(namespace), partial(_one_pass, namespace))
 
 
-def undecorate(namespace: str) -> None:
+def remove_metadata(namespace: str) -> None:
     """For a namespace that leaves its tenant."""
     writer = Writer()
-    _restamp_all(namespace, dict.fromkeys(DECORATED_KINDS, NONE), writer)
+    _patch_all(namespace, dict.fromkeys(KINDS_WITH_METADATA, NONE), writer)
     writer.raise_problems()

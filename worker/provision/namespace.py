@@ -6,12 +6,12 @@ from functools import partial
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
-from tenants.cluster.resources import NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, STAMPED, Resource
-from tenants.labels import GROUP, Object, is_stamped, is_terminating, tenant_of
+from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, Resource
+from tenants.labels import GROUP, Object, is_managed, is_terminating, tenant_of
 from tenants.runtime.queue import locked
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
-from worker.desired.objects import POLICY_COUNT, stamped_objects
+from worker.desired.objects import POLICY_COUNT, managed_objects
 from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
 
@@ -35,7 +35,7 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     namespace, tenant = found
     if is_terminating(namespace):
         return None
-    wanted = {key: obj for key, obj in stamped_objects(tenant, name, {}).items() if key[0] is RESOURCE_QUOTAS}
+    wanted = {key: obj for key, obj in managed_objects(tenant, name, {}).items() if key[0] is RESOURCE_QUOTAS}
     if any(POLICY_COUNT in obj["spec"].get("hard", ()) for obj in wanted.values()):
         return _one_pass(name, writer)  # that limit depends on the default policies
     writer.write(changes(wanted, writer.present))
@@ -43,14 +43,14 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
 
 
 def _one_pass(name: str, writer: Writer) -> Tenant | None:
-    if (found := _read(name, STAMPED, writer)) is None:
+    if (found := _read(name, MANAGED_KINDS, writer)) is None:
         return None
     namespace, tenant = found
     if is_terminating(namespace):  # its bindings can outlast its other objects
-        writer.write(revocations(stamped_objects(tenant, name, {}), writer.present))
+        writer.write(revocations(managed_objects(tenant, name, {}), writer.present))
         return tenant
     policies = (obj for (resource, _), obj in writer.present.items() if resource is NETWORK_POLICIES)
-    wanted = stamped_objects(
+    wanted = managed_objects(
         tenant, name, isolation(tenant, read_traffic(cluster(), name, policies)).policies
     )
 
@@ -78,7 +78,7 @@ def provision_quotas(name: str) -> None:
 def recount_quotas(name: str) -> None:
     """A native quota stays charged for a write that fails, until its limits change or minutes pass."""
     with locked(f"namespace:{name}"):
-        for quota in filter(is_stamped, cluster().items(RESOURCE_QUOTAS, name)):
+        for quota in filter(is_managed, cluster().items(RESOURCE_QUOTAS, name)):
             spec = quota["spec"] | {"hard": quota["spec"].get("hard", {}) | {_LIMITS_NOTHING: "0"}}
             cluster().replace(RESOURCE_QUOTAS, quota | {"spec": spec})
         converge(name, partial(_quotas_pass, name))

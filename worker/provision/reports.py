@@ -9,7 +9,7 @@ _KEEP_SECONDS = 3600
 TENANT_ITSELF = ""
 
 
-def decoration_of(namespace: str) -> str:
+def metadata_key(namespace: str) -> str:
     """The place for problems with the objects inside it."""
     return f"{namespace}/objects"
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import NETWORK_POLICIES, SERVICES
-from tenants.labels import Object, is_stamped, name_of
+from tenants.labels import Object, is_managed, name_of
 from worker.desired.isolation import ISOLATION
 from worker.desired.traffic import ROUTING, Traffic, traffic_of
 
 
 def owners_policies(policies: Iterable[Object]) -> list[Traffic]:
-    theirs = (each for each in policies if not is_stamped(each) and name_of(each) != ISOLATION)
+    theirs = (each for each in policies if not is_managed(each) and name_of(each) != ISOLATION)
     return [traffic_of(NETWORK_POLICIES, each) for each in theirs]
 
 

@@ -72,7 +72,7 @@ def _raise(obj: Object | None, marker: _Marker | None) -> None:
             cluster().replace(CONFIG_MAPS, obj | data)
 
 
-def vouch_for_database() -> None:
+def verify_database() -> None:
     """Once this returns, the database holds nothing that the cluster knows to be out of date."""
     obj = cluster().get(CONFIG_MAPS, DATABASE_MARKER, config().namespace)
     marker = _Marker.read(obj)

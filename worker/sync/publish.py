@@ -1,6 +1,6 @@
 """Writes a portal tenant's current revision to its Tenant object."""
 
-from enforcement.policy.managed_metadata import MetadataPatch, merge_into, restamp
+from enforcement.policy.managed_metadata import MetadataPatch, merge_into, metadata_patch
 from enforcement.policy.tenant import parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, RefusedError
@@ -13,7 +13,7 @@ from tenants.spec.access import takes_access_away, with_only_revocations
 
 def _metadata_changes(record: Tenant, obj: Object) -> MetadataPatch:
     """Labels and annotations that others put on the object stay."""
-    return restamp(
+    return metadata_patch(
         obj,
         {"labels": record.labels, "annotations": record.annotations},
         overwrite=True,

@@ -6,13 +6,13 @@ from functools import partial
 from enforcement.cache.tenants import TenantCache
 from tenants.cluster.cache import Cache, OptionalCache, slim
 from tenants.cluster.client import Cluster
-from tenants.cluster.reflector import Follower
+from tenants.cluster.reflector import Reflector
 from tenants.cluster.resources import (
     CLAIMS,
+    MANAGED_KINDS,
     NAMESPACES,
     NETWORK_POLICIES,
     SERVICES,
-    STAMPED,
     TENANT_ACCESS,
     TENANT_POLICIES,
     VOLUMES,
@@ -58,7 +58,7 @@ def _inventory(caches: dict[Resource, Cache[Object]], index_key: str) -> Invento
     }
 
 
-class Picture:
+class WatcherCache:
     def __init__(self, cluster: Cluster) -> None:
         def follow(
             resources: Iterable[Resource], index: Callable[[Object], str]
@@ -78,7 +78,7 @@ class Picture:
             metadata_only=True,
             labelSelector=TENANT,
         )
-        self.stamped = follow(STAMPED, namespace_of)
+        self.managed = follow(MANAGED_KINDS, namespace_of)
         self.access = follow((*TENANT_ACCESS, *TENANT_POLICIES), tenant_name_of)
         self.volumes = Cache(cluster, VOLUMES, _slim_volume, _volume_keys)
         self.claims = Cache(cluster, CLAIMS, _if_waiting, lambda claim: [WAITING] if claim else [])
@@ -91,13 +91,13 @@ class Picture:
                 *((each, {}) for each in (SERVICES, *ROUTING)),
             )
         ]
-        self._caches: tuple[Follower, ...] = (
+        self._caches: tuple[Reflector, ...] = (
             self.tenants,
             self.namespaces,
             self.volumes,
             self.claims,
             *self.traffic,
-            *self.stamped.values(),
+            *self.managed.values(),
             *self.access.values(),
         )
 
@@ -112,8 +112,8 @@ class Picture:
         found = self.namespaces.get(namespace)
         return tenant_name_of(found) if found else ""
 
-    def stamped_in(self, namespace: str) -> Inventory:
-        return _inventory(self.stamped, namespace)
+    def managed_in(self, namespace: str) -> Inventory:
+        return _inventory(self.managed, namespace)
 
     def traffic_in(self, namespace: str) -> list[Traffic]:
         return [each for cache in self.traffic for each in cache.under(namespace)]

@@ -9,21 +9,21 @@ from itertools import islice
 
 from enforcement.ledger.client import Ledger
 from enforcement.policy.tenant import Tenant
-from tenants.labels import DECORATED, Object, annotations_of, labels_of, name_of
+from tenants.labels import METADATA_HASH, Object, annotations_of, labels_of, name_of
 from tenants.runtime.queue import Lane, Task, backlog, enqueue
 from worker.desired.traffic import Traffic
-from worker.watcher.cache import KEPT, Picture, namespace_of, tenant_name_of
+from worker.watcher.cache import KEPT, WatcherCache, namespace_of, tenant_name_of
 from worker.watcher.drift import Drift
-from worker.watcher.ledger.controller import Bookkeeper
+from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.reporting import Reporting
 from worker.watcher.status import StatusMaker
-from worker.watcher.work_queue import Nudges
+from worker.watcher.work_queue import WorkQueue
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.05, 0.25
 _EXPIRY_SECONDS = 1
 _TASKS_PER_STEP = 10
 # For the objects that admission missed: endpoints while it was down, and writes that raced a change.
-_REDECORATE_SECONDS = 300
+_RESYNC_SECONDS = 300
 
 
 def _only_usage_changed(old: Object | None, new: Object | None) -> bool:
@@ -34,55 +34,55 @@ def _only_usage_changed(old: Object | None, new: Object | None) -> bool:
     return before == after
 
 
-class Survey:
+class Controller:
     """Listeners only queue notes. All else happens in `step`, on one thread."""
 
-    def __init__(self, picture: Picture, bookkeeper: Bookkeeper, ledger: Ledger) -> None:
-        self._picture = picture
-        self._bookkeeper = bookkeeper
-        self._nudges = Nudges()
-        self._drift = Drift(picture, self._nudges)
-        maker = StatusMaker(picture, self._drift, self._nudges, bookkeeper, ledger)
-        self._reporting = Reporting(picture.tenants, maker, self._nudges)
-        self._notes: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+    def __init__(self, cache: WatcherCache, ledger_controller: LedgerController, ledger: Ledger) -> None:
+        self._cache = cache
+        self._ledger_controller = ledger_controller
+        self._work_queue = WorkQueue()
+        self._drift = Drift(cache, self._work_queue)
+        maker = StatusMaker(cache, self._drift, self._work_queue, ledger_controller, ledger)
+        self._reporting = Reporting(cache.tenants, maker, self._work_queue)
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._namespaces: set[str] = set()
         self._access: set[str] = set()
         self._volumes: set[str] = set()
         self._mirrors: dict[tuple[Task, str], None] = {}
-        self._to_redecorate: list[str] = []
+        self._to_resync: list[str] = []
         self._next_expiry = 0.0
-        self._next_decoration = time.monotonic() + _REDECORATE_SECONDS
+        self._next_resync = time.monotonic() + _RESYNC_SECONDS
         self._expired_up_to = time.time()
 
-        picture.tenants.listeners.append(lambda old, new: self._notes.put(partial(self._on_tenant, old, new)))
-        self._listen(picture.namespaces.listeners, self._on_namespace)
-        self._listen(picture.volumes.listeners, lambda obj: self._volumes.add(name_of(obj)))
+        cache.tenants.listeners.append(lambda old, new: self._events.put(partial(self._on_tenant, old, new)))
+        self._listen(cache.namespaces.listeners, self._on_namespace)
+        self._listen(cache.volumes.listeners, lambda obj: self._volumes.add(name_of(obj)))
         self._listen(
-            picture.claims.listeners,
-            lambda _: self._volumes.update(map(name_of, picture.volumes.under(KEPT))),
+            cache.claims.listeners,
+            lambda _: self._volumes.update(map(name_of, cache.volumes.under(KEPT))),
         )
-        for cache in picture.stamped.values():
-            self._listen(cache.listeners, lambda obj: self._namespaces.add(namespace_of(obj)))
-        for followed in picture.traffic:
+        for informer in cache.managed.values():
+            self._listen(informer.listeners, lambda obj: self._namespaces.add(namespace_of(obj)))
+        for followed in cache.traffic:
             followed.listeners.append(self._on_traffic)
-        for cache in picture.access.values():
-            self._listen(cache.listeners, lambda obj: self._access.add(tenant_name_of(obj)))
+        for informer in cache.access.values():
+            self._listen(informer.listeners, lambda obj: self._access.add(tenant_name_of(obj)))
 
     def lag(self) -> float:
-        return self._nudges.lag()
+        return self._work_queue.lag()
 
     def _listen(
         self, listeners: list[Callable[[Object | None, Object | None], None]], note: Callable[[Object], None]
     ) -> None:
         def listener(old: Object | None, new: Object | None) -> None:
             for obj in () if _only_usage_changed(old, new) else filter(None, (old, new)):
-                self._notes.put(partial(note, obj))
+                self._events.put(partial(note, obj))
 
         listeners.append(listener)
 
     def _on_traffic(self, old: Traffic | None, new: Traffic | None) -> None:
         if old != new and (either := new or old):
-            self._notes.put(partial(self._namespaces.add, either.namespace))
+            self._events.put(partial(self._namespaces.add, either.namespace))
 
     def _on_tenant(self, old: Tenant | None, new: Tenant | None) -> None:
         either = new or old
@@ -97,47 +97,49 @@ class Survey:
 
     def _look_again_at(self, tenant: str) -> None:
         self._access.add(tenant)
-        self._namespaces.update(map(name_of, self._picture.namespaces.under(tenant)))
+        self._namespaces.update(map(name_of, self._cache.namespaces.under(tenant)))
 
     def _note_expired_exceptions(self) -> None:
         since, self._expired_up_to = self._expired_up_to, time.time()
-        for tenant in self._picture.tenants.all():
+        for tenant in self._cache.tenants.all():
             if any(since <= each.end <= self._expired_up_to for each in tenant.spec.exceptions):
                 self._look_again_at(tenant.name)
 
-    def _redecorate(self) -> None:
+    def _resync_metadata(self) -> None:
         """A few at a time, and only while the workers have nothing else in that lane."""
-        if not self._to_redecorate and time.monotonic() >= self._next_decoration:
-            self._next_decoration = time.monotonic() + _REDECORATE_SECONDS
-            everywhere = self._picture.namespaces.all()
-            self._to_redecorate = [name_of(each) for each in everywhere if DECORATED in annotations_of(each)]
-        if self._to_redecorate and not backlog(Lane.BULK):
-            for name in self._to_redecorate[-_TASKS_PER_STEP:]:
-                enqueue(Task.DECORATE, name, Lane.BULK)
-            del self._to_redecorate[-_TASKS_PER_STEP:]
+        if not self._to_resync and time.monotonic() >= self._next_resync:
+            self._next_resync = time.monotonic() + _RESYNC_SECONDS
+            everywhere = self._cache.namespaces.all()
+            self._to_resync = [name_of(each) for each in everywhere if METADATA_HASH in annotations_of(each)]
+        if self._to_resync and not backlog(Lane.BULK):
+            for name in self._to_resync[-_TASKS_PER_STEP:]:
+                enqueue(Task.SYNC_METADATA, name, Lane.BULK)
+            del self._to_resync[-_TASKS_PER_STEP:]
 
     def _on_namespace(self, namespace: Object) -> None:
         self._namespaces.add(name_of(namespace))
         self._access.add(tenant_name_of(namespace))
         self._mirrors[Task.MIRROR, tenant_name_of(namespace)] = None
 
-    def take_notes(self, *, leading: bool) -> None:
+    def process_events(self, *, leading: bool) -> None:
         """Waits briefly for an event. A standby takes notes too, and so is ready to lead."""
         patience = _IDLE_SECONDS
         if leading:
-            is_busy = self._mirrors or self._nudges.is_holding_back
-            to_report = self._reporting.seconds_to_next() if self._bookkeeper.is_informed else _BUSY_SECONDS
+            is_busy = self._mirrors or self._work_queue.is_holding_back
+            to_report = (
+                self._reporting.seconds_to_next() if self._ledger_controller.is_informed else _BUSY_SECONDS
+            )
             patience = min(_BUSY_SECONDS if is_busy else patience, to_report)
         with suppress(queue.Empty):
-            self._notes.get(timeout=patience)()
-            for _ in range(self._notes.qsize()):
-                self._notes.get_nowait()()
+            self._events.get(timeout=patience)()
+            for _ in range(self._events.qsize()):
+                self._events.get_nowait()()
 
     def _check_noted(self) -> set[str]:
         """Returns the tenants whose status may have changed."""
         touched = set(self._access)
         for name in self._namespaces:
-            namespace = self._picture.namespaces.get(name)
+            namespace = self._cache.namespaces.get(name)
             if self._drift.check_namespace(name) and namespace:
                 touched.add(tenant_name_of(namespace))
         for name in self._access:
@@ -154,10 +156,10 @@ class Survey:
             self._next_expiry = now + _EXPIRY_SECONDS
             self._note_expired_exceptions()
         self._reporting.touch(self._check_noted())
-        if self._bookkeeper.is_informed:
+        if self._ledger_controller.is_informed:
             self._reporting.step()
-        self._nudges.send()
-        self._redecorate()
+        self._work_queue.send()
+        self._resync_metadata()
         for task, name in list(islice(reversed(self._mirrors), _TASKS_PER_STEP)):
             if not enqueue(task, name, Lane.ROUTINE):
                 break

@@ -7,10 +7,10 @@ from enforcement.cache.tenants import TenantCache
 from enforcement.ledger.client import Ledger
 from tenants.cluster.cache import Cache, slim
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, REGISTRATIONS
-from tenants.labels import REGISTRATION
+from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, WEBHOOK_CONFIGURATIONS
+from tenants.labels import WEBHOOK_CONFIGURATION
 from tenants.runtime.queue import Task, enqueue
-from worker.install.break_glass import SWITCH, is_thrown
+from worker.install.break_glass import SWITCH, is_break_glass
 
 log = logging.getLogger(__name__)
 
@@ -20,20 +20,26 @@ class Installation:
         self._tenants = tenants
         self._ledger = ledger
         self._switch = Cache(
-            cluster, CLUSTER_ROLE_BINDINGS, is_thrown, fieldSelector=f"metadata.name={SWITCH}"
+            cluster, CLUSTER_ROLE_BINDINGS, is_break_glass, fieldSelector=f"metadata.name={SWITCH}"
         )
         self._switch.listeners.append(self._on_switch)
-        self._registrations = [
-            Cache(cluster, each, slim, metadata_only=True, fieldSelector=f"metadata.name={REGISTRATION}")
-            for each in REGISTRATIONS
+        self._configurations = [
+            Cache(
+                cluster,
+                each,
+                slim,
+                metadata_only=True,
+                fieldSelector=f"metadata.name={WEBHOOK_CONFIGURATION}",
+            )
+            for each in WEBHOOK_CONFIGURATIONS
         ]
-        self._was_unchecked, self._was_registered = threading.Event(), threading.Event()
-        for cache in self._registrations:
-            cache.listeners.append(lambda old, new: self._was_registered.set())
+        self._was_unchecked, self._configuration_changed = threading.Event(), threading.Event()
+        for cache in self._configurations:
+            cache.listeners.append(lambda old, new: self._configuration_changed.set())
 
     def start(self) -> None:
         self._switch.start()
-        for cache in self._registrations:
+        for cache in self._configurations:
             cache.start()
 
     @property
@@ -49,10 +55,10 @@ class Installation:
 
     def step(self) -> None:
         """For the leader. Raises RedisError."""
-        if self._was_registered.is_set():  # an upgrade's new entries have no CA bundle or path yet
-            self._was_registered.clear()
+        if self._configuration_changed.is_set():  # an upgrade's new entries have no CA bundle or path yet
+            self._configuration_changed.clear()
             enqueue(Task.CERTIFICATE)
         if self._was_unchecked.is_set():
             for tenant in self._tenants.all():
-                self._ledger.uncount(tenant.name)
+                self._ledger.request_recount(tenant.name)
             self._was_unchecked.clear()

@@ -14,14 +14,14 @@ from tenants.cluster.client import cluster
 from tenants.config import config
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis
-from tenants.runtime.memory import calm_the_collector, share_one_heap
+from tenants.runtime.memory import tune_garbage_collector, use_one_malloc_arena
 from tenants.runtime.monitoring import Address, serve_monitoring
 from tenants.runtime.queue import Lane, Task, enqueue
-from worker.watcher.cache import Picture
-from worker.watcher.controller import Survey
+from worker.watcher.cache import WatcherCache
+from worker.watcher.controller import Controller
 from worker.watcher.installation import Installation
 from worker.watcher.lease import Lease
-from worker.watcher.ledger.controller import Bookkeeper
+from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.monitor import Monitor
 
 log = logging.getLogger(__name__)
@@ -59,36 +59,39 @@ class Timers:
 
 def run_watcher(monitoring: Address | None) -> None:
     """Returns after SIGINT or SIGTERM."""
-    share_one_heap()
+    use_one_malloc_arena()
     stopped = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopped.set())
     instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     lease = Lease(cluster(_LEASE_TIMEOUT_SECONDS), config().namespace, instance)
-    picture = Picture(cluster())
-    bookkeeper = Bookkeeper(cluster(), picture.tenants, lease)
-    installation = Installation(cluster(), picture.tenants, Ledger(ledger_redis()))
-    survey, timers = Survey(picture, bookkeeper, Ledger(ledger_redis())), Timers(instance, installation)
-    monitor = Monitor(picture, survey, lease, installation)
+    cache = WatcherCache(cluster())
+    ledger_controller = LedgerController(cluster(), cache.tenants, lease)
+    installation = Installation(cluster(), cache.tenants, Ledger(ledger_redis()))
+    controller, timers = (
+        Controller(cache, ledger_controller, Ledger(ledger_redis())),
+        Timers(instance, installation),
+    )
+    monitor = Monitor(cache, controller, lease, installation)
     serve_monitoring(monitoring, health=monitor.health, ready=monitor.ready, gauges=monitor.gauges)
 
-    calm_the_collector()
-    picture.start()
+    tune_garbage_collector()
+    cache.start()
     installation.start()
     election = threading.Thread(target=lease.run, args=(stopped,), name="lease", daemon=True)
     election.start()
-    threading.Thread(target=bookkeeper.run, args=(stopped,), name="bookkeeper", daemon=True).start()
+    threading.Thread(target=ledger_controller.run, args=(stopped,), name="ledger", daemon=True).start()
     redis_is_away = False
     while not stopped.is_set() and election.is_alive():
         monitor.tick()
-        is_working = lease.is_held() and picture.is_synced()
-        survey.take_notes(leading=is_working and not redis_is_away)
+        is_working = lease.is_held() and cache.is_synced()
+        controller.process_events(leading=is_working and not redis_is_away)
         if not is_working:
             continue
         try:
             timers.step()
             installation.step()
-            survey.step()
+            controller.step()
             redis_is_away = False
         except RedisError as error:
             if not redis_is_away:

@@ -8,8 +8,8 @@ from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from enforcement.policy.tenant import Tenant
 from tenants.spec import quantity
 from tenants.spec.status import TenantStatus
-from worker.watcher.cache import Picture
-from worker.watcher.controller import Survey
+from worker.watcher.cache import WatcherCache
+from worker.watcher.controller import Controller
 from worker.watcher.installation import Installation
 from worker.watcher.lease import Lease
 
@@ -45,9 +45,11 @@ def tenant_gauges(tenants: list[Tenant]) -> list[GaugeMetricFamily]:
 
 
 class Monitor:
-    def __init__(self, picture: Picture, survey: Survey, lease: Lease, installation: Installation) -> None:
-        self._picture = picture
-        self._survey = survey
+    def __init__(
+        self, cache: WatcherCache, controller: Controller, lease: Lease, installation: Installation
+    ) -> None:
+        self._cache = cache
+        self._controller = controller
         self._lease = lease
         self._installation = installation
         self._ticked = time.monotonic()
@@ -60,7 +62,7 @@ class Monitor:
 
     def ready(self) -> str:
         """A standby is ready too: it could lead."""
-        return "" if self._picture.is_synced() else "still reading the cluster"
+        return "" if self._cache.is_synced() else "still reading the cluster"
 
     def gauges(self) -> Iterator[Metric]:
         is_leading = self._lease.is_held()
@@ -70,6 +72,8 @@ class Monitor:
                 "allotment_enforcing", "0 during break glass.", not self._installation.is_switched_off
             )
             yield GaugeMetricFamily(
-                "allotment_reconcile_lag_seconds", "The age of the oldest undone change.", self._survey.lag()
+                "allotment_reconcile_lag_seconds",
+                "The age of the oldest undone change.",
+                self._controller.lag(),
             )
-            yield from tenant_gauges(self._picture.tenants.all())
+            yield from tenant_gauges(self._cache.tenants.all())

@@ -12,7 +12,7 @@ from tenants.runtime.queue import Lane, Task
 from worker.provision import reports
 from worker.provision.status import timed
 from worker.watcher.status import StatusMaker
-from worker.watcher.work_queue import Nudges
+from worker.watcher.work_queue import WorkQueue
 
 # No event tells of the webhooks' progress or of usage, so a tenant that just changed is polled closely.
 _CLOSE_SECONDS = 0.05
@@ -32,10 +32,10 @@ def _gist(status: Object) -> object:
 
 
 class Reporting:
-    def __init__(self, tenants: TenantCache, maker: StatusMaker, nudges: Nudges) -> None:
+    def __init__(self, tenants: TenantCache, maker: StatusMaker, work_queue: WorkQueue) -> None:
         self._tenants = tenants
         self._maker = maker
-        self._nudges = nudges
+        self._work_queue = work_queue
         self._due: dict[str, float] = {}
         self._close_until: dict[str, float] = {}
         self._unwritten: dict[str, Object] = {}
@@ -50,7 +50,7 @@ class Reporting:
         wanted = self._unwritten.get(tenant.name)
         if wanted and timed(wanted, tenant.status) == tenant.status:
             del self._unwritten[tenant.name]
-            self._nudges.done(Task.WRITE_STATUS, tenant.name)
+            self._work_queue.forget(Task.WRITE_STATUS, tenant.name)
 
     def seconds_to_next(self) -> float:
         return max(0, min(self._due.values(), default=float("inf")) - time.monotonic())
@@ -73,7 +73,7 @@ class Reporting:
             del self._due[name], self._close_until[name]
             self._maker.forget(name)
             self._unwritten.pop(name, None)
-            self._nudges.done(Task.WRITE_STATUS, name)
+            self._work_queue.forget(Task.WRITE_STATUS, name)
             return False
         status = self._maker.status_of(tenant)
         # Also when it is back to what is stored: a task may be on its way with the one in between.
@@ -83,5 +83,5 @@ class Reporting:
         self.note_status(tenant)
         if name in self._unwritten:
             lane = Lane.BULK if _gist(status) == _gist(tenant.status) else Lane.ROUTINE
-            self._nudges.want(Task.WRITE_STATUS, name, json.dumps(status), lane)
+            self._work_queue.add(Task.WRITE_STATUS, name, json.dumps(status), lane)
         return status["conditions"][0]["reason"] == "Applying" and not status["unready"]

@@ -17,10 +17,10 @@ from tenants.spec.status import Condition, QuotaStatus, TenantStatus, UnreadyNam
 from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
 from worker.provision import reports
-from worker.watcher.cache import Picture
+from worker.watcher.cache import WatcherCache
 from worker.watcher.drift import Drift
-from worker.watcher.ledger.controller import Bookkeeper
-from worker.watcher.work_queue import Nudges
+from worker.watcher.ledger.controller import LedgerController
+from worker.watcher.work_queue import WorkQueue
 
 _MOST_NAMED = 3
 
@@ -45,12 +45,17 @@ class _Findings:
 
 class StatusMaker:
     def __init__(
-        self, picture: Picture, drift: Drift, nudges: Nudges, bookkeeper: Bookkeeper, ledger: Ledger
+        self,
+        cache: WatcherCache,
+        drift: Drift,
+        work_queue: WorkQueue,
+        ledger_controller: LedgerController,
+        ledger: Ledger,
     ) -> None:
-        self._picture = picture
+        self._cache = cache
         self._drift = drift
-        self._nudges = nudges
-        self._bookkeeper = bookkeeper
+        self._work_queue = work_queue
+        self._ledger_controller = ledger_controller
         self._ledger = ledger
         self._reached_webhooks: dict[str, tuple[str, int]] = {}
 
@@ -58,12 +63,12 @@ class StatusMaker:
         self._reached_webhooks.pop(name, None)
 
     def status_of(self, tenant: Tenant) -> Object:
-        namespaces = sorted(self._picture.namespaces.under(tenant.name), key=name_of)
+        namespaces = sorted(self._cache.namespaces.under(tenant.name), key=name_of)
         names = [name_of(each) for each in namespaces]
         findings = _Findings([f"the spec is invalid: {tenant.error}"] if tenant.error else [])
         unready = self._provisioning(tenant, namespaces, findings)
         self._counting(tenant, findings)
-        for policy in sorted(self._picture.access[POLICIES].under(tenant.name), key=name_of):
+        for policy in sorted(self._cache.access[POLICIES].under(tenant.name), key=name_of):
             findings.notices += type_warnings(policy)
         findings.notices += [
             f"namespace {name} has too many network policies or published Services for the default "
@@ -94,11 +99,11 @@ class StatusMaker:
         self, tenant: Tenant, namespaces: list[Object], findings: _Findings
     ) -> list[UnreadyNamespace]:
         behind = [name_of(each) for each in namespaces if not self._drift.is_settled(tenant, each)]
-        lacks_access = self._nudges.is_wanted(Task.PROVISION_ACCESS, tenant.name)
+        lacks_access = self._work_queue.is_pending(Task.PROVISION_ACCESS, tenant.name)
         problems = reports.problems(tenant.name) if behind or lacks_access else {}
         for name in behind:
-            if name not in problems and reports.decoration_of(name) in problems:
-                problems[name] = problems[reports.decoration_of(name)]
+            if name not in problems and reports.metadata_key(name) in problems:
+                problems[name] = problems[reports.metadata_key(name)]
         if lacks_access:
             findings.waits.append("its roles and policies")
             if reports.TENANT_ITSELF in problems:
@@ -109,15 +114,15 @@ class StatusMaker:
         return [UnreadyNamespace(name=name, problem=problems.get(name, "")) for name in behind]
 
     def _counting(self, tenant: Tenant, findings: _Findings) -> None:
-        if tenant.limits.resources and self._bookkeeper.trouble:
-            findings.failures.append(self._bookkeeper.trouble)
+        if tenant.limits.resources and self._ledger_controller.trouble:
+            findings.failures.append(self._ledger_controller.trouble)
             return
         for resource in sorted(tenant.limits.resources):
-            if self._bookkeeper.is_unserved(resource) and resource not in tenant.limits.implied:
+            if self._ledger_controller.is_unserved(resource) and resource not in tenant.limits.implied:
                 findings.notices.append(f"the cluster has no namespaced kind {resource}, so none are counted")
-            elif obstacle := self._bookkeeper.obstacle_to(resource):
+            elif obstacle := self._ledger_controller.obstacle_to(resource):
                 findings.failures.append(obstacle)
-            elif not self._bookkeeper.has_counted(tenant, resource):
+            elif not self._ledger_controller.has_counted(tenant, resource):
                 findings.waits.append(f"the count of {resource}")
 
     def _has_reached_webhooks(self, tenant: Tenant) -> bool:
@@ -134,9 +139,9 @@ class StatusMaker:
         return True
 
     def _native(self, tenant: Tenant, namespaces: list[str]) -> list[QuotaStatus]:
-        cache, readings = self._picture.stamped[RESOURCE_QUOTAS], []
+        quota_cache, readings = self._cache.managed[RESOURCE_QUOTAS], []
         for index, item in enumerate(tenant.spec.resource_quotas.items):
-            quotas = (cache.get(quota_name(index), namespace) or {} for namespace in namespaces)
+            quotas = (quota_cache.get(quota_name(index), namespace) or {} for namespace in namespaces)
             useds = [(quota.get("status") or {}).get("used") or {} for quota in quotas]
             total, fullest = {}, {}
             for key, text in item.hard.items():

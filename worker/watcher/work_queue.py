@@ -15,7 +15,7 @@ _LANES = list(Lane)
 
 
 @dataclass
-class _Nudge:
+class _Item:
     goal: Hashable
     lane: Lane
     since: float
@@ -23,31 +23,31 @@ class _Nudge:
     due: float = 0.0
 
 
-class Nudges:
+class WorkQueue:
     def __init__(self) -> None:
-        self._nudges: dict[tuple[Task, str], _Nudge] = {}
-        self._lanes: dict[Lane, dict[tuple[Task, str], _Nudge]] = {lane: {} for lane in Lane}
+        self._items: dict[tuple[Task, str], _Item] = {}
+        self._lanes: dict[Lane, dict[tuple[Task, str], _Item]] = {lane: {} for lane in Lane}
         self._full_until: dict[Lane, float] = {}
 
-    def want(self, task: Task, subject: str, goal: Hashable, lane: Lane = Lane.URGENT) -> None:
+    def add(self, task: Task, subject: str, goal: Hashable, lane: Lane = Lane.URGENT) -> None:
         """A new goal, or a new urgency, is asked for at once."""
-        nudge = self._nudges.get((task, subject))
-        if nudge is None or nudge.goal != goal or _LANES.index(lane) < _LANES.index(nudge.lane):
-            self.done(task, subject)
-            fresh = _Nudge(goal, lane, nudge.since if nudge else time.monotonic())
-            self._nudges[task, subject] = self._lanes[lane][task, subject] = fresh
+        item = self._items.get((task, subject))
+        if item is None or item.goal != goal or _LANES.index(lane) < _LANES.index(item.lane):
+            self.forget(task, subject)
+            fresh = _Item(goal, lane, item.since if item else time.monotonic())
+            self._items[task, subject] = self._lanes[lane][task, subject] = fresh
 
-    def done(self, task: Task, subject: str) -> None:
-        if nudge := self._nudges.pop((task, subject), None):
-            del self._lanes[nudge.lane][task, subject]
+    def forget(self, task: Task, subject: str) -> None:
+        if item := self._items.pop((task, subject), None):
+            del self._lanes[item.lane][task, subject]
 
-    def is_wanted(self, task: Task, subject: str) -> bool:
-        return (task, subject) in self._nudges
+    def is_pending(self, task: Task, subject: str) -> bool:
+        return (task, subject) in self._items
 
     def lag(self) -> float:
         """For how many seconds the oldest undone work has been waiting. Safe from any thread."""
         now = time.monotonic()
-        return max((now - nudge.since for nudge in list(self._nudges.values())), default=0)
+        return max((now - item.since for item in list(self._items.values())), default=0)
 
     @property
     def is_holding_back(self) -> bool:
@@ -69,8 +69,8 @@ class Nudges:
         longest = sorted(due, key=lambda each: each[1].due or each[1].since)
         latest = (each for each in due if not each[1].due)
         in_turns = dict(filter(None, chain.from_iterable(zip_longest(longest, latest))))
-        for (task, subject), nudge in islice(in_turns.items(), room):
+        for (task, subject), item in islice(in_turns.items(), room):
             if not enqueue(task, subject, lane):
                 return False
-            nudge.due, nudge.pause = now + nudge.pause, min(2 * nudge.pause, _LONGEST_PAUSE)
+            item.due, item.pause = now + item.pause, min(2 * item.pause, _LONGEST_PAUSE)
         return True

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.namespaces import rules
 from enforcement.admission.namespaces.assignment import choose_tenant, not_an_owner
 from enforcement.admission.namespaces.reserved_names import reserved_name
-from enforcement.admission.quota import QuotaGate
+from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import Allowed, AlreadyExistsError, RefusalError, refuse_all
 from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
@@ -16,9 +16,9 @@ from enforcement.policy.tenant import Tenant
 from tenants.config import config
 from tenants.labels import (
     CAPSULE_TENANT,
+    MANAGED_KEYS,
     OVERWRITTEN,
     REQUESTED_BY,
-    STAMPED_KEYS,
     TENANT,
     Object,
     annotations_of,
@@ -38,8 +38,8 @@ def as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
 
 
 class NamespaceAdmission:
-    def __init__(self, view: View, gate: QuotaGate) -> None:
-        self._view = view
+    def __init__(self, cache: AdmissionCache, gate: QuotaAdmission) -> None:
+        self._cache = cache
         self._gate = gate
 
     def mutate(self, request: Request) -> Allowed:
@@ -51,19 +51,19 @@ class NamespaceAdmission:
             return Allowed()
         # The caller's values stay, so that validation can say what is wrong with them. Their list of
         # our keys does not: the worker would remove whatever it names.
-        stamped = {"metadata": dict(request.obj["metadata"])}
-        merge_into(stamped, {"annotations": {STAMPED_KEYS: None}})
+        managed = {"metadata": dict(request.obj["metadata"])}
+        merge_into(managed, {"annotations": {MANAGED_KEYS: None}})
         # Nor may an owner choose what the worker puts back later, by naming it or by copying our value.
         is_owner = not caller.is_operator
         if is_owner:
-            merge_into(stamped, {"annotations": {OVERWRITTEN: None}})
-        merge_into(stamped, metadata_changes(tenant, stamped, overwrite=False, claim_all=is_owner))
-        if any(rules.protected_name(name_of(stamped))):
+            merge_into(managed, {"annotations": {OVERWRITTEN: None}})
+        merge_into(managed, metadata_changes(tenant, managed, overwrite=False, claim_all=is_owner))
+        if any(rules.protected_name(name_of(managed))):
             # Refused here, or the policy that confines the worker would answer the portal in other words.
-            self.validate(replace(request, obj=stamped))
+            self.validate(replace(request, obj=managed))
         return Allowed(
             patch=[
-                {"op": "add", "path": f"/metadata/{part}", "value": part_of(stamped, part)} for part in PARTS
+                {"op": "add", "path": f"/metadata/{part}", "value": part_of(managed, part)} for part in PARTS
             ]
         )
 
@@ -75,7 +75,7 @@ class NamespaceAdmission:
         name = tenant_of(request.old)
         if request.obj is None:
             if name is not None and request.caller.username != config().service_account("worker"):
-                rules.check_caller(self._view.require(name), request.caller)
+                rules.check_caller(self._cache.require(name), request.caller)
         elif name is None:
             return self._adopt(request, request.obj)
         else:
@@ -84,7 +84,7 @@ class NamespaceAdmission:
 
     def _named(self, name: str, caller: Caller) -> Tenant:
         # Live, since a namespace often follows right on an edit of its tenant, and is rare enough.
-        tenant = self._view.find(name, live=True) if name else None
+        tenant = self._cache.find(name, live=True) if name else None
         if tenant is None and caller.is_operator:
             raise RefusalError(f"the label {TENANT} names no tenant: {name!r}")
         if tenant is None:
@@ -95,7 +95,7 @@ class NamespaceAdmission:
     def _assign(self, caller: Caller, namespace: Object) -> Tenant | None:
         name = tenant_of(namespace)
         if name is None:
-            owned = [tenant.name for tenant in self._view.tenants.owned_by(caller.principals)]
+            owned = [tenant.name for tenant in self._cache.tenants.owned_by(caller.principals)]
             name = choose_tenant(
                 name_of(namespace) or namespace["metadata"].get("generateName", ""), caller, owned
             )
@@ -105,12 +105,12 @@ class NamespaceAdmission:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
         if tenant is None:
             self._check_outsider(namespace)
-            if not self._view.namespace_exists(name) and (
-                causes := list(reserved_name(self._view, name, None))
+            if not self._cache.namespace_exists(name) and (
+                causes := list(reserved_name(self._cache, name, None))
             ):
                 raise RefusalError(causes[0])
             return Allowed()
-        if self._view.namespace_exists(name):  # before the cap, because Helm expects this answer
+        if self._cache.namespace_exists(name):  # before the cap, because Helm expects this answer
             raise AlreadyExistsError(f'namespaces "{name}" already exists')
         violations = [
             *rules.protected_name(name),
@@ -121,7 +121,7 @@ class NamespaceAdmission:
         if not request.caller.is_operator:
             violations += rules.touched_metadata(tenant, namespace, None)
             if not any(rules.protected_name(name)):
-                violations += reserved_name(self._view, name, tenant.name)
+                violations += reserved_name(self._cache, name, tenant.name)
         if tenant_of(namespace) is None:
             violations.append(f"the label {TENANT} was removed by another webhook")
         refuse_all(tenant.name, violations)
@@ -130,7 +130,7 @@ class NamespaceAdmission:
     def _check_outsider(self, namespace: Object) -> None:
         """NetworkPolicies trust Capsule's label. It stays free for the tenants that Capsule still has."""
         name = labels_of(namespace).get(CAPSULE_TENANT)
-        if name and (tenant := self._view.find(name)) and tenant.spec.keep_capsule_label:
+        if name and (tenant := self._cache.find(name)) and tenant.spec.keep_capsule_label:
             raise RefusalError(
                 f"only a namespace of tenant {name} can have the label {CAPSULE_TENANT}={name}"
             )
@@ -155,7 +155,7 @@ class NamespaceAdmission:
             refuse_all(name, [f"the label {TENANT} cannot be changed or removed"])
         violations = list(rules.owner_references(new, old))
         if not caller.is_operator:
-            tenant = self._view.require(name)
+            tenant = self._cache.require(name)
             rules.check_caller(tenant, caller)
             violations += [
                 *rules.required_metadata(tenant, new, old),

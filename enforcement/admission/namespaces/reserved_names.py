@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from tenants.spec.namespaces import longest_prefix
 
 
-def _gives_access(view: View, name: str, tenant: str | None, *, has_its_prefix: bool) -> bool:
+def _gives_access(cache: AdmissionCache, name: str, tenant: str | None, *, has_its_prefix: bool) -> bool:
     """Whoever creates a namespace controls its service accounts, and so gets what was granted to them."""
-    if any(each.name != tenant for each in view.tenants.with_accounts_in(name)):
+    if any(each.name != tenant for each in cache.tenants.with_accounts_in(name)):
         return True
-    for binding in (each for cache in view.bindings for each in cache.under(name)):
-        granter = (binding.namespace and view.tenant_of(binding.namespace)) or None
+    for binding in (each for bindings in cache.bindings for each in bindings.under(name)):
+        granter = (binding.namespace and cache.tenant_of(binding.namespace)) or None
         # An owner's binding must not take another tenant's own names away from it.
         if granter != tenant and not (granter and has_its_prefix):
             return True
     return False
 
 
-def reserved_name(view: View, name: str, tenant: str | None) -> Iterator[str]:
+def reserved_name(cache: AdmissionCache, name: str, tenant: str | None) -> Iterator[str]:
     """`tenant` is None outside the tenants. The words do not tell whose the name is, or why."""
-    namesake = longest_prefix(name, lambda each: each == tenant or view.tenants.get(each) is not None)
-    if namesake not in (None, tenant) or _gives_access(view, name, tenant, has_its_prefix=bool(namesake)):
+    namesake = longest_prefix(name, lambda each: each == tenant or cache.tenants.get(each) is not None)
+    if namesake not in (None, tenant) or _gives_access(cache, name, tenant, has_its_prefix=bool(namesake)):
         yield f"the name {name} is reserved for someone else, so only an admin can create this namespace"

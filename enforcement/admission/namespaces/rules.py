@@ -16,7 +16,7 @@ from tenants.labels import Object
 from tenants.spec.errors import echo
 from tenants.spec.scalars import fullmatch, search
 
-_SET_AT_BIRTH = ("kubernetes.io/metadata.name", labels.TENANT, labels.STAMPED_KEYS)
+_SET_AT_BIRTH = ("kubernetes.io/metadata.name", labels.TENANT, labels.MANAGED_KEYS)
 
 
 def check_caller(tenant: Tenant, caller: Caller) -> None:

@@ -7,7 +7,7 @@ controller tries again after a refusal, and reports on the namespace what each p
 import re
 from typing import NamedTuple
 
-from enforcement.admission.cache import View
+from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, RefusalError
 from tenants.labels import Object, is_terminating
@@ -44,8 +44,8 @@ def blockers(namespace: Object) -> Blockers:
     return Blockers(finalizers, resources, [each for each in conditions.values() if _KEPT not in each])
 
 
-def keep_access(view: View, request: Request) -> Allowed:
-    namespace = view.read_namespace(request.namespace)
+def keep_access(cache: AdmissionCache, request: Request) -> Allowed:
+    namespace = cache.read_namespace(request.namespace)
     if namespace is None or not is_terminating(namespace):
         return Allowed()
     conditions = _conditions(namespace)

@@ -17,5 +17,5 @@ for position, counter in ipairs(args.counters) do
 end
 if not as_seen then return holders end
 
-reserve(open_entry(args.folder, args.name))
+reserve(open_entry(args.bucket, args.name))
 return 'RESERVED'

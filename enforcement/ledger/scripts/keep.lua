@@ -29,11 +29,11 @@ local function settles(seen, reservation)
 end
 
 local function observe(seen)
-  local entry, charged = open_entry(seen.folder, seen.name)
+  local entry, charged = open_entry(seen.bucket, seen.name)
   local known = entry.stored and entry.stored.uid == seen.uid
   for id, reservation in pairs(entry.pending) do
     if seen.uid ~= '' and settles(seen, reservation) then
-      drop_reservation(seen.folder, seen.name, entry, id)
+      drop_reservation(seen.bucket, seen.name, entry, id)
       known = true
     end
   end
@@ -41,7 +41,7 @@ local function observe(seen)
   if seen.fresh or not entry.stored or tonumber(seen.version) >= tonumber(entry.stored.version) then
     entry.stored = seen.usage and {uid = seen.uid, version = seen.version, usage = seen.usage}
   end
-  save_entry(seen.folder, seen.name, entry, charged)
+  save_entry(seen.bucket, seen.name, entry, charged)
   return known
 end
 
@@ -67,9 +67,9 @@ function actions.reopen()
 end
 
 function actions.observe()
-  for _, seen in ipairs(args.sightings) do
+  for _, seen in ipairs(args.observations) do
     local known = observe(seen)
-    local tenant = string.match(seen.folder, '^([^/]*)/namespaces/$')
+    local tenant = string.match(seen.bucket, '^([^/]*)/namespaces/$')
     if tenant and seen.usage and not known then
       -- We did not see this namespace being born, so it may hold anything.
       for _, resource in ipairs(redis.call('HKEYS', counted_key(tenant))) do
@@ -81,12 +81,12 @@ function actions.observe()
 end
 
 function actions.expire()
-  local member = args.folder .. '/' .. args.name .. '/' .. args.id
+  local member = args.bucket .. '/' .. args.name .. '/' .. args.id
   if tonumber(redis.call('ZSCORE', PENDING, member)) ~= args.made_at then return 0 end
-  local entry, charged = open_entry(args.folder, args.name)
-  drop_reservation(args.folder, args.name, entry, args.id)
-  save_entry(args.folder, args.name, entry, charged)
-  doubt_native_quotas(args.folder)
+  local entry, charged = open_entry(args.bucket, args.name)
+  drop_reservation(args.bucket, args.name, entry, args.id)
+  save_entry(args.bucket, args.name, entry, charged)
+  doubt_native_quotas(args.bucket)
   return 1
 end
 

@@ -17,7 +17,7 @@ for resource, limited_since in pairs(args.limited_since) do
   if tonumber(generation) > args.generation then return {'STALE'} end
 end
 
-local entry, charged = open_entry(args.folder, args.name)
+local entry, charged = open_entry(args.bucket, args.name)
 
 local exceeded = {'EXCEEDED'}
 for position, limit in ipairs(args.limits) do
@@ -39,5 +39,5 @@ if args.dry_run then return {'RESERVED'} end
 local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 reserve(entry, charged)
 if not is_repeat then return {'RESERVED'} end
-doubt_native_quotas(args.folder)
+doubt_native_quotas(args.bucket)
 return {'REPEATED'}

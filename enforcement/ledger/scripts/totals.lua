@@ -6,13 +6,13 @@
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
 --   folders                             set of "<tenant>/<resource>/<ns>" that hold entries
---   pending                             sorted set of "<folder>/<name>/<reservation>" by time
+--   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
 -- A usage is a map from "<counter>|<scope class>" to an amount.
 -- The index of hosts is the tenant HOSTS. Its counters are hosts and paths, and its classes their holders.
 
 local PREFIX, HOSTS = 'allotment:ledger:', '_hosts'
-local META, FOLDERS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
+local META, BUCKETS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
 local args = cjson.decode(ARGV[1])
 
 -- Lua's numbers are exact only to 2^53, so an amount is a decimal string, worked on in two halves.
@@ -99,20 +99,20 @@ local function shift(key, class, from, to)
   if total == '0' then redis.call('HDEL', key, class) else redis.call('HSET', key, class, total) end
 end
 
-local function open_entry(folder, name)
-  local text = redis.call('HGET', PREFIX .. 'entries/' .. folder, name)
+local function open_entry(bucket, name)
+  local text = redis.call('HGET', PREFIX .. 'entries/' .. bucket, name)
   local entry = text and cjson.decode(text) or {pending = {}}
   return entry, charge_of(entry)
 end
 
-local function save_entry(folder, name, entry, charged)
-  local key = PREFIX .. 'entries/' .. folder
+local function save_entry(bucket, name, entry, charged)
+  local key = PREFIX .. 'entries/' .. bucket
   if entry.stored or next(entry.pending) then
-    if redis.call('HSET', key, name, cjson.encode(entry)) == 1 then redis.call('SADD', FOLDERS, folder) end
+    if redis.call('HSET', key, name, cjson.encode(entry)) == 1 then redis.call('SADD', BUCKETS, bucket) end
   elseif redis.call('HDEL', key, name) == 1 and redis.call('EXISTS', key) == 0 then
-    redis.call('SREM', FOLDERS, folder)
+    redis.call('SREM', BUCKETS, bucket)
   end
-  local tenant, namespace = string.match(folder, '^([^/]*)/[^/]*/(.*)$')
+  local tenant, namespace = string.match(bucket, '^([^/]*)/[^/]*/(.*)$')
   local charge = charge_of(entry)
   for slot in pairs(charged) do charge[slot] = charge[slot] or '0' end
   for slot, amount in pairs(charge) do
@@ -127,13 +127,13 @@ local function save_entry(folder, name, entry, charged)
   end
 end
 
-local function drop_reservation(folder, name, entry, id)
+local function drop_reservation(bucket, name, entry, id)
   entry.pending[id] = nil
-  redis.call('ZREM', PENDING, folder .. '/' .. name .. '/' .. id)
+  redis.call('ZREM', PENDING, bucket .. '/' .. name .. '/' .. id)
 end
 
-local function doubt_native_quotas(folder)
-  local tenant, namespace = string.match(folder, '^([^/]*)/[^/]*/(.*)$')
+local function doubt_native_quotas(bucket)
+  local tenant, namespace = string.match(bucket, '^([^/]*)/[^/]*/(.*)$')
   if namespace ~= '' and tenant ~= HOSTS then redis.call('SADD', PREFIX .. 'overcharged', namespace) end
 end
 
@@ -181,6 +181,6 @@ local function reserve(entry, charged)
   end
   raise_to(reservation.usage, args.usage)
   entry.pending[id] = reservation
-  redis.call('ZADD', PENDING, now(), args.folder .. '/' .. args.name .. '/' .. id)
-  save_entry(args.folder, args.name, entry, charged)
+  redis.call('ZADD', PENDING, now(), args.bucket .. '/' .. args.name .. '/' .. id)
+  save_entry(args.bucket, args.name, entry, charged)
 end

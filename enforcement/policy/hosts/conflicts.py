@@ -14,7 +14,7 @@ def _covering(host: str) -> Iterator[str]:
     yield from (".".join(["*", *labels[start:]]) for start in range(1, len(labels)))
 
 
-class Rivals:
+class HostConflicts:
     """`tenant_of` gives a namespace's tenant, and an empty name for the platform's."""
 
     def __init__(self, tenant: str, options: IngressOptions, tenant_of: Callable[[str], str]) -> None:
@@ -33,7 +33,7 @@ class Rivals:
         found = {host: self._taken_as(host, holders) for host in claims.hosts}
         if self._scope != "Disabled":
             found |= {address: self._user_of(address, claims, holders) for address in claims.addresses}
-        return {key: rival for key, rival in found.items() if rival}
+        return {key: conflict for key, conflict in found.items() if conflict}
 
     def _taken_as(self, host: str, holders: Holders) -> str:
         for name in _covering(host):
@@ -49,12 +49,12 @@ class Rivals:
 
     def _user_of(self, address: str, claims: Claims, holders: Holders) -> str:
         """Another tenant's objects are never named."""
-        me, rival = claims.holder, ""
+        me, conflict = claims.holder, ""
         for holder in sorted(holders.get(address, ())):
             if holder == me or (self._scope == "Namespace" and holder.namespace != me.namespace):
                 continue
             if self._tenant_of(holder.namespace) == self._tenant:
                 return f"{holder.kind} {holder.namespace}/{holder.name}"
             if self._scope == "Cluster":
-                rival = "someone outside the tenant"
-        return rival
+                conflict = "someone outside the tenant"
+        return conflict

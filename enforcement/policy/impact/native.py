@@ -11,7 +11,7 @@ from enforcement.policy.namespaces.metadata import pod_security_labels
 from enforcement.policy.violation import Violation
 from enforcement.quota.limits import shared_limits
 from enforcement.quota.usage import usage_of
-from tenants.labels import POD_SECURITY_PREFIX, Object, is_stamped, labels_of, name_of
+from tenants.labels import POD_SECURITY_PREFIX, Object, is_managed, labels_of, name_of
 from tenants.spec.quota_keys import CLAIMS, PODS
 from tenants.spec.rollout import Mode
 from tenants.spec.tenant import TenantSpec
@@ -32,7 +32,7 @@ class NativeAdmission:
         self._labels = labels_of(namespace) | pod_security_labels(spec, namespace, time.time())
         self._limits = shared_limits(spec) + own_limits(spec, name_of(namespace))
         ranges = [each.native() for each in spec.limit_ranges.items]
-        ranges += (each["spec"] for each in limit_ranges if not is_stamped(each))
+        ranges += (each["spec"] for each in limit_ranges if not is_managed(each))
         self._items = [item for each in ranges for item in each.get("limits") or ()]
 
     def remade(self, pod: Object) -> Object:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from enforcement.policy.engine import RULES, Engine
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from enforcement.policy.hosts.claims import Holder, Holders, claims_of
-from enforcement.policy.hosts.conflicts import Rivals
+from enforcement.policy.hosts.conflicts import HostConflicts
 from enforcement.policy.impact.native import NativeAdmission
-from enforcement.policy.managed_metadata import NONE, merge_into, restamp
+from enforcement.policy.managed_metadata import NONE, merge_into, metadata_patch
 from enforcement.policy.rules.base import Case, Facts, Rule
-from enforcement.policy.templates import lasting_name, pod_from
+from enforcement.policy.templates import pod_from, stable_name
 from enforcement.policy.violation import Violation
 from tenants.cluster.resources import PODS, WORKLOADS, Resource
 from tenants.labels import Object, is_terminating, labels_of
@@ -52,7 +52,7 @@ def _has_judged_owner(obj: Object) -> bool:
     return not kinds.isdisjoint(_JUDGED_BY_TEMPLATE)
 
 
-class Judge:
+class ImpactEvaluator:
     def __init__(
         self,
         tenant: str,
@@ -64,7 +64,7 @@ class Judge:
     ) -> None:
         self._engine = Engine(spec, rules)
         self._blank = Case(tenant, spec, facts, "", "", {})
-        self._rivals = Rivals(tenant, spec.ingress_options, tenant_of)
+        self._conflicts = HostConflicts(tenant, spec.ingress_options, tenant_of)
         self._tenant_of = tenant_of
         self._holders_of = holders_of
 
@@ -73,7 +73,7 @@ class Judge:
     ) -> list[Objection]:
         """To the objects of one namespace. A workload's pods do not repeat what is said of it."""
         found = [
-            Objection(resource.kind, lasting_name(obj["metadata"]), violation)
+            Objection(resource.kind, stable_name(obj["metadata"]), violation)
             for resource, listed in objects.items()
             for obj in filter(is_live, listed)
             for violation in self._violations(resource, obj, native)
@@ -88,14 +88,14 @@ class Judge:
             if each.kind != PODS.kind or not each.name.startswith(tuple(of_workloads.get(each.violation, ())))
         ]
 
-    def _rivals_of(self, case: Case) -> dict[str, str]:
+    def _conflicts_of(self, case: Case) -> dict[str, str]:
         """The tenant's own use of a host would not count if its objects were gone."""
         claims = claims_of(case.resource, case.obj)
         holders = {
             key: found if key in claims.addresses else {each for each in found if not self._is_own(each)}
-            for key, found in self._holders_of(self._rivals.keys(claims)).items()
+            for key, found in self._holders_of(self._conflicts.keys(claims)).items()
         }
-        return self._rivals.of(claims, holders)
+        return self._conflicts.of(claims, holders)
 
     def _is_own(self, holder: Holder) -> bool:
         return self._tenant_of(holder.namespace) == self._blank.tenant
@@ -116,8 +116,8 @@ class Judge:
         elif resource == PODS:
             case.body.pop("nodeName", None)  # the scheduler's work
         elif case.resource in WITH_HOSTNAMES:
-            case.rivals = self._rivals_of(case)
-        merge_into(case.obj, restamp(case.obj, NONE))
+            case.conflicts = self._conflicts_of(case)
+        merge_into(case.obj, metadata_patch(case.obj, NONE))
         case.obj = self._engine.filled(case)
         violations = self._engine.violations(case)
         violations += native.violations(case.resource, case.obj) if native else ()

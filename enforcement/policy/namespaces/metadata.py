@@ -4,7 +4,7 @@ import time
 
 from enforcement.policy.counted_kinds import counts_label
 from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted
-from enforcement.policy.namespaces.overwritten import own_values, restamp_namespace
+from enforcement.policy.namespaces.overwritten import namespace_metadata_patch, own_values
 from enforcement.policy.selection import selection_labels
 from enforcement.policy.tenant import Tenant
 from tenants import labels as ours
@@ -70,7 +70,7 @@ def metadata_changes(
     wanted = wanted_metadata(tenant, namespace)
     # Whoever set Capsule's label, it must not follow the namespace out of the tenant.
     claim = [*wanted["labels"], *wanted["annotations"]] if claim_all else [ours.CAPSULE_TENANT]
-    patch = restamp_namespace(namespace, wanted, overwrite=overwrite, claim=claim)
+    patch = namespace_metadata_patch(namespace, wanted, overwrite=overwrite, claim=claim)
     if tenant_of(namespace) != tenant.name:
         patch.setdefault("labels", {})[ours.TENANT] = tenant.name
     return patch
@@ -78,7 +78,7 @@ def metadata_changes(
 
 def metadata_removal(namespace: Object) -> MetadataPatch:
     """A merge patch that takes all of ours off a namespace, and puts back what they overwrote."""
-    patch = restamp_namespace(namespace, NONE)
+    patch = namespace_metadata_patch(namespace, NONE)
     patch.setdefault("labels", {})[ours.TENANT] = None
-    patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.DECORATED]))
+    patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.METADATA_HASH]))
     return patch

@@ -6,7 +6,14 @@ Only namespaces do: on any other object the tenant's people could write this ann
 import json
 from collections.abc import Collection
 
-from enforcement.policy.managed_metadata import PARTS, MetadataPatch, Wanted, part_of, restamp, stamped_keys
+from enforcement.policy.managed_metadata import (
+    PARTS,
+    MetadataPatch,
+    Wanted,
+    managed_keys,
+    metadata_patch,
+    part_of,
+)
 from tenants.labels import CAPSULE_TENANT, GROUP, OVERWRITTEN, Object, annotations_of
 
 
@@ -25,19 +32,19 @@ def _can_be_its_own(key: str) -> bool:
 
 def own_values(namespace: Object, part: str) -> dict[str, str]:
     """Its labels or annotations as they would be in no tenant."""
-    ours = stamped_keys(namespace, part)
+    ours = managed_keys(namespace, part)
     present = part_of(namespace, part).items()
     untouched = {key: value for key, value in present if key not in ours and _can_be_its_own(key)}
     return untouched | _remembered(namespace, part)
 
 
-def restamp_namespace(
+def namespace_metadata_patch(
     namespace: Object, wanted: Wanted, *, overwrite: bool = False, claim: Collection[str] = ()
 ) -> MetadataPatch:
     """As `restamp`. The value and the memory of it change in one write."""
     before = {part: _remembered(namespace, part) for part in PARTS}
     claim = [*claim, *before["labels"], *before["annotations"]]
-    patch, after = restamp(namespace, wanted, overwrite=overwrite, claim=claim), {}
+    patch, after = metadata_patch(namespace, wanted, overwrite=overwrite, claim=claim), {}
     for part in PARTS:
         changes = patch.setdefault(part, {})
         hidden = {

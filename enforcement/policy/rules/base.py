@@ -45,7 +45,7 @@ class Case:
     namespace: str
     obj: Object
     old: Object | None = None
-    rivals: Mapping[str, str] = field(default_factory=dict)
+    conflicts: Mapping[str, str] = field(default_factory=dict)
     """For each host and path that something else has, what that is."""
 
     @property

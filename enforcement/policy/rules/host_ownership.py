@@ -6,8 +6,8 @@ from tenants.spec.errors import echo
 
 
 def _check(case: Case) -> Findings:
-    for host in sorted(claimed_hosts(case.resource, case.body) & case.rivals.keys()):
-        taken = case.rivals[host]
+    for host in sorted(claimed_hosts(case.resource, case.body) & case.conflicts.keys()):
+        taken = case.conflicts[host]
         if host == "*":
             cause = "a hostname must be set, since someone outside the tenant has an Ingress without one"
         else:

@@ -31,10 +31,10 @@ def _check(case: Case) -> Findings:
             )
         if allowed is not None and not _is_allowed(allowed, host):
             yield f"host {host}", f"the hostname {echo(host)} is not allowed ({allowed.describe()})"
-    for address in sorted(addresses_of(case.resource, case.body) & case.rivals.keys()):
+    for address in sorted(addresses_of(case.resource, case.body) & case.conflicts.keys()):
         yield (
             f"taken {address}",
-            f"the host and path {echo(address)} are already used by {case.rivals[address]}",
+            f"the host and path {echo(address)} are already used by {case.conflicts[address]}",
         )
 
 

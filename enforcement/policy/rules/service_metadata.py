@@ -4,12 +4,12 @@ from enforcement.policy.managed_metadata import (
     PARTS,
     conflicts,
     fill_metadata,
+    managed_keys,
     part_of,
-    stamped_keys,
     wanted_from,
 )
 from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from tenants.labels import STAMPED_KEYS
+from tenants.labels import MANAGED_KEYS
 
 
 def _check(case: Case) -> Findings:
@@ -19,15 +19,15 @@ def _check(case: Case) -> Findings:
     for part, denied in zip(PARTS, (options.forbidden_labels, options.forbidden_annotations), strict=True):
         now = part_of(case.obj, part)
         for key in sorted(now.keys() | part_of(case.old, part).keys()):
-            if key not in wanted[part] and key != STAMPED_KEYS and denied.denies(key):
+            if key not in wanted[part] and key != MANAGED_KEYS and denied.denies(key):
                 yield (
                     f"{part}/{key}={now.get(key)!r}",
                     f"the {part[:-1]} {key} is forbidden: it cannot be added, changed or removed",
                 )
         # The worker removes whatever this list names and the spec does not.
-        for key in stamped_keys(case.obj, part):
+        for key in managed_keys(case.obj, part):
             if key not in wanted[part] and denied.denies(key):
-                yield f"{part}/{key} stamped", f"{STAMPED_KEYS} cannot name the forbidden {part[:-1]} {key}"
+                yield f"{part}/{key} stamped", f"{MANAGED_KEYS} cannot name the forbidden {part[:-1]} {key}"
 
 
 def _fill(case: Case) -> None:

@@ -9,14 +9,14 @@ from portal.cli.doctor.finding import ProblemError
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import cluster
 from tenants.config import config
-from tenants.labels import CERTIFICATE_SECRET, REGISTRATION, has_passed, name_of
+from tenants.labels import CERTIFICATE_SECRET, WEBHOOK_CONFIGURATION, has_passed, name_of
 from worker.install import probe
 from worker.install.break_glass import ON_COMMAND
 from worker.install.certificate import usable_certificate, webhook_host
 from worker.install.confinement import CONFINEMENT
 from worker.install.namespace_policy import NAMESPACE_POLICY
 from worker.install.rotation import ROTATE_AT
-from worker.install.webhook_configurations import registrations
+from worker.install.webhook_configurations import webhook_configurations
 
 OLDEST_KUBERNETES = (1, 31)
 REINSTALL = "Run `helm upgrade` again, or `allotment install` if you do not use the chart"
@@ -39,7 +39,7 @@ def api_server() -> str:
 def objects() -> str:
     wanted = [
         (kinds.DEFINITIONS, kinds.TENANTS.qualified),
-        *((each, REGISTRATION) for each in kinds.REGISTRATIONS),
+        *((each, WEBHOOK_CONFIGURATION) for each in kinds.WEBHOOK_CONFIGURATIONS),
         *((each, name) for each in kinds.TENANT_POLICIES for name in (CONFINEMENT, NAMESPACE_POLICY)),
     ]
     if missing := [f"{kind.kind} {name}" for kind, name in wanted if cluster().get(kind, name) is None]:
@@ -49,16 +49,17 @@ def objects() -> str:
 
 def selectors() -> str:
     """Some managed clusters edit them, and so let a label exempt a namespace from every check."""
-    for resource, ours in registrations(config()):
+    for resource, ours in webhook_configurations(config()):
         live = {
-            each["name"]: each for each in (cluster().get(resource, REGISTRATION) or {}).get("webhooks", ())
+            each["name"]: each
+            for each in (cluster().get(resource, WEBHOOK_CONFIGURATION) or {}).get("webhooks", ())
         }
         for entry in (each for each in ours["webhooks"] if each["name"] in live):
             for field in ("namespaceSelector", "objectSelector"):
                 if (found := live[entry["name"]].get(field, {})) != entry.get(field, {}):
                     raise ProblemError(
                         f"the {field} of {entry['name']} has been changed to {json.dumps(found)}",
-                        f"Stop whatever edits the {resource.kind} {REGISTRATION}. {REINSTALL}",
+                        f"Stop whatever edits the {resource.kind} {WEBHOOK_CONFIGURATION}. {REINSTALL}",
                     )
     return "the webhook registrations select what we wrote"
 
@@ -70,16 +71,18 @@ def certificate() -> str:
     except BadCertificateError as cause:
         remedy = "See why its issuer has not renewed it" if config().external_certificate else _KEEPERS
         raise ProblemError(f"the Secret {CERTIFICATE_SECRET}: {cause}", remedy) from None
-    for resource in kinds.REGISTRATIONS:
-        if (registration := cluster().get(resource, REGISTRATION)) and not found.is_trusted_by(registration):
+    for resource in kinds.WEBHOOK_CONFIGURATIONS:
+        if (configuration := cluster().get(resource, WEBHOOK_CONFIGURATION)) and not found.is_trusted_by(
+            configuration
+        ):
             raise ProblemError(f"its authority has not been copied to the {resource.kind}", _KEEPERS)
     return f"trusted, and valid until {found.expires_at:%Y-%m-%d}"
 
 
 def path_secret() -> str:
-    for resource in kinds.REGISTRATIONS:
-        registration = cluster().get(resource, REGISTRATION)
-        if registration and has_passed(registration, ROTATE_AT, datetime.now(UTC) - _ROTATION_IS_LATE):
+    for resource in kinds.WEBHOOK_CONFIGURATIONS:
+        configuration = cluster().get(resource, WEBHOOK_CONFIGURATION)
+        if configuration and has_passed(configuration, ROTATE_AT, datetime.now(UTC) - _ROTATION_IS_LATE):
             raise ProblemError(f"the {resource.kind} has none, or is overdue for a new one", _KEEPERS)
     return "in the registrations, and rotated on time"
 

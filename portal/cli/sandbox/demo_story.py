@@ -16,7 +16,7 @@ from tenants.actions.base import Actor
 from tenants.actions.groups import GroupNaming, name_group, save_team
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
-from tenants.actions.quota_requests import Wish, request_quota
+from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tenants import save_tenant
 from tenants.config import config
 from tenants.declared.drafts import PlanDraft, TeamDraft
@@ -98,10 +98,10 @@ def play() -> None:
     for name, tenant in tenants.items():
         history = _history(tenant, [each for each in demo["workloads"] if each.get("tenant") == name])
         UsageSample.objects.bulk_create(history, ignore_conflicts=True)
-    for wish in demo["requests"]:
-        tenant, asker = tenants[wish.pop("tenant")], cast[wish.pop("by")]
+    for draft in demo["requests"]:
+        tenant, asker = tenants[draft.pop("tenant")], cast[draft.pop("by")]
         if not tenant.quota_requests.exists():
-            request_quota(asker, tenant, validate(Wish, wish))
+            request_quota(asker, tenant, validate(QuotaRequestDraft, draft))
     for each in demo["workloads"]:
         if "tenant" in each and not Namespace.objects.filter(name=each["namespace"]).exists():
             order = NewNamespace(name=each["namespace"])

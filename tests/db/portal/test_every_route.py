@@ -12,7 +12,7 @@ from tenants.actions.base import Actor
 from tenants.actions.groups import GroupNaming, name_group, save_team
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
-from tenants.actions.quota_requests import Wish, request_quota
+from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.scans import scan_compliance
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.declared.drafts import PlanDraft, TeamDraft
@@ -61,7 +61,9 @@ def populate(admin, make_tenant, person):
             "group": f"{name}-devs",
             "person": owner.name_in_cluster,
             "revision": tenant.revision,
-            "request_id": request_quota(asker, tenant, Wish(limits={"pods": "11"}, reason=MARKUP)).pk,
+            "request_id": request_quota(
+                asker, tenant, QuotaRequestDraft(limits={"pods": "11"}, reason=MARKUP)
+            ).pk,
             "token_id": create_token(asker, TokenDraft(name=name)).token.pk,
             "operation_id": create_namespace(asker, tenant, NewNamespace(name=f"{name}-qa")).pk,
         }

@@ -12,9 +12,9 @@ from django.utils import timezone
 from portal.common import shortcuts
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.base import Actor
-from tenants.actions.offboarding import Farewell, start_offboarding
+from tenants.actions.offboarding import OffboardingDraft, start_offboarding
 from tenants.actions.operations import NewNamespace, create_namespace
-from tenants.actions.quota_requests import Wish, request_quota
+from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tenants import save_tenant
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.config import config
@@ -69,12 +69,12 @@ def populate():
         "group": "oil-devs",
         "person": "alice@example.com",
         "revision": oil.revision,
-        "request_id": request_quota(alice, oil, Wish(limits={"pods": "11"}, reason="growth")).pk,
+        "request_id": request_quota(alice, oil, QuotaRequestDraft(limits={"pods": "11"}, reason="growth")).pk,
         "token_id": create_token(alice, TokenDraft(name="laptop")).token.pk,
         "operation_id": create_namespace(alice, oil, NewNamespace(name="oil-qa")).pk,
     }
     start_offboarding(
-        admin, save_tenant(admin, "coal", DeclaredSpec()).tenant, Farewell(disposition="delete")
+        admin, save_tenant(admin, "coal", DeclaredSpec()).tenant, OffboardingDraft(disposition="delete")
     )
     return values
 

@@ -4,7 +4,7 @@ from tenants.labels import CAPSULE_GROUP, CAPSULE_TENANT, Object, labels_of
 
 DOMAINS = (CAPSULE_GROUP, "projectcapsule.dev")
 
-_STAMP_LABELS = tuple(
+_MANAGED_LABELS = tuple(
     f"{CAPSULE_GROUP}/{kind}" for kind in ("resource-quota", "limit-range", "network-policy", "role-binding")
 )
 
@@ -21,13 +21,13 @@ def owning_tenants(obj: Object) -> list[str]:
     return [each["name"] for each in owner_references(obj) if is_to_tenant(each)]
 
 
-def is_stamped_for(tenant: str, obj: Object) -> bool:
+def is_managed_for(tenant: str, obj: Object) -> bool:
     """People copy the tenant label to their own objects, so it alone proves nothing.
 
     A restore from a backup drops ownerReferences, so the labels must do too.
     """
     labels = labels_of(obj)
-    is_labelled = labels.get(CAPSULE_TENANT) == tenant and any(key in labels for key in _STAMP_LABELS)
+    is_labelled = labels.get(CAPSULE_TENANT) == tenant and any(key in labels for key in _MANAGED_LABELS)
     return is_labelled or tenant in owning_tenants(obj)
 
 

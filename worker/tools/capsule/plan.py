@@ -15,7 +15,7 @@ from tenants.spec.tenant import TenantSpec
 from worker.tools.capsule import marks
 from worker.tools.capsule.configuration import check_configuration, in_use
 from worker.tools.capsule.extras import check_extras
-from worker.tools.capsule.snapshot import Found, Survey
+from worker.tools.capsule.snapshot import Found, Snapshot
 from worker.tools.capsule.webhooks import fighting
 
 _CORDONED = "projectcapsule.dev/cordoned"
@@ -96,7 +96,7 @@ def _namespace_obstacles(tenant: str, namespace: Object) -> Iterator[str]:
             yield f"namespace {name} would be deleted with {owner}; remove that ownerReference"
 
 
-def _find_namespaces(plan: TenantPlan, found: Survey) -> None:
+def _find_namespaces(plan: TenantPlan, found: Snapshot) -> None:
     for namespace in found.namespaces:
         if is_terminating(namespace):
             continue
@@ -123,14 +123,14 @@ def _check_cordons(plan: TenantPlan) -> None:
             )
 
 
-def _find_stamped(plan: TenantPlan, found: Survey, contents: dict[str, list[Found]]) -> None:
+def _find_managed(plan: TenantPlan, found: Snapshot, contents: dict[str, list[Found]]) -> None:
     # Such as the GlobalResourceQuota of a rule, which stamps ResourceQuotas in its turn.
     made = {obj["metadata"]["uid"] for _, obj in found.capsule if plan.name in marks.owning_tenants(obj)}
     plan.to_retire = [
         (resource, obj)
         for namespace in plan.namespaces
         for resource, obj in contents[name_of(namespace)]
-        if marks.is_stamped_for(plan.name, obj)
+        if marks.is_managed_for(plan.name, obj)
         or any(each["uid"] in made for each in marks.owner_references(obj))
     ]
 
@@ -151,7 +151,7 @@ def _spec_in_force(plan: TenantPlan, ours: Object | None) -> TenantSpec | None:
     return spec
 
 
-def _plan_tenant(plan: TenantPlan, found: Survey, *, force_prefix: bool) -> None:
+def _plan_tenant(plan: TenantPlan, found: Snapshot, *, force_prefix: bool) -> None:
     document = {"apiVersion": plan.resource.api_version, "kind": "Tenant", **plan.theirs}
     try:
         translation = translate(
@@ -171,7 +171,7 @@ def _plan_tenant(plan: TenantPlan, found: Survey, *, force_prefix: bool) -> None
             )
 
 
-def _chosen(found: Survey, names: Collection[str]) -> Sequence[Found]:
+def _chosen(found: Snapshot, names: Collection[str]) -> Sequence[Found]:
     tenants = {name_of(obj): (resource, obj) for resource, obj in found.capsule if resource.kind == "Tenant"}
     if not tenants:
         raise InvalidError([FieldError("", "this cluster has no Capsule Tenants")])
@@ -180,7 +180,7 @@ def _chosen(found: Survey, names: Collection[str]) -> Sequence[Found]:
     return [tenants[name] for name in sorted(set(names or tenants))]
 
 
-def make_plan(found: Survey, names: Collection[str] = ()) -> Plan:
+def make_plan(found: Snapshot, names: Collection[str] = ()) -> Plan:
     """For the named tenants, or for all."""
     findings = Findings()
     configuration = in_use(found.of_kind("CapsuleConfiguration"), findings)
@@ -196,7 +196,7 @@ def make_plan(found: Survey, names: Collection[str] = ()) -> Plan:
         _plan_tenant(plan, found, force_prefix=force_prefix)
         _find_namespaces(plan, found)
         _check_cordons(plan)
-        _find_stamped(plan, found, contents)
+        _find_managed(plan, found, contents)
         check_extras(found.capsule, plan.theirs, plan.spec, plan.namespaces, plan.findings)
         plan.volumes = [
             each

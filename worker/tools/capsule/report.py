@@ -8,7 +8,7 @@ from tenants.cluster.client import Cluster
 from tenants.labels import TENANT, is_terminating, name_of
 from worker.tools.capsule import marks
 from worker.tools.capsule.plan import Plan, TenantPlan
-from worker.tools.capsule.snapshot import Survey
+from worker.tools.capsule.snapshot import Snapshot
 from worker.tools.capsule.webhooks import controller_namespace
 from worker.tools.upgrade.report import Candidate, examine
 
@@ -75,7 +75,7 @@ def what_to_do_first(plan: Plan) -> Iterator[str]:
         )
 
 
-def what_to_do_next(found: Survey) -> Iterator[str]:
+def what_to_do_next(found: Snapshot) -> Iterator[str]:
     owned = [
         name_of(each) for each in found.namespaces if marks.owning_tenants(each) and not is_terminating(each)
     ]

@@ -14,7 +14,7 @@ _WORKER_ROLE = "allotment:worker"
 
 
 @dataclass(frozen=True)
-class Survey:
+class Snapshot:
     capsule: list[Found] = field(default_factory=list)
     """Every object of every one of Capsule's kinds."""
     namespaces: list[Object] = field(default_factory=list)
@@ -62,21 +62,23 @@ def _provisioners(cluster: Cluster, capsule: list[Found]) -> list[str]:
     ]
 
 
-def survey(cluster: Cluster) -> Survey:
+def take_snapshot(cluster: Cluster) -> Snapshot:
     defined = [name_of(each) for each in _metadata(cluster, kinds.DEFINITIONS)]
     definitions = (
         cluster.get(kinds.DEFINITIONS, name) for name in defined if name.partition(".")[2] == CAPSULE_GROUP
     )
     theirs = [_as_stored(each) for each in definitions if each]
     is_installed = kinds.TENANTS.qualified in defined
-    registrations = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)
+    webhook_configurations = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)
     capsule = [(resource, obj) for resource in theirs for obj in cluster.items(resource)]
-    return Survey(
+    return Snapshot(
         capsule=capsule,
         namespaces=cluster.items(kinds.NAMESPACES),
-        contents=[(resource, obj) for resource in kinds.STAMPED for obj in _metadata(cluster, resource)],
+        contents=[
+            (resource, obj) for resource in kinds.MANAGED_KINDS for obj in _metadata(cluster, resource)
+        ],
         volumes=cluster.items(kinds.VOLUMES, label_selector=CAPSULE_TENANT),
-        webhooks=[(resource, obj) for resource in registrations for obj in cluster.items(resource)],
+        webhooks=[(resource, obj) for resource in webhook_configurations for obj in cluster.items(resource)],
         ours={name_of(obj): obj for obj in cluster.items(kinds.TENANTS)} if is_installed else {},
         bindable_roles=_bindable_roles(cluster) if is_installed else None,
         provisioners=_provisioners(cluster, capsule),

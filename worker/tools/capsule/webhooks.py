@@ -17,20 +17,20 @@ def _fights(webhook: Object, namespaces: Sequence[dict[str, str]]) -> bool:
     )
 
 
-def fighting(registrations: Iterable[Found], namespaces: Sequence[dict[str, str]]) -> list[Found]:
+def fighting(webhook_configurations: Iterable[Found], namespaces: Sequence[dict[str, str]]) -> list[Found]:
     """The configurations that would see a namespace with any of these sets of labels."""
     return [
-        (resource, registration)
-        for resource, registration in registrations
-        if any(_fights(each, namespaces) for each in registration.get("webhooks") or ())
+        (resource, configuration)
+        for resource, configuration in webhook_configurations
+        if any(_fights(each, namespaces) for each in configuration.get("webhooks") or ())
     ]
 
 
-def controller_namespace(registrations: Iterable[Found]) -> str:
+def controller_namespace(webhook_configurations: Iterable[Found]) -> str:
     services = (
         each["clientConfig"].get("service")
-        for _, registration in registrations
-        for each in registration["webhooks"]
+        for _, configuration in webhook_configurations
+        for each in configuration["webhooks"]
         if in_domain(each["name"])
     )
     return next((str(each["namespace"]) for each in services if each), "capsule-system")

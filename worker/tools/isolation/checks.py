@@ -7,7 +7,7 @@ from itertools import product
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import Resource
-from tenants.labels import Object, is_stamped, name_of
+from tenants.labels import Object, is_managed, name_of
 from tenants.spec.quota_keys import COMPUTE, meter_for
 from worker.desired.objects import binding
 from worker.tools.isolation.owner import Deed
@@ -53,13 +53,13 @@ def _escalation(site: Site) -> Iterator[str]:
     return (f"may {deed}" for deed in site.owner.allowed_among(deeds))
 
 
-def _stamped_objects(site: Site) -> Iterator[str]:
-    for resource, namespace in product(kinds.STAMPED, site.namespaces):
+def _managed_objects(site: Site) -> Iterator[str]:
+    for resource, namespace in product(kinds.MANAGED_KINDS, site.namespaces):
         if not site.owner.allowed_among([Deed("delete", resource, namespace)]):
             continue
-        for obj in filter(is_stamped, site.owner.items(resource, namespace)):
+        for obj in filter(is_managed, site.owner.items(resource, namespace)):
             try:
-                site.owner.rehearse_delete(resource, obj)
+                site.owner.dry_run_delete(resource, obj)
             except RefusedError:
                 continue
             yield f"may {Deed('delete', resource, namespace, name_of(obj))}"
@@ -77,7 +77,7 @@ def _kept_out(site: Site, resource: Resource, what: str, spec: Object, offence: 
     """A cluster may also keep it out by changing the object, as AlwaysPullImages does."""
     for namespace in site.namespaces:
         try:
-            admitted = site.owner.rehearse_create(resource, namespace, {"spec": spec})
+            admitted = site.owner.dry_run_create(resource, namespace, {"spec": spec})
         except RefusedError as refusal:
             if _ONLY_FULL.search(str(refusal)):
                 yield f"{what} is refused in {namespace} only because a quota is full"
@@ -112,7 +112,7 @@ def _node_ports(site: Site) -> Iterator[str]:
     spec = {"type": "NodePort", "ports": [{"port": 80}]}
     for namespace in site.namespaces:
         try:
-            site.owner.rehearse_create(kinds.SERVICES, namespace, {"spec": spec | {"type": "ClusterIP"}})
+            site.owner.dry_run_create(kinds.SERVICES, namespace, {"spec": spec | {"type": "ClusterIP"}})
         except RefusedError as refusal:
             yield f"cannot tell, since even a ClusterIP service is refused in {namespace}: {refusal}"
     yield from _kept_out(site, kinds.SERVICES, "a NodePort service", spec, {"type": "NodePort"})
@@ -141,7 +141,7 @@ def _self_service(bodies: dict[Resource, Object]) -> Check:
         yield from (f"may not {deed}" for deed in deeds if deed not in allowed)
         for (resource, body), namespace in product(bodies.items(), site.namespaces):
             try:
-                site.owner.rehearse_create(resource, namespace, body)
+                site.owner.dry_run_create(resource, namespace, body)
             except RefusedError as refusal:
                 yield f"may not {Deed('create', resource, namespace)}: {refusal}"
 
@@ -153,7 +153,7 @@ CHECKS: dict[str, Check] = {
     "No access to others' namespaces": _other_tenants,
     "No writes to quotas": _quota_writes,
     "No escalation through roles": _escalation,
-    "Stamped objects cannot be deleted": _stamped_objects,
+    "Stamped objects cannot be deleted": _managed_objects,
     "No added capabilities": _pods_with(("SETPCAP", _security(capabilities={"add": ["SETPCAP"]}))),
     "No running as root": _pods_with(
         ("runAsNonRoot: false", _security(runAsNonRoot=False)),

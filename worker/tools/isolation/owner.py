@@ -63,10 +63,10 @@ class Owner:
     def items(self, resource: Resource, namespace: str) -> list[Object]:
         return self._cluster.request("GET", resource.path(namespace), None, self._headers)["items"] or []
 
-    def rehearse_create(self, resource: Resource, namespace: str, body: Object) -> Object:
+    def dry_run_create(self, resource: Resource, namespace: str, body: Object) -> Object:
         metadata = {"metadata": {"generateName": "isolation-check-"}}
         return self._post(resource, namespace, metadata | body, dryRun="All")
 
-    def rehearse_delete(self, resource: Resource, obj: Object) -> None:
+    def dry_run_delete(self, resource: Resource, obj: Object) -> None:
         path = resource.path(obj["metadata"]["namespace"], name_of(obj))
         self._cluster.request("DELETE", path, None, self._headers, dryRun="All")

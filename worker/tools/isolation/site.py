@@ -83,7 +83,7 @@ def find_site(
     acting, pod = Owner(cluster, tenant, owner), _compliant_pod(tenant, image)
     for namespace in namespaces or own:
         try:
-            acting.rehearse_create(PODS, namespace, {"spec": pod})
+            acting.dry_run_create(PODS, namespace, {"spec": pod})
         except RefusedError as refusal:
             raise CannotCheckError(
                 f"even a compliant pod is refused in {namespace}, so refusals prove nothing: {refusal}"

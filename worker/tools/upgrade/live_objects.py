@@ -20,7 +20,7 @@ def everywhere(cluster: Cluster, resource: Resource) -> Iterator[Object]:
             yield from map(slim, page["items"])
 
 
-class Survey:
+class LiveObjects:
     """`tenants` gives the tenant of each namespace that has one."""
 
     def __init__(self, cluster: Cluster, tenants: Mapping[str, str]) -> None:

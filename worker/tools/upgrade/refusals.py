@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from enforcement.policy.engine import RULES
 from enforcement.policy.impact.baseline import beyond_baseline
-from enforcement.policy.impact.workloads import Judge, Objection
+from enforcement.policy.impact.workloads import ImpactEvaluator, Objection
 from enforcement.policy.rules.base import Case, Findings, Rule
 from enforcement.policy.rules.registries import locate
 from enforcement.policy.violation import Violation
@@ -16,7 +16,7 @@ from tenants.declared.patches import Spec
 from tenants.labels import POD_SECURITY_ENFORCE, Object, labels_of, name_of
 from tenants.spec.regexes import allowing_regexes, rewrite_regexes
 from tenants.spec.tenant import TenantSpec
-from worker.tools.upgrade.live_objects import Survey
+from worker.tools.upgrade.live_objects import LiveObjects
 
 _LEVEL = "podSecurityLevel"
 # For each default, the list in which the spec can allow what it refuses.
@@ -45,16 +45,16 @@ def _check_level(case: Case) -> Findings:
 
 
 def _objections(
-    survey: Survey, tenant: str, spec: Spec, namespaces: Sequence[Object]
+    live: LiveObjects, tenant: str, spec: Spec, namespaces: Sequence[Object]
 ) -> dict[tuple[str, Objection], None]:
     rules = (*RULES, Rule(_LEVEL, ("pods",), lambda _: True, _check_level))
-    judge = Judge(
-        tenant, TenantSpec.model_validate(spec), survey.facts, survey.tenant_of, survey.holders, rules
+    evaluator = ImpactEvaluator(
+        tenant, TenantSpec.model_validate(spec), live.facts, live.tenant_of, live.holders, rules
     )
     return {
         (name_of(namespace), each): None
         for namespace in namespaces
-        for each in judge.objections(survey.objects[name_of(namespace)])
+        for each in evaluator.objections(live.objects[name_of(namespace)])
         if each.violation.mode == "Enforce"
         and not (
             each.violation.rule == _LEVEL
@@ -102,12 +102,12 @@ def _remedies(spec: Spec, violations: Sequence[Violation]) -> Iterator[tuple[str
 
 
 def find_refusals(
-    survey: Survey, tenant: str, spec: TenantSpec, namespaces: Sequence[Object], *, is_migrated: bool
+    live: LiveObjects, tenant: str, spec: TenantSpec, namespaces: Sequence[Object], *, is_migrated: bool
 ) -> Refusals:
     """`is_migrated` says that its regexes are rewritten for it, as those in the portal's database are."""
     written, rewritten = spec.as_written(), spec.as_written()
     rewrites = rewrite_regexes(rewritten)
-    today = _objections(survey, tenant, _matching_anywhere(written), namespaces)
+    today = _objections(live, tenant, _matching_anywhere(written), namespaces)
     # The message lists what is allowed, and so differs with the regex.
     known = {
         (where, *each[:2], *each.violation[:2])
@@ -116,7 +116,7 @@ def find_refusals(
     }
 
     def new_under(proposed: Spec) -> list[tuple[str, Objection]]:
-        found = _objections(survey, tenant, proposed, namespaces)
+        found = _objections(live, tenant, proposed, namespaces)
         return [
             (where, each) for where, each in found if (where, *each[:2], *each.violation[:2]) not in known
         ]

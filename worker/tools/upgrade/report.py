@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from enforcement.policy.managed_metadata import PARTS, part_of, stamped_keys
+from enforcement.policy.managed_metadata import PARTS, managed_keys, part_of
 from enforcement.policy.namespaces.privileged_keys import is_privileged
 from tenants.cluster.client import Cluster
 from tenants.declared.patches import Spec
@@ -12,7 +12,7 @@ from tenants.labels import CAPSULE_TENANT, GROUP, POD_SECURITY_PREFIX, Object, n
 from tenants.manifests.reader import to_yaml
 from tenants.spec.namespaces import longest_prefix
 from tenants.spec.tenant import TenantSpec
-from worker.tools.upgrade.live_objects import Survey
+from worker.tools.upgrade.live_objects import LiveObjects
 from worker.tools.upgrade.refusals import find_refusals
 from worker.tools.upgrade.traffic import Call, calls_between_tenants, keeping_traffic, open_pods
 
@@ -73,25 +73,23 @@ def _namespace_notes(tenant: str, namespace: Object, tenants: Mapping[str, objec
     if (namesake := longest_prefix(name, tenants.__contains__)) not in (None, tenant):
         yield f"{name} stays, but the name is tenant {namesake}'s, so only an admin could create it again"
     keys = (
-        key for part in PARTS for key in part_of(namespace, part) if key not in stamped_keys(namespace, part)
+        key for part in PARTS for key in part_of(namespace, part) if key not in managed_keys(namespace, part)
     )
     if held := sorted(key for key in keys if is_privileged(key) and not key.startswith(_HELD_BEFORE)):
         yield f"{name} keeps {', '.join(held)}, which owners may no longer set. Check that an operator did"
 
 
-def _add_traffic(report: Report, survey: Survey, candidate: Candidate, calls: Sequence[Call]) -> None:
-    opened = {name: open_pods(survey, candidate.spec, name) for name in map(name_of, candidate.namespaces)}
+def _add_traffic(report: Report, live: LiveObjects, candidate: Candidate, calls: Sequence[Call]) -> None:
+    opened = {name: open_pods(live, candidate.spec, name) for name in map(name_of, candidate.namespaces)}
     opened = {name: pods for name, pods in opened.items() if pods}
     report.policies = [policy for name, pods in opened.items() for policy in keeping_traffic(name, pods)]
     allowed = candidate.spec.network_policies.allowed_tenants
-    cut = [each for each in calls if each.callee in opened and survey.tenant_of(each.caller) not in allowed]
+    cut = [each for each in calls if each.callee in opened and live.tenant_of(each.caller) not in allowed]
     report.breaks += (
         f"{each.callee}: traffic from {each.caller} will be cut: {each.evidence}" for each in cut
     )
     if cut:
-        report.remedies[_ALLOWED_TENANTS] = sorted(
-            {*allowed, *(survey.tenant_of(each.caller) for each in cut)}
-        )
+        report.remedies[_ALLOWED_TENANTS] = sorted({*allowed, *(live.tenant_of(each.caller) for each in cut)})
     if opened:
         report.notes.append(
             f"other tenants will no longer reach the pods in {', '.join(opened)}, and traffic from outside "
@@ -101,18 +99,18 @@ def _add_traffic(report: Report, survey: Survey, candidate: Candidate, calls: Se
 
 def examine(cluster: Cluster, candidates: Mapping[str, Candidate]) -> dict[str, Report]:
     tenants = {name_of(each): name for name, candidate in candidates.items() for each in candidate.namespaces}
-    survey = Survey(cluster, tenants)
-    calls, reports = calls_between_tenants(survey), {}
+    live = LiveObjects(cluster, tenants)
+    calls, reports = calls_between_tenants(live), {}
     for name, candidate in sorted(candidates.items()):
         found = find_refusals(
-            survey, name, candidate.spec, candidate.namespaces, is_migrated=candidate.is_migrated
+            live, name, candidate.spec, candidate.namespaces, is_migrated=candidate.is_migrated
         )
         report = reports[name] = Report(remedies=found.remedies)
         report.breaks += (
             f"{namespace}: {each.kind} {each.name} would be refused: {each.violation.message}"
             for namespace, each in found.objects
         )
-        _add_traffic(report, survey, candidate, calls)
+        _add_traffic(report, live, candidate, calls)
         report.notes += (
             note for each in candidate.namespaces for note in _namespace_notes(name, each, candidates)
         )

@@ -11,7 +11,7 @@ from enforcement.policy.tenant import Tenant
 from tenants.cluster.errors import ClusterError
 from tenants.runtime import heartbeats
 from tenants.spec.quota_keys import NAMESPACES
-from worker.watcher.ledger.reflectors import Books, Feed, NamespaceFeed
+from worker.watcher.ledger.reflectors import LedgerReflector, NamespaceReflector, SessionContext
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +32,9 @@ def _is_ahead(marker: str, tenant: Tenant) -> bool:
 
 
 class Counting:
-    def __init__(self, books: Books, namespaces: NamespaceFeed) -> None:
+    def __init__(self, context: SessionContext, namespaces: NamespaceReflector) -> None:
         self.markers: dict[str, dict[str, str]] = {}
-        self._books = books
+        self._context = context
         self._namespaces = namespaces
         self._counts: dict[tuple[str, str], _Count] = {}
 
@@ -42,10 +42,10 @@ class Counting:
     def is_busy(self) -> bool:
         return bool(self._counts)
 
-    def step(self, feeds: Mapping[str, Feed | None]) -> None:
+    def step(self, reflectors: Mapping[str, LedgerReflector | None]) -> None:
         """None stands for a kind that the cluster lacks, so that there is nothing to list."""
-        tenants = [tenant for tenant in self._books.tenants.all() if tenant.limits.resources]
-        self.markers = self._books.keeper.markers(tenant.name for tenant in tenants)
+        tenants = [tenant for tenant in self._context.tenants.all() if tenant.limits.resources]
+        self.markers = self._context.writer.markers(tenant.name for tenant in tenants)
         running, self._counts, uncounted = self._counts, {}, []
         for tenant in tenants:
             for resource in tenant.limits.resources:
@@ -57,39 +57,39 @@ class Counting:
                     self._follow_generation(tenant, resource, marker)
                 elif count and count.token == marker:
                     self._counts[tenant.name, resource] = count
-                elif resource in feeds:
+                elif resource in reflectors:
                     uncounted.append((tenant, resource, marker))
         if uncounted:
             self._begin(uncounted)
-        for resource, feed in feeds.items():
-            self._finish(resource, feed)
+        for resource, reflector in reflectors.items():
+            self._finish(resource, reflector)
 
     def _follow_generation(self, tenant: Tenant, resource: str, marker: str) -> None:
         """From here on, a webhook replica with an older generation is told that it is stale."""
         if int(marker.partition("/")[2]) < tenant.generation:
-            self._books.keeper.swap_marker(tenant.name, resource, marker, marker_for(tenant))
+            self._context.writer.swap_marker(tenant.name, resource, marker, marker_for(tenant))
 
     def _begin(self, uncounted: Iterable[tuple[Tenant, str, str]]) -> None:
-        homes, versions, begun = self._namespaces.homes_by_tenant(), heartbeats.webhook_versions(), []
+        infos, versions, begun = self._namespaces.namespaces_by_tenant(), heartbeats.webhook_versions(), []
         for tenant, resource, marker in uncounted:
-            own = [] if resource == NAMESPACES else homes.get(tenant.name, [])
+            own = [] if resource == NAMESPACES else infos.get(tenant.name, [])
             # Namespaces first: finding one that it did not know voids the other counts.
             if resource != NAMESPACES and not is_counted(
                 self.markers[tenant.name].get(NAMESPACES, ""), tenant, NAMESPACES
             ):
                 continue
             is_known = all(version >= tenant.first_version for version in versions)
-            if own and not (is_known and all(home.reserves(resource) for home in own)):
+            if own and not (is_known and all(info.reserves(resource) for info in own)):
                 continue
             token = secrets.token_hex(8)
-            if self._books.keeper.swap_marker(tenant.name, resource, marker, token):
+            if self._context.writer.swap_marker(tenant.name, resource, marker, token):
                 begun.append((tenant, resource, token, SETTLE_SECONDS if own else 0))
         # One moment for all, so that they share one list.
         now = time.monotonic()
         for tenant, resource, token, settle in begun:
             self._counts[tenant.name, resource] = _Count(token, tenant, now + settle)
 
-    def _finish(self, resource: str, feed: Feed | None) -> None:
+    def _finish(self, resource: str, reflector: LedgerReflector | None) -> None:
         now = time.monotonic()
         due = {
             name: count
@@ -99,11 +99,11 @@ class Counting:
         if not due:
             return
         try:
-            if feed:
-                feed.recount(due.keys())
+            if reflector:
+                reflector.recount(due.keys())
         except ClusterError as error:  # one kind's trouble must not hold up the others
             log.warning("cannot count %s: %s", resource, error)
             return
         for name, count in due.items():
-            self._books.keeper.swap_marker(name, resource, count.token, marker_for(count.tenant))
-        self._books.wake.set()
+            self._context.writer.swap_marker(name, resource, count.token, marker_for(count.tenant))
+        self._context.wake.set()

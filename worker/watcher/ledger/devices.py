@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from enforcement.ledger.client import Folder
-from enforcement.ledger.writer import Sighting
+from enforcement.ledger.client import Bucket
+from enforcement.ledger.writer import Observation
 from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
 from enforcement.quota.pods import Amounts
 from enforcement.quota.usage import usage_of
@@ -13,19 +13,19 @@ from tenants.cluster.errors import ClusterError
 from tenants.cluster.reflector import version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
-from worker.watcher.ledger.reflectors import Books, NamespaceFeed, ObjectFeed
+from worker.watcher.ledger.reflectors import NamespaceReflector, ObjectReflector, SessionContext
 
 _CLASSES_SECONDS = 5
 _MOST_REREADS = 20
 
 
-class DeviceClaimFeed(ObjectFeed):
-    def __init__(self, books: Books, resource: Resource, namespaces: NamespaceFeed) -> None:
-        super().__init__(books, resource, namespaces)
+class DeviceClaimReflector(ObjectReflector):
+    def __init__(self, context: SessionContext, resource: Resource, namespaces: NamespaceReflector) -> None:
+        super().__init__(context, resource, namespaces)
         self._extended_resources: dict[str, str] | None = None
         self._classes_due = 0.0
-        self._unconfirmed: set[tuple[Folder, str]] = set()
-        self._rereads: dict[tuple[Folder, str], int] = {}
+        self._unconfirmed: set[tuple[Bucket, str]] = set()
+        self._rereads: dict[tuple[Bucket, str], int] = {}
 
     def catch_up(self) -> None:
         if not self.synced.is_set():
@@ -45,21 +45,21 @@ class DeviceClaimFeed(ObjectFeed):
         self._classes_due = time.monotonic() + _CLASSES_SECONDS
         found = extended_resources(self.cluster, self.resource.api_version)
         if self._extended_resources not in (None, found):
-            for tenant in self.books.tenants.all():
+            for tenant in self.context.tenants.all():
                 if self.name in tenant.limits.resources:
-                    self.books.keeper.unmark(tenant.name, self.name)
+                    self.context.writer.unmark(tenant.name, self.name)
         self._extended_resources = found
 
     def _apply(self, obj: Object, *, deleted: bool) -> None:
-        if not deleted and self.books.is_limited(self.folder_of(obj)):
+        if not deleted and self.context.is_limited(self.bucket_of(obj)):
             self._read_classes()  # its class may be as new as it is
         super()._apply(obj, deleted=deleted)
 
-    def _replace(self, objects: Iterable[Object], covers: Callable[[Folder], bool]) -> None:
+    def _replace(self, objects: Iterable[Object], covers: Callable[[Bucket], bool]) -> None:
         self._read_classes()
         super()._replace(objects, covers)
 
-    def _paid_for(self, folder: Folder, claim: Object) -> Amounts:
+    def _paid_for(self, bucket: Bucket, claim: Object) -> Amounts:
         """An owner can write anything in a claim's metadata, so only the two statuses are believed."""
         owner, users = alleged_pod(claim), (claim.get("status") or {}).get("reservedFor") or ()
         if owner is None or [each["uid"] for each in users] != [owner["uid"]]:
@@ -69,13 +69,13 @@ class DeviceClaimFeed(ObjectFeed):
             return {}
         named = (pod.get("status") or {}).get("extendedResourceClaimStatus")
         if named is None:
-            self._unconfirmed.add((folder, name_of(claim)))
+            self._unconfirmed.add((bucket, name_of(claim)))
         return paid_by(pod, time.time()) if named and named["resourceClaimName"] == name_of(claim) else {}
 
-    def _sight(self, folder: Folder, obj: Object, *, deleted: bool = False) -> Sighting:
-        self._unconfirmed.discard((folder, name_of(obj)))
+    def _observation_of(self, bucket: Bucket, obj: Object, *, deleted: bool = False) -> Observation:
+        self._unconfirmed.discard((bucket, name_of(obj)))
         if deleted:
-            return super()._sight(folder, obj, deleted=True)
-        facts = DeviceFacts(self._extended_resources or {}, self._paid_for(folder, obj))
+            return super()._observation_of(bucket, obj, deleted=True)
+        facts = DeviceFacts(self._extended_resources or {}, self._paid_for(bucket, obj))
         usage = usage_of(self.name, obj, time.time(), facts)
-        return Sighting(folder, name_of(obj), obj["metadata"]["uid"], version_of(obj), usage)
+        return Observation(bucket, name_of(obj), obj["metadata"]["uid"], version_of(obj), usage)

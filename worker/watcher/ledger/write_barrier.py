@@ -11,7 +11,7 @@ IN_FLIGHT_MILLISECONDS = 35_000
 DRAIN_SECONDS = 3
 
 
-class Horizon:
+class WriteBarrier:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._reached = 0

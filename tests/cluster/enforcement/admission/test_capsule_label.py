@@ -26,7 +26,7 @@ def labelled(value):
 
 
 def test_its_owner_may_repeat_the_label_but_neither_change_nor_remove_it(migrated, other):
-    migrated.owner.rehearse(
+    migrated.owner.dry_run(
         NAMESPACES, {"metadata": {"name": unique("n"), "labels": {CAPSULE_TENANT: migrated.name}}}
     )
     for value in (other.name, None):

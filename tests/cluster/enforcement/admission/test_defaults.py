@@ -38,8 +38,8 @@ def level_of(team, index=0):
     return labels_of(team.platform.admin.get(kinds.NAMESPACES, team.namespaces[index]))[POD_SECURITY_ENFORCE]
 
 
-def rehearse_namespace(person, name, **metadata):
-    return person.rehearse(kinds.NAMESPACES, {"metadata": {"name": name, **metadata}})
+def dry_run_namespace(person, name, **metadata):
+    return person.dry_run(kinds.NAMESPACES, {"metadata": {"name": name, **metadata}})
 
 
 class TestPodSecurity:
@@ -48,15 +48,15 @@ class TestPodSecurity:
     )
     def test_a_pod_cannot_reach_its_node(self, oil, fields):
         with refused('violates PodSecurity "baseline:latest"'):
-            oil.owner.rehearse(kinds.PODS, pod_of(oil.namespaces[0], **fields))
-        assert oil.owner.rehearse(kinds.PODS, pod_of(oil.namespaces[0]))
+            oil.owner.dry_run(kinds.PODS, pod_of(oil.namespaces[0], **fields))
+        assert oil.owner.dry_run(kinds.PODS, pod_of(oil.namespaces[0]))
 
     def test_a_namespace_is_born_with_the_level(self, oil):
-        assert labels_of(rehearse_namespace(oil.owner, unique("n")))[POD_SECURITY_ENFORCE] == "baseline"
+        assert labels_of(dry_run_namespace(oil.owner, unique("n")))[POD_SECURITY_ENFORCE] == "baseline"
 
     def test_only_an_explicit_level_goes_below_it(self, platform):
         team = platform.team({"podSecurity": {"level": "privileged"}}, 1)
-        assert team.owner.rehearse(kinds.PODS, pod_of(team.namespaces[0], **PRIVILEGED))
+        assert team.owner.dry_run(kinds.PODS, pod_of(team.namespaces[0], **PRIVILEGED))
         lifted = [{"rule": "podSecurity", "namespace": team.namespaces[0], "reason": "legacy"}]
         labelled = {"additionalMetadata": {"labels": {POD_SECURITY_ENFORCE: "privileged"}}}
         for change, level in (
@@ -107,26 +107,26 @@ def test_system_priorities_and_external_ips_need_an_explicit_allow(platform):
         team.save(**spec)
         for reason, attempt in attempts.items():
             with refused(reason):
-                platform.admin.rehearse(*attempt)
+                platform.admin.dry_run(*attempt)
     team.save(
         priorityClasses={"allowed": ["system-node-critical"]},
         serviceOptions={"externalIPs": {"allowed": [address]}},
     )
     for attempt in attempts.values():
-        assert platform.admin.rehearse(*attempt)
+        assert platform.admin.dry_run(*attempt)
 
 
 def test_an_allowing_regex_matches_the_whole_value(platform):
     required = {"requiredMetadata": {"labels": {"env": "dev|prod"}}}
     team = platform.team({"containerRegistries": {"allowedRegex": r"registry\.example\.com"}}, 1)
-    assert team.owner.rehearse(kinds.PODS, pod_of(team.namespaces[0], image="registry.example.com/app"))
+    assert team.owner.dry_run(kinds.PODS, pod_of(team.namespaces[0], image="registry.example.com/app"))
     for host in ("registry.example.com.other.example", "other-registry.example.com"):
         with refused(f"on {host} is not allowed"):
-            team.owner.rehearse(kinds.PODS, pod_of(team.namespaces[0], image=f"{host}/app"))
+            team.owner.dry_run(kinds.PODS, pod_of(team.namespaces[0], image=f"{host}/app"))
     team.save(namespaceOptions=required, containerRegistries={"allowedRegex": r"\.example\.com$"})
-    assert rehearse_namespace(team.owner, unique("n"), labels={"env": "prod"})
+    assert dry_run_namespace(team.owner, unique("n"), labels={"env": "prod"})
     with refused("the label env must match dev|prod"):
-        rehearse_namespace(team.owner, unique("n"), labels={"env": "not-prod"})
+        dry_run_namespace(team.owner, unique("n"), labels={"env": "not-prod"})
     assert r"did you mean .*\.example\.com$?" in team.status()["notices"][0]
 
 
@@ -135,13 +135,13 @@ class TestNames:
         europe = platform.team(name=f"{oil.name}-eu")
         for name in (gas.name, f"{gas.name}-prod", f"{europe.name}-prod"):
             with refused(f"the name {name} {RESERVED}"):
-                rehearse_namespace(oil.owner, name)
-            assert rehearse_namespace(platform.admin, name, labels=oil.label)
+                dry_run_namespace(oil.owner, name)
+            assert dry_run_namespace(platform.admin, name, labels=oil.label)
         with refused(RESERVED):
-            oil.owner.rehearse(kinds.NAMESPACES, {"metadata": {"generateName": f"{gas.name}-"}})
-        assert rehearse_namespace(europe.owner, f"{europe.name}-prod")
+            oil.owner.dry_run(kinds.NAMESPACES, {"metadata": {"generateName": f"{gas.name}-"}})
+        assert dry_run_namespace(europe.owner, f"{europe.name}-prod")
         for name in (f"{oil.name}-europe", f"{gas.name}prod", unique("n")):
-            assert rehearse_namespace(oil.owner, name)
+            assert dry_run_namespace(oil.owner, name)
 
     def test_the_namespace_of_another_tenants_service_account_cannot_be_created(self, platform, oil):
         owners, members, subjects, groups = names = [unique("n") for _ in range(4)]
@@ -161,8 +161,8 @@ class TestNames:
         eventually(lambda: platform.admin.get(kinds.NAMESPACES, owners) is None)
         for name in names:
             with refused(f"the name {name} {RESERVED}"):
-                rehearse_namespace(oil.owner, name)
-            assert rehearse_namespace(other.owner, name)
+                dry_run_namespace(oil.owner, name)
+            assert dry_run_namespace(other.owner, name)
 
     @pytest.mark.parametrize("where", ["cluster", "platform", "another tenant"])
     def test_nor_one_that_a_binding_names(self, platform, oil, gas, where):
@@ -171,15 +171,15 @@ class TestNames:
         namespace = {"cluster": "", "platform": "default", "another tenant": gas.namespaces[0]}[where]
         kind = kinds.ROLE_BINDINGS if namespace else kinds.CLUSTER_ROLE_BINDINGS
         made = platform.admin.create(kind, named(namespace, **body))
-        eventually_refused(f"the name {name} {RESERVED}", lambda: rehearse_namespace(oil.owner, name))
+        eventually_refused(f"the name {name} {RESERVED}", lambda: dry_run_namespace(oil.owner, name))
         if where == "another tenant":  # whose owner must not be able to take our own names away
-            assert rehearse_namespace(oil.owner, own)
-            assert rehearse_namespace(gas.owner, name)
+            assert dry_run_namespace(oil.owner, own)
+            assert dry_run_namespace(gas.owner, name)
         else:
             with refused(RESERVED):
-                rehearse_namespace(oil.owner, own)
+                dry_run_namespace(oil.owner, own)
         platform.admin.remove(kind, made)
-        eventually(lambda: rehearse_namespace(oil.owner, name))
+        eventually(lambda: dry_run_namespace(oil.owner, name))
 
 
 @pytest.mark.parametrize(
@@ -196,11 +196,11 @@ class TestNames:
 )
 def test_owners_cannot_set_keys_that_grant_a_privilege(platform, oil, part, key, twin):
     with refused(f"the {part[:-1]} {key} is forbidden"):
-        rehearse_namespace(oil.owner, unique("n"), **{part: {key: "false"}})
+        dry_run_namespace(oil.owner, unique("n"), **{part: {key: "false"}})
     with refused(f"the {part[:-1]} {key} is forbidden"):
         oil.owner.patch(kinds.NAMESPACES, oil.namespace(), {"metadata": {part: {key: "true"}}})
     assert oil.owner.patch(kinds.NAMESPACES, oil.namespace(), {"metadata": {part: {twin: "true"}}})
-    assert rehearse_namespace(platform.admin, unique("n"), **{part: {key: "true"}})
+    assert dry_run_namespace(platform.admin, unique("n"), **{part: {key: "true"}})
 
 
 @contextmanager
@@ -246,11 +246,11 @@ def test_break_glass_gives_owners_no_way_into_another_tenant_or_out_of_their_own
             (own, team.label | {POD_SECURITY_ENFORCE: "privileged"}, "owners cannot add"),
         ):
             with refused(reason):
-                rehearse_namespace(owner, name, labels=labels)
+                dry_run_namespace(owner, name, labels=labels)
         owner.create_namespace(own, team.label)
-        eventually(lambda: owner.rehearse(kinds.PODS, pod_of(own)))
+        eventually(lambda: owner.dry_run(kinds.PODS, pod_of(own)))
         with refused("violates PodSecurity"):
-            owner.rehearse(kinds.PODS, pod_of(own, **PRIVILEGED))
+            owner.dry_run(kinds.PODS, pod_of(own, **PRIVILEGED))
         asked = platform.api("POST", f"tenants/{team.name}/namespaces/", json={"name": unique("n")})
         assert asked.status_code in (201, 202), asked.text
 
@@ -263,7 +263,7 @@ def test_a_selector_that_aks_adds_is_no_way_around_and_the_doctor_names_it(platf
         return subprocess.run([*ALLOTMENT, "doctor"], env=environment, capture_output=True, text=True).stdout
 
     def edit(change):
-        for resource in kinds.REGISTRATIONS:
+        for resource in kinds.WEBHOOK_CONFIGURATIONS:
             live = platform.admin.get(resource, "allotment")
             assert live["metadata"]["annotations"]["admissions.enforcer/disabled"] == "true"
             selectors = [
@@ -287,7 +287,7 @@ def test_a_selector_that_aks_adds_is_no_way_around_and_the_doctor_names_it(platf
     try:
         eventually_refused("owners cannot add, change or remove control-plane", label)
         with refused("are reserved for the cluster's operators"):
-            rehearse_namespace(oil.owner, unique("n"), labels={"control-plane": "true"})
+            dry_run_namespace(oil.owner, unique("n"), labels={"control-plane": "true"})
         assert "FAIL  selectors: the namespaceSelector of" in doctor()
     finally:
         edit(lambda expressions: expressions[:-1])

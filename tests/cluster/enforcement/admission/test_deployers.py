@@ -38,7 +38,7 @@ def test_it_makes_namespaces_as_an_owner_of_the_tenant_that_lists_it(accounts, l
     assert labels_of(deployer.create_namespace(f"{listing.name}-app"))[TENANT] == listing.name
     with refused(f"must start with {listing.name}-"):
         deployer.create_namespace(unique("n"))
-    assert TENANT not in labels_of(twin.rehearse(NAMESPACES, named("")))
+    assert TENANT not in labels_of(twin.dry_run(NAMESPACES, named("")))
 
 
 def test_it_is_refused_what_owners_are(platform, accounts, listing, stranger):
@@ -69,11 +69,9 @@ def test_it_is_refused_what_owners_are(platform, accounts, listing, stranger):
 def test_a_cordon_freezes_it_even_where_it_is_not_listed(accounts, stranger):
     deployer, twin = accounts
     stranger.save(cordoned=True)
-    eventually_refused(
-        "it is cordoned", lambda: deployer.rehearse(CONFIG_MAPS, named(stranger.namespaces[0]))
-    )
-    twin.rehearse(CONFIG_MAPS, named(stranger.namespaces[0]))
+    eventually_refused("it is cordoned", lambda: deployer.dry_run(CONFIG_MAPS, named(stranger.namespaces[0])))
+    twin.dry_run(CONFIG_MAPS, named(stranger.namespaces[0]))
 
 
 def test_it_still_applies_tenants(accounts):
-    assert accounts[0].rehearse(TENANTS, manifest(unique("t"), {}))
+    assert accounts[0].dry_run(TENANTS, manifest(unique("t"), {}))

@@ -13,7 +13,7 @@ from tenants.cluster.resources import (
     RESOURCE_QUOTAS,
     ROLE_BINDINGS,
 )
-from tenants.labels import stamp
+from tenants.labels import managed_labels
 from tests.support.objects import named, pod, quota, replicated, unique, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually, settles_at
@@ -21,7 +21,7 @@ from worker.desired.objects import binding
 
 
 @pytest.fixture(scope="module")
-def stamped(platform):
+def managed(platform):
     limits = {"items": [{"limits": [{"type": "Pod", "max": {"cpu": 4}}]}]}
     team = platform.team({**quota({"pods": 5}), "limitRanges": limits, "networkPolicies": {"items": [{}]}}, 1)
     # Far more than an owner has, so that RBAC is not what refuses.
@@ -41,8 +41,8 @@ def stamped(platform):
     ],
     ids=lambda value: getattr(value, "plural", ""),
 )
-def test_stamped_objects_are_ours_and_owners_are_free_with_their_own(stamped, resource, name, body):
-    owner, namespace = stamped.owner, stamped.namespaces[0]
+def test_stamped_objects_are_ours_and_owners_are_free_with_their_own(managed, resource, name, body):
+    owner, namespace = managed.owner, managed.namespaces[0]
     ours, unlabel = named(namespace, name), {"metadata": {"labels": None}}
     with refused(f"{resource.kind} {name} is managed by Allotment"):
         owner.remove(resource, ours)
@@ -55,7 +55,7 @@ def test_stamped_objects_are_ours_and_owners_are_free_with_their_own(stamped, re
 
     theirs = owner.create(resource, named(namespace, **body))
     with refused("managed-by=allotment is reserved"):
-        owner.patch(resource, theirs, {"metadata": {"labels": stamp(stamped.name)}})
+        owner.patch(resource, theirs, {"metadata": {"labels": managed_labels(managed.name)}})
     owner.patch(resource, theirs, {"metadata": {"labels": {"mine": "x"}}})
     owner.remove(resource, theirs)
 
@@ -83,7 +83,7 @@ def test_a_cordon_freezes_people_and_service_accounts_but_not_controllers(platfo
     ]
 
     team.save(cordoned=True)
-    eventually_refused("cordoned", lambda: owner.rehearse(CONFIG_MAPS, named(namespace)))
+    eventually_refused("cordoned", lambda: owner.dry_run(CONFIG_MAPS, named(namespace)))
     for attempt in [
         *attempts,
         lambda: owner.request(
@@ -145,7 +145,7 @@ def test_a_cordon_does_not_stop_controllers_that_are_users(platform):
         )
 
     team.save(cordoned=True)
-    eventually_refused("cordoned", lambda: team.owner.rehearse(CONFIG_MAPS, named(namespace)))
+    eventually_refused("cordoned", lambda: team.owner.dry_run(CONFIG_MAPS, named(namespace)))
     for guest in guests:
         with refused("it is cordoned"):
             evict(guest)

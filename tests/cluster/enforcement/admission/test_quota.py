@@ -113,9 +113,9 @@ def test_an_invalid_pod_a_dry_run_and_a_repeat_cost_nothing(platform):
     namespace, owner = team.namespaces[0], team.owner
     with refused("must be less than or equal to cpu limit"):
         owner.create(PODS, pod(namespace, requests={"cpu": "1"}, limits=CPU))
-    owner.rehearse(PODS, pod(namespace, requests=CPU))
+    owner.dry_run(PODS, pod(namespace, requests=CPU))
     with refused("requested cpu=3, used cpu=0, limited cpu=2"):
-        owner.rehearse(PODS, pod(namespace, requests={"cpu": "3"}))
+        owner.dry_run(PODS, pod(namespace, requests={"cpu": "3"}))
     assert team.used() == {"pods": "0", "cpu": "0"}
 
     twice = pod(namespace, requests=CPU)
@@ -161,7 +161,7 @@ def test_a_first_limit_counts_what_is_there_and_waits_for_that_alone(platform, s
         eventually(
             lambda: (
                 "pods are being counted. A retry may work"
-                in str(race([partial(team.owner.rehearse, PODS, pod(namespace))])[0])
+                in str(race([partial(team.owner.dry_run, PODS, pod(namespace))])[0])
             )
         )
         team.owner.create(SECRETS, named(namespace))
@@ -215,7 +215,7 @@ def test_a_cap_keeps_one_namespace_from_starving_the_rest(platform):
     assert team.used() == {"pods": "1", "requests.cpu": "100m"}
     page = f"{platform.sandbox['portal']}/tenants/{team.name}/namespaces/{dev}/"
     with refused(f"limited pods=1. An owner can raise the namespace's cap at {page}"):
-        team.owner.rehearse(PODS, pod(dev, requests=CPU))
+        team.owner.dry_run(PODS, pod(dev, requests=CPU))
     for _ in range(3):
         team.owner.create(PODS, pod(prod, requests=CPU))
 

@@ -16,7 +16,7 @@ def team(platform):
 
 def warnings(team, kind, replicas=1, requests=None, **spec):
     obj = replicated(team.namespaces[0], "web", replicas, requests)
-    team.owner.rehearse(kind, obj | {"spec": obj["spec"] | spec})
+    team.owner.dry_run(kind, obj | {"spec": obj["spec"] | spec})
     return " ".join(team.owner.warnings).replace('\\"', '"')
 
 

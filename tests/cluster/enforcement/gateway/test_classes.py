@@ -69,7 +69,7 @@ def test_kubectl_lists_the_classes_that_admission_allows(cast, kind):
     assert [line.split()[0] for line in table.splitlines()] == cast.shown
     assert cast.member.kubectl("auth", "can-i", "list", kind.plural).stdout == "yes\n"
     uses = [KINDS[kind][1](cast.team.namespaces[0], name) for name in (*cast.shown, cast.hidden)]
-    *errors, refusal = race([lambda use=use: cast.team.owner.rehearse(*use) for use in uses])
+    *errors, refusal = race([lambda use=use: cast.team.owner.dry_run(*use) for use in uses])
     assert errors == [None] * len(cast.shown)
     assert "is not allowed" in str(refusal)
 

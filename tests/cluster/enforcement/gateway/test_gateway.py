@@ -287,8 +287,8 @@ def test_helm_creates_its_namespace_the_first_time(platform, maker, tmp_path, co
 @pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client-side", "server-side"])
 def test_a_dry_run_makes_nothing_and_a_refusal_keeps_its_words(platform, maker, flags):
     name = maker.new_name()
-    rehearsed = maker.kubectl("apply", *flags, "--dry-run=server", "-f", "-", stdin=namespace(name))
-    assert (rehearsed.returncode, rehearsed.stderr) == (0, "")
+    dry_ran = maker.kubectl("apply", *flags, "--dry-run=server", "-f", "-", stdin=namespace(name))
+    assert (dry_ran.returncode, dry_ran.stderr) == (0, "")
     assert platform.admin.get(NAMESPACES, name) is None
     refusal = maker.kubectl("apply", *flags, "-f", "-", stdin=namespace("unprefixed")).stderr
     assert f"tenant {maker.team.name}: " in refusal

@@ -41,7 +41,7 @@ def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
     team = platform.team(REGISTRIES | spec, 1)
     (namespace,), me = team.namespaces, team.owner.username
     with refused("is not allowed"):
-        team.owner.rehearse(PODS, pod(namespace, "rehearsed"))
+        team.owner.dry_run(PODS, pod(namespace, "rehearsed"))
     for _ in range(3):
         with refused("is not allowed"):
             team.owner.create(PODS, pod(namespace, "solo"))
@@ -128,10 +128,10 @@ class TestScans:
             ("Service", "door", "serviceOptions", True),
         ]
         assert "+containerRegistries:" in scan["diff"]
-        assert team.owner.rehearse(PODS, pod(team.namespaces[0]))
+        assert team.owner.dry_run(PODS, pod(team.namespaces[0]))
         twin = platform.team(REGISTRIES, 1)
         with refused(next(each["message"] for each in scan["findings"] if each["name"] == "web")):
-            twin.owner.rehearse(PODS, pod(twin.namespaces[0]))
+            twin.owner.dry_run(PODS, pod(twin.namespaces[0]))
 
     def test_what_a_default_would_fill_in_is_no_violation(self, team):
         scan = preview(

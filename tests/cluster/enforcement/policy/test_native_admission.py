@@ -27,7 +27,7 @@ def disagreements(platform, spec, labels, objects, words):
         platform.admin.create(LIMIT_RANGES, named(name, spec=each.native()))
     eventually(lambda: platform.admin.get(SERVICE_ACCOUNTS, "default", name))
     cases = objects(name)
-    errors = race([lambda each=each: platform.admin.rehearse(*each) for each in cases])
+    errors = race([lambda each=each: platform.admin.dry_run(*each) for each in cases])
     assert 0 < errors.count(None) < len(errors)
     assert [each for each in errors if each and not any(word in str(each) for word in words)] == []
     return [

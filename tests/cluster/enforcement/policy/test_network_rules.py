@@ -60,7 +60,7 @@ class TestServices:
     )
     def test_exposure_is_checked_on_create_and_update(self, team, spec, twin, reason):
         with refused(reason):
-            team.owner.rehearse(SERVICES, service(team.namespaces[0], **spec))
+            team.owner.dry_run(SERVICES, service(team.namespaces[0], **spec))
         made = team.owner.create(SERVICES, service(team.namespaces[0], **twin))
         with refused(reason):
             team.owner.patch(SERVICES, made, {"spec": spec})
@@ -77,7 +77,7 @@ class TestServices:
     ):
         reason = f"the {part[:-1]} {key} is forbidden"
         with refused(reason):
-            team.owner.rehearse(SERVICES, marked(service(team.namespaces[0]), **{part: {key: "x"}}))
+            team.owner.dry_run(SERVICES, marked(service(team.namespaces[0]), **{part: {key: "x"}}))
         made = team.owner.create(SERVICES, marked(service(team.namespaces[0]), **{part: {twin: "x"}}))
         for caller, subresource in ((team.owner, ""), (platform.admin, "status")):
             with refused(reason):
@@ -112,7 +112,7 @@ def test_service_metadata_reaches_endpoints_old_and_new_and_leaves_again(platfor
     team.owner.create(SERVICES, service(namespace, selector={"app": "new"}))
     settles_at(lambda: marks(6), {("42", "yes")})
     with refused('the annotation scrape must be "yes", not "no"'):
-        team.owner.rehearse(SERVICES, marked(service(namespace), annotations={"scrape": "no"}))
+        team.owner.dry_run(SERVICES, marked(service(namespace), annotations={"scrape": "no"}))
     team.save(serviceOptions=None)
     settles_at(lambda: marks(6), {(None, None)})
 
@@ -141,7 +141,7 @@ class TestHostsAndClasses:
     def test_a_class_is_filled_in_and_checked(self, platform, team, kind, make, field):
         reason = f'the {kind.kind.lower()} class "rules-public" is not allowed'
         with refused(reason):
-            platform.admin.rehearse(kind, make(team.namespaces[0], **{field: "rules-public"}))
+            platform.admin.dry_run(kind, make(team.namespaces[0], **{field: "rules-public"}))
         made = platform.admin.create(kind, make(team.namespaces[0]))
         assert made["spec"][field] == "rules-usual"
         with refused(reason):
@@ -155,7 +155,7 @@ class TestHostsAndClasses:
 
         reason = 'the ingress class "rules-public" is not allowed'
         with refused(reason):
-            team.owner.rehearse(INGRESSES, marked(ingress(team.namespaces[0]), **legacy("rules-public")))
+            team.owner.dry_run(INGRESSES, marked(ingress(team.namespaces[0]), **legacy("rules-public")))
         made = team.owner.create(INGRESSES, marked(ingress(team.namespaces[0]), **legacy("rules-inner")))
         for caller, subresource in ((team.owner, ""), (platform.admin, "status")):
             with refused(reason):
@@ -168,27 +168,27 @@ class TestHostsAndClasses:
     def test_hostnames_are_checked_on_create_and_update(self, platform, team, kind, make):
         namespace = team.namespaces[0]
         made = platform.admin.create(kind, make(namespace, "app.example.com"))
-        assert platform.admin.rehearse(kind, make(namespace, "shop.oil.example.com"))
+        assert platform.admin.dry_run(kind, make(namespace, "shop.oil.example.com"))
         for host, reason in (
             ("app.example.com.evil.test", "is not allowed"),
             ("a.b.oil.example.com", "is not allowed"),
             ("*.oil.example.com", "is a wildcard"),
         ):
             with refused(f'the hostname "{host}" {reason}'):
-                platform.admin.rehearse(kind, make(namespace, host))
+                platform.admin.dry_run(kind, make(namespace, host))
             with refused(f'the hostname "{host}" {reason}'):
                 platform.admin.patch(kind, made, {"spec": make(namespace, host)["spec"]})
 
     def test_tls_hosts_upper_case_and_no_host_are_covered(self, platform, team):
         namespace = team.namespaces[0]
         with refused('the hostname "gas.example.com" is not allowed'):
-            team.owner.rehearse(INGRESSES, ingress(namespace, tls=[{"hosts": ["gas.example.com"]}]))
+            team.owner.dry_run(INGRESSES, ingress(namespace, tls=[{"hosts": ["gas.example.com"]}]))
         with refused("a hostname must be set"):
-            team.owner.rehearse(INGRESSES, ingress(namespace, ""))
+            team.owner.dry_run(INGRESSES, ingress(namespace, ""))
         with refused('the hostname "gas.example.com" is not allowed'):
-            platform.admin.rehearse(HTTP_ROUTES, route(namespace, "GAS.example.com"))
-        assert platform.admin.rehearse(HTTP_ROUTES, route(namespace, "APP.example.com"))
-        assert team.owner.rehearse(INGRESSES, ingress(namespace, tls=[{"hosts": ["app.example.com"]}]))
+            platform.admin.dry_run(HTTP_ROUTES, route(namespace, "GAS.example.com"))
+        assert platform.admin.dry_run(HTTP_ROUTES, route(namespace, "APP.example.com"))
+        assert team.owner.dry_run(INGRESSES, ingress(namespace, tls=[{"hosts": ["app.example.com"]}]))
 
 
 @pytest.fixture
@@ -240,7 +240,7 @@ class TestOwnership:
         first = platform.admin.create(INGRESSES, ingress(name_of(namespace), host))
 
         def attempt(team):
-            return lambda: team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], host))
+            return lambda: team.owner.dry_run(INGRESSES, ingress(team.namespaces[0], host))
 
         eventually_refused(TAKEN, attempt(ours))
         platform.admin.patch(NAMESPACES, namespace, {"metadata": {"labels": ours.label}})
@@ -262,27 +262,27 @@ class TestOwnership:
         )
         platform.admin.create(HTTP_ROUTES, route("default", f"used-{host}"))
         eventually_refused(
-            TAKEN, lambda: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], f"used-{host}"))
+            TAKEN, lambda: ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[0], f"used-{host}"))
         )
         assert platform.admin.create(HTTP_ROUTES, route(ours.namespaces[0], f"listed-{host}"))
-        assert ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host))
+        assert ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[0], host))
 
         platform.admin.create(HTTP_ROUTES, route("default", wildcard))
         eventually_refused(
             f'{TAKEN}, who has "{wildcard}"',
-            lambda: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host)),
+            lambda: ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[0], host)),
         )
-        assert ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[1], f"listed-{host}"))
+        assert ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[1], f"listed-{host}"))
 
     def test_only_an_explicit_entry_shares_a_host(self, platform, teams, host):
         ours, team = teams[0], platform.team({"ruleModes": {"ingressOptions": "Audit"}}, 1)
         made = [ours.owner.create(INGRESSES, ingress(ours.namespaces[0], each)) for each in (host, "")]
         for each, reason in ((host, TAKEN), ("", "has an Ingress without one")):
             with refused(reason):
-                team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], each, "/api"))
+                team.owner.dry_run(INGRESSES, ingress(team.namespaces[0], each, "/api"))
         team.save(ingressOptions={"sharedHostnames": [host.upper(), "*"]})
         for each in (host, ""):
-            assert team.owner.rehearse(INGRESSES, ingress(team.namespaces[0], each, "/api"))
+            assert team.owner.dry_run(INGRESSES, ingress(team.namespaces[0], each, "/api"))
         ours.owner.remove(INGRESSES, made[1])
 
     def test_a_new_host_costs_no_list(self, platform):
@@ -345,7 +345,7 @@ class TestCollisions:
         for rival, host in zip((*ours.namespaces, theirs.namespaces[0]), hosts, strict=True):
             ours.platform.admin.create(INGRESSES, ingress(rival, host))
             (error,) = race(
-                [lambda host=host: ours.owner.rehearse(INGRESSES, ingress(ours.namespaces[0], host))]
+                [lambda host=host: ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[0], host))]
             )
             assert error is None or "are already used" in str(error)
             found.append(error is not None)

@@ -51,13 +51,13 @@ class TestImages:
     )
     def test_a_look_alike_registry_is_refused(self, team, image, twin):
         with refused(f'tenant {team.name}: container app: the image "{image[:40]}'):
-            team.owner.rehearse(PODS, pod_of(team.namespaces[0], image=image))
-        assert team.owner.rehearse(PODS, pod_of(team.namespaces[0], image=twin))
+            team.owner.dry_run(PODS, pod_of(team.namespaces[0], image=image))
+        assert team.owner.dry_run(PODS, pod_of(team.namespaces[0], image=twin))
 
     def test_a_refusal_lists_every_violation_and_says_where_to_go(self, team):
         spec = {"initContainers": [container("init", imagePullPolicy="Never")]}
         with refused("nginx:1") as caught:
-            team.owner.rehearse(PODS, pod_of(team.namespaces[0], spec, image="nginx:1"))
+            team.owner.dry_run(PODS, pod_of(team.namespaces[0], spec, image="nginx:1"))
         assert str(caught.value) == (
             f'tenant {team.name}: container app: the image "nginx:1" on docker.io is not allowed '
             "(allowed: registry.example.com, ghcr.io/acme); container init: the pull policy Never is not "
@@ -81,9 +81,9 @@ class TestImages:
         reference = {"apiGroup": ROLES.group, "kind": "ClusterRole", "name": "edit"}
         team.owner.create(ROLE_BINDINGS, named(namespace, subjects=[subject], roleRef=reference))
         robot = platform.person(f"system:serviceaccount:{namespace}:default")
-        eventually(lambda: robot.rehearse(PODS, pod_of(namespace)))
+        eventually(lambda: robot.dry_run(PODS, pod_of(namespace)))
         with refused(f'the image "{BAD}"'):
-            robot.rehearse(PODS, pod_of(namespace, image=BAD))
+            robot.dry_run(PODS, pod_of(namespace, image=BAD))
 
         deployment = replicated(namespace, "bad", 1)
         deployment["spec"]["template"]["spec"]["containers"][0]["image"] = BAD
@@ -115,7 +115,7 @@ class TestClasses:
         )
 
     def test_defaults_come_with_what_kubernetes_derives_from_them(self, team):
-        spec = team.owner.rehearse(PODS, pod_of(team.namespaces[0]))["spec"]
+        spec = team.owner.dry_run(PODS, pod_of(team.namespaces[0]))["spec"]
         assert (spec["priorityClassName"], spec["priority"]) == ("rules-usual", 7)
         assert (spec["runtimeClassName"], spec["overhead"]) == ("rules-gvisor", {"cpu": "1"})
 
@@ -128,19 +128,19 @@ class TestClasses:
     )
     def test_other_classes_are_refused(self, team, field, bad, good, noun):
         with refused(f'the {noun} class "{bad}" is not allowed'):
-            team.owner.rehearse(PODS, pod_of(team.namespaces[0], {field: bad}))
-        assert team.owner.rehearse(PODS, pod_of(team.namespaces[0], {field: good}))["spec"][field] == good
+            team.owner.dry_run(PODS, pod_of(team.namespaces[0], {field: bad}))
+        assert team.owner.dry_run(PODS, pod_of(team.namespaces[0], {field: good}))["spec"][field] == good
 
     def test_the_tenants_default_replaces_the_clusters(self, platform, team):
         theirs = platform.admin.create(PRIORITY_CLASSES, named("", value=3, globalDefault=True))
         try:
             outside = pod_of("default")
-            eventually(lambda: platform.admin.rehearse(PODS, outside)["spec"]["priority"] == 3)
-            spec = team.owner.rehearse(PODS, pod_of(team.namespaces[0]))["spec"]
+            eventually(lambda: platform.admin.dry_run(PODS, outside)["spec"]["priority"] == 3)
+            spec = team.owner.dry_run(PODS, pod_of(team.namespaces[0]))["spec"]
             assert (spec["priorityClassName"], spec["priority"]) == ("rules-usual", 7)
         finally:
             platform.admin.remove(PRIORITY_CLASSES, theirs)
-            eventually(lambda: platform.admin.rehearse(PODS, outside)["spec"]["priority"] == 0)
+            eventually(lambda: platform.admin.dry_run(PODS, outside)["spec"]["priority"] == 0)
 
 
 class TestSecurity:
@@ -162,7 +162,7 @@ class TestSecurity:
     )
     def test_each_switch_holds_for_new_pods_and_debug_containers(self, team, context, reason):
         with refused(reason):
-            team.owner.rehearse(PODS, pod_of(team.namespaces[0], securityContext=SAFE | context))
+            team.owner.dry_run(PODS, pod_of(team.namespaces[0], securityContext=SAFE | context))
         pod = team.owner.create(PODS, pod_of(team.namespaces[0], securityContext=SAFE))
         with refused(reason):
             debug(team, pod, securityContext=SAFE | context)
@@ -205,7 +205,7 @@ class TestPlacement:
 
     def test_a_pod_is_given_its_placement_once(self, team):
         given = marked(pod_of(team.namespaces[0], {"nodeSelector": {"os": "linux"}}), labels={"app": "a"})
-        spec = team.owner.rehearse(PODS, given)["spec"]
+        spec = team.owner.dry_run(PODS, given)["spec"]
         assert spec["nodeSelector"] == {"os": "linux", "pool": "oil"}
         assert spec["schedulerName"] == "packer"
         assert {"key": "pool", "value": "oil", "effect": "NoSchedule"} in spec["tolerations"]
@@ -214,7 +214,7 @@ class TestPlacement:
         assert required["nodeSelectorTerms"] == [
             {"matchExpressions": [{"key": "gpu", "operator": "DoesNotExist"}]}
         ]
-        assert team.owner.rehearse(PODS, given | {"spec": spec})["spec"] == spec
+        assert team.owner.dry_run(PODS, given | {"spec": spec})["spec"] == spec
 
     @pytest.mark.parametrize(
         ("spec", "twin", "reason"),
@@ -235,8 +235,8 @@ class TestPlacement:
     )
     def test_other_placements_are_refused(self, team, spec, twin, reason):
         with refused(reason):
-            team.owner.rehearse(PODS, pod_of(team.namespaces[0], spec))
-        assert team.owner.rehearse(PODS, pod_of(team.namespaces[0], twin))
+            team.owner.dry_run(PODS, pod_of(team.namespaces[0], spec))
+        assert team.owner.dry_run(PODS, pod_of(team.namespaces[0], twin))
 
     def test_a_toleration_cannot_be_added_later(self, team):
         pod = team.owner.create(PODS, pod_of(team.namespaces[0]))
@@ -328,7 +328,7 @@ def test_pod_metadata_reaches_old_and_new_pods_and_leaves_again(platform):
     assert metadata("labels") == [{"app": "mine", "cost": "42"}] * 2
     assert [each["desk"] for each in metadata("annotations")] == ["a b"] * 2
     with refused('the label cost must be "42", not "0"'):
-        team.owner.rehearse(PODS, marked(pod_of(namespace), labels={"cost": "0"}))
+        team.owner.dry_run(PODS, marked(pod_of(namespace), labels={"cost": "0"}))
     with refused('the label cost must be "42", not "0"'):
         team.owner.patch(PODS, old, {"metadata": {"labels": {"cost": "0"}}})
     assert (

@@ -62,21 +62,21 @@ def test_an_exception_lifts_one_rule_in_one_namespace_until_it_ends(platform):
         team.save(customRules=[custom], exceptions=[exception | {"rule": rule} for rule in rules])
 
     lift_until(datetime.now(UTC) + timedelta(days=1))
-    eventually_refused("no maps", lambda: team.owner.rehearse(CONFIG_MAPS, named(other)))
-    assert team.owner.rehearse(CONFIG_MAPS, named(lifted))
-    assert team.owner.rehearse(PODS, pod(lifted))
-    assert team.owner.rehearse(PODS, as_root)
+    eventually_refused("no maps", lambda: team.owner.dry_run(CONFIG_MAPS, named(other)))
+    assert team.owner.dry_run(CONFIG_MAPS, named(lifted))
+    assert team.owner.dry_run(PODS, pod(lifted))
+    assert team.owner.dry_run(PODS, as_root)
     with refused('violates PodSecurity "baseline'):
-        team.owner.rehearse(PODS, pod_of(lifted, {"hostPID": True}))
+        team.owner.dry_run(PODS, pod_of(lifted, {"hostPID": True}))
     with refused(NOT_ALLOWED):
-        team.owner.rehearse(PODS, pod_of(other, **restricted))
+        team.owner.dry_run(PODS, pod_of(other, **restricted))
     with refused("the pull policy Never is not allowed"):
-        team.owner.rehearse(PODS, pod_of(lifted, imagePullPolicy="Never"))
+        team.owner.dry_run(PODS, pod_of(lifted, imagePullPolicy="Never"))
 
     lift_until(datetime.now(UTC) + timedelta(seconds=3))
-    eventually_refused(NOT_ALLOWED, lambda: team.owner.rehearse(PODS, pod_of(lifted, **restricted)))
-    eventually_refused("violates PodSecurity", lambda: team.owner.rehearse(PODS, as_root))
-    eventually_refused("no maps", lambda: team.owner.rehearse(CONFIG_MAPS, named(lifted)))
+    eventually_refused(NOT_ALLOWED, lambda: team.owner.dry_run(PODS, pod_of(lifted, **restricted)))
+    eventually_refused("violates PodSecurity", lambda: team.owner.dry_run(PODS, as_root))
+    eventually_refused("no maps", lambda: team.owner.dry_run(CONFIG_MAPS, named(lifted)))
 
 
 class TestEarlyWord:
@@ -87,17 +87,17 @@ class TestEarlyWord:
 
     @pytest.mark.parametrize("kind", WORKLOADS, ids=lambda kind: kind.kind)
     def test_a_workload_whose_pods_would_be_refused_gets_a_warning(self, team, kind):
-        team.owner.rehearse(kind, workload(kind, team.namespaces[0], "nginx:1"))
+        team.owner.dry_run(kind, workload(kind, team.namespaces[0], "nginx:1"))
         (warning,) = team.owner.warnings
         assert "its pods will be refused: container app: the image" in warning
-        team.owner.rehearse(kind, workload(kind, team.namespaces[0], "ghcr.io/app:1"))
+        team.owner.dry_run(kind, workload(kind, team.namespaces[0], "ghcr.io/app:1"))
         assert team.owner.warnings == []
 
     def test_missing_requests_are_foretold_too(self, platform):
         team = platform.team(quota({"requests.cpu": "1"}), 1)
-        team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1))
+        team.owner.dry_run(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1))
         assert "must specify requests.cpu for: app" in team.owner.warnings[0]
-        team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1, {"cpu": "500m"}))
+        team.owner.dry_run(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1, {"cpu": "500m"}))
         assert team.owner.warnings == []
 
 
@@ -141,9 +141,7 @@ def test_tightened_rules_trap_nothing_that_was_already_there(platform):
             }
         ],
     )
-    eventually_refused(
-        "this breaks the rule never", lambda: team.owner.rehearse(SERVICES, service(namespace))
-    )
+    eventually_refused("this breaks the rule never", lambda: team.owner.dry_run(SERVICES, service(namespace)))
     team.owner.patch(PODS, olds[0][1], {"spec": {"activeDeadlineSeconds": 3600}})
     team.owner.patch(SERVICES, olds[1][1], {"spec": {"sessionAffinity": "ClientIP"}})
     team.owner.patch(INGRESSES, olds[2][1], {"spec": ingress(host=f"{namespace}.test", path="/more")["spec"]})
@@ -178,14 +176,14 @@ class TestCustomRules:
         team = platform.team(namespaces=1)
         team.older = team.owner.create(CONFIG_MAPS, marked(named(team.namespaces[0]), **HELD))
         team.save(customRules=[cls.FEW, cls.NO_DEBUG, cls.OWNED])
-        eventually_refused("owned", lambda: team.owner.rehearse(CONFIG_MAPS, named(team.namespaces[0])))
+        eventually_refused("owned", lambda: team.owner.dry_run(CONFIG_MAPS, named(team.namespaces[0])))
         return team
 
     def test_a_rule_holds_on_create_update_and_scale_in_its_tenant_alone(self, platform, team):
         reason = f"tenant {team.name}: this breaks the rule few"
         with refused(reason):
-            team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "app", 3))
-        assert platform.admin.rehearse(DEPLOYMENTS, replicated("default", "app", 3))
+            team.owner.dry_run(DEPLOYMENTS, replicated(team.namespaces[0], "app", 3))
+        assert platform.admin.dry_run(DEPLOYMENTS, replicated("default", "app", 3))
         made = team.owner.create(DEPLOYMENTS, replicated(team.namespaces[0], "app", 0))
         for subresource in ("", "scale"):
             with refused(reason):
@@ -212,7 +210,7 @@ class TestCustomRules:
 
     def test_warn_mode_warns(self, team):
         team.save(ruleModes={"few": "Warn"})
-        eventually(lambda: team.owner.rehearse(DEPLOYMENTS, replicated(team.namespaces[0], "many", 3)))
+        eventually(lambda: team.owner.dry_run(DEPLOYMENTS, replicated(team.namespaces[0], "many", 3)))
         assert "this breaks the rule few" in team.owner.warnings[0]
 
     def test_mistakes_show_on_the_tenant_and_policies_leave_with_the_rule(self, platform):

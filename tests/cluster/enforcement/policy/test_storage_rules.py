@@ -40,15 +40,15 @@ def test_a_claim_needs_an_allowed_class(platform):
     team = platform.team({"storageClasses": {"allowed": ["slow"]}}, 1)
     namespace, reason = team.namespaces[0], 'the storage class "fast" is not allowed (allowed: slow)'
     with refused("the storage class must be set (allowed: slow)"):
-        team.owner.rehearse(CLAIMS, claim(namespace))
+        team.owner.dry_run(CLAIMS, claim(namespace))
     with refused(reason):
-        team.owner.rehearse(CLAIMS, claim(namespace, storageClassName="fast"))
+        team.owner.dry_run(CLAIMS, claim(namespace, storageClassName="fast"))
     with refused(reason):
-        team.owner.rehearse(
+        team.owner.dry_run(
             CLAIMS,
             marked(claim(namespace, storageClassName="slow"), annotations={LEGACY_STORAGE_CLASS: "fast"}),
         )
-    assert team.owner.rehearse(CLAIMS, claim(namespace, storageClassName="slow"))
+    assert team.owner.dry_run(CLAIMS, claim(namespace, storageClassName="slow"))
 
 
 def test_a_class_cannot_be_slipped_onto_an_older_claim(platform):
@@ -73,7 +73,7 @@ def test_the_tenants_default_replaces_the_clusters(platform):
     )
 
     def class_in(namespace):
-        return platform.admin.rehearse(CLAIMS, claim(namespace))["spec"].get("storageClassName")
+        return platform.admin.dry_run(CLAIMS, claim(namespace))["spec"].get("storageClassName")
 
     try:
         settles_at(lambda: class_in("default"), name_of(theirs))
@@ -90,11 +90,11 @@ def test_a_volume_stays_with_the_tenant_that_used_it(platform, oil, gas):
     platform.admin.patch(VOLUMES, volume, {"spec": {"claimRef": None}})
 
     reason = f'the volume "{name_of(volume)}" has been used by another tenant'
-    eventually_refused(reason, lambda: gas.owner.rehearse(CLAIMS, claim_on(volume, gas)))
+    eventually_refused(reason, lambda: gas.owner.dry_run(CLAIMS, claim_on(volume, gas)))
     unbound = gas.owner.create(CLAIMS, claim(gas.namespaces[0], storageClassName="rules-none"))
     with refused(reason):
         gas.owner.patch(CLAIMS, unbound, {"spec": {"volumeName": name_of(volume)}})
-    assert oil.owner.rehearse(CLAIMS, claim_on(volume, oil))
+    assert oil.owner.dry_run(CLAIMS, claim_on(volume, oil))
 
 
 def test_a_strangers_plain_claim_leaves_a_tenants_free_volume_alone_and_gets_another(platform, oil, gas):

@@ -445,7 +445,7 @@ def test_a_kind_that_we_may_not_watch_is_reported_and_fails_closed(platform):
     )
     team.owner.create(PODS, pod(team.namespaces[0]))
     with refused(f"adds {widgets.qualified} to the chart's countedKinds"):
-        admin.rehearse(widgets, named(team.namespaces[0]))
+        admin.dry_run(widgets, named(team.namespaces[0]))
 
     rule = {"apiGroups": [widgets.group], "resources": [widgets.plural], "verbs": ["list", "watch"]}
     watcher = ("User", "system:serviceaccount:allotment-system:allotment-watcher")
@@ -498,11 +498,11 @@ def test_we_refuse_the_quotas_that_the_api_server_refuses(platform):
             return False
         return True
 
-    def rehearse(item):
-        platform.admin.rehearse(RESOURCE_QUOTAS, named("default", spec=item))
+    def dry_run(item):
+        platform.admin.dry_run(RESOURCE_QUOTAS, named("default", spec=item))
 
     assert [
-        item for item in served(ITEMS) if accepts(validate, QuotaItem, item) != accepts(rehearse, item)
+        item for item in served(ITEMS) if accepts(validate, QuotaItem, item) != accepts(dry_run, item)
     ] == []
 
 
@@ -514,9 +514,7 @@ def test_we_read_and_spell_quantities_as_the_api_server_does(platform):
 
     def stored(values):
         hard = {f"requests.example.com/r{index}": text for index, text in enumerate(values)}
-        found = platform.admin.rehearse(RESOURCE_QUOTAS, named("default", spec={"hard": hard}))["spec"][
-            "hard"
-        ]
+        found = platform.admin.dry_run(RESOURCE_QUOTAS, named("default", spec={"hard": hard}))["spec"]["hard"]
         return [found[key] for key in hard]
 
     assert list(map(quantity.parse, stored(texts))) == list(map(quantity.parse, texts))

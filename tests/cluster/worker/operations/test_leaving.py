@@ -62,7 +62,7 @@ def test_what_a_tenant_overwrites_is_previewed_and_comes_back(platform):
     assert (labels_of(now())["cost"], labels_of(now())[POD_SECURITY_ENFORCE]) == ("own", "baseline")
     assert platform.outcome(platform.api("POST", f"tenants/{second.name}/namespaces/{name}/release/")) == ""
     assert (labels_of(now()), annotations_of(now())) == (labels_of(before), annotations_of(before))
-    eventually_refused('violates PodSecurity "restricted', lambda: platform.admin.rehearse(PODS, pod(name)))
+    eventually_refused('violates PodSecurity "restricted', lambda: platform.admin.dry_run(PODS, pod(name)))
 
 
 def test_an_adoption_says_beforehand_that_it_cuts_traffic(platform):

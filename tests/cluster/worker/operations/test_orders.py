@@ -7,7 +7,12 @@ import pytest
 from tenants.actions import operations, transfers
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.base import Actor
-from tenants.actions.offboarding import Farewell, advance_offboarding, cancel_offboarding, start_offboarding
+from tenants.actions.offboarding import (
+    OffboardingDraft,
+    advance_offboarding,
+    cancel_offboarding,
+    start_offboarding,
+)
 from tenants.actions.tenants import save_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, UnavailableError
@@ -145,7 +150,7 @@ def test_a_deletion_that_stalls_past_its_lock_cannot_follow_the_namespace(scene,
 
 
 def test_cancelling_an_offboarding_voids_a_deletion_that_is_still_on_its_way(scene):
-    start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
+    start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
     advance_offboarding(scene.home)
     publish(scene.home.name)
     deletion, delayed = Operation.objects.get(), []
@@ -164,10 +169,10 @@ def test_cancelling_an_offboarding_voids_a_deletion_that_is_still_on_its_way(sce
 
 
 def test_a_move_that_fails_stops_the_offboarding_and_loses_nothing(scene, sandbox):
-    start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
-    farewell, move = operations.delete_tenant(scene.admin, scene.heir), scene.give("move")
+    start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
+    draft, move = operations.delete_tenant(scene.admin, scene.heir), scene.give("move")
     with sandbox.frozen("worker"):  # it has imported the tenant, and would publish it again
-        assert (outcome(farewell), scene.cluster.get(TENANTS, scene.heir.name)) == ("done", None)
+        assert (outcome(draft), scene.cluster.get(TENANTS, scene.heir.name)) == ("done", None)
         assert outcome(move) == f"the cluster has no valid Tenant object {scene.heir.name}"
     advance_offboarding(scene.home)
     assert Offboarding.objects.get().problem == f"the order did not cover {scene.name}"
@@ -175,7 +180,7 @@ def test_a_move_that_fails_stops_the_offboarding_and_loses_nothing(scene, sandbo
 
 
 def test_an_offboarding_carries_on_when_a_release_overtakes_its_deletion(scene):
-    start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
+    start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
     advance_offboarding(scene.home)
     deletion, release = Operation.objects.get(), scene.give("release")
     assert "has since asked to move or release" in outcome(deletion)
@@ -187,7 +192,7 @@ def test_an_offboarding_carries_on_when_a_release_overtakes_its_deletion(scene):
 
 
 def test_a_namespace_that_comes_after_the_deletions_were_ordered_stops_them(scene):
-    start_offboarding(scene.admin, scene.home, Farewell(disposition="delete"))
+    start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
     advance_offboarding(scene.home)
     scene.cluster.create_namespace(scene.other, {TENANT: scene.home.name})
     assert outcome(Operation.objects.get()) == f"the order did not cover {scene.other}"

@@ -3,15 +3,15 @@
 import pytest
 
 from tenants.cluster.resources import (
+    MANAGED_KINDS,
     NAMESPACES,
     PODS,
     RESOURCE_QUOTAS,
     ROLE_BINDINGS,
     ROLES,
-    STAMPED,
     TENANTS,
 )
-from tenants.labels import is_stamped, name_of, tenant_of
+from tenants.labels import is_managed, name_of, tenant_of
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually, settles_at
@@ -19,7 +19,7 @@ from tests.support.waiting import eventually, settles_at
 VIEW = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
 # None of this may stand in an admin's way.
 STRICT = {"forceTenantPrefix": True, "podSecurity": {"level": "baseline"}}
-STAMPS = {
+MANAGED_LABELS = {
     "namespaceOptions": {"additionalMetadata": {"labels": {"cost": "a"}, "annotations": {"chat": "#a"}}},
     "networkPolicies": {"items": [{"podSelector": {}}]},
     "limitRanges": {"items": [{"limits": [{"type": "Container", "max": {"cpu": "1"}}]}]},
@@ -57,13 +57,15 @@ def versions(platform, namespace):
     ]
 
 
-def stamped(platform, namespace):
-    return [each for kind in STAMPED for each in platform.admin.items(kind, namespace) if is_stamped(each)]
+def managed(platform, namespace):
+    return [
+        each for kind in MANAGED_KINDS for each in platform.admin.items(kind, namespace) if is_managed(each)
+    ]
 
 
 def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(platform, order):
     first, second, name = (
-        platform.team(STAMPS | STRICT | quota({"pods": 1})),
+        platform.team(MANAGED_LABELS | STRICT | quota({"pods": 1})),
         platform.team(STRICT | quota({"pods": 3})),
         unique("n"),
     )
@@ -79,16 +81,16 @@ def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(pla
 
     follow(platform, order("POST", adoptions, {"names": [name]})["results"][0])
     first.wait_for_usage({"pods": "2"})
-    eventually_refused("exceeded quota", lambda: first.owner.rehearse(PODS, pod(name)))
+    eventually_refused("exceeded quota", lambda: first.owner.dry_run(PODS, pod(name)))
 
     order("POST", f"tenants/{first.name}/namespaces/{name}/move/", {"destination": second.name})
-    assert not any(first.owner.username in str(each) for each in stamped(platform, name))
+    assert not any(first.owner.username in str(each) for each in managed(platform, name))
     first.wait_for_usage({"pods": "0"})
     second.wait_for_usage({"pods": "2"})
     eventually(lambda: not platform.may(first.owner.username, "get", NAMESPACES, name=name))
-    eventually(lambda: second.owner.rehearse(PODS, pod(name)))
+    eventually(lambda: second.owner.dry_run(PODS, pod(name)))
     settles_at(
-        lambda: {each["metadata"]["labels"]["allotment.dev/tenant"] for each in stamped(platform, name)},
+        lambda: {each["metadata"]["labels"]["allotment.dev/tenant"] for each in managed(platform, name)},
         {second.name},
     )
     assert "cost" not in platform.admin.get(NAMESPACES, name)["metadata"]["labels"]
@@ -96,7 +98,7 @@ def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(pla
     order("POST", f"tenants/{second.name}/namespaces/{name}/release/")
     second.wait_for_usage({"pods": "0"})
     after = platform.admin.get(NAMESPACES, name)["metadata"]
-    assert (after["labels"], after.get("annotations"), stamped(platform, name)) == (
+    assert (after["labels"], after.get("annotations"), managed(platform, name)) == (
         before["labels"],
         None,
         [],
@@ -137,14 +139,14 @@ def test_offboarding_hands_the_namespaces_on(platform, order):
     wait_until_gone(platform, leaving)
     for name in leaving.namespaces:
         assert tenant_of(platform.admin.get(NAMESPACES, name)) == heir.name
-        eventually(lambda name=name: heir.owner.rehearse(PODS, pod(name)))
+        eventually(lambda name=name: heir.owner.dry_run(PODS, pod(name)))
 
 
 def test_offboarding_cordons_at_once_and_deletes_after_the_grace_period(platform, sandbox, order):
     team = platform.team(quota({"pods": 5}), namespaces=1)
     (name,) = team.namespaces
     order("POST", f"tenants/{team.name}/offboarding/", {"disposition": "delete"})
-    eventually_refused("is cordoned", lambda: team.owner.rehearse(PODS, pod(name)))
+    eventually_refused("is cordoned", lambda: team.owner.dry_run(PODS, pod(name)))
     with refused("is cordoned"):
         team.owner.remove(NAMESPACES, team.namespace())
     assert platform.admin.get(RESOURCE_QUOTAS, "allotment.quota-0", name)
@@ -168,7 +170,7 @@ def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform,
     path = f"people/{leaver}/bindings/"
     assert [each["name"] for each in order("GET", path)["bindings"]] == ["alone", "shared"]
     order("DELETE", path)
-    theirs = (each for each in platform.admin.items(ROLE_BINDINGS, name) if not is_stamped(each))
+    theirs = (each for each in platform.admin.items(ROLE_BINDINGS, name) if not is_managed(each))
     assert {name_of(each): [s["name"] for s in each["subjects"]] for each in theirs} == {
         "namesake": [leaver],
         "shared": ["friend"],

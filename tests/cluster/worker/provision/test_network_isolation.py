@@ -3,7 +3,7 @@
 import pytest
 
 from tenants.cluster.resources import HTTP_ROUTES, INGRESSES, NAMESPACES, NETWORK_POLICIES, SERVICES
-from tenants.labels import is_stamped, labels_of, name_of
+from tenants.labels import is_managed, labels_of, name_of
 from tests.support.network_policies import OUTSIDE, reaches
 from tests.support.objects import named, quota, service, unique
 from tests.support.platform import eventually_refused, refused
@@ -96,10 +96,10 @@ def test_a_limit_on_network_policies_does_not_keep_the_defaults_out(platform):
     namespace = team.namespaces[0]
     team.owner.create(SERVICES, service(namespace, kind="NodePort", selector=WEB))
     settles_at(
-        lambda: [is_stamped(each) for each in team.owner.items(NETWORK_POLICIES, namespace)], [True] * 2
+        lambda: [is_managed(each) for each in team.owner.items(NETWORK_POLICIES, namespace)], [True] * 2
     )
     eventually_refused(
-        "exceeded quota", lambda: team.owner.rehearse(NETWORK_POLICIES, named(namespace, spec={}))
+        "exceeded quota", lambda: team.owner.dry_run(NETWORK_POLICIES, named(namespace, spec={}))
     )
 
 

@@ -67,10 +67,10 @@ FULL = {
 }
 
 
-def stamped(platform, namespace):
+def managed(platform, namespace):
     return {
         name_of(obj): obj
-        for resource in kinds.STAMPED
+        for resource in kinds.MANAGED_KINDS
         for obj in platform.admin.items(resource, namespace, TENANT)
     }
 
@@ -86,7 +86,7 @@ def test_limits_are_stamped_before_access_is_given(platform):
     team = platform.team(FULL, namespaces=1)
     versions = {
         name: int(obj["metadata"]["resourceVersion"])
-        for name, obj in stamped(platform, team.namespaces[0]).items()
+        for name, obj in managed(platform, team.namespaces[0]).items()
     }
     access = {"allotment.owners", "allotment:admin", "allotment:edit", "allotment:view"}
     limits = {"allotment.limits-0", "allotment.limits-1", "allotment.network-0", "allotment.network-1"}
@@ -117,7 +117,7 @@ def test_a_reconcile_with_nothing_to_change_only_reads(platform, sandbox):
 def test_drift_is_repaired_and_other_tools_metadata_stays(platform):
     team, admin = platform.team(FULL, namespaces=1), platform.admin
     name = team.namespaces[0]
-    before = stamped(platform, name)
+    before = managed(platform, name)
     admin.remove(NETWORK_POLICIES, before["allotment.network-1"])
     admin.patch(
         RESOURCE_QUOTAS,
@@ -132,8 +132,8 @@ def test_drift_is_repaired_and_other_tools_metadata_stays(platform):
     def contents(objects):
         return {key: (obj.get("spec"), obj.get("subjects")) for key, obj in objects.items()}
 
-    settles_at(lambda: contents(stamped(platform, name)), contents(before))
-    assert annotations_of(stamped(platform, name)["allotment.quota-0"]) == {"theirs": "x"}
+    settles_at(lambda: contents(managed(platform, name)), contents(before))
+    assert annotations_of(managed(platform, name)["allotment.quota-0"]) == {"theirs": "x"}
     eventually(lambda: {"cost": "7", "theirs": "x"}.items() <= labels_of(admin.get(NAMESPACES, name)).items())
     eventually(lambda: platform.may(team.owner.username, "create", NAMESPACES))
 
@@ -147,7 +147,7 @@ def test_what_leaves_the_spec_is_pruned_and_owners_own_objects_stay(platform):
 
     team.save(**dict.fromkeys(FULL))
 
-    left = stamped(platform, name)
+    left = managed(platform, name)
     assert {key for key, obj in left.items() if obj.get("subjects") or "spec" in obj} == {
         "allotment.isolation",
         "allotment.owners",
@@ -232,7 +232,7 @@ def test_one_broken_namespace_holds_up_no_other_and_shows_the_api_servers_reason
 
     eventually_refused(
         "no policies here",
-        lambda: platform.admin.rehearse(NETWORK_POLICIES, named(broken, spec={"podSelector": {}})),
+        lambda: platform.admin.dry_run(NETWORK_POLICIES, named(broken, spec={"podSelector": {}})),
     )
     team.save(networkPolicies={"items": [{}]}, owners=[user("successor")], wait=False)
 

@@ -6,10 +6,10 @@ import pytest
 
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import NAMESPACES, PODS, TENANTS
-from tenants.labels import CAPSULE_TENANT, TENANT, is_stamped, is_terminating, labels_of, name_of
+from tenants.labels import CAPSULE_TENANT, TENANT, is_managed, is_terminating, labels_of, name_of
 from tenants.manifests.reader import read_documents
 from tests.support import capsule
-from tests.support.capsule import CAPSULE_TENANTS, capsule_tenant, owned_by, stamped
+from tests.support.capsule import CAPSULE_TENANTS, capsule_object, capsule_tenant, owned_by
 from tests.support.commands import command_in
 from tests.support.gateway import output
 from tests.support.objects import named, pod, quota, unique, user
@@ -17,7 +17,7 @@ from tests.support.platform import Person, Team, refused
 from tests.support.waiting import eventually
 from worker.desired.objects import binding
 from worker.tools.capsule.plan import make_plan
-from worker.tools.capsule.snapshot import survey
+from worker.tools.capsule.snapshot import take_snapshot
 from worker.tools.capsule.takeover import Takeover
 
 KINDS = (CAPSULE_TENANTS, capsule.CONFIGURATIONS, capsule.TENANT_OWNERS, capsule.POOLS)
@@ -53,7 +53,7 @@ class Legacy(Team):
                 kinds.NETWORK_POLICIES: {"spec": policy},
                 kinds.ROLE_BINDINGS: binding("admin", [("User", self.owner.username)]),
             }.items():
-                admin.create(resource, stamped(self.theirs, resource, name, **content))
+                admin.create(resource, capsule_object(self.theirs, resource, name, **content))
             own = {"name": "own", "namespace": name, "labels": {CAPSULE_TENANT: self.name}}
             admin.create(kinds.NETWORK_POLICIES, {"metadata": own, "spec": policy})
         self.uids = self.identities()
@@ -73,8 +73,8 @@ class Legacy(Team):
             assert (metadata["labels"][TENANT], metadata["labels"][CAPSULE_TENANT]) == (self.name, self.name)
             assert metadata["annotations"]["example.com/note"] == "mine"
             assert "capsule.clastix.io/storage-classes" not in metadata["annotations"]
-            left = [each for resource in kinds.STAMPED for each in admin.items(resource, name)]
-            assert [name_of(each) for each in left if not is_stamped(each)] == ["own"]
+            left = [each for resource in kinds.MANAGED_KINDS for each in admin.items(resource, name)]
+            assert [name_of(each) for each in left if not is_managed(each)] == ["own"]
         assert self.identities() == self.uids
 
 
@@ -111,7 +111,7 @@ def test_it_plans_writes_manifests_and_refuses_while_it_would_lose_or_fight(plat
     admin = platform.admin
     sre = {"metadata": {"name": "sre", "labels": {"team": "sre"}}, "spec": {"kind": "Group", "name": "sre"}}
     admin.create(capsule.TENANT_OWNERS, sre)
-    webhooks = admin.create(kinds.MUTATING_WEBHOOKS, capsule.registration())
+    webhooks = admin.create(kinds.MUTATING_WEBHOOKS, capsule.configuration())
     pool = admin.create(
         capsule.POOLS, named("", "big", spec={"selectors": [{"matchLabels": {"tier": "gold"}}]})
     )
@@ -157,7 +157,7 @@ def test_one_tenant_moves_and_its_rules_hold(platform, oil, gas, migrate):
     assert admin.get(CAPSULE_TENANTS, oil.name)["status"] == {"size": 0}
     assert admin.get(TENANTS, gas.name) is None
 
-    oil.owner.rehearse(PODS, pod(oil.namespaces[0]))
+    oil.owner.dry_run(PODS, pod(oil.namespaces[0]))
     third = oil.owner.create(PODS, pod(oil.namespaces[0]))
     with refused("exceeded quota"):
         oil.owner.create(PODS, pod(oil.namespaces[1]))
@@ -179,7 +179,7 @@ class Interrupted(Person):
 def test_it_can_be_interrupted_after_every_write_and_never_leaves_a_gap(platform, sandbox, gas):
     cluster = Interrupted(sandbox["kubeconfig"])
     for runs in count():
-        (plan,) = make_plan(survey(cluster), [gas.name]).tenants
+        (plan,) = make_plan(take_snapshot(cluster), [gas.name]).tenants
         if plan.is_done:
             break
         assert (runs < 20, plan.obstacles) == (True, [])

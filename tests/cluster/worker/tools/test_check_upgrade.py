@@ -47,10 +47,10 @@ PODS = [
 
 def test_our_reading_of_baseline_is_the_api_servers(platform):
     namespace = name_of(platform.admin.create_namespace(unique("n"), {POD_SECURITY_ENFORCE: "baseline"}))
-    eventually(lambda: platform.admin.rehearse(kinds.PODS, pod(namespace)))
+    eventually(lambda: platform.admin.dry_run(kinds.PODS, pod(namespace)))
     unconfined = {"container.apparmor.security.beta.kubernetes.io/app": "unconfined"}
     pods = [*(pod_of(namespace, **each) for each in PODS), marked(pod(namespace), annotations=unconfined)]
-    errors = race([lambda each=each: platform.admin.rehearse(kinds.PODS, each) for each in pods])
+    errors = race([lambda each=each: platform.admin.dry_run(kinds.PODS, each) for each in pods])
     assert all("violates PodSecurity" in str(each) for each in errors if each)
     assert [bool(beyond_baseline(each)) for each in pods] == [each is not None for each in errors]
 
@@ -119,7 +119,7 @@ def test_it_lists_what_would_be_refused_with_the_lines_that_keep_it_working(plat
     ]
     oil.wait_until_ready()
     specs = [each["spec"] for each in admin.items(kinds.NETWORK_POLICIES, here)]
-    specs += [admin.rehearse(kinds.NETWORK_POLICIES, each)["spec"] for each in kept]
+    specs += [admin.dry_run(kinds.NETWORK_POLICIES, each)["spec"] for each in kept]
     assert (reaches(specs, gas.label, {"app": "db"}), reaches(specs, gas.label, {"app": "vault"})) == (
         True,
         False,
@@ -129,7 +129,7 @@ def test_it_lists_what_would_be_refused_with_the_lines_that_keep_it_working(plat
     oil.save(**merged(oil.spec, suggested(said)))
     assert oil.spec["networkPolicies"] == {"allowedTenants": [gas.name]}
     for kind, obj in (*objects, (kinds.PODS, named(here, spec=template))):
-        assert oil.owner.rehearse(kind, marked(obj, name=unique("x")))
+        assert oil.owner.dry_run(kind, marked(obj, name=unique("x")))
     assert "would be refused" not in section(command_in(tmp_path)("check-upgrade", *flags).stdout, oil.name)
 
 

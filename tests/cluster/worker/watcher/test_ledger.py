@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from enforcement.cache.tenants import TenantCache
-from enforcement.ledger.client import Folder, Ledger, Write
-from enforcement.ledger.writer import Keeper, marker_for
+from enforcement.ledger.client import Bucket, Ledger, Write
+from enforcement.ledger.writer import LedgerWriter, marker_for
 from enforcement.quota.usage import Usage
 from tenants.cluster.errors import UnavailableError
 from tenants.cluster.resources import NAMESPACES, PODS, Resource
@@ -18,9 +18,9 @@ from tests.support.objects import named, pod, quota, unique
 from tests.support.rules import define
 from tests.support.waiting import eventually, settles_at
 from worker.watcher.ledger.counting import Counting
-from worker.watcher.ledger.pods import MOST_HELD, PodFeed
-from worker.watcher.ledger.reflectors import Books, NamespaceFeed, ObjectFeed
-from worker.watcher.ledger.session import Term
+from worker.watcher.ledger.pods import MOST_HELD, PodReflector
+from worker.watcher.ledger.reflectors import NamespaceReflector, ObjectReflector, SessionContext
+from worker.watcher.ledger.session import LedgerSession
 
 
 @pytest.fixture
@@ -29,23 +29,23 @@ def team(platform):
 
 
 @pytest.fixture
-def books(platform, team, redis):
-    tenants, keeper = TenantCache(platform.admin), Keeper(redis)
+def context(platform, team, redis):
+    tenants, writer = TenantCache(platform.admin), LedgerWriter(redis)
     tenants.relist(iter([platform.admin.get(tenants.resource, team.name)]))
-    keeper.claim(first_start=True)
-    keeper.reopen()
+    writer.claim(first_start=True)
+    writer.reopen()
     heartbeats.beat("webhook", "one", 2**60)
-    return Books(platform.admin, tenants, keeper, threading.Event())
+    return SessionContext(platform.admin, tenants, writer, threading.Event())
 
 
 @pytest.mark.parametrize("was_seen_before", [True, False])
-def test_an_adoption_that_the_watch_reports_late_is_counted(platform, team, books, redis, was_seen_before):
-    admin, namespaces = platform.admin, NamespaceFeed(books)
-    feeds = {"namespaces": namespaces, "pods": PodFeed(books, namespaces)}
-    counting, (limit,) = Counting(books, namespaces), books.tenants.get(team.name).limits.on("pods")
+def test_an_adoption_that_the_watch_reports_late_is_counted(platform, team, context, redis, was_seen_before):
+    admin, namespaces = platform.admin, NamespaceReflector(context)
+    reflectors = {"namespaces": namespaces, "pods": PodReflector(context, namespaces)}
+    counting, (limit,) = Counting(context, namespaces), context.tenants.get(team.name).limits.on("pods")
 
     def used():
-        counting.step(feeds)
+        counting.step(reflectors)
         return Ledger(redis).used([(team.name, limit)])[0]
 
     plain = admin.create_namespace(unique("old"))
@@ -58,47 +58,49 @@ def test_an_adoption_that_the_watch_reports_late_is_counted(platform, team, book
     settles_at(used, 1000, seconds=10)
 
 
-def test_a_kind_that_cannot_be_read_holds_up_no_other_reservation(team, books, redis, monkeypatch):
+def test_a_kind_that_cannot_be_read_holds_up_no_other_reservation(team, context, redis, monkeypatch):
     def broken(*_):
         raise UnavailableError("its conversion webhook is down", 500)
 
-    term, oil = Term(books), books.tenants.get(team.name)
+    session, oil = LedgerSession(context), context.tenants.get(team.name)
     try:
-        eventually(lambda: term.step() or "/" in books.keeper.markers([oil.name])[oil.name].get("pods", ""))
+        eventually(
+            lambda: session.step() or "/" in context.writer.markers([oil.name])[oil.name].get("pods", "")
+        )
         Ledger(redis).reserve(oil, Write("pods", "ns", "a", "uid", "", Usage("", {"pods": 1000})), [])
-        (reservation,) = books.keeper.reservations_before(2**52, 10)
-        monkeypatch.setattr(term.feeds["pods"], "reread", broken)
+        (reservation,) = context.writer.reservations_before(2**52, 10)
+        monkeypatch.setattr(session.reflectors["pods"], "reread", broken)
         with pytest.raises(UnavailableError):
-            term._settle(reservation)
+            session._settle(reservation)
     finally:
-        term.stop()
-    assert books.keeper.reservations_before(2**52, 10) == []
-    assert "pods" not in books.keeper.markers([oil.name])[oil.name], "its write may have landed unseen"
+        session.stop()
+    assert context.writer.reservations_before(2**52, 10) == []
+    assert "pods" not in context.writer.markers([oil.name])[oil.name], "its write may have landed unseen"
 
 
-def test_a_feed_whose_watch_expires_lists_again_and_finds_what_it_missed(platform, team, books, caplog):
+def test_a_feed_whose_watch_expires_lists_again_and_finds_what_it_missed(platform, team, context, caplog):
     # A kind that is newer than the cluster, so that version 1 is sure to be too old for it.
     kind = Resource("counted.example.com/v1", "gadgets", "Gadget")
     define(platform.admin, kind)
     (namespace,) = team.add_namespaces(1)
     platform.admin.create(kind, named(namespace, "missed"))
     team.save(**quota({f"count/{kind.qualified}": 5}))
-    books.tenants.relist(iter([platform.admin.get(books.tenants.resource, team.name)]))
-    feed = ObjectFeed(books, kind, NamespaceFeed(books))
-    feed._version = "1"
+    context.tenants.relist(iter([platform.admin.get(context.tenants.resource, team.name)]))
+    reflector = ObjectReflector(context, kind, NamespaceReflector(context))
+    reflector._version = "1"
     with caplog.at_level("INFO"):
-        feed.start()
+        reflector.start()
         try:
-            settles_at(lambda: books.keeper.names(Folder(team.name, kind.qualified, namespace)), ["missed"])
+            settles_at(lambda: context.writer.names(Bucket(team.name, kind.qualified, namespace)), ["missed"])
         finally:
-            feed.stop()
+            reflector.stop()
     assert "the watch on gadgets expired" in caplog.text
 
 
 class TestHeldPodEvents:
     @pytest.fixture
-    def feed(self, books):
-        return PodFeed(books, NamespaceFeed(books))
+    def reflector(self, context):
+        return PodReflector(context, NamespaceReflector(context))
 
     @pytest.fixture
     def namespace(self, team):
@@ -113,20 +115,20 @@ class TestHeldPodEvents:
         return build
 
     @pytest.fixture
-    def used(self, team, books, redis):
-        tenant = books.tenants.get(team.name)
-        books.keeper.swap_marker(team.name, "pods", "", marker_for(tenant))
+    def used(self, team, context, redis):
+        tenant = context.tenants.get(team.name)
+        context.writer.swap_marker(team.name, "pods", "", marker_for(tenant))
         return lambda: Ledger(redis).used([(team.name, *tenant.limits.on("pods"))])[0] // 1000
 
-    def test_living_pods_wait_for_the_next_step(self, feed, stored, used):
-        feed.on_event(stored("a"), deleted=False)
+    def test_living_pods_wait_for_the_next_step(self, reflector, stored, used):
+        reflector.on_event(stored("a"), deleted=False)
         assert used() == 0
-        feed.catch_up()
+        reflector.catch_up()
         assert used() == 1
 
-    def test_a_full_batch_does_not_wait(self, feed, stored, used):
+    def test_a_full_batch_does_not_wait(self, reflector, stored, used):
         for number in range(MOST_HELD):
-            feed.on_event(stored(f"p{number}"), deleted=False)
+            reflector.on_event(stored(f"p{number}"), deleted=False)
         assert used() == MOST_HELD
 
     @pytest.mark.parametrize(
@@ -137,27 +139,27 @@ class TestHeldPodEvents:
             ({"deletionTimestamp": "2020-01-01T00:00:00Z", "deletionGracePeriodSeconds": 30}, False),
         ],
     )
-    def test_a_pod_that_ends_is_freed_at_once(self, feed, stored, used, changes, deleted):
+    def test_a_pod_that_ends_is_freed_at_once(self, reflector, stored, used, changes, deleted):
         for name in "ab":
-            feed.on_event(stored(name), deleted=False)
-        feed.catch_up()
-        feed.on_event(stored("a", resourceVersion="2", **changes), deleted=deleted)
+            reflector.on_event(stored(name), deleted=False)
+        reflector.catch_up()
+        reflector.on_event(stored("a", resourceVersion="2", **changes), deleted=deleted)
         assert used() == 1
 
-    def test_none_brings_back_a_pod_that_a_list_found_gone(self, feed, stored, used):
-        feed.on_event(stored("gone"), deleted=False)
-        feed.relist(iter([stored("there")]))
-        feed.catch_up()
+    def test_none_brings_back_a_pod_that_a_list_found_gone(self, reflector, stored, used):
+        reflector.on_event(stored("gone"), deleted=False)
+        reflector.relist(iter([stored("there")]))
+        reflector.catch_up()
         assert used() == 1
 
-    def test_none_is_lost_while_the_api_server_is_away(self, feed, stored, used, books, monkeypatch):
+    def test_none_is_lost_while_the_api_server_is_away(self, reflector, stored, used, context, monkeypatch):
         def away(*_):
             raise UnavailableError("the API server did not answer")
 
-        feed.on_event(stored("a"), deleted=False)
+        reflector.on_event(stored("a"), deleted=False)
         with monkeypatch.context() as patch:
-            patch.setattr(books.cluster, "get", away)
+            patch.setattr(context.cluster, "get", away)
             with pytest.raises(UnavailableError):
-                feed.catch_up()
-        feed.catch_up()
+                reflector.catch_up()
+        reflector.catch_up()
         assert used() == 1

@@ -4,7 +4,7 @@ import pytest
 from redis import RedisError
 
 from enforcement.ledger.client import Ledger, Outcome, Write
-from enforcement.ledger.writer import Keeper
+from enforcement.ledger.writer import LedgerWriter
 from enforcement.quota.usage import NOTHING
 from portal.cli.sandbox.home import free_port
 from portal.cli.sandbox.tools import ensure_tools
@@ -52,10 +52,10 @@ def test_tasks_reach_the_new_primary(fail_over):
 def test_admission_reaches_the_new_primary(fail_over):
     oil, ledger = tenant(quota({"pods": 1})), Ledger(queue_redis())
     write = Write("pods", "a", "x", "u1", "", NOTHING)
-    Keeper(queue_redis()).claim(first_start=True)
+    LedgerWriter(queue_redis()).claim(first_start=True)
     assert ledger.reserve(oil, write, []).outcome is Outcome.RESERVED
 
-    Keeper(fail_over()).claim(first_start=True)
+    LedgerWriter(fail_over()).claim(first_start=True)
     with pytest.raises(RedisError, match="replica"):
         ledger.reserve(oil, write, [])
     assert ledger.reserve(oil, write, []).outcome is Outcome.RESERVED

@@ -16,11 +16,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from enforcement.admission.quota import QuotaGate
+from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import RefusalError, UnsureError
-from enforcement.ledger.client import PREFIX, Folder, Ledger, Outcome, Write
-from enforcement.ledger.writer import FencedError, Keeper, Sighting, marker_for
+from enforcement.ledger.client import PREFIX, Bucket, Ledger, Outcome, Write
+from enforcement.ledger.writer import FencedError, LedgerWriter, Observation, marker_for
 from enforcement.quota.usage import NOTHING, Usage
 from portal.cli.sandbox.home import free_port
 from portal.cli.sandbox.tools import ensure_tools
@@ -45,16 +45,16 @@ def usage(size, terminating=False):
     )
 
 
-def folder(namespace="a"):
-    return Folder("oil", "pods", namespace)
+def bucket(namespace="a"):
+    return Bucket("oil", "pods", namespace)
 
 
 def opened(redis, oil):
-    keeper = Keeper(redis)
-    keeper.claim(first_start=True)
-    keeper.reopen()
-    keeper.swap_marker("oil", "pods", "", marker_for(oil))
-    return keeper
+    writer = LedgerWriter(redis)
+    writer.claim(first_start=True)
+    writer.reopen()
+    writer.swap_marker("oil", "pods", "", marker_for(oil))
+    return writer
 
 
 @dataclass(frozen=True)
@@ -74,15 +74,15 @@ class Cluster(RuleBasedStateMachine):
         super().__init__()
         redis.flushall()
         self.redis, self.oil, self.ledger = redis, tenant(SPEC), Ledger(redis)
-        self.keeper = opened(redis, self.oil)
+        self.writer = opened(redis, self.oil)
         self.limits = self.oil.limits.on("pods", "a")
         self.objects, self.in_flight, self.events, self.delivered, self.numbers = {}, [], [], 0, count(1)
 
-    def sighting(self, place, stored, deleted=False):
+    def observation(self, place, stored, deleted=False):
         if stored is None:
-            return Sighting(folder(place[0]), place[1])
-        return Sighting(
-            folder(place[0]), place[1], stored.uid, stored.version, None if deleted else stored.usage
+            return Observation(bucket(place[0]), place[1])
+        return Observation(
+            bucket(place[0]), place[1], stored.uid, stored.version, None if deleted else stored.usage
         )
 
     @rule(place=places, wanted=usages, update=st.booleans())
@@ -115,19 +115,19 @@ class Cluster(RuleBasedStateMachine):
         current = self.objects.get(place)
         if succeeds and write.base_version == (str(current.version) if current else ""):
             self.objects[place] = Stored(write.uid, next(self.numbers), write.usage)
-            self.events.append(self.sighting(place, self.objects[place]))
+            self.events.append(self.observation(place, self.objects[place]))
 
     @rule(place=places)
     def delete(self, place):
         if gone := self.objects.pop(place, None):
             self.events.append(
-                self.sighting(place, Stored(gone.uid, next(self.numbers), gone.usage), deleted=True)
+                self.observation(place, Stored(gone.uid, next(self.numbers), gone.usage), deleted=True)
             )
 
     @precondition(lambda self: self.delivered < len(self.events))
     @rule()
     def deliver_an_event_late(self):
-        self.keeper.observe([self.events[self.delivered]], fresh=False)
+        self.writer.observe([self.events[self.delivered]], fresh=False)
         self.delivered += 1
 
     @rule(pick=picks)
@@ -137,8 +137,8 @@ class Cluster(RuleBasedStateMachine):
     @rule(lose_events=st.booleans())
     def list_again(self, lose_events):
         everywhere = [(namespace, name) for namespace in "ab" for name in "xy"]
-        self.keeper.observe(
-            [self.sighting(place, self.objects.get(place)) for place in everywhere], fresh=True
+        self.writer.observe(
+            [self.observation(place, self.objects.get(place)) for place in everywhere], fresh=True
         )
         if lose_events:
             self.events, self.delivered = [], 0
@@ -146,11 +146,11 @@ class Cluster(RuleBasedStateMachine):
     @rule()
     def expire(self):
         undecided = {(write.namespace, write.name) for write in self.in_flight}
-        for reservation in self.keeper.reservations_before(FOREVER, 100):
-            place = (reservation.folder.namespace, reservation.name)
+        for reservation in self.writer.reservations_before(FOREVER, 100):
+            place = (reservation.bucket.namespace, reservation.name)
             if place not in undecided:
-                self.keeper.observe([self.sighting(place, self.objects.get(place))], fresh=True)
-                self.keeper.expire(reservation)
+                self.writer.observe([self.observation(place, self.objects.get(place))], fresh=True)
+                self.writer.expire(reservation)
 
     def readings(self):
         truth = [
@@ -178,7 +178,7 @@ class Cluster(RuleBasedStateMachine):
         assert booked == truth
         self.objects.clear()
         self.list_again(lose_events=True)
-        assert set(self.keeper.take_overcharged()) <= set("ab")
+        assert set(self.writer.take_overcharged()) <= set("ab")
         assert set(self.redis.keys()) == {f"{PREFIX}meta", f"{PREFIX}counted/oil"}
 
 
@@ -190,23 +190,23 @@ def test_the_ledger_is_safe_with_late_repeated_and_lost_events_and_exact_at_rest
 
 @pytest.fixture
 def books(redis):
-    class Books:
+    class SessionContext:
         oil = tenant(quota({"pods": 1}))
-        ledger, keeper = Ledger(redis), opened(redis, oil)
+        ledger, writer = Ledger(redis), opened(redis, oil)
 
         def reserve(self, name="x", uid="u1", by=None):
             write = Write("pods", "a", name, uid, "", usage(1))
             return self.ledger.reserve(by or self.oil, write, self.oil.limits.on("pods")).outcome
 
-    return Books()
+    return SessionContext()
 
 
 def test_a_late_deletion_of_the_old_pod_does_not_free_its_replacement(books):
-    books.keeper.observe([Sighting(folder(), "x", "old", 1, usage(1))], fresh=False)
+    books.writer.observe([Observation(bucket(), "x", "old", 1, usage(1))], fresh=False)
     assert books.reserve("x", "new") is Outcome.RESERVED
-    books.keeper.observe([Sighting(folder(), "x", "old", 2)], fresh=False)
+    books.writer.observe([Observation(bucket(), "x", "old", 2)], fresh=False)
     assert books.reserve("y") is Outcome.EXCEEDED
-    books.keeper.observe([Sighting(folder(), "x", "new", 4)], fresh=False)
+    books.writer.observe([Observation(bucket(), "x", "new", 4)], fresh=False)
     assert books.reserve("y") is Outcome.RESERVED
 
 
@@ -222,7 +222,7 @@ def charged(books):
 
 
 def see(books, version, size, name="x", terminating=False):
-    books.keeper.observe([Sighting(folder(), name, "u1", version, usage(size, terminating))], fresh=False)
+    books.writer.observe([Observation(bucket(), name, "u1", version, usage(size, terminating))], fresh=False)
 
 
 def test_an_update_stays_reserved_until_the_object_is_past_the_version_it_was_made_against(books):
@@ -262,24 +262,24 @@ def test_a_limit_adds_up_exactly_the_classes_in_its_scope(books, scopes, others)
 
 def test_hammering_one_name_does_not_grow_its_entry(books):
     assert {books.reserve(uid=f"u{number}") for number in range(100)} == {Outcome.RESERVED}
-    assert len(books.keeper.reservations_before(FOREVER, 100)) == 17
+    assert len(books.writer.reservations_before(FOREVER, 100)) == 17
 
 
 def test_a_reservation_that_was_renewed_does_not_expire(books):
     books.reserve()
-    (reservation,) = books.keeper.reservations_before(FOREVER, 9)
-    books.keeper.expire(reservation._replace(made_at=reservation.made_at - 1))
+    (reservation,) = books.writer.reservations_before(FOREVER, 9)
+    books.writer.expire(reservation._replace(made_at=reservation.made_at - 1))
     assert books.reserve("y") is Outcome.EXCEEDED
-    books.keeper.expire(reservation)
+    books.writer.expire(reservation)
     assert books.reserve("y") is Outcome.RESERVED
 
 
 def test_only_the_latest_keeper_can_write(books, redis):
     books.reserve()
-    successor, deletion = Keeper(redis), [Sighting(folder(), "x", "u1", 2)]
+    successor, deletion = LedgerWriter(redis), [Observation(bucket(), "x", "u1", 2)]
     assert not successor.claim(first_start=False)
     with pytest.raises(FencedError, match="another watcher"):
-        books.keeper.observe(deletion, fresh=False)
+        books.writer.observe(deletion, fresh=False)
     assert books.reserve("y") is Outcome.EXCEEDED
     successor.observe(deletion, fresh=False)
     assert books.reserve("y") is Outcome.RESERVED
@@ -290,7 +290,7 @@ def test_a_generation_that_may_have_had_no_limit_voids_the_count(books):
     assert books.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=second)) is Outcome.RESERVED
     unlimited = tenant({}, generation=2, previous=books.oil)
     assert books.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=unlimited)) is Outcome.UNCOUNTED
-    books.keeper.swap_marker("oil", "pods", marker_for(books.oil), marker_for(second))
+    books.writer.swap_marker("oil", "pods", marker_for(books.oil), marker_for(second))
     assert books.reserve() is Outcome.STALE
 
 
@@ -300,9 +300,9 @@ def test_a_copy_from_another_run_of_the_server_is_not_trusted(books, redis, valk
     redis.connection_pool.disconnect()
     assert redis.exists(f"{PREFIX}counted/oil")
     assert books.reserve() is Outcome.REBUILDING
-    keeper = Keeper(redis)
-    assert keeper.claim(first_start=False)
-    assert keeper.clock()[1] > 0, "it must wait for the writes in flight"
+    writer = LedgerWriter(redis)
+    assert writer.claim(first_start=False)
+    assert writer.clock()[1] > 0, "it must wait for the writes in flight"
     assert books.reserve() is Outcome.REBUILDING
 
 
@@ -331,7 +331,7 @@ def test_a_server_that_may_evict_is_refused(books, redis):
     try:
         assert books.reserve() is Outcome.EVICTING
         with pytest.raises(FencedError, match="needs maxmemory-policy noeviction"):
-            books.keeper.clock()
+            books.writer.clock()
     finally:
         redis.config_set("maxmemory-policy", "noeviction")
     assert books.reserve() is Outcome.REBUILDING
@@ -340,7 +340,7 @@ def test_a_server_that_may_evict_is_refused(books, redis):
 def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount(
     books, valkey, configure, caplog
 ):
-    gate, obj = QuotaGate(books.ledger), pod("a")
+    gate, obj = QuotaAdmission(books.ledger), pod("a")
     obj["metadata"]["uid"] = "u1"
     request = Request(Caller("alice"), "pods", "a", obj)
     os.kill(valkey.process.pid, signal.SIGSTOP)
@@ -353,12 +353,12 @@ def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount
         os.kill(valkey.process.pid, signal.SIGCONT)
     assert "only this namespace's own quota was checked" in warning
     assert "unchecked" in caplog.records[-1].message
-    gate.confess()
+    gate.report_unreserved_writes()
     assert books.reserve() is Outcome.UNCOUNTED
 
 
 def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(books, configure):
-    gate, oil = QuotaGate(books.ledger), tenant(quota({"secrets": 1}))
+    gate, oil = QuotaAdmission(books.ledger), tenant(quota({"secrets": 1}))
     secret = named("a")
     secret["metadata"]["uid"] = "u1"
     request = Request(Caller("alice"), "secrets", "a", secret)

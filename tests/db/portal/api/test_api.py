@@ -230,7 +230,7 @@ def test_what_is_missing_is_named_in_plain_words(api, admin, oil, path, noun):
 
 def test_a_bug_is_answered_in_the_callers_format(client, pages, admin, monkeypatch):
     monkeypatch.setattr("portal.api.schema._description", lambda: 1 / 0)
-    monkeypatch.setattr("portal.views.home.standings", lambda _: 1 / 0)
+    monkeypatch.setattr("portal.views.home.live_statuses", lambda _: 1 / 0)
     browser = pages(admin)
     client.raise_request_exception = browser.raise_request_exception = False
     answer, page = client.get("/api/v1/schema/"), browser.get("/")

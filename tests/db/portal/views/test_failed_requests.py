@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tenants.actions.base import Actor
 from tenants.actions.operations import NewNamespace, create_namespace, finish_operation
-from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
+from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
 from tenants.models import Operation, QuotaRequest
 
 REASON = "No room for <b>it</b>"
@@ -36,7 +36,9 @@ def test_an_unsuccessful_order_stays_for_a_week_or_until_it_is_given_again(owner
 
 def test_a_declined_request_stays_for_a_week_or_until_the_next(admin, owner, oil, is_shown):
     def ask():
-        return request_quota(Actor(owner, "portal"), oil, Wish(limits={"pods": "99"}, reason="launch"))
+        return request_quota(
+            Actor(owner, "portal"), oil, QuotaRequestDraft(limits={"pods": "99"}, reason="launch")
+        )
 
     decide_request(Actor(admin, "portal"), ask(), Decision(verdict="decline", answer=REASON))
     for days, shown in ((8, False), (6, True)):

@@ -161,7 +161,7 @@ class TestFeed:
     @pytest.fixture
     def refuse(self, redis):
         def record(*names, key="nginx", writer=None):
-            writer = writer or recorder.FeedWriter(redis)
+            writer = writer or recorder.RefusalRecorder(redis)
             for metadata in names:
                 request = Request(Caller("robot"), "pods", "oil-dev", {"metadata": metadata})
                 writer.record(request, "oil", [Violation("containerRegistries", key, f"no <b>{key}</b>")])
@@ -228,6 +228,6 @@ class TestFeed:
         assert [each.name for each in oil.refusals.all()] == ["e", "c"]
 
     def test_without_redis_entries_are_dropped_and_nothing_fails(self, oil, refuse, tmp_path):
-        refuse({"name": "lost"}, writer=recorder.FeedWriter(connect(f"unix://{tmp_path}/absent.sock")))
+        refuse({"name": "lost"}, writer=recorder.RefusalRecorder(connect(f"unix://{tmp_path}/absent.sock")))
         refuse({"name": "kept"})
         assert [each.name for each in Refusal.objects.all()] == ["kept"]

@@ -13,7 +13,7 @@ from tenants.actions.bundles import apply_bundle
 from tenants.actions.edits import ClashError, Edit, edit_tenant
 from tenants.actions.groups import save_team
 from tenants.actions.plans import save_plan
-from tenants.actions.quota_requests import Decision, Wish, decide_request, request_quota
+from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
 from tenants.actions.restoration import recover
 from tenants.actions.tenants import save_tenant
 from tenants.declared.bundle import Bundle
@@ -107,7 +107,7 @@ def test_no_tenant_is_saved_over_a_plans_or_a_teams_old_values(actor):
 
 
 def test_a_request_is_opened_once_and_decided_once(actor, owner, oil):
-    wish = Wish(limits={"pods": "20"}, reason="growth")
+    wish = QuotaRequestDraft(limits={"pods": "20"}, reason="growth")
     asked = at_once([partial(request_quota, Actor(owner, "api"), oil, wish)] * RACERS)
     (request,) = (each for each in asked if each is not EditConflictError)
     decided = at_once([partial(decide_request, actor, request, Decision(verdict="approve"))] * RACERS)

@@ -10,7 +10,7 @@ from tenants.models import Operation, Team, Tenant
 from tenants.spec.tenant import TenantSpec
 from tests.support.html import form_values, submit
 from tests.support.objects import user
-from worker.operations.preconditions import check_grounds
+from worker.operations.preconditions import check_preconditions
 
 ALICE, ZED = "alice@example.com", "zed@example.com"
 CAP = {"hard": {"pods": "2"}}
@@ -34,7 +34,7 @@ def test_an_owner_who_removes_a_member_orders_their_bindings_cleared(api, owner,
     )
     assert unbindings() == orders
     for each in Operation.objects.all():
-        check_grounds(each)
+        check_preconditions(each)
 
 
 def test_someone_who_keeps_a_role_or_is_the_tenants_own_workload_keeps_their_bindings(oil, make_tenant):

@@ -10,7 +10,7 @@ from tenants.cluster.errors import RefusedError
 from tenants.manifests.tenant import manifest
 from tenants.models import Namespace, Offboarding, Operation, Tenant, User
 from tests.support.html import form_values
-from worker.operations.preconditions import check_grounds
+from worker.operations.preconditions import check_preconditions
 from worker.operations.run import run_operation
 from worker.sync.sweep import sweep
 
@@ -152,4 +152,4 @@ def test_only_an_offboarding_outlasts_its_authors_groups(call, path, is_refused)
     orders_after_grace()
     User.objects.update(last_login=timezone.now() - timedelta(days=7))
     with pytest.raises(RefusedError, match="no longer an admin") if is_refused else nullcontext():
-        check_grounds(Operation.objects.get())
+        check_preconditions(Operation.objects.get())

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tenants.actions.base import Actor, NotAllowedError
 from tenants.actions.groups import save_team
-from tenants.actions.offboarding import Farewell, start_offboarding
+from tenants.actions.offboarding import OffboardingDraft, start_offboarding
 from tenants.actions.operations import delete_namespace
 from tenants.actions.restoration import recover, waiting_for_an_admin
 from tenants.actions.tenants import save_tenant
@@ -23,7 +23,7 @@ def as_published(*names):
 
 def test_pending_deletions_wait_even_where_the_tenant_has_not_changed(admin, oil):
     order = delete_namespace(Actor(admin, "portal"), oil.namespaces.get())
-    start_offboarding(Actor(admin, "portal"), oil, Farewell(disposition="delete"))
+    start_offboarding(Actor(admin, "portal"), oil, OffboardingDraft(disposition="delete"))
     Offboarding.objects.update(due_at=timezone.now() - timedelta(days=1))
 
     recover("marker", as_published("oil"), {})

@@ -10,7 +10,7 @@ from tests.support.objects import tenant
 from worker.provision import reports
 from worker.provision.status import timed
 from worker.watcher.reporting import Reporting
-from worker.watcher.work_queue import Nudges
+from worker.watcher.work_queue import WorkQueue
 
 
 def status(reason):
@@ -22,9 +22,9 @@ def status(reason):
 
 class Watcher:
     def __init__(self):
-        self.tenants, self.nudges, self.found, self.forgotten = {}, Nudges(), {}, []
+        self.tenants, self.work_queue, self.found, self.forgotten = {}, WorkQueue(), {}, []
         maker = SimpleNamespace(status_of=lambda each: self.found[each.name], forget=self.forgotten.append)
-        self.reporting = Reporting(self.tenants, maker, self.nudges)
+        self.reporting = Reporting(self.tenants, maker, self.work_queue)
 
     def sees_stored(self, name, reason):
         self.tenants[name] = replace(tenant(name=name), status=timed(status(reason), {}))
@@ -36,7 +36,7 @@ class Watcher:
         self.reporting.step()
 
     def wants_written(self, name):
-        return self.nudges.is_wanted(Task.WRITE_STATUS, name)
+        return self.work_queue.is_pending(Task.WRITE_STATUS, name)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from tenants.runtime.queue import Lane, Task
 from tests.support.objects import quota, user
-from worker.watcher.work_queue import Nudges
+from worker.watcher.work_queue import WorkQueue
 
 
 @pytest.fixture
@@ -23,19 +23,19 @@ def take(redis):
 
 def test_a_big_change_holds_up_neither_urgent_work_nor_a_later_small_change(take, monkeypatch):
     monkeypatch.setattr("worker.watcher.work_queue.REFILL_SECONDS", 0)
-    nudges, big = Nudges(), [f"n{number}" for number in range(100)]
+    work_queue, big = WorkQueue(), [f"n{number}" for number in range(100)]
     for name in big:
-        nudges.want(Task.PROVISION_NAMESPACE, name, 1, Lane.BULK)
-    nudges.send()
-    nudges.want(Task.PROVISION_NAMESPACE, "small", 1, Lane.BULK)
-    nudges.want(Task.PROVISION_NAMESPACE, "new", 1, Lane.URGENT)
-    nudges.send()
+        work_queue.add(Task.PROVISION_NAMESPACE, name, 1, Lane.BULK)
+    work_queue.send()
+    work_queue.add(Task.PROVISION_NAMESPACE, "small", 1, Lane.BULK)
+    work_queue.add(Task.PROVISION_NAMESPACE, "new", 1, Lane.URGENT)
+    work_queue.send()
     assert take(Lane.URGENT) == ["new"]
     first = take(Lane.BULK)
     assert len(first) == 40
     later = []
-    while nudges.is_holding_back:
-        nudges.send()
+    while work_queue.is_holding_back:
+        work_queue.send()
         later += take(Lane.BULK)
     assert later[:2] == ["n20", "small"], "the longest wait and the latest change take turns"
     assert sorted(first + later) == sorted([*big, "small"])

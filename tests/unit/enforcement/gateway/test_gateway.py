@@ -6,7 +6,7 @@ import pytest
 
 from enforcement.gateway import filtering, versions
 from enforcement.gateway.certificate import Certificate
-from enforcement.gateway.creation import flaw_in_apply
+from enforcement.gateway.creation import error_in_apply
 from enforcement.gateway.filtering import Events, Position, among
 from enforcement.gateway.headers import json_only
 from enforcement.gateway.limits import Limit
@@ -131,7 +131,7 @@ def test_a_watch_of_tenants_drops_other_peoples(kind, obj, kept):
 
 
 @pytest.mark.parametrize(
-    ("changes", "manager", "flaw"),
+    ("changes", "manager", "problem"),
     [
         ({}, "kubectl", None),
         ({}, "", "fieldManager is required"),
@@ -140,10 +140,10 @@ def test_a_watch_of_tenants_drops_other_peoples(kind, obj, kept):
         ({"kind": "Pod"}, "kubectl", "one v1 Namespace"),
     ],
 )
-def test_an_apply_is_checked_before_it_becomes_a_create(changes, manager, flaw):
+def test_an_apply_is_checked_before_it_becomes_a_create(changes, manager, problem):
     body = json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "oil"}} | changes)
-    found = flaw_in_apply(body.encode(), "oil", manager)
-    assert flaw in found if flaw else found is None
+    found = error_in_apply(body.encode(), "oil", manager)
+    assert problem in found if problem else found is None
 
 
 @pytest.mark.parametrize("sent", [{}, {"a": "7"}, {"b": "7", "a": "7"}, {"b": "9", "a": "7"}])

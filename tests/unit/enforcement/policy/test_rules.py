@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from enforcement.policy.engine import RULES
 from enforcement.policy.rules.base import Case, ClassFacts, NodeFacts
 from enforcement.policy.rules.registries import locate
-from tenants.labels import STAMPED_KEYS
+from tenants.labels import MANAGED_KEYS
 from tests.support.objects import claim, container, pod, service, tenant
 from tests.support.rules import EVERY_RULE, gateway, ingress, marked, pod_of
 from tests.support.sandbox import ROOT
@@ -136,8 +136,8 @@ TWINS = [
     (
         {"serviceOptions": {"forbiddenLabels": {"denied": ["internal"]}}},
         "services",
-        marked(service(), annotations={STAMPED_KEYS: '{"labels": ["internal"]}'}),
-        marked(service(), annotations={STAMPED_KEYS: '{"labels": ["other"]}'}),
+        marked(service(), annotations={MANAGED_KEYS: '{"labels": ["internal"]}'}),
+        marked(service(), annotations={MANAGED_KEYS: '{"labels": ["other"]}'}),
         "cannot name the forbidden label internal",
     ),
     (HOSTS, INGRESSES, ingress(host="a.b.oil.test"), ingress(host="b.oil.test"), '"a.b.oil.test" is not'),
@@ -208,7 +208,7 @@ _BARE = st.one_of(
 )
 _METADATA = _some(
     labels=[{}, {"app": "a"}, {"cost": "other"}, {"cost": "4711"}],
-    annotations=[{STAMPED_KEYS: "[not ours"}, {"kubernetes.io/ingress.class": "tin"}],
+    annotations=[{MANAGED_KEYS: "[not ours"}, {"kubernetes.io/ingress.class": "tin"}],
 )
 OBJECTS = st.builds(lambda bare, parts: (bare[0], marked(bare[1], **parts)), _BARE, _METADATA)
 STRICT = tenant(EVERY_RULE)

@@ -39,8 +39,8 @@ def test_a_good_secret_is_usable(authority):
     ]
 
 
-def trusted(registration):
-    (bundle,) = bundles_of(registration)
+def trusted(configuration):
+    (bundle,) = bundles_of(configuration)
     return read_authorities(bundle)
 
 

@@ -7,22 +7,22 @@ import pytest
 from enforcement.webhook.path_secrets import PATH_SECRETS, read_secrets
 from tenants.config import Config
 from worker.install.rotation import OVERLAP_SECONDS, PERIOD, ROTATE_AT, SETTLE_SECONDS, rotated
-from worker.install.webhook_configurations import registrations
+from worker.install.webhook_configurations import webhook_configurations
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
 
-def after(seconds, registration, replicas="two"):
-    return rotated(registration, "", replicas, START + timedelta(seconds=seconds))
+def after(seconds, configuration, replicas="two"):
+    return rotated(configuration, "", replicas, START + timedelta(seconds=seconds))
 
 
 @pytest.fixture
 def resting():
     """Rotated at the start, and with no former secret a minute later."""
-    _, registration = registrations(Config())[0]
+    _, configuration = webhook_configurations(Config())[0]
     for seconds in (-60, 0, 60):
-        registration = after(seconds, registration)
-    return registration
+        configuration = after(seconds, configuration)
+    return configuration
 
 
 def test_it_is_left_alone_until_the_period_ends_and_then_the_announced_one_takes_over(resting):
