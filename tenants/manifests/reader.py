@@ -1,6 +1,5 @@
 """Turns the bytes of a YAML or JSON file into plain documents."""
 
-import codecs
 import json
 import re
 from collections.abc import Hashable
@@ -15,13 +14,6 @@ MAX_BYTES = 2 * 2**20
 MAX_DEPTH = 40
 MAX_NODES = 200_000
 
-# The longer marks come first: UTF-32's starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _TAG = "tag:yaml.org,2002:"
 _LONGEST_NUMBER = 100
@@ -80,16 +72,18 @@ class _Loader(yaml.CSafeLoader):
         super().flatten_mapping(node)
 
 
+class _Decoder(yaml.reader.Reader):
+    # JSON may hold characters that YAML may not, so the rest are checked after `_json_as_yaml`.
+    NON_PRINTABLE = re.compile("\0")
+
+
 def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        _refuse(f"line {line}: the file is not valid {encoding.upper()}; save it as UTF-8")
-    # Joining files with `cat` leaves a mark at the start of each.
+        text = _Decoder(data).buffer.removesuffix("\0")
+    except yaml.reader.ReaderError as error:
+        line = data[: error.position].count(b"\n") + 1
+        _refuse(f"line {line}: the file is not valid UTF-8; save it as UTF-8")
+    # Joining files with `cat` leaves a byte order mark at the start of each.
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 

@@ -90,8 +90,6 @@ SAVED_FORMS = {
     "byte order mark": codecs.BOM_UTF8 + CLEAN.encode(),
     "UTF-16 from PowerShell": codecs.BOM_UTF16_LE + CRLF.encode("utf-16-le"),
     "UTF-16, big end first": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
-    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
-    "UTF-32": CLEAN.encode("utf-32"),
     "unquoted numbers": CLEAN.replace('"', ""),
     "whole numbers with a point": CLEAN.replace('"10"', "10.0").replace("quota: 3", "quota: 3.0"),
     "anchors": CLEAN.replace("name: oil", "name: oil\n  labels: &h {pods: 1, cpu: 0.5}").replace(
@@ -166,6 +164,8 @@ MISTAKES = {
     "comment inside JSON": ('{\n// ours\n"a": 1}', "line 2 has a comment"),
     "cut short": (json.dumps(OIL)[:-1], "did not find expected ',' or '}'"),
     "Latin-1": (CLEAN.encode("latin-1"), "line 8: the file is not valid UTF-8; save it as UTF-8"),
+    "UTF-16 with no mark": (CLEAN.encode("utf-16-le"), "the file is not valid UTF-8; save it as UTF-8"),
+    "UTF-32": (CLEAN.encode("utf-32"), "line 1: the file is not valid UTF-8; save it as UTF-8"),
     "control character": ("é: 1\nb: \x01", "line 2: control characters are not allowed"),
     "unknown alias": ("a: *b", "line 1, column 4: the alias *b refers to no finished anchor"),
     "alias of itself": ("a: &a [*a]", "the alias *a refers to no finished anchor"),
