@@ -8,6 +8,7 @@ from django import forms
 from portal.forms.fields import Column, Row, RowsField, YamlField, split_words
 from tenants.declared.patches import Spec
 from tenants.labels import TENANT
+from tenants.spec.base import STORED
 from tenants.spec.errors import InvalidError, validate
 from tenants.spec.network_policies import NetworkPolicy
 
@@ -49,7 +50,7 @@ def _port_text(port: Spec) -> str:
 
 def _rows(policy: Spec) -> list[Row]:
     """Empty for a policy that says more than rows can."""
-    isolated, rows = NetworkPolicy.model_validate(policy).native()["policyTypes"], []
+    isolated, rows = NetworkPolicy.model_validate(policy, context=STORED).native()["policyTypes"], []
     for direction, (kind, side) in _DIRECTIONS.items():
         rules = policy.get(kind.lower(), ())
         if kind in isolated and not rules:

@@ -28,7 +28,7 @@ from tenants.actions.tenants import change_plan
 from tenants.declared.limits import plain_limits
 from tenants.declared.patches import not_in
 from tenants.models import Plan
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import stored_spec
 
 _COLUMNS = ("namespaces", "pods", "requests.cpu", "requests.memory")
 
@@ -38,7 +38,7 @@ def index(request: HttpRequest) -> HttpResponse:
     check_sees_all(request)
     plans = Plan.objects.filter(name__icontains=param(request, "q")).annotate(size=Count("tenants"))
     page = page_of(request, plans.order_by("name"))
-    rows = [(plan, map(plain_limits(TenantSpec.model_validate(plan.spec)).get, _COLUMNS)) for plan in page]
+    rows = [(plan, map(plain_limits(stored_spec(plan.spec)).get, _COLUMNS)) for plan in page]
     return render(request, "plans/index.html", {"page": page, "rows": rows})
 
 
@@ -47,7 +47,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
     check_sees_all(request)
     plan = get_object_or_404(Plan, name=name)
     page = page_of(request, plan.tenants.filter(name__icontains=param(request, "q")))
-    limits = plain_limits(TenantSpec.model_validate(plan.spec))
+    limits = plain_limits(stored_spec(plan.spec))
     context = {
         "plan": plan,
         "page": page,

@@ -16,6 +16,7 @@ from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
 from tenants.queries.access_changes import REMOVED_PERSON
 from tenants.queries.people import accounts_named, find_person, tokens_known_to
+from tenants.spec.base import STORED
 from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
 
@@ -54,7 +55,7 @@ def remove_person(actor: Actor, name: str, *, keep_bindings: bool = False) -> Op
         save_team(actor, draft, keep_bindings=True)  # one order, below, covers every tenant
     for plan, spec in plans:
         kept = {"name": plan.name, "description": plan.description, "ceiling": plan.ceiling}
-        save_plan(actor, PlanDraft.model_validate(kept | {"spec": spec}))
+        save_plan(actor, PlanDraft.model_validate(kept | {"spec": spec}, context=STORED))
     for tenant in Tenant.objects.filter(source=Tenant.Source.PORTAL):
         if (declared := _without(name, tenant.declared)) != tenant.declared:
             revise(actor, "removed a person from", tenant, declared)

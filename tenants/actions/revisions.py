@@ -14,6 +14,7 @@ from tenants.manifests.tenant import manifest
 from tenants.models import Grant, Offboarding, Tenant
 from tenants.queries.expansion import Expansion, expand
 from tenants.runtime.queue import Lane, Task
+from tenants.spec.base import STORED
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError
 from tenants.spec.tenant import TenantSpec
@@ -36,7 +37,7 @@ def lock_specs() -> None:
 
 def spec_yaml(spec: object) -> str:
     # Through the model, for its order of fields: PostgreSQL does not keep a JSON object's.
-    return to_yaml(DeclaredSpec.model_validate(spec).as_written()) if spec else ""
+    return to_yaml(DeclaredSpec.model_validate(spec, context=STORED).as_written()) if spec else ""
 
 
 def spec_diff(before: object, after: object) -> str:

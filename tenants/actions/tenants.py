@@ -28,6 +28,7 @@ from tenants.queries.expansion import declared_for, expand, find_plan, over_plan
 from tenants.queries.people import accounts_named
 from tenants.queries.typos import unmatched_names
 from tenants.spec import quantity
+from tenants.spec.base import STORED
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.namespaces import longest_prefix
@@ -59,7 +60,7 @@ def _clears_options(declared: Spec) -> bool:
 
 def _admins_part(declared: Spec, plan: Plan | None) -> object:
     if not declared.get("plan"):
-        spec = DeclaredSpec.model_validate(declared)
+        spec = DeclaredSpec.model_validate(declared, context=STORED)
         return spec.model_dump(exclude={"members": True, "namespace_options": {"caps"}})
     # As written: repeating one of the plan's values would shield it from later edits of the plan.
     options = declared.get("namespaceOptions", {})

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import AfterValidator
-
 from tenants.declared.patches import Spec
 from tenants.spec import quantity, quota_keys
-from tenants.spec.base import InvalidField, raise_invalid_fields
+from tenants.spec.base import InvalidField, on_save, raise_invalid_fields
 from tenants.spec.quota_keys import NAMESPACES
 from tenants.spec.scalars import Quantity
 from tenants.spec.tenant import TenantSpec, stored_spec
@@ -21,11 +19,7 @@ def counter_of(key: str) -> str:
     return meter.counter if meter else key
 
 
-def _check_key(key: str) -> str:
-    return key if key == NAMESPACES else quota_keys.check_key(key)
-
-
-def _invalid_fields(amounts: dict[str, str]) -> Iterator[InvalidField]:
+def _invalid_amounts(amounts: dict[str, str]) -> Iterator[InvalidField]:
     for key, text in amounts.items():
         counts = key == NAMESPACES or quota_keys.is_count(key)
         if counts and (quantity.parse(text) % quantity.ONE or quantity.is_binary(text)):
@@ -34,14 +28,8 @@ def _invalid_fields(amounts: dict[str, str]) -> Iterator[InvalidField]:
             yield InvalidField((key,), text, f"must be at most {_MOST_NAMESPACES}")
 
 
-def _check_amounts(amounts: dict[str, str]) -> dict[str, str]:
-    raise_invalid_fields(_invalid_fields(amounts))
-    return amounts
-
-
-Amounts = Annotated[
-    dict[Annotated[str, AfterValidator(_check_key)], Quantity], AfterValidator(_check_amounts)
-]
+_Key = Annotated[str, on_save(lambda key: key == NAMESPACES or quota_keys.check_key(key))]
+Amounts = Annotated[dict[_Key, Quantity], on_save(lambda hard: raise_invalid_fields(_invalid_amounts(hard)))]
 
 
 def by_counter(amounts: dict[str, str]) -> dict[str, str]:

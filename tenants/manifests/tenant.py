@@ -60,8 +60,9 @@ def _authors(part: dict[str, str]) -> dict[str, str]:
 
 
 def metadata_of(obj: labels.Object) -> Metadata:
-    """Of a Tenant object."""
-    return Metadata(labels=_authors(labels.labels_of(obj)), annotations=_authors(labels.annotations_of(obj)))
+    """The labels and annotations that people gave a Tenant object. The API server has validated them."""
+    own_labels, own_annotations = map(_authors, (labels.labels_of(obj), labels.annotations_of(obj)))
+    return Metadata.model_construct(labels=own_labels, annotations=own_annotations)
 
 
 class Manifest(SpecModel):

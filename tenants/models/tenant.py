@@ -9,6 +9,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.models.groups import Team
 from tenants.models.plan import Plan
 from tenants.models.user import User
+from tenants.spec.base import STORED
 from tenants.spec.common import LabelSelector, Metadata
 from tenants.spec.status import Condition, TenantStatus
 from tenants.spec.tenant import TenantSpec, stored_spec
@@ -86,11 +87,11 @@ class Tenant(models.Model):
 
     @property
     def metadata(self) -> Metadata:
-        return Metadata(labels=self.labels, annotations=self.annotations)
+        return Metadata.model_construct(labels=self.labels, annotations=self.annotations)
 
     @property
     def declared_spec(self) -> DeclaredSpec:
-        return DeclaredSpec.model_validate(self.declared)
+        return DeclaredSpec.model_validate(self.declared, context=STORED)
 
     @cached_property
     def reported(self) -> TenantStatus:

@@ -10,7 +10,7 @@ from tenants.declared.spec import DeclaredSpec, subject_lists
 from tenants.declared.three_way import three_way
 from tenants.models import Plan, Team, Tenant
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import TenantSpec, errors_on_save
 
 _HELD = "this team came from a backup; an admin must check its members and save it"
 
@@ -45,20 +45,19 @@ def _amounts(spec: Spec) -> list[object]:
     return [text for item in items_of(spec) for text in (item.get("hard") or {}).values()]
 
 
-def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec) -> DeclaredSpec:
+def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec, *, stored: bool = False) -> DeclaredSpec:
     """The reverse of `over_plan`: what a tenant must declare to come out as wanted."""
     own = _overrides(plan, wanted, earlier) if plan else wanted
     own = {key: value for key, value in own.items() if key != "plan"}
-    return validate(DeclaredSpec, own | ({"plan": plan.name} if plan else {}), "spec")
+    return validate(DeclaredSpec, own | ({"plan": plan.name} if plan else {}), "spec", stored=stored)
 
 
 def redeclared(tenant: Tenant, wanted: Spec) -> DeclaredSpec:
     """Whatever comes out the same stays as it was written."""
-    before, after = (
-        declared_for(tenant.plan, each, tenant.declared).as_written()
-        for each in (over_plan(tenant.plan, tenant.declared), wanted)
-    )
-    return validate(DeclaredSpec, three_way(before, after, tenant.declared).document, "spec")
+    plan, earlier = tenant.plan, tenant.declared
+    before = declared_for(plan, over_plan(plan, earlier), earlier, stored=True).as_written()
+    after = declared_for(plan, wanted, earlier).as_written()
+    return validate(DeclaredSpec, three_way(before, after, earlier).document, "spec")
 
 
 def find_plan(name: str | None, field: str = "spec.plan") -> Plan | None:
@@ -103,9 +102,14 @@ def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
 
 
 def expand(declared: Spec, tenant: Tenant | None = None) -> Expansion:
-    """Raises InvalidError when a plan or team is missing, or the result is no valid spec."""
+    """Raises InvalidError when a plan or team is missing, or the result has a new error."""
     plan = find_plan(declared.get("plan"))
     spec = with_grants(over_plan(plan, declared), tenant)
     spec.pop("plan", None)
     teams = _expand_teams(spec)
-    return Expansion(validate(TenantSpec, spec, "spec"), plan, teams)
+    if errors := errors_on_save(spec):
+        # An error that an earlier release let in must not block a revocation, or an edit of the plan.
+        known = {each.message for each in errors_on_save(tenant.effective or {})} if tenant else set()
+        if added := [each for each in errors if each.message not in known]:
+            raise InvalidError(added)
+    return Expansion(validate(TenantSpec, spec, "spec", stored=True), plan, teams)

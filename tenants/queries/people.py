@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import ApiToken, Grant, ProviderGroup, Team, TeamMember, Tenant, User
 from tenants.queries.expansion import over_plan
+from tenants.spec.base import STORED
 from tenants.spec.people import BindingSubject, Subject
 
 
@@ -39,7 +40,7 @@ def _with_roles(kind: str) -> dict[str, list[str]]:
     # These give no view of the tenant in the portal, and so have no Grant.
     for tenant, bindings in Tenant.objects.values_list("name", "effective__additionalRoleBindings"):
         for subject in (each for binding in bindings or () for each in binding.get("subjects") or ()):
-            sort, name = BindingSubject.model_validate(subject).principal
+            sort, name = BindingSubject.model_validate(subject, context=STORED).principal
             if sort == kind:
                 found[name].add(tenant)
     return {name: sorted(tenants) for name, tenants in found.items()}
@@ -121,7 +122,7 @@ class Person:
 
 
 def _roles(tenant: Tenant) -> Iterator[Reach]:
-    spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared))
+    spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared), context=STORED)
     for owner in spec.owners:
         yield Reach(tenant, "owner", owner.kind, owner.name, [])
     for member in spec.members:

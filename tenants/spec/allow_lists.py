@@ -3,9 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
-
-from tenants.spec.base import SpecModel
+from tenants.spec.base import SpecModel, on_save
 from tenants.spec.common import LabelRequirement, LabelSelector
 from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue, Regex, check_dns_subdomain, fullmatch
 
@@ -14,23 +12,21 @@ _REGISTRY = re.compile(
 )
 
 
-def _check_registry(text: str) -> str:
+def _check_registry(text: str) -> None:
     if not _REGISTRY.fullmatch(text):
         raise ValueError(
             "must be a host, with its port and a path if any, such as ghcr.io/acme; no scheme, tag or *"
         )
-    return text
 
 
-def _check_hostname(text: str) -> str:
+def _check_hostname(text: str) -> None:
     try:
         check_dns_subdomain(text.lower().removeprefix("*."))
     except ValueError:
         raise ValueError("must be a hostname, such as app.example.com or *.example.com") from None
-    return text
 
 
-SharedHostname = Annotated[str, AfterValidator(lambda text: text if text == "*" else _check_hostname(text))]
+SharedHostname = Annotated[str, on_save(lambda text: None if text == "*" else _check_hostname(text))]
 
 
 class AllowList(SpecModel):
@@ -49,12 +45,12 @@ class AllowList(SpecModel):
 
 
 class RegistryList(AllowList):
-    allowed: list[Annotated[str, AfterValidator(_check_registry)]] = []
+    allowed: list[Annotated[str, on_save(_check_registry)]] = []
     """Each a host, or a host and a path that is matched on whole segments. The regex sees only the host."""
 
 
 class HostnameList(AllowList):
-    allowed: list[Annotated[str, AfterValidator(_check_hostname)]] = []
+    allowed: list[Annotated[str, on_save(_check_hostname)]] = []
     """Hostnames. In *.example.com, the star stands for one label."""
 
 

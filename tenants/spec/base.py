@@ -1,20 +1,38 @@
-"""The base of every part of the spec."""
+"""The base model of every part of the spec, and its two levels of validation.
 
-from collections.abc import Iterable
+Every read enforces the schema: known fields, types, enums, ranges, and values that code must parse.
+All other checks, `on_save` and `invalid_fields`, apply only to input. A release can therefore make them
+stricter without stopping the pods of a tenant that an earlier release saved.
+"""
+
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import InitErrorDetails
 
 Path = tuple[str | int, ...]
 
 MOST_ERRORS = 100
+# The validation context of data that comes from the database or the cluster.
+STORED = "stored"
+
+
+def on_save(check: Callable[[Any], object]) -> AfterValidator:
+    """A validator for input alone. `check` raises ValueError, and cannot change the value."""
+
+    def validator(value: Any, info: ValidationInfo) -> Any:
+        if info.context != STORED:
+            check(value)
+        return value
+
+    return AfterValidator(validator)
 
 
 class InvalidField(NamedTuple):
-    """Something wrong at a path below the model that found it."""
+    """A validation error, whose path is relative to the model that found it."""
 
     path: Path
     value: object
@@ -22,7 +40,7 @@ class InvalidField(NamedTuple):
 
 
 def raise_invalid_fields(invalid_fields: Iterable[InvalidField]) -> None:
-    """Raised inside a validator, these join pydantic's own errors under the validator's path."""
+    """Call this inside a validator. Pydantic puts the validator's path before each field's."""
     details = [
         InitErrorDetails(type="value_error", loc=path, input=value, ctx={"error": ValueError(reason)})
         for path, value, reason in islice(invalid_fields, MOST_ERRORS + 1)
@@ -49,16 +67,17 @@ class SpecModel(BaseModel):
         return {key: value for key, value in data.items() if value is not None or key not in known}
 
     @model_validator(mode="after")
-    def _fields_agree(self) -> Self:
-        raise_invalid_fields(self.invalid_fields())
+    def _fields_agree(self, info: ValidationInfo) -> Self:
+        if info.context != STORED:
+            raise_invalid_fields(self.invalid_fields())
         return self
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        """It is frozen. Otherwise half of a validation would go to copying defaults."""
+        """A frozen model needs no copy, and copying defaults would take half of each validation."""
         return self
 
     def invalid_fields(self) -> Iterable[InvalidField]:
-        """What is wrong between fields that are each valid."""
+        """The checks that involve several fields. They run only on input, once each field is valid."""
         return ()
 
     def as_written(self) -> dict[str, Any]:

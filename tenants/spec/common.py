@@ -1,10 +1,12 @@
 """Shapes that several parts of the spec share."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from tenants.labels import GROUP
-from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.base import InvalidField, SpecModel, raise_invalid_fields
 from tenants.spec.scalars import AnnotationKey, LabelKey, LabelValue, PlainName, Regex, Text, search
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist"]
@@ -38,8 +40,11 @@ class UnreservedMetadata(Metadata):
     def is_empty(self) -> bool:
         return not (self.labels or self.annotations)
 
-    def invalid_fields(self) -> Iterator[InvalidField]:
-        return reserved_keys(labels=self.labels, annotations=self.annotations)
+    @model_validator(mode="after")
+    def _has_no_reserved_key(self) -> Self:
+        """Checked on every read too, because these keys say which tenant a namespace belongs to."""
+        raise_invalid_fields(reserved_keys(labels=self.labels, annotations=self.annotations))
+        return self
 
 
 class DenyList(SpecModel):

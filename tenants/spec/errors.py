@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from tenants.spec.base import MOST_ERRORS, Path
+from tenants.spec.base import MOST_ERRORS, STORED, Path
 from tenants.spec.schema import Schema, structural_schema
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -100,9 +100,10 @@ def _translate(error: ErrorDetails, root: Schema, prefix: str) -> FieldError:
     return invalid(field, error["input"], error["msg"])
 
 
-def validate(model: type[Model], data: object, prefix: str = "") -> Model:
+def validate(model: type[Model], data: object, prefix: str = "", *, stored: bool = False) -> Model:
+    """Raises InvalidError. Data that is `stored` already need only fit the schema."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=STORED if stored else None)
     except ValidationError as error:
         root = structural_schema(model)
         raise InvalidError(_translate(each, root, prefix) for each in error.errors()) from None

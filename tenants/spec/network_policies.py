@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
-from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.base import InvalidField, SpecModel, on_save
 from tenants.spec.common import LabelSelector
 from tenants.spec.scalars import check_dns_label
 
@@ -35,10 +35,7 @@ def _check_cidr(text: str) -> str:
     raise ValueError("must be a CIDR, such as 10.0.0.0/8 or 2001:db8::/32")
 
 
-def _check_tenant(name: str) -> str:
-    return name if name == ALL_TENANTS else check_dns_label(name)
-
-
+TenantOrAll = Annotated[str, on_save(lambda name: name == ALL_TENANTS or check_dns_label(name))]
 Cidr = Annotated[str, AfterValidator(_check_cidr)]
 PortOrName = Annotated[
     int | str, PlainValidator(_check_port), WithJsonSchema({"x-kubernetes-int-or-string": True})
@@ -126,7 +123,7 @@ class NetworkPolicy(SpecModel):
 
 
 class NetworkPolicies(SpecModel):
-    allowed_tenants: list[Annotated[str, AfterValidator(_check_tenant)]] = []
+    allowed_tenants: list[TenantOrAll] = []
     """Other tenants whose pods may connect to this one's. The default is none, and "*" is all."""
     items: list[NetworkPolicy] = []
     """NetworkPolicy specs, stamped into each namespace. Pods that one isolates get only what it allows."""

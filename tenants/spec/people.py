@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.base import InvalidField, SpecModel, on_save
 from tenants.spec.scalars import DnsLabel, PlainName, check_dns_label, check_dns_subdomain
 
 SERVICE_ACCOUNT_PREFIX = "system:serviceaccount:"
@@ -37,13 +37,12 @@ def _is_service_account(username: str) -> bool:
         return False
 
 
-def _check_role_name(name: str) -> str:
+def _check_role_name(name: str) -> None:
     if name in (".", "..") or "/" in name or "%" in name or len(name) > 200:
         raise ValueError("must be the name of a ClusterRole: at most 200 characters, without '/' or '%'")
-    return name
 
 
-RoleName = Annotated[PlainName, AfterValidator(_check_role_name)]
+RoleName = Annotated[PlainName, on_save(_check_role_name)]
 
 
 class Subject(SpecModel):

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
-
 from tenants.spec import quantity, quota_keys
-from tenants.spec.base import InvalidField, Path, SpecModel, raise_invalid_fields
+from tenants.spec.base import InvalidField, Path, SpecModel, on_save, raise_invalid_fields
 from tenants.spec.common import Operator, invalid_operands
 from tenants.spec.scalars import LabelValue, Quantity
 
@@ -35,13 +33,8 @@ def _invalid_amounts(hard: dict[str, str]) -> Iterator[InvalidField]:
             yield InvalidField((key,), text, "must be a whole number")
 
 
-def _check_amounts(hard: dict[str, str]) -> dict[str, str]:
-    raise_invalid_fields(_invalid_amounts(hard))
-    return hard
-
-
-QuotaKey = Annotated[str, AfterValidator(quota_keys.check_key)]
-Hard = Annotated[dict[QuotaKey, Quantity], AfterValidator(_check_amounts)]
+QuotaKey = Annotated[str, on_save(quota_keys.check_key)]
+Hard = Annotated[dict[QuotaKey, Quantity], on_save(lambda hard: raise_invalid_fields(_invalid_amounts(hard)))]
 
 
 class ScopeRequirement(SpecModel):

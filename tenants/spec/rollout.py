@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tenants.spec.base import SpecModel
+from tenants.spec.base import SpecModel, on_save
 from tenants.spec.scalars import DnsLabel, PlainName, Text, check_dns_subdomain
 
 Mode = Literal["Enforce", "Warn", "Audit"]
@@ -44,10 +44,9 @@ def _check_moment(text: str) -> str:
     return text
 
 
-def _check_expression(text: str) -> str:
+def _check_expression(text: str) -> None:
     if not text.strip():
         raise ValueError("must not be empty")
-    return text
 
 
 Moment = Annotated[str, AfterValidator(_check_moment)]
@@ -71,9 +70,9 @@ class RuleException(SpecModel):
 class CustomRule(SpecModel):
     name: DnsLabel
     """Its name in ruleModes and exceptions."""
-    resources: list[Annotated[str, AfterValidator(check_dns_subdomain)]] = Field(min_length=1)
+    resources: list[Annotated[str, on_save(check_dns_subdomain)]] = Field(min_length=1)
     """Each as <plural>.<group>, such as pods or deployments.apps."""
-    expression: Annotated[Text, AfterValidator(_check_expression)]
+    expression: Annotated[Text, on_save(_check_expression)]
     """CEL, as in a ValidatingAdmissionPolicy. It must be true for `object`."""
     message: PlainName | None = None
     """What a refusal says."""

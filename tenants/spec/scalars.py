@@ -9,6 +9,7 @@ import re2
 from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from tenants.spec import quantity
+from tenants.spec.base import on_save
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 _DNS_SUBDOMAIN = re.compile(rf"{_DNS_LABEL.pattern}(\.{_DNS_LABEL.pattern})*")
@@ -42,15 +43,13 @@ def check_label_key(text: str) -> str:
     return text
 
 
-def _check_annotation_key(text: str) -> str:
+def _check_annotation_key(text: str) -> None:
     check_label_key(text.lower())
-    return text
 
 
-def _check_label_value(text: str) -> str:
+def _check_label_value(text: str) -> None:
     if text and (len(text) > 63 or not _LABEL_WORD.fullmatch(text)):
         raise ValueError(f"must be {_LABEL_WORD_RULE}")
-    return text
 
 
 def _check_text(text: str) -> str:
@@ -59,14 +58,13 @@ def _check_text(text: str) -> str:
     return text
 
 
-def _check_plain_name(text: str) -> str:
+def _check_plain_name(text: str) -> None:
     if not text:
         raise ValueError("must not be empty")
     if len(text) > 253:
         raise ValueError("must be at most 253 characters")
     if text != text.strip() or not text.isprintable():
         raise ValueError("must not start or end with a space, or hold invisible characters")
-    return text
 
 
 @lru_cache(maxsize=4096)
@@ -115,13 +113,13 @@ def _quantity_text(value: object) -> str:
     return text
 
 
-Text = Annotated[str, AfterValidator(_check_text)]
-DnsLabel = Annotated[str, AfterValidator(check_dns_label)]
-DnsSubdomain = Annotated[str, AfterValidator(check_dns_subdomain)]
-LabelKey = Annotated[str, AfterValidator(check_label_key)]
-LabelValue = Annotated[str, AfterValidator(_check_label_value)]
-AnnotationKey = Annotated[str, AfterValidator(_check_annotation_key)]
-PlainName = Annotated[str, AfterValidator(_check_plain_name)]
+Text = Annotated[str, on_save(_check_text)]
+DnsLabel = Annotated[str, on_save(check_dns_label)]
+DnsSubdomain = Annotated[str, on_save(check_dns_subdomain)]
+LabelKey = Annotated[str, on_save(check_label_key)]
+LabelValue = Annotated[str, on_save(_check_label_value)]
+AnnotationKey = Annotated[str, on_save(_check_annotation_key)]
+PlainName = Annotated[str, on_save(_check_plain_name)]
 Regex = Annotated[str, AfterValidator(_check_regex)]
 Quantity = Annotated[
     str,

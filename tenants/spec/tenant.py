@@ -11,7 +11,7 @@ from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
 from tenants.spec.allow_lists import ClassList, RegistryList
 from tenants.spec.base import InvalidField, Path, SpecModel
-from tenants.spec.errors import validate
+from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.limit_ranges import LimitRanges
 from tenants.spec.namespaces import NamespaceOptions
 from tenants.spec.network_policies import NetworkPolicies
@@ -161,9 +161,18 @@ class TenantSpec(SpecModel):
 
 @lru_cache(maxsize=2048)
 def _read(text: bytes) -> TenantSpec:
-    return validate(TenantSpec, msgspec.json.decode(text), "spec")
+    return validate(TenantSpec, msgspec.json.decode(text), "spec", stored=True)
 
 
 def stored_spec(written: object) -> TenantSpec:
-    """For specs from the database or the cluster, which are read far more often than they change."""
+    """Reads a spec from the database or the cluster. It is cached, since specs rarely change."""
     return _read(msgspec.json.encode(written))
+
+
+def errors_on_save(written: object) -> list[FieldError]:
+    """Why this release would refuse the spec as input, although it can read it."""
+    try:
+        validate(TenantSpec, written, "spec")
+    except InvalidError as error:
+        return error.errors
+    return []

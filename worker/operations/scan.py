@@ -23,7 +23,7 @@ from tenants.queries.scans import Finding, Scan, Shortfall
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import TenantSpec, stored_spec
 from worker.provision.volumes import tenant_of_namespace
 
 SLICE_SECONDS = 1.0
@@ -134,7 +134,7 @@ def scan(operation: Operation) -> Object:
     """Raises BusyError to be run again, with its progress saved."""
     assert operation.tenant is not None
     tenant, arguments = operation.tenant, dict(operation.arguments)
-    spec = TenantSpec.model_validate(arguments.pop("spec"))
+    spec = stored_spec(arguments.pop("spec"))
     only = arguments.pop("only", None)
     progress = _Progress.model_validate(operation.result or arguments)
     namespaces = {name_of(each): each for each in cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")}

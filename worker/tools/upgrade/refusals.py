@@ -15,7 +15,7 @@ from enforcement.policy.violation import Violation
 from tenants.declared.patches import Spec
 from tenants.labels import POD_SECURITY_ENFORCE, Object, labels_of, name_of
 from tenants.spec.regexes import allowing_regexes, rewrite_regexes
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import TenantSpec, stored_spec
 from worker.tools.upgrade.live_objects import LiveObjects
 
 _LEVEL = "podSecurityLevel"
@@ -48,9 +48,7 @@ def _objections(
     live: LiveObjects, tenant: str, spec: Spec, namespaces: Sequence[Object]
 ) -> dict[tuple[str, Objection], None]:
     rules = (*RULES, Rule(_LEVEL, ("pods",), lambda _: True, _check_level))
-    evaluator = ImpactEvaluator(
-        tenant, TenantSpec.model_validate(spec), live.facts, live.tenant_of, live.holders, rules
-    )
+    evaluator = ImpactEvaluator(tenant, stored_spec(spec), live.facts, live.tenant_of, live.holders, rules)
     return {
         (name_of(namespace), each): None
         for namespace in namespaces
