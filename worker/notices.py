@@ -12,6 +12,9 @@ from django.utils import timezone
 
 from tenants.config import config
 from tenants.models import Notice
+from tenants.runtime.queue import Task
+from worker.celery import app
+from worker.sync.base import DatabaseTask
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,7 @@ def _post(notice: Notice) -> None:
         raise OSError(f"the webhook answered {response.status_code}")
 
 
+@app.task(name=Task.DELIVER_NOTICES, base=DatabaseTask)
 def deliver_notices() -> None:
     """Stops using a channel at its first failure, so that a dead one holds up a worker only once."""
     failed = set()

@@ -76,7 +76,7 @@ def _worker(arguments: Namespace) -> None:
     start_logging()
     with _monitored(arguments) as monitoring:
         django.setup()
-        from worker.app import run_worker
+        from worker.main import run_worker
 
         run_worker(arguments.processes, monitoring)
 

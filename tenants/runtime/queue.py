@@ -22,6 +22,8 @@ LOCK_SECONDS = 10
 
 
 class Task(StrEnum):
+    """The names of the worker's tasks. They are here because the senders must not import the worker."""
+
     PUBLISH = "publish"
     MIRROR = "mirror"
     MIRROR_STATUS = "mirror-status"
@@ -89,7 +91,9 @@ def _producer() -> Celery:
 def _send(task: Task, subject: str, lane: Lane) -> None:
     with _producer().producer_or_acquire() as producer:
         try:
-            _producer().send_task(task.value, args=(subject, lane.value), queue=lane.value, producer=producer)
+            _producer().send_task(
+                task.value, [subject] if subject else [], queue=lane.value, producer=producer
+            )
         except (RedisError, OperationalError):
             producer.connection.collect()  # or it would stay with a server that has become a replica
             raise

@@ -29,6 +29,8 @@ from tenants.labels import (
     annotations_of,
     has_passed,
 )
+from tenants.runtime.queue import Task
+from worker.celery import app
 from worker.events import warn
 from worker.install.break_glass import remove_leftover_switch
 from worker.install.pki import new_authority, new_server_certificate
@@ -105,6 +107,7 @@ def trusting(configuration: Object, current: Authorities, now: datetime) -> Obje
     return wanted
 
 
+@app.task(name=Task.CERTIFICATE)
 def ensure_certificate() -> None:
     api, host = cluster(), webhook_host(config())
     # First, since a new installation's webhook is not ready until the registrations trust it.

@@ -14,7 +14,8 @@ from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
 from tenants.models import Operation
-from tenants.runtime.queue import BusyError, locked
+from tenants.runtime.queue import BusyError, Task, locked
+from worker.celery import app
 from worker.operations import bindings, inspection, sources, transfers
 from worker.operations.finalizers import remove_finalizer
 from worker.operations.namespaces import create_namespace, delete_namespace
@@ -22,6 +23,7 @@ from worker.operations.preconditions import check_preconditions, conflict
 from worker.operations.retries import count_failure, wait_out
 from worker.operations.scan import scan
 from worker.operations.tenants import delete_tenant
+from worker.sync.base import VerifiedDatabaseTask
 from worker.sync.publish import knows_revision
 
 log = logging.getLogger(__name__)
@@ -98,6 +100,7 @@ def _attempt(operation: Operation) -> None:
         finish_operation(operation, result=result)
 
 
+@app.task(name=Task.OPERATION, base=VerifiedDatabaseTask)
 def run_operation(operation_id: str) -> None:
     with locked(f"operation:{operation_id}"):
         waiting = Operation.objects.waiting().filter(pk=operation_id)

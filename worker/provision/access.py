@@ -6,7 +6,8 @@ from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANT_ACCESS, TENANT_POLICIES
 from tenants.labels import TENANT, is_managed, name_of
-from tenants.runtime.queue import locked
+from tenants.runtime.queue import Task, locked
+from worker.celery import app
 from worker.desired.access import access_keys, access_objects
 from worker.desired.changes import Change, changes, revocations
 from worker.desired.objects import Inventory
@@ -46,6 +47,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     return tenant
 
 
+@app.task(name=Task.PROVISION_ACCESS)
 def provision_access(name: str) -> None:
     with locked(f"access:{name}"):
         converge(TENANT_ITSELF, partial(_one_pass, name))

@@ -7,7 +7,8 @@ from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, Resource
 from tenants.labels import METADATA_HASH, Object, annotations_of, is_terminating, name_of, tenant_of
-from tenants.runtime.queue import locked
+from tenants.runtime.queue import Task, locked
+from worker.celery import app
 from worker.desired.metadata import KINDS_WITH_METADATA, fingerprint, object_metadata
 from worker.provision.reports import metadata_key
 from worker.provision.writer import Writer, converge, read_tenant
@@ -44,6 +45,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     return tenant
 
 
+@app.task(name=Task.SYNC_METADATA)
 def sync_metadata(namespace: str) -> None:
     with locked(f"metadata:{namespace}"):
         converge(metadata_key(namespace), partial(_one_pass, namespace))

@@ -8,7 +8,8 @@ from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, Resource
 from tenants.labels import GROUP, Object, is_managed, is_terminating, tenant_of
-from tenants.runtime.queue import locked
+from tenants.runtime.queue import Task, locked
+from worker.celery import app
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
 from worker.desired.objects import POLICY_COUNT, managed_objects
@@ -64,17 +65,20 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     return tenant
 
 
+@app.task(name=Task.PROVISION_NAMESPACE)
 def provision_namespace(name: str) -> None:
     with locked(f"namespace:{name}"):
         converge(name, partial(_one_pass, name))
 
 
+@app.task(name=Task.PROVISION_QUOTAS)
 def provision_quotas(name: str) -> None:
     """For the commonest change, with half the reads."""
     with locked(f"namespace:{name}"):
         converge(name, partial(_quotas_pass, name))
 
 
+@app.task(name=Task.RECOUNT_QUOTAS)
 def recount_quotas(name: str) -> None:
     """A native quota stays charged for a write that fails, until its limits change or minutes pass."""
     with locked(f"namespace:{name}"):

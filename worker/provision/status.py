@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
-from tenants.runtime.queue import locked
+from tenants.runtime.queue import Task, locked
+from worker.celery import app
 from worker.events import warn
 from worker.provision import reports
 
@@ -23,6 +24,7 @@ def timed(status: Object, before: Object) -> Object:
     return status | {"conditions": conditions}
 
 
+@app.task(name=Task.WRITE_STATUS)
 def write_status(name: str) -> None:
     with locked(f"status:{name}"):
         obj = cluster().get(TENANTS, name)

@@ -6,6 +6,8 @@ from tenants.cluster.client import cluster
 from tenants.cluster.resources import CLAIMS, NAMESPACES, VOLUMES
 from tenants.config import config
 from tenants.labels import Object, name_of, tenant_of
+from tenants.runtime.queue import Task
+from worker.celery import app
 from worker.desired.metadata import claimed_in, volume_changes
 from worker.desired.volumes import PLACEHOLDER, has_placeholder, is_kept, is_waiting, needs_placeholder
 from worker.provision.metadata import patch_metadata
@@ -38,6 +40,7 @@ def _keep_placeholder(volume: Object) -> Object:
     return cluster().merge(VOLUMES, name_of(volume), patch)
 
 
+@app.task(name=Task.LABEL_VOLUME)
 def provision_volume(name: str) -> None:
     volume = cluster().get(VOLUMES, name)
     if volume is None:

@@ -15,6 +15,8 @@ from tenants.labels import REVISION, TENANT, Object, annotations_of, is_terminat
 from tenants.manifests.tenant import metadata_of
 from tenants.models import Namespace, Tenant
 from tenants.runtime.queue import Task, enqueue, locked
+from worker.celery import app
+from worker.sync.base import DatabaseTask
 from worker.sync.publish import is_published, knows_revision
 
 
@@ -124,6 +126,12 @@ def mirror(name: str, *, exact: bool = True) -> None:
         enqueue(Task.PUBLISH, name)
 
 
+@app.task(name=Task.MIRROR, base=DatabaseTask)
+def mirror_after_event(name: str) -> None:
+    mirror(name, exact=False)
+
+
+@app.task(name=Task.MIRROR_STATUS, base=DatabaseTask)
 def mirror_status(name: str) -> None:
     """For when nothing else has changed. It saves a list of namespaces, which grows with the cluster."""
     with locked(f"tenant:{name}"):

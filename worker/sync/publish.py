@@ -9,6 +9,8 @@ from tenants.labels import REVISION, Object, annotations_of
 from tenants.models import Tenant
 from tenants.runtime.queue import Task, enqueue, locked
 from tenants.spec.access import takes_access_away, with_only_revocations
+from worker.celery import app
+from worker.sync.base import VerifiedDatabaseTask
 
 
 def _metadata_changes(record: Tenant, obj: Object) -> MetadataPatch:
@@ -60,6 +62,7 @@ def _replace(record: Tenant, obj: Object, wanted: Object) -> None:
             enqueue(Task.PROVISION_NAMESPACE, namespace)
 
 
+@app.task(name=Task.PUBLISH, base=VerifiedDatabaseTask)
 def publish(name: str) -> None:
     with locked(f"tenant:{name}"):
         # The object before the record: a task that then stalls holds an old version, and its write fails.

@@ -10,7 +10,9 @@ from django.utils import timezone
 from enforcement.admission import recorder
 from tenants.models import Refusal, Tenant
 from tenants.runtime.connections import queue_redis
-from tenants.runtime.queue import locked
+from tenants.runtime.queue import Task, locked
+from worker.celery import app
+from worker.sync.base import DatabaseTask
 
 KEPT_FOR = timedelta(days=14)
 MOST_PER_TENANT = 500
@@ -27,6 +29,7 @@ def _store(tenant: Tenant, entry: recorder.Entry) -> None:
         tenant.refusals.create(digest=digest, times=entry.times, first_at=at, **latest, **place)
 
 
+@app.task(name=Task.COLLECT_REFUSALS, base=DatabaseTask)
 def collect_refusals() -> None:
     with locked("refusals"), recorder.taken(queue_redis(), _BATCH) as entries, transaction.atomic():
         tenants = Tenant.objects.in_bulk({each.occurrence.tenant for each in entries}, field_name="name")

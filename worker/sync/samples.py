@@ -17,8 +17,11 @@ from tenants.labels import Object
 from tenants.models import Capacity, Tenant, UsageSample
 from tenants.queries.history import FULLEST, limits_no_pods
 from tenants.runtime.connections import ledger_redis
+from tenants.runtime.queue import Task
 from tenants.spec import quantity, quota_keys
 from tenants.spec.status import QuotaStatus
+from worker.celery import app
+from worker.sync.base import DatabaseTask
 from worker.sync.pod_usage import measure_pods
 
 Readings = dict[str, list[int | None]]
@@ -127,6 +130,7 @@ def _due_for_measuring() -> list[Tenant]:
     return sorted(unlimited, key=lambda tenant: latest[tenant.pk].timestamp() if tenant.pk in latest else 0)
 
 
+@app.task(name=Task.SAMPLE, base=DatabaseTask)
 def sample() -> None:
     # The cluster first: while it is away, the ledger's numbers are stale, and the history must show a gap.
     record_capacity(cluster().items(NODES))

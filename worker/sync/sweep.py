@@ -13,12 +13,15 @@ from tenants.labels import name_of
 from tenants.models import Offboarding, Operation, QuotaRequest, Tenant
 from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError
+from worker.celery import app
+from worker.sync.base import DatabaseTask, VerifiedDatabaseTask
 from worker.sync.mirror import agrees_but_for_status, status_of
 from worker.sync.refusals import forget_old_refusals, has_refusals_to_collect
 
 log = logging.getLogger(__name__)
 
 
+@app.task(name=Task.SWEEP, base=VerifiedDatabaseTask)
 def sweep() -> None:
     """Asks nothing of the cluster, so it can run often."""
     for name in Tenant.objects.unpublished().values_list("name", flat=True):
@@ -41,6 +44,7 @@ def sweep() -> None:
         enqueue(Task.COLLECT_REFUSALS, lane=Lane.BULK)
 
 
+@app.task(name=Task.COMPARE, base=DatabaseTask)
 def compare() -> None:
     """Mirrors each tenant whose record and object differ."""
     objects = {name_of(obj): obj for obj in cluster().items(TENANTS)}
