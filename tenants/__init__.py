@@ -1,1 +1,1 @@
-"""What a tenant is: its spec, its records, and the ways to reach the cluster and the task queue."""
+"""The base package: a tenant's spec, models and actions, and the clients for the cluster and Redis."""

@@ -159,7 +159,7 @@ class Config(BaseSettings):
 
 
 def unknown_variables() -> list[str]:
-    """Likely misspellings. They stop nothing, since Kubernetes too sets variables with our prefix."""
+    """Likely misspellings. They are not errors, since Kubernetes also sets variables with our prefix."""
     known = {PREFIX + field.upper() for field in (*Config.model_fields, "url", "token", "sandbox_kubernetes")}
     service_link = re.compile(r".*_(SERVICE_HOST|PORT)(_.*)?")
     return sorted(

@@ -12,7 +12,7 @@ TENANT = f"{GROUP}/tenant"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "allotment"
 
-# On namespaces. The costly webhook registrations select by the first two.
+# On namespaces. Webhooks select namespaces by the first two, so that other namespaces skip the call.
 CORDONED = f"{GROUP}/cordoned"
 COUNTS_PREFIX = f"{GROUP}/counts-"
 MANAGED_KEYS = f"{GROUP}/stamped-keys"
@@ -31,7 +31,7 @@ LEGACY_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 # On Tenant objects that the portal published.
 REVISION = f"{GROUP}/revision"
 
-# Names of stamped objects start with one of these, and nobody else's may.
+# The names of managed objects start with one of these. Admission reserves them.
 MANAGED_NAME_PREFIXES = ("allotment.", "allotment:")
 
 # In our own namespace.
@@ -39,13 +39,13 @@ CERTIFICATE_SECRET = "allotment-webhook-tls"
 WATCHER_LEASE = "allotment-watcher"
 DATABASE_MARKER = "allotment-database"
 
-# The name of both webhook registrations.
+# The name of both webhook configurations.
 WEBHOOK_CONFIGURATION = "allotment"
-# Their paths start with a secret, in hexadecimal.
+# Each webhook's path starts with a secret, in hexadecimal.
 PATH_SECRET_DIGITS = 32
 PATH_SECRET_PATTERN = f"/[0-9a-f]{{{PATH_SECRET_DIGITS}}}"
 
-# The ClusterRole that may get the path.
+# Prometheus needs this ClusterRole to read the metrics.
 METRICS_PATH = "/metrics"
 METRICS_ROLE = "allotment:metrics-reader"
 
@@ -63,7 +63,7 @@ def annotations_of(obj: Object) -> dict[str, str]:
 
 
 def has_passed(obj: Object, annotation: str, now: datetime) -> bool:
-    """Whether the time in an annotation has. So has one that is missing or unreadable."""
+    """Whether the time in an annotation has passed. A missing or unreadable time counts as passed."""
     try:
         return datetime.fromisoformat(annotations_of(obj)[annotation]) <= now
     except (KeyError, TypeError, ValueError):

@@ -32,7 +32,8 @@ class ReconcileTask(celery.Task):  # type: ignore[type-arg]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self.request.called_directly:  # as a step of another task, which handles the errors
             return self.run(*args, **kwargs)
-        message = Task(self.name), "".join(args), Lane((self.request.delivery_info or {})["routing_key"])
+        queue = (self.request.delivery_info or {}).get("routing_key")
+        message = Task(self.name), args[0] if args else "", Lane(str(queue))
         started, outcome = time.perf_counter(), "failed"
         try:
             mark_started(*message)

@@ -1,7 +1,4 @@
-"""The worker's heartbeat, and one on the cluster's behalf, since the portal cannot ask it.
-
-It also asks for the notices that are due.
-"""
+"""Sends the worker's heartbeat, and one for the API server, which the portal cannot reach itself."""
 
 import os
 import socket
@@ -24,9 +21,9 @@ def _beat_forever() -> None:
     # A client of its own: the shared one's connections would be inherited by forked children.
     probe = Cluster(config().kubeconfig, timeout=heartbeats.INTERVAL_SECONDS)
     while True:
-        with suppress(RedisError, ClusterError):  # the silence says so
+        with suppress(RedisError, ClusterError):  # the missing heartbeat reports the outage
             heartbeats.beat("worker", instance)
-            # Not from the sweep: that needs the cluster, and the notices do not.
+            # Queued here and not by the sweep, so that notices go out while the cluster is down.
             enqueue(Task.DELIVER_NOTICES, lane=Lane.BULK)
             probe.get(NAMESPACES, config().namespace)
             heartbeats.beat("cluster", instance)

@@ -1,4 +1,4 @@
-"""Delivers notices, at least once each, for as long as there is hope."""
+"""Delivers notices by mail and webhook, at least once each, and retries with back-off."""
 
 import hmac
 import html
@@ -33,7 +33,7 @@ def _mail(notice: Notice) -> None:
 
 
 def _post(notice: Notice) -> None:
-    # Chat services show `text`, and would read <!channel> in it as an order.
+    # Chat services show `text`, and would read <!channel> in it as a mention.
     text = html.escape(f"{notice}\n{_text(notice)}", quote=False)
     body = json.dumps(notice.content | {"id": notice.pk, "text": text}).encode()
     headers = {"Content-Type": "application/json"}
@@ -53,10 +53,8 @@ def deliver_notices() -> None:
     """Stops using a channel at its first failure, so that a dead one holds up a worker only once."""
     failed = set()
     for notice in Notice.objects.filter(due_at__lte=timezone.now())[:_BATCH]:
-        row, retry_at = (
-            Notice.objects.filter(pk=notice.pk),
-            timezone.now() + _FIRST_PAUSE * 2**notice.attempts,
-        )
+        row = Notice.objects.filter(pk=notice.pk)
+        retry_at = timezone.now() + _FIRST_PAUSE * 2**notice.attempts
         if notice.channel in failed:
             continue
         if not row.filter(attempts=notice.attempts).update(attempts=notice.attempts + 1, due_at=retry_at):

@@ -1,4 +1,4 @@
-"""Capsule compares an entry as plain text, and lets a regex match anywhere. Here both mean something else."""
+"""Rewrites Capsule's allow lists, whose entries are plain text and whose regexes match anywhere."""
 
 from tenants.capsule.findings import Findings
 from tenants.spec.errors import validate

@@ -1,4 +1,4 @@
-"""What did not carry over."""
+"""Collects the parts of a Capsule Tenant that could not be translated."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +10,9 @@ from tenants.spec.errors import FieldError, InvalidError, invalid
 @dataclass
 class Findings:
     warnings: list[FieldError] = field(default_factory=list)
-    """Left out, and nothing becomes possible that Capsule refused."""
+    """Differences that allow nothing that Capsule refused."""
     losses: list[FieldError] = field(default_factory=list)
-    """Left out, though it restricts. Only `allowLossy` gets past one."""
+    """Restrictions that would be lost. The import is refused unless `allowLossy` is set."""
 
     def warn(self, path: str, message: str) -> None:
         self.warnings.append(FieldError(path, message))
@@ -28,7 +28,7 @@ def as_map(value: Any, path: str) -> Object:
 
 
 def maps_in(value: Any, path: str) -> list[tuple[str, Object]]:
-    """Each map of a list, after its path."""
+    """Returns the path and the value of each map in a list."""
     if not isinstance(value, list | None):
         raise InvalidError([invalid(path, value, "must be a list")])
     return [(f"{path}[{index}]", as_map(each, f"{path}[{index}]")) for index, each in enumerate(value or ())]

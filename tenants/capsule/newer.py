@@ -73,7 +73,7 @@ def _add_shared_quota(spec: Object, path: str, item: Object, places: Places, fin
 
 
 def add_counts(spec: Object, annotations: dict[str, str], places: Places, findings: Findings) -> None:
-    """Each annotation ends in <plural>.<group>_<version>. Those that it has read are taken out."""
+    """Turns Capsule's count annotations, which end in <plural>.<group>_<version>, into quota items."""
     for key in [key for key in annotations if key.startswith(_COUNT_PREFIX)]:
         path, text = f"metadata.annotations[{key}]", annotations.pop(key).strip()
         if not re.fullmatch(r"[0-9]+", text):

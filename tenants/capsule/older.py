@@ -8,7 +8,7 @@ from tenants.labels import CAPSULE_GROUP, Object
 from tenants.spec.errors import InvalidError, invalid
 
 Places = dict[str, str]
-"""For a path in the new shape, where the author wrote it."""
+"""Maps a path in the translated spec to the path in the author's document, for error messages."""
 
 CORDON = f"{CAPSULE_GROUP}/cordon"
 
@@ -69,7 +69,7 @@ def _unchanged(value: Any) -> Any:
 
 _Fields = dict[str, tuple[str, Callable[[Any], Any]]]
 
-# The first files of v1beta1 still have these.
+# Early v1beta1 manifests still have these fields.
 MOVED_FIELDS: _Fields = {
     "namespaceQuota": ("namespaceOptions.quota", _unchanged),
     "namespacesMetadata": ("namespaceOptions.additionalMetadata", _metadata),
@@ -117,7 +117,7 @@ def _take(table: _Annotations, annotations: dict[str, str], spec: Object, places
 
 
 def from_v1alpha1(old: Object, annotations: dict[str, str], places: Places) -> Object:
-    """The spec as v1beta1 has it. Annotations that it has read are taken out."""
+    """Converts the spec to v1beta1, and removes the annotations that it used."""
     spec: Object = {}
     _move(V1ALPHA1_FIELDS, old, spec, places)
     if "owners" in spec:
@@ -133,7 +133,7 @@ def from_v1alpha1(old: Object, annotations: dict[str, str], places: Places) -> O
 
 
 def from_v1beta1(spec: Object, annotations: dict[str, str], labels: dict[str, str], places: Places) -> None:
-    """Changes the spec to v1beta2's. Annotations and labels that it has read are taken out."""
+    """Converts the spec to v1beta2 in place, and removes the annotations and labels that it used."""
     _move(MOVED_FIELDS, spec, spec, places)
     for field in ("namespaceOptions", "serviceOptions"):
         if "additionalMetadata" in (options := as_map(spec.get(field), f"spec.{field}")):

@@ -1,4 +1,4 @@
-"""Owners and role bindings. Leaving one out only takes access away, so that is never a loss."""
+"""Translates owners and role bindings. Leaving one out only removes access, so it is only a warning."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def _drop_binding_metadata(path: str, holder: Object, findings: Findings) -> Non
 def add_matched_owners(
     name: str, spec: Object, tenant_owners: Sequence[Object] | None, findings: Findings
 ) -> None:
-    """`tenant_owners` is None where only a file is known."""
+    """Adds the matching TenantOwner objects as owners. `tenant_owners` is None when reading a file."""
     permissions = as_map(spec.pop("permissions", None), "spec.permissions")
     given = maps_in(permissions.pop("matchOwners", None), "spec.permissions.matchOwners")
     for key, value in permissions.items():
@@ -47,7 +47,7 @@ def add_matched_owners(
 
 
 def tidy_owners(spec: Object, findings: Findings, *, is_live: bool) -> None:
-    # Reading a file hands over no namespace. Moving a cluster does, with all that runs in them.
+    # The new right to delete matters only in a live migration, which hands over running namespaces.
     may_now_delete = findings.lose if is_live else findings.warn
     left_out = set()
     for path, owner in maps_in(spec.get("owners"), "spec.owners"):
@@ -68,7 +68,7 @@ def tidy_owners(spec: Object, findings: Findings, *, is_live: bool) -> None:
 
 
 def _lacks_namespace(subject: Object) -> bool:
-    """In a RoleBinding, that means the account of this name in each namespace."""
+    """In Capsule's RoleBindings, such a subject means a different service account in each namespace."""
     is_short = isinstance(subject.get("name"), str) and not service_account_of(subject["name"])
     return subject.get("kind") == "ServiceAccount" and is_short and not subject.get("namespace")
 

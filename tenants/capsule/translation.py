@@ -1,4 +1,4 @@
-"""One Capsule Tenant, of any version, as our spec."""
+"""Translates a Capsule Tenant, of any API version, into our spec."""
 
 import difflib
 import json
@@ -76,7 +76,7 @@ def is_capsule_tenant(document: Any) -> bool:
 
 
 def _drop_unknown(holder: Object, known: Collection[str], path: str, findings: Findings) -> None:
-    """It is misspelt, or newer than we are. Either way it may have been meant to restrict."""
+    """An unknown field counts as a loss, since it may be a misspelt or newer restriction."""
     for key in [key for key in holder if key not in known]:
         del holder[key]
         close = difflib.get_close_matches(key, known, n=1) if len(findings.losses) < MOST_ERRORS else []
@@ -109,7 +109,7 @@ def _report_unread(part: str, values: dict[str, str], version: str, findings: Fi
 
 
 def _as_written(errors: list[FieldError], places: older.Places) -> list[FieldError]:
-    """With each path as the author's document has it."""
+    """Rewrites each error's path to the one in the author's document."""
 
     def place(path: str) -> str:
         moved = max((each for each in places if f"{path}.".startswith((f"{each}.", f"{each}["))), key=len)
@@ -125,7 +125,7 @@ def _as_written(errors: list[FieldError], places: older.Places) -> list[FieldErr
 def translate(
     document: Any, *, tenant_owners: Sequence[Object] | None = None, force_prefix: bool = False
 ) -> Translation:
-    """The options are what only a live cluster knows. Raises InvalidError."""
+    """Raises InvalidError. Only a live migration can supply the keyword arguments."""
     given = validate(_Document, document)
     name, version = given.metadata.name, given.api_version.partition("/")[2]
     labels, annotations = dict(given.metadata.labels), dict(given.metadata.annotations)

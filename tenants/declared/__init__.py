@@ -1,1 +1,1 @@
-"""Specs as people write them in the portal: over a plan, and naming teams. The cluster sees neither."""
+"""Declared specs, which may name a plan and teams. The cluster gets these expanded, as effective specs."""

@@ -1,4 +1,4 @@
-"""All that one apply brings: tenants, ours or Capsule's, and the plans and teams that they may name."""
+"""Reads the documents of one apply: tenants, in our format or Capsule's, and plans and teams."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -45,7 +45,7 @@ class TeamManifest(Manifest):
 class Bundle:
     tenants: dict[str, TenantSpec] = field(default_factory=dict)
     metadata: dict[str, Metadata] = field(default_factory=dict)
-    """By tenant."""
+    """Labels and annotations, by tenant name."""
     plans: dict[str, PlanDraft] = field(default_factory=dict)
     teams: dict[str, TeamDraft] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -122,7 +122,7 @@ def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
 
 
 def _is_foreign(document: Any) -> bool:
-    """Another kind of object. A Tenant with a misspelt group is not one, and gets an error."""
+    """Whether to skip the document. A Tenant with a misspelt API group gets an error instead."""
     if not isinstance(document, dict) or not {"apiVersion", "kind"} <= document.keys() or is_list(document):
         return False
     return str(document["kind"]).lower() != "tenant" and not str(document["apiVersion"]).startswith(GROUP)

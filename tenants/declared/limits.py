@@ -1,4 +1,4 @@
-"""The limits that can be asked for: the number of namespaces, and every quota without scopes."""
+"""The limits that a quota request can raise: the number of namespaces, and every quota without scopes."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -37,7 +37,7 @@ def by_counter(amounts: dict[str, str]) -> dict[str, str]:
 
 
 def plain_limits(spec: TenantSpec) -> dict[str, str]:
-    """By counter. Where two items limit the same thing, the lower one binds."""
+    """The limits without scopes, by counter. Where two items limit the same thing, the lower one counts."""
     most = spec.namespace_options.quota
     limits = {} if most is None else {NAMESPACES: str(most)}
     for item in spec.resource_quotas.items:
@@ -48,7 +48,7 @@ def plain_limits(spec: TenantSpec) -> dict[str, str]:
 
 
 def limits_in_spec(spec: Spec) -> dict[str, str]:
-    """The same, for a spec whose caps or teams may not be valid in the cluster."""
+    """Like `plain_limits`, for a spec whose plan has been applied but whose teams are not expanded."""
     quota = {"quota": spec.get("namespaceOptions", {}).get("quota")}
     return plain_limits(
         stored_spec({"resourceQuotas": spec.get("resourceQuotas"), "namespaceOptions": quota})
@@ -56,7 +56,7 @@ def limits_in_spec(spec: Spec) -> dict[str, str]:
 
 
 def raise_limits(spec: Spec, amounts: dict[str, str]) -> None:
-    """Lowers none, and adds none."""
+    """Raises the spec's existing limits to the amounts, in place. No limit is lowered or added."""
     options = spec.get("namespaceOptions", {})
     if NAMESPACES in amounts and "quota" in options:
         options["quota"] = max(options["quota"], quantity.parse(amounts[NAMESPACES]) // quantity.ONE)
@@ -67,7 +67,7 @@ def raise_limits(spec: Spec, amounts: dict[str, str]) -> None:
 
 
 def lower_caps(caps: Spec, limits: dict[str, str]) -> None:
-    """To the tenant's limits, which are by counter."""
+    """Lowers each cap, in place, to the tenant's limit for the same counter."""
     for cap in caps.values():
         for key, text in ((cap or {}).get("hard") or {}).items():
             if text is not None:

@@ -1,6 +1,6 @@
 """A tenant's own values are a JSON merge patch on its plan: maps merge, lists replace, null clears.
 
-Quotas are the exception, in quotas.py.
+Quotas merge by key instead; see quotas.py.
 """
 
 from copy import deepcopy
@@ -8,7 +8,7 @@ from typing import Any
 
 Spec = dict[str, Any]
 
-# An empty one allows nothing, and a missing one anything.
+# These are cleared whole, since an empty allow list allows nothing and a missing one everything.
 ALLOW_LISTS = frozenset(
     {"containerRegistries", "priorityClasses", "runtimeClasses", "storageClasses"}
     | {"allowedClasses", "allowedHostnames"}
@@ -23,9 +23,8 @@ def merged(base: Spec, patch: Spec) -> Spec:
         elif isinstance(value, dict):
             below = result.get(key)
             result[key] = merged(below if isinstance(below, dict) else {}, value)
-        elif key == "items" and isinstance(
-            value, list
-        ):  # in a quota's, a null clears one of the plan's limits
+        elif key == "items" and isinstance(value, list):
+            # A quota item can hold a null, which clears one of the plan's limits.
             result[key] = [merged({}, each) if isinstance(each, dict) else each for each in value]
         else:
             result[key] = deepcopy(value)
@@ -33,9 +32,9 @@ def merged(base: Spec, patch: Spec) -> Spec:
 
 
 def overrides(base: Spec, wanted: Spec, earlier: Spec) -> Spec:
-    """The patch that turns `base` into `wanted`. What the earlier patch pinned stays pinned.
+    """The patch that turns `base` into `wanted`. Values in the `earlier` patch stay overridden.
 
-    It clears single values and not their section, so what the plan adds there later still arrives.
+    The patch clears single values and not their section, so later additions to the plan still apply.
     """
     patch: Spec = {}
     for key in wanted | base | earlier:

@@ -1,4 +1,4 @@
-"""A tenant's quota items go on top of its plan's key by key. Items with equal scopes are one quota."""
+"""Merges a tenant's quota items onto its plan's, key by key. Items with equal scopes are one quota."""
 
 import json
 from typing import Any
@@ -11,7 +11,7 @@ Items = list[Spec]
 _Place = tuple[str, str]
 """An item's scopes, and one name for all spellings of a key."""
 _Limits = dict[_Place, tuple[Spec, str, Any]]
-"""The item without its limits, the key as written, and the amount. That is None to clear the plan's."""
+"""The item without its limits, the key as written, and the amount. A None amount clears the plan's limit."""
 
 
 def items_of(spec: Spec) -> Items:
@@ -20,15 +20,12 @@ def items_of(spec: Spec) -> Items:
 
 
 def with_items(spec: Spec, items: Items | None) -> Spec:
-    """None leaves them unsaid."""
+    """A copy of the spec with these quota items. None removes the `items` key."""
     quotas = {key: value for key, value in (spec.get("resourceQuotas") or {}).items() if key != "items"}
     if items is not None:
         quotas["items"] = items
-    return (
-        spec | {"resourceQuotas": quotas}
-        if quotas
-        else {key: spec[key] for key in spec if key != "resourceQuotas"}
-    )
+    result = spec | {"resourceQuotas": quotas}
+    return result if quotas else {key: spec[key] for key in spec if key != "resourceQuotas"}
 
 
 def _scopes(item: Spec) -> str:
@@ -66,7 +63,7 @@ def merged_items(base: Items, own: Items) -> Items:
 
 
 def item_overrides(base: Items, wanted: Items, earlier: Items) -> Items:
-    """What turns `base` into `wanted`. What the earlier items pinned stays pinned."""
+    """The items that turn `base` into `wanted`. Limits in the `earlier` items stay overridden."""
     plans, wanteds, pinned = _limits(base), _limits(wanted), _limits(earlier)
     own = {
         place: limit

@@ -6,9 +6,9 @@ from tenants.declared.patches import Spec
 from tenants.spec.errors import FieldError, InvalidError
 
 MOST_BYTES = 800 * 1024
-# So that owners cannot use up the room that an admin's edit, or the plan's, needs.
+# Members and caps get less, so that owners cannot use up the room that an admin's edit needs.
 MOST_OWNERS_BYTES = 500 * 1024
-# More than can fit. It is checked before teams are written out.
+# More subjects than can fit. Checked first, so that expanding teams cannot exhaust memory.
 MOST_SUBJECTS = 30_000
 
 

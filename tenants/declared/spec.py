@@ -1,4 +1,4 @@
-"""The spec with the two things that only the portal understands."""
+"""The Tenant spec, extended with the two things that only the portal understands: a plan, and teams."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, Self
@@ -71,7 +71,7 @@ class DeclaredManifest(TenantManifest):
 
 
 def subject_lists(spec: Spec) -> Iterator[tuple[str, list[Spec]]]:
-    """Each list of subjects in a valid spec, after its path. Changing one changes the spec."""
+    """Yields the path of each list of subjects, and the list itself, so that callers can change it."""
     for field in ("owners", "members"):
         if spec.get(field):
             yield f"spec.{field}", spec[field]

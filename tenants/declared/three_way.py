@@ -1,4 +1,4 @@
-"""Carries an edit over from the document that its author saw to the one that is stored now."""
+"""A three-way merge of the document that an author saw, their edit of it, and the one stored now."""
 
 import json
 from collections.abc import Callable
@@ -32,14 +32,14 @@ _ROWS = {
     "customRules": _named("name"),
     "exceptions": _named("rule", "namespace"),
 }
-# Lists whose items merge further.
+# Lists whose items merge field by field.
 _ITEMS = {"additionalRoleBindings": _named("clusterRoleName"), "resourceQuotas.items": _scopes}
-# What such an item holds. Its other fields say which item it is.
+# The contents of such an item. Its other fields identify it.
 _CONTENTS = ("subjects", "hard")
 
 
 class Clash(NamedTuple):
-    """Both have changed this, and to different values."""
+    """A place that both sides have changed, to different values."""
 
     path: Path
     edited: Any
@@ -48,12 +48,12 @@ class Clash(NamedTuple):
 
 class Merged(NamedTuple):
     document: Spec
-    """With the edit's value at each clash."""
+    """The result, which has the edit's value wherever there is a clash."""
     clashes: list[Clash]
 
 
 def _parts(path: Path, value: Any) -> dict[str, Any] | None:
-    """None for a value that changes only as a whole."""
+    """Splits a value into the parts that merge separately. Returns None if it merges only as a whole."""
     name, parent = ("", "", *path)[:-3:-1]
     if value is ABSENT:
         return {}

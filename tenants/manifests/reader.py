@@ -74,12 +74,12 @@ class _Loader(yaml.CSafeLoader):
 
 class _Decoder(yaml.reader.Reader):
     # JSON may hold characters that YAML may not, so the rest are checked after `_json_as_yaml`.
-    NON_PRINTABLE = re.compile("\0")
+    NON_PRINTABLE = re.compile("\0")  # type: ignore[misc]
 
 
 def decode(data: bytes) -> str:
     try:
-        text = _Decoder(data).buffer.removesuffix("\0")
+        text: str = _Decoder(data).buffer.removesuffix("\0")
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         _refuse(f"line {line}: the file is not valid UTF-8; save it as UTF-8")
@@ -120,7 +120,7 @@ def _check_size(text: str) -> None:
 
 
 def _json_values(text: str) -> list[str]:
-    """The text, cut after each value. Empty unless all of it is JSON."""
+    """Splits the text into its JSON values. Returns none unless all of the text is JSON."""
     values: list[str] = []
     start = 0
     while opening := _JSON_OPENING.match(text, start):
@@ -134,9 +134,9 @@ def _json_values(text: str) -> list[str]:
 
 
 def _json_as_yaml(text: str) -> str:
-    """YAML reads JSON, except for some characters, and values in a row as jq prints them.
+    """Rewrites the JSON that YAML cannot read: some characters, and several values as jq prints them.
 
-    Lines keep their numbers.
+    Line numbers do not change.
     """
     values = _json_values(text)
     if not values:
@@ -147,7 +147,7 @@ def _json_as_yaml(text: str) -> str:
 
 
 def _likely_cause(text: str, mark: Any) -> str | None:
-    """For the mistakes that are hard to see, or that the parser describes poorly."""
+    """Explains the mistakes that are hard to see, or that the parser describes poorly."""
     lines = text.splitlines()
     if not mark or mark.line >= len(lines):
         return None

@@ -1,4 +1,4 @@
-"""The shape of our documents."""
+"""The models of a manifest: its apiVersion, kind and metadata around a spec."""
 
 import json
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class ManifestMetadata(SpecModel):
     @model_validator(mode="before")
     @classmethod
     def _without_what_kubectl_adds(cls, data: Any) -> Any:
-        """Any other key is an error: a `spec` that is indented too far would read as an empty one."""
+        """Drops ObjectMeta's fields. Other keys are errors, so that an over-indented `spec` is noticed."""
         if not isinstance(data, dict):
             return data
         return {key: each for key, each in data.items() if key in cls.model_fields or key not in _OBJECT_META}
@@ -50,18 +50,20 @@ class TenantMetadata(ManifestMetadata):
 
     @property
     def kept(self) -> Metadata:
-        """Without what kubectl and Allotment note on a live object."""
+        """The labels and annotations, without those that kubectl and Allotment add."""
         parts = {"labels": self.labels, "annotations": self.annotations}
-        return Metadata.model_validate({name: _authors(part) for name, part in parts.items()})
+        return Metadata.model_validate({name: _without_bookkeeping(part) for name, part in parts.items()})
 
 
-def _authors(part: dict[str, str]) -> dict[str, str]:
+def _without_bookkeeping(part: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in part.items() if not key.startswith(_BOOKKEEPING)}
 
 
 def metadata_of(obj: labels.Object) -> Metadata:
     """The labels and annotations that people gave a Tenant object. The API server has validated them."""
-    own_labels, own_annotations = map(_authors, (labels.labels_of(obj), labels.annotations_of(obj)))
+    own_labels, own_annotations = map(
+        _without_bookkeeping, (labels.labels_of(obj), labels.annotations_of(obj))
+    )
     return Metadata.model_construct(labels=own_labels, annotations=own_annotations)
 
 
@@ -89,7 +91,7 @@ def is_list(document: Any) -> bool:
 
 
 def unlist(documents: list[Any]) -> list[Any]:
-    """A List with no `items` key stays as it is, to be reported: the key may be misspelt."""
+    """Flattens Lists. One with no `items` key is kept, so that a misspelt key gets an error."""
     found = []
     for document in documents:
         if is_list(document) and "items" in document:

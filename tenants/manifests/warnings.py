@@ -25,7 +25,7 @@ _NEVER_COUNTED = ("events", "bindings")
 def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError]:
     found = chain(
         _keys(spec),
-        _must_haves(spec),
+        _limits_too_low(spec),
         partial_regexes(spec),
         missing_kinds(spec),
         _rules(spec),
@@ -71,8 +71,8 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
     yield from doubtful_units(spec.model_dump(by_alias=True, exclude_none=True, include=parts))
 
 
-def _must_haves(spec: TenantSpec) -> Iterator[FieldError]:
-    """Every namespace gets these objects, whatever the shared limit says."""
+def _limits_too_low(spec: TenantSpec) -> Iterator[FieldError]:
+    """Warns of a limit that is too low for the objects that every namespace gets."""
     roles = {role for _, role in spec.named_roles()} | ({OWNER_ROLE} if spec.owners else set())
     shared = spec.resource_quotas.scope == "Tenant"
     isolated = shared and spec.network_policies.isolates_by_default
@@ -107,7 +107,7 @@ def _allow_lists(spec: TenantSpec) -> Iterator[tuple[str, AllowList]]:
 
 
 def partial_regexes(spec: TenantSpec) -> Iterator[FieldError]:
-    # The watcher asks this for each status, and people can be most of a spec.
+    # People are left out for speed: they can be most of a spec, and the watcher calls this often.
     written = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"owners", "members"})
     for field, holder, key, subject in allowing_regexes(written):
         if is_partial(holder[key]) and (whole := as_whole(holder[key], subject)) != holder[key]:
@@ -117,7 +117,7 @@ def partial_regexes(spec: TenantSpec) -> Iterator[FieldError]:
 
 
 def missing_kinds(spec: TenantSpec) -> Iterator[FieldError]:
-    """The API server takes a policy on any name, and then never has a request for it."""
+    """Warns of a custom rule on a kind that cannot exist. The API server would accept it silently."""
     for index, rule in enumerate(spec.custom_rules):
         for resource in rule.resources:
             if cannot_exist(resource) and resource not in _NEVER_COUNTED:
@@ -128,7 +128,7 @@ def missing_kinds(spec: TenantSpec) -> Iterator[FieldError]:
 
 
 def _rules(spec: TenantSpec) -> Iterator[FieldError]:
-    empty = [field for field, each in _allow_lists(spec) if not each.ways()]
+    empty = [field for field, each in _allow_lists(spec) if not each.descriptions()]
     for field in empty + (["spec.imagePullPolicies"] if spec.image_pull_policies == [] else []):
         yield FieldError(field, "is empty, so it allows nothing")
     for index, entry in enumerate(spec.container_registries.allowed if spec.container_registries else ()):

@@ -33,6 +33,6 @@ def allowances(spec: TenantSpec, namespace: str) -> list[Allowance]:
         if listed is None or mode is None:
             found.append(Allowance(what=what, allowed=None))
         else:
-            ways, default = list(dict.fromkeys(listed.ways())), getattr(listed, "default", None)
-            found.append(Allowance(what=what, allowed=ways, default=default, mode=mode))
+            allowed, default = list(dict.fromkeys(listed.descriptions())), getattr(listed, "default", None)
+            found.append(Allowance(what=what, allowed=allowed, default=default, mode=mode))
     return found

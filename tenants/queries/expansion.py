@@ -1,4 +1,4 @@
-"""From the declared spec to the effective one, which is all that the cluster sees."""
+"""Expands a declared spec's plan, teams and approved requests into the effective spec for the cluster."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Expansion:
 
 
 def over_plan(plan: Plan | None, declared: Spec) -> Spec:
-    """The plan with the tenant's own values on it. Teams are still named."""
+    """Merges the tenant's own values onto its plan. Teams are not expanded yet."""
     base = plan.spec if plan else {}
     spec = merged(base, declared)
     if items_of(base) and items_of(declared):
@@ -53,7 +53,7 @@ def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec, *, stored: bool
 
 
 def redeclared(tenant: Tenant, wanted: Spec) -> DeclaredSpec:
-    """Whatever comes out the same stays as it was written."""
+    """Like `declared_for`, but each unchanged part stays exactly as the tenant had written it."""
     plan, earlier = tenant.plan, tenant.declared
     before = declared_for(plan, over_plan(plan, earlier), earlier, stored=True).as_written()
     after = declared_for(plan, wanted, earlier).as_written()
@@ -95,7 +95,7 @@ def _expand_teams(spec: Spec) -> list[Team]:
 
 
 def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
-    """Each approved request holds its limits up, whatever the tenant or its plan says."""
+    """Raises the limits to those of each approved quota request that is still in force."""
     for request in tenant.quota_requests.in_force() if tenant and tenant.pk else ():
         raise_limits(spec, request.granted)
     return spec

@@ -1,4 +1,4 @@
-"""Signs of life in Redis. A webhook replica's also says how far it has read the Tenant objects."""
+"""Each process's heartbeat, in Redis. A webhook replica also reports the newest Tenant that it has read."""
 
 import json
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from redis import Redis
 from tenants.runtime.connections import ledger_redis
 
 KEY = "allotment:heartbeats"
-# Beats like a process while an operator has enforcement switched off, since the portal cannot see that.
+# The watcher sends this heartbeat during break glass, since the portal cannot read the cluster.
 ENFORCEMENT_OFF = "enforcement-off"
 INTERVAL_SECONDS = 2
 SILENCE_SECONDS = 6

@@ -1,4 +1,4 @@
-"""For the long-lived processes."""
+"""Memory tuning for the long-lived processes."""
 
 import ctypes
 import gc

@@ -31,11 +31,11 @@ _REFUSALS = {
 
 Address = tuple[str, int]
 Probe = Callable[[], str]
-"""Says what is wrong, or nothing."""
+"""Returns why the probe fails, or an empty string."""
 
 
 class _Gauges(Collector):
-    """Read when Prometheus asks, so they cost nothing in between and never outlive their subject."""
+    """Computes gauges at each scrape, so they cost nothing in between and a deleted tenant's disappear."""
 
     def __init__(self, read: Callable[[], Iterable[Metric]]) -> None:
         self._read = read
@@ -67,8 +67,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_metrics()
         elif path not in self.server.probes:
             self._send(HTTPStatus.NOT_FOUND, b"not found\n")
-        elif trouble := self.server.probes[path]():
-            self._send(HTTPStatus.SERVICE_UNAVAILABLE, f"{trouble}\n".encode())
+        elif problem := self.server.probes[path]():
+            self._send(HTTPStatus.SERVICE_UNAVAILABLE, f"{problem}\n".encode())
         else:
             self._send(HTTPStatus.OK, b"ok\n")
 
@@ -101,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
 def serve_monitoring(
     address: Address | None, *, health: Probe = str, ready: Probe, gauges: Callable[[], Iterable[Metric]]
 ) -> None:
-    """Answers in the background. With no address it does nothing."""
+    """Starts the server in a background thread, unless there is no address."""
     if address is None:
         return
     registry = CollectorRegistry()
@@ -112,6 +112,6 @@ def serve_monitoring(
         server = _Server(address, {"/health": health, "/ready": ready}, registry)
     except (OSError, OverflowError) as error:
         raise ConfigError(f"cannot listen on {address[0]}:{address[1]}: {error}") from None
-    # A child that outlived us would otherwise hold the port against our successor.
+    # A forked child that outlived this process would otherwise keep the port from the next one.
     os.register_at_fork(after_in_child=server.socket.close)
     threading.Thread(target=server.serve_forever, args=(60,), name="monitoring", daemon=True).start()

@@ -1,4 +1,4 @@
-"""Asks the worker for a task by name. A lost task is asked for again by the watcher or the sweep."""
+"""Queues Celery tasks. If Redis loses one, the watcher or the sweep queues it again."""
 
 import logging
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from tenants.runtime.connections import TIMEOUT_SECONDS, queue_redis
 
 log = logging.getLogger(__name__)
 
-# Short, because a killed worker's locks stay until then. Preconditions on writes keep overruns safe.
+# Short, since a killed worker's lock stays this long. Preconditions keep a write safe if its lock expires.
 LOCK_SECONDS = 10
 
 
@@ -44,17 +44,17 @@ class Task(StrEnum):
 
 
 class Lane(StrEnum):
-    """Workers take from a lane only when those above it are empty."""
+    """The Celery queues, by priority. A worker reads one only when those above it are empty."""
 
     URGENT = "allotment-urgent"
-    """New namespaces, revocations, and people's orders."""
+    """New namespaces, revocations, and people's operations."""
     ROUTINE = "allotment-routine"
-    """Publishing and reporting: a few for each tenant."""
+    """Publishing and status updates, of which each tenant needs only a few."""
     BULK = "allotment-bulk"
-    """One for each namespace, and whatever nobody waits for."""
+    """Tasks that run once for each namespace, and any that nobody waits for."""
 
 
-# How long a waiting task absorbs repeats of itself.
+# For this long, a task that is still in the queue is not queued a second time.
 _COALESCE_SECONDS = {Lane.URGENT: 3, Lane.ROUTINE: 10, Lane.BULK: 30}
 
 
@@ -104,7 +104,7 @@ def _waiting_key(task: Task, subject: str, lane: Lane) -> str:
 
 
 def enqueue(task: Task, subject: str = "", lane: Lane = Lane.URGENT) -> bool:
-    """Queues the task unless the same one is waiting. False when Redis is away."""
+    """Queues the task unless the same one is waiting. Returns False when Redis is unreachable."""
     try:
         if queue_redis().set(_waiting_key(task, subject, lane), 1, nx=True, ex=_COALESCE_SECONDS[lane]):
             _send(task, subject, lane)
@@ -119,7 +119,7 @@ def backlog(lane: Lane) -> int:
 
 
 def mark_started(task: Task, subject: str, lane: Lane) -> None:
-    """From here on a repeat must run too: this task may already have read the old state."""
+    """Lets the task be queued again, since this run may miss a change that comes after now."""
     queue_redis().delete(_waiting_key(task, subject, lane))
 
 

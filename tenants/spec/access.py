@@ -1,4 +1,4 @@
-"""Who holds which role where, for telling when a change takes some of that away."""
+"""Tells whether a change to a spec revokes anyone's access."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ class _Access(NamedTuple):
     principal: tuple[str, str]
     role: str
     namespace: str | None = None
-    """None for all of the tenant's."""
+    """None stands for all of the tenant's namespaces."""
 
 
 def _of_member(member: Member) -> list[_Access]:
@@ -44,7 +44,7 @@ def takes_access_away(before: TenantSpec, after: TenantSpec) -> bool:
 
 
 def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, Any]:
-    """`before` as written, with `after`'s cordon, and without each entry that `after` takes anything from."""
+    """The spec `before`, with only the revocations and the cordon of `after` applied to it."""
     kept = _all(after)
     left: dict[str, Any] = {
         "owners": [

@@ -32,21 +32,21 @@ SharedHostname = Annotated[str, on_save(lambda text: None if text == "*" else _c
 class AllowList(SpecModel):
     allowed: list[str] = []
     allowed_regex: Regex = ""
-    """An RE2 regex for more. It must match the whole value."""
+    """An RE2 regex that allows further values. It must match the whole value."""
 
     def matches(self, value: str) -> bool:
         return bool(self.allowed_regex) and fullmatch(self.allowed_regex, value)
 
-    def ways(self) -> list[str]:
+    def descriptions(self) -> list[str]:
         return self.allowed + ([f"anything matching {self.allowed_regex}"] if self.allowed_regex else [])
 
     def describe(self) -> str:
-        return f"allowed: {', '.join(dict.fromkeys(self.ways())) or 'none'}"
+        return f"allowed: {', '.join(dict.fromkeys(self.descriptions())) or 'none'}"
 
 
 class RegistryList(AllowList):
     allowed: list[Annotated[str, on_save(_check_registry)]] = []
-    """Each a host, or a host and a path that is matched on whole segments. The regex sees only the host."""
+    """Hosts, each with an optional path that matches whole segments. The regex sees only the host."""
 
 
 class HostnameList(AllowList):
@@ -60,18 +60,18 @@ class ClassList(LabelSelector, AllowList):
     match_labels: dict[LabelKey, LabelValue] = {}
     """Also allows the classes that have all these labels."""
     match_expressions: list[LabelRequirement] = []
-    """More requirements on those labels."""
+    """Further requirements on a class's labels."""
     default: DnsSubdomain | None = None
-    """Always allowed. It fills a missing class, and replaces the cluster's default one."""
+    """The class for objects that name none or the cluster's default. It is always allowed."""
 
     @property
     def has_selector(self) -> bool:
         return bool(self.match_labels or self.match_expressions)
 
-    def ways(self) -> list[str]:
+    def descriptions(self) -> list[str]:
         selector = [f"{key}={value}" for key, value in self.match_labels.items()]
         selector += [
             f"{each.key} {each.operator} {'|'.join(each.values)}".rstrip() for each in self.match_expressions
         ]
         by_labels = [f"classes labelled {' and '.join(selector)}"] if selector else []
-        return ([self.default] if self.default else []) + super().ways() + by_labels
+        return ([self.default] if self.default else []) + super().descriptions() + by_labels

@@ -1,4 +1,4 @@
-"""Kubernetes' own namespaced kinds, to tell at saving that a `count/` key names none."""
+"""Kubernetes' own namespaced kinds, for warning of a `count/` key that names no kind."""
 
 import difflib
 
@@ -22,7 +22,7 @@ BUILTIN = [
 
 
 def cannot_exist(resource: str) -> bool:
-    """A custom kind's group has a dot, and is none of these."""
+    """Whether no cluster can have the kind. A CRD's group must hold a dot, and is never a built-in one."""
     group = resource.partition(".")[2]
     return resource not in BUILTIN and ("." not in group or group in _PLURALS)
 

@@ -51,7 +51,7 @@ class DenyList(SpecModel):
     denied: list[PlainName] = []
     """Keys that may not be added, changed or removed."""
     denied_regex: Regex = ""
-    """An RE2 regex, unanchored, for more such keys."""
+    """An RE2 regex that denies further keys. It may match any part of a key."""
 
     def denies(self, key: str) -> bool:
         return key in self.denied or bool(self.denied_regex and search(self.denied_regex, key))
@@ -63,7 +63,7 @@ class LabelRequirement(SpecModel):
     operator: Operator
     """How the label relates to the values."""
     values: list[LabelValue] = []
-    """For In and NotIn."""
+    """The values to compare with, for the operators In and NotIn."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         return invalid_operands(self.operator, self.values)

@@ -43,7 +43,7 @@ class FieldError:
 
 
 class InvalidError(Exception):
-    """What is wrong with some input. Give it a generator where each error takes time to word."""
+    """The errors in some input. A generator is read only up to the limit, which keeps huge inputs quick."""
 
     def __init__(self, errors: Iterable[FieldError]) -> None:
         found = list(islice(errors, MOST_ERRORS + 1))
@@ -65,7 +65,7 @@ def invalid(field: str, value: object, reason: str) -> FieldError:
 
 
 def _walk(schema: Schema, prefix: str, path: Path) -> tuple[str, Schema]:
-    """The path's spelling, and the schema at its end. Only the schema tells a map's key from a field."""
+    """Returns the path as text, and the schema at its end. The schema tells map keys from fields."""
     text = prefix
     for step in path:
         if step == "[key]":

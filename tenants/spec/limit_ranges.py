@@ -16,11 +16,11 @@ _ASCENDING = ("min", "defaultRequest", "default", "max")
 
 class LimitRangeItem(SpecModel):
     type: Literal["Container", "Pod", "PersistentVolumeClaim"]
-    """What the amounts apply to."""
+    """The kind of object that the amounts apply to."""
     min: Amounts = {}
-    """The least that it may request."""
+    """The smallest request that the object may have."""
     max: Amounts = {}
-    """The most that it may be limited to."""
+    """The largest limit that the object may have."""
     default: Amounts = {}
     """A container's limits when it sets none."""
     default_request: Amounts = {}
@@ -74,7 +74,7 @@ class LimitRangeItem(SpecModel):
 
 class LimitRange(SpecModel):
     limits: list[LimitRangeItem]
-    """One entry for each type."""
+    """The bounds, with at most one entry for each type."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         types = [item.type for item in self.limits]
@@ -88,4 +88,4 @@ class LimitRange(SpecModel):
 
 class LimitRanges(SpecModel):
     items: list[LimitRange] = []
-    """LimitRange specs, stamped into each namespace."""
+    """LimitRange specs, which Allotment keeps in each namespace."""

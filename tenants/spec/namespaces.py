@@ -12,7 +12,7 @@ from tenants.spec.scalars import AnnotationKey, DnsLabel, LabelKey, Regex
 
 
 def longest_prefix(namespace: str, is_tenant: Callable[[str], bool]) -> str | None:
-    """The tenant to which a name belongs: the longest that it equals, or starts with before a dash."""
+    """The tenant with the longest name that equals the namespace's, or starts it before a dash."""
     words = namespace[:63].split("-")
     return next(filter(is_tenant, ("-".join(words[:count]) for count in range(len(words), 0, -1))), None)
 
@@ -21,7 +21,7 @@ class RequiredMetadata(SpecModel):
     labels: dict[LabelKey, Regex] = {}
     """Labels that a namespace must have, each with an RE2 regex that must match its whole value."""
     annotations: dict[AnnotationKey, Regex] = {}
-    """The same for annotations."""
+    """Annotations that a namespace must have, each with such a regex."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         return reserved_keys(labels=self.labels, annotations=self.annotations)
@@ -36,7 +36,7 @@ class NamespaceOptions(SpecModel):
     quota: int | None = Field(None, ge=0, le=1_000_000)
     """The most namespaces that the tenant may have."""
     caps: dict[DnsLabel, NamespaceCap] = {}
-    """Per namespace name, limits below the tenant's. Owners may edit these."""
+    """Limits for single namespaces, by name, at or below the tenant's. Owners may edit these."""
     additional_metadata: UnreservedMetadata = UnreservedMetadata()
     """Labels and annotations kept on each namespace."""
     forbidden_labels: DenyList = DenyList()
@@ -44,7 +44,7 @@ class NamespaceOptions(SpecModel):
     forbidden_annotations: DenyList = DenyList()
     """Namespace annotations that owners may not touch."""
     required_metadata: RequiredMetadata = RequiredMetadata()
-    """Labels and annotations that each new namespace must bring."""
+    """Labels and annotations that each new namespace must have."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         # A copy of the spec would give one tenant's label to another's namespaces.

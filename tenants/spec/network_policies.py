@@ -44,9 +44,9 @@ PortOrName = Annotated[
 
 class Port(SpecModel):
     protocol: Literal["TCP", "UDP", "SCTP"] = "TCP"
-    """The default is TCP."""
+    """The protocol. The default is TCP."""
     port: PortOrName | None = None
-    """A number or a name. The default is every port."""
+    """The port's number or name. The default is every port."""
     end_port: int | None = Field(None, ge=1, le=65535)
     """The last port of a range that starts at `port`."""
 
@@ -59,7 +59,7 @@ class IpBlock(SpecModel):
     cidr: Cidr
     """The addresses to allow."""
     excepted: list[Cidr] = Field([], alias="except")
-    """Ranges inside it to leave out."""
+    """Ranges inside the CIDR to leave out."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         whole = ipaddress.ip_network(self.cidr, strict=False)
@@ -73,9 +73,9 @@ class Peer(SpecModel):
     pod_selector: LabelSelector | None = None
     """Pods, in the policy's namespace unless namespaceSelector is set."""
     namespace_selector: LabelSelector | None = None
-    """Namespaces."""
+    """The namespaces whose pods match."""
     ip_block: IpBlock | None = None
-    """Addresses."""
+    """A range of IP addresses, in place of the selectors."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         selects = self.pod_selector is not None or self.namespace_selector is not None
@@ -87,21 +87,21 @@ class IngressRule(SpecModel):
     sources: list[Peer] = Field([], alias="from")
     """Where traffic may come from. The default is anywhere."""
     ports: list[Port] = []
-    """The ports that it may reach. The default is all."""
+    """The ports that the traffic may reach. The default is all."""
 
 
 class EgressRule(SpecModel):
     to: list[Peer] = []
     """Where traffic may go. The default is anywhere."""
     ports: list[Port] = []
-    """The ports that it may reach. The default is all."""
+    """The ports that the traffic may reach. The default is all."""
 
 
 class NetworkPolicy(SpecModel):
     pod_selector: LabelSelector = LabelSelector()
     """The pods that the policy isolates. The default is all."""
     policy_types: list[Literal["Ingress", "Egress"]] = Field([], max_length=2)
-    """The directions that it isolates."""
+    """The directions in which the policy isolates its pods."""
     ingress: list[IngressRule] = []
     """Traffic to allow in."""
     egress: list[EgressRule] = []
@@ -126,7 +126,7 @@ class NetworkPolicies(SpecModel):
     allowed_tenants: list[TenantOrAll] = []
     """Other tenants whose pods may connect to this one's. The default is none, and "*" is all."""
     items: list[NetworkPolicy] = []
-    """NetworkPolicy specs, stamped into each namespace. Pods that one isolates get only what it allows."""
+    """NetworkPolicy specs for each namespace. A pod that one of them isolates gets only what they allow."""
 
     @property
     def decide_for_every_pod(self) -> bool:

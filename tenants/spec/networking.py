@@ -20,20 +20,20 @@ def _check_addresses(text: str) -> str:
 
 class IngressOptions(SpecModel):
     allowed_classes: ClassList | None = None
-    """Ingress classes, by field or by the legacy annotation. An Ingress then needs one."""
+    """The classes that an Ingress may name, by field or legacy annotation. It must then name one."""
     allowed_hostnames: HostnameList | None = None
-    """Hostnames of Ingresses and their TLS, and of Gateway API listeners and routes."""
+    """The hostnames that Ingresses, their TLS entries, and Gateway API listeners and routes may use."""
     allow_wildcard_hostnames: bool = False
     """Whether a hostname may start with a star."""
     shared_hostnames: list[SharedHostname] = []
     """Hostnames that the tenant may use although someone else uses them. "*" is an Ingress with no host."""
     hostname_collision_scope: Literal["Disabled", "Namespace", "Tenant", "Cluster"] = "Disabled"
-    """Where no two Ingresses or HTTPRoutes may have the same host and path."""
+    """The scope within which no two Ingresses or HTTPRoutes may have the same host and path."""
 
 
 class GatewayOptions(SpecModel):
     allowed_classes: ClassList | None = None
-    """Gateway classes."""
+    """The classes that a Gateway may name."""
 
 
 class AllowedServices(SpecModel):
@@ -60,4 +60,4 @@ class ServiceOptions(SpecModel):
     forbidden_annotations: DenyList = DenyList()
     """Service annotations that may not be added, changed or removed."""
     additional_metadata: UnreservedMetadata = UnreservedMetadata()
-    """Kept on each Service, and on its Endpoints and EndpointSlices."""
+    """Labels and annotations to keep on each Service, and on its Endpoints and EndpointSlices."""

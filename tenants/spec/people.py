@@ -49,7 +49,7 @@ class Subject(SpecModel):
     kind: Literal["User", "Group", "ServiceAccount"]
     """What the name refers to."""
     name: PlainName
-    """As the API server sees it. A service account is system:serviceaccount:<namespace>:<name>."""
+    """The name that the API server sees. A service account's is system:serviceaccount:<namespace>:<name>."""
 
     @property
     def principal(self) -> tuple[str, str]:
@@ -70,7 +70,7 @@ class Member(Subject):
     role: Literal["admin", "edit", "view"]
     """The ClusterRole that the member holds."""
     namespaces: list[DnsLabel] | None = Field(None, min_length=1)
-    """Where the member holds it. The default is all of the tenant's namespaces."""
+    """Where the member holds the role. The default is all of the tenant's namespaces."""
 
 
 class BindingSubject(Subject):
@@ -79,7 +79,7 @@ class BindingSubject(Subject):
     namespace: DnsLabel | None = None
     """The namespace of a service account that is given by its short name."""
     api_group: Literal["", "rbac.authorization.k8s.io"] = ""
-    """Accepted and not needed."""
+    """Ignored. It is accepted so that a RoleBinding's subject can be pasted in."""
 
     @property
     def principal(self) -> tuple[str, str]:
@@ -92,4 +92,4 @@ class AdditionalRoleBinding(SpecModel):
     cluster_role_name: RoleName
     """The ClusterRole to bind in each of the tenant's namespaces."""
     subjects: list[BindingSubject] = []
-    """Who holds it."""
+    """Who holds the role."""

@@ -16,7 +16,7 @@ SYSTEM_PRIORITY_PREFIX = "system-"
 
 class PodOptions(SpecModel):
     additional_metadata: UnreservedMetadata = UnreservedMetadata()
-    """Kept on each pod."""
+    """Labels and annotations to keep on each pod."""
 
 
 class PodSecurity(SpecModel):
@@ -34,11 +34,11 @@ class Toleration(SpecModel):
     key: LabelKey | None = None
     """The taint's key. Leave it out, with Exists, for every taint."""
     operator: Literal["Equal", "Exists"] = "Equal"
-    """The default is Equal."""
+    """Whether the taint must have the value, or only exist. The default is Equal."""
     value: LabelValue = ""
     """The taint's value."""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
-    """The default is every effect."""
+    """The taint's effect. The default is every effect."""
     toleration_seconds: int | None = None
     """How long a pod stays after a NoExecute taint."""
 
@@ -83,7 +83,7 @@ class TopologySpread(SpecModel):
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
     """What the scheduler does when the skew would be greater."""
     label_selector: dict[str, Any] | None = None
-    """Must not be set: it comes from each pod's labels."""
+    """Must not be set, since the selector comes from each pod's labels."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         if self.label_selector is not None:
@@ -98,11 +98,11 @@ class Scheduling(SpecModel):
     scheduler_name: DnsSubdomain | None = None
     """The scheduler of every pod."""
     tolerations: list[Toleration] | None = None
-    """Added to each pod. Beside Kubernetes' own, they are then the only ones allowed."""
+    """Tolerations to add to each pod. A pod may then have only these and Kubernetes' own."""
     node_labels: NodeLabels = NodeLabels()
-    """These become node affinity."""
+    """Node labels to require or prefer. They are added to each pod as node affinity."""
     topology_spread: list[TopologySpread] = []
-    """Constraints for the pods that have none."""
+    """Topology spread constraints to add to each pod that has none."""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         pairs = [f"{each.topology_key}, {each.when_unsatisfiable}" for each in self.topology_spread]

@@ -14,11 +14,13 @@ NAMESPACES = "namespaces"
 
 STORAGE_CLASS_INFIX = ".storageclass.storage.k8s.io/"
 DEVICE_CLASS_SUFFIX = ".deviceclass.resource.k8s.io/devices"
-# With a DeviceClass's name after it, this is the extended resource that every class has.
+# Every DeviceClass has an implicit extended resource, which is this prefix and the class's name.
 DEVICE_CLASS_PREFIX = "deviceclass.resource.kubernetes.io/"
 
 
 class Meter(NamedTuple):
+    """What a quota key counts."""
+
     resource: str
     """The kind of object that is charged, as `<plural>.<group>`."""
     counter: str
@@ -82,7 +84,7 @@ def is_cpu(key: str) -> bool:
 
 
 def is_count(key: str) -> bool:
-    """Whether the key counts whole things. Extended resources may be of any unit, so they are not."""
+    """Whether the key counts whole things. An extended resource does not, as it can have any unit."""
     meter = meter_for(key)
     if meter is None:
         return False

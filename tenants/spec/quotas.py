@@ -70,7 +70,7 @@ class QuotaItem(SpecModel):
     scopes: list[ScopeName] = []
     """Scopes that an object must all be in to be counted."""
     scope_selector: ScopeSelector = ScopeSelector()
-    """Scopes with operators and values."""
+    """Further scopes, written with operators and values."""
 
     def requirements(self) -> list[ScopeRequirement]:
         plain = [ScopeRequirement.model_construct(scope_name=name, operator="Exists") for name in self.scopes]
@@ -96,6 +96,6 @@ class QuotaItem(SpecModel):
 
 class ResourceQuotas(SpecModel):
     scope: Literal["Tenant", "Namespace"] = "Tenant"
-    """Tenant: all namespaces share each limit. Namespace: each namespace gets it whole."""
+    """With Tenant, the default, all namespaces share each limit. With Namespace, each gets all of it."""
     items: list[QuotaItem] = []
-    """ResourceQuota specs."""
+    """The limits, each written as the spec of a native ResourceQuota."""

@@ -1,7 +1,7 @@
 """Rewrites a regex that was meant to match a part of a value, so that it matches the whole.
 
-Capsule and 0.1.0 let an allow list's regex match anywhere. An end stays open only where its author
-plainly left it so, since an open end is how `registry.example.com.other.example` got in.
+Capsule and 0.1.0 let a regex match anywhere, which allowed `registry.example.com.other.example`.
+So `.*` is added at an end only where the author plainly meant a prefix or a suffix.
 """
 
 import re
@@ -84,7 +84,7 @@ def _whole_branch(tokens: list[str], subject: Subject) -> str:
 
 
 def as_whole(pattern: str, subject: Subject) -> str:
-    """It never allows a value that the pattern did not match anywhere."""
+    """The result never allows a value that the original pattern refused."""
     flags = found[0] if (found := _FLAGS.match(pattern)) else ""
     return flags + "|".join(_whole_branch(each, subject) for each in _branches(pattern.removeprefix(flags)))
 
@@ -96,7 +96,7 @@ def _at(spec: Any, path: str) -> Any:
 
 
 def allowing_regexes(spec: dict[str, Any]) -> Iterator[tuple[str, dict[str, str], str, Subject]]:
-    """Of a spec as it is written: each one's field, the map and key that hold it, and what it matches."""
+    """Yields each allowing regex's field, the map and key that hold it, and the sort of value it matches."""
     for path, subject in _ALLOW_LISTS.items():
         if _at(spec, path).get("allowedRegex"):
             yield f"spec.{path}.allowedRegex", _at(spec, path), "allowedRegex", subject

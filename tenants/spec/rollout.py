@@ -54,13 +54,13 @@ Moment = Annotated[str, AfterValidator(_check_moment)]
 
 class RuleException(SpecModel):
     rule: PlainName
-    """A rule's field at the top of the spec, or a custom rule's name."""
+    """The rule to lift: a field at the top of the spec, or a custom rule's name."""
     namespace: DnsLabel
-    """Where the rule is lifted."""
+    """The namespace in which the rule is lifted."""
     reason: PlainName
-    """Why, for the record."""
+    """Why the exception was made."""
     until: Moment | None = None
-    """When it ends: an RFC 3339 time, or a date, which lasts through that day in UTC."""
+    """When the exception ends: an RFC 3339 time, or a date, which lasts through that day in UTC."""
 
     @property
     def end(self) -> float:
@@ -69,16 +69,16 @@ class RuleException(SpecModel):
 
 class CustomRule(SpecModel):
     name: DnsLabel
-    """Its name in ruleModes and exceptions."""
+    """The rule's name, which ruleModes and exceptions refer to."""
     resources: list[Annotated[str, on_save(check_dns_subdomain)]] = Field(min_length=1)
-    """Each as <plural>.<group>, such as pods or deployments.apps."""
+    """The kinds to check, each as <plural>.<group>, such as pods or deployments.apps."""
     expression: Annotated[Text, on_save(_check_expression)]
-    """CEL, as in a ValidatingAdmissionPolicy. It must be true for `object`."""
+    """A CEL expression, as in a ValidatingAdmissionPolicy. It must be true for `object`."""
     message: PlainName | None = None
-    """What a refusal says."""
+    """The message that a refusal shows."""
 
     @property
     def covers_scale(self) -> bool:
-        """A Scale has nothing of its object but the replicas, so no other rule can judge one."""
+        """Whether the rule reads only the replicas, which is all that the scale subresource holds."""
         mentions = re.findall(r"\b(?:object|oldObject)\b(\.\??spec\.\??replicas\b)?", self.expression)
         return bool(mentions) and all(mentions)

@@ -81,7 +81,7 @@ def search(pattern: str, text: str) -> bool:
 
 
 def fullmatch(pattern: str, text: str) -> bool:
-    """For what allows: whoever chooses the text could put an allowed part inside any other."""
+    """For allow lists. With a partial match, a user could embed an allowed value in any other."""
     return _compile(pattern).fullmatch(text) is not None
 
 

@@ -15,15 +15,15 @@ class Condition(StatusModel):
     type: Literal["Ready"] = "Ready"
     """The only condition. It is true once this generation is in force everywhere."""
     status: Literal["True", "False"]
-    """Whether it holds."""
+    """Whether the tenant is ready."""
     reason: Literal["InForce", "Applying", "Failed"]
-    """Applying passes by itself. Failed needs a person."""
+    """Applying ends by itself. Failed means that an admin must act."""
     message: str = ""
-    """What it is waiting for, or what went wrong."""
+    """What the tenant is waiting for, or what went wrong."""
     observed_generation: int = 0
-    """The generation that it describes."""
+    """The generation that the condition describes."""
     last_transition_time: str = ""
-    """When the status last turned."""
+    """When the status last changed."""
 
 
 class UnreadyNamespace(StatusModel):
@@ -43,7 +43,7 @@ class QuotaStatus(StatusModel):
 
 
 class TenantStatus(StatusModel):
-    """What Allotment has made of the spec."""
+    """How far the spec is in force, and what the tenant uses."""
 
     observed_generation: int = 0
     """The generation that this describes."""
@@ -56,10 +56,10 @@ class TenantStatus(StatusModel):
     size: int = 0
     """How many namespaces the tenant has."""
     namespaces: list[str] = []
-    """Their names."""
+    """The names of the tenant's namespaces."""
     unready: list[UnreadyNamespace] = []
-    """Those that do not match the spec yet."""
+    """The namespaces that do not match the spec yet."""
     quotas: list[QuotaStatus] = []
     """One entry for each of spec.resourceQuotas.items. It can be a few seconds old."""
     notices: list[str] = []
-    """Things to know that do not stop the tenant from being ready."""
+    """Warnings that do not stop the tenant from being ready."""

@@ -1,4 +1,4 @@
-"""The whole spec."""
+"""The Tenant spec. Field docstrings are published in the CRD, in OpenAPI and in docs/spec.md."""
 
 import difflib
 from collections.abc import Iterator
@@ -30,9 +30,9 @@ class TenantSpec(SpecModel):
     owners: list[Owner] = []
     """Who may create, edit and delete the tenant's namespaces."""
     members: list[Member] = []
-    """Who else may work in them. Owners may edit this list."""
+    """Who else may work in the tenant's namespaces. Owners may edit this list."""
     additional_role_bindings: list[AdditionalRoleBinding] = []
-    """More access, stamped into each namespace."""
+    """Further RoleBindings, which Allotment keeps in each namespace."""
 
     namespace_options: NamespaceOptions = NamespaceOptions()
     """How many namespaces there may be, and what they must look like."""
@@ -45,7 +45,7 @@ class TenantSpec(SpecModel):
     keep_capsule_label: bool = False
     """Whether each namespace has the label capsule.clastix.io/tenant, for NetworkPolicies that select it."""
     backup: bool = True
-    """False keeps Velero's exclusion label on the tenant's namespaces, claims and volumes."""
+    """Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups."""
 
     resource_quotas: ResourceQuotas = ResourceQuotas()
     """Limits on what the tenant's namespaces use."""
@@ -59,11 +59,11 @@ class TenantSpec(SpecModel):
     image_pull_policies: list[Literal["Always", "IfNotPresent", "Never"]] | None = None
     """The pull policies that containers may have."""
     priority_classes: ClassList | None = None
-    """The priority classes that pods may have. No class is fine. A system-* class must be named."""
+    """The priority classes that pods may have. A pod may have none. A system-* class must be listed."""
     runtime_classes: ClassList | None = None
-    """The runtime classes that pods may have. No class is fine."""
+    """The runtime classes that pods may have. A pod may have none."""
     storage_classes: ClassList | None = None
-    """The storage classes that claims may have. A claim then needs one."""
+    """The storage classes that claims may have. A claim must then have one."""
     ingress_options: IngressOptions = IngressOptions()
     """Rules on Ingresses, and on hostnames."""
     gateway_options: GatewayOptions = GatewayOptions()
@@ -71,19 +71,19 @@ class TenantSpec(SpecModel):
     service_options: ServiceOptions = ServiceOptions()
     """Rules on Services."""
     pod_options: PodOptions = PodOptions()
-    """Metadata for pods."""
+    """Labels and annotations for pods."""
     pod_security: PodSecurity = PodSecurity()
-    """How much of their node pods may touch."""
+    """Limits on the privileges of pods."""
     node_selector: dict[LabelKey, LabelValue] = {}
-    """Merged into each pod. A conflicting selector is refused, and so is nodeName."""
+    """Labels to add to each pod's nodeSelector. A conflicting selector is refused, and so is nodeName."""
     scheduling: Scheduling = Scheduling()
-    """More on where pods run."""
+    """Further rules on where pods run."""
     custom_rules: list[CustomRule] = []
     """CEL rules, which the API server evaluates."""
     rule_modes: dict[PlainName, Mode] = {}
-    """Per rule: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record)."""
+    """Each rule's mode: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record)."""
     exceptions: list[RuleException] = []
-    """Each lifts one rule in one namespace."""
+    """Exceptions, each of which lifts one rule in one namespace."""
 
     def mode_of(self, rule: str, namespace: str, now: float) -> Mode | None:
         """None while an exception lifts the rule there. Rules that protect other tenants have no modes."""
@@ -106,7 +106,7 @@ class TenantSpec(SpecModel):
 
     @property
     def system_priority_classes(self) -> list[str]:
-        """Those that the spec names. A regex or a selector could match one by accident."""
+        """Only classes listed by name count, since a regex or a selector could match one by accident."""
         classes = self.priority_classes or ClassList()
         named = (*classes.allowed, classes.default or "")
         return [name for name in named if name.startswith(SYSTEM_PRIORITY_PREFIX)]
@@ -117,7 +117,7 @@ class TenantSpec(SpecModel):
         return [*self.owners, *self.members, *bound]
 
     def named_roles(self) -> Iterator[tuple[str, str]]:
-        """Each ClusterRole that the spec hands out, after the field that names it."""
+        """Yields the field and the name of each ClusterRole that the spec grants."""
         for index, owner in enumerate(self.owners):
             for role in owner.cluster_roles:
                 yield f"spec.owners[{index}].clusterRoles", role

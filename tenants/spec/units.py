@@ -32,7 +32,7 @@ def doubtful_amounts(field: str, amounts: Mapping[str, Any]) -> Iterator[FieldEr
 
 
 def doubtful_units(spec: Mapping[str, Any]) -> Iterator[FieldError]:
-    """In a valid spec as it is written, without nulls."""
+    """Takes a valid spec, as a dict without nulls."""
     for index, item in enumerate(spec.get("resourceQuotas", {}).get("items", ())):
         yield from doubtful_amounts(f"spec.resourceQuotas.items[{index}].hard", item.get("hard", {}))
     for name, cap in spec.get("namespaceOptions", {}).get("caps", {}).items():

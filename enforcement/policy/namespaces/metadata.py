@@ -22,7 +22,7 @@ def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
         "registries": spec.container_registries,
     }
     return {
-        f"{ours.GROUP}/{name}": ",".join(dict.fromkeys(allowed.ways()))
+        f"{ours.GROUP}/{name}": ",".join(dict.fromkeys(allowed.descriptions()))
         for name, allowed in lists.items()
         if allowed is not None
     }

@@ -41,7 +41,7 @@ spec:
                       type: string
                       nullable: true
                     name:
-                      description: As the API server sees it. A service account is system:serviceaccount:<namespace>:<name>.
+                      description: The name that the API server sees. A service account's is system:serviceaccount:<namespace>:<name>.
                       type: string
                       nullable: true
                     clusterRoles:
@@ -53,7 +53,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               members:
-                description: Who else may work in them. Owners may edit this list.
+                description: Who else may work in the tenant's namespaces. Owners may edit this list.
                 type: array
                 items:
                   type: object
@@ -63,7 +63,7 @@ spec:
                       type: string
                       nullable: true
                     name:
-                      description: As the API server sees it. A service account is system:serviceaccount:<namespace>:<name>.
+                      description: The name that the API server sees. A service account's is system:serviceaccount:<namespace>:<name>.
                       type: string
                       nullable: true
                     role:
@@ -72,14 +72,14 @@ spec:
                       nullable: true
                     namespaces:
                       type: array
-                      description: Where the member holds it. The default is all of the tenant's namespaces.
+                      description: Where the member holds the role. The default is all of the tenant's namespaces.
                       items:
                         type: string
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               additionalRoleBindings:
-                description: More access, stamped into each namespace.
+                description: Further RoleBindings, which Allotment keeps in each namespace.
                 type: array
                 items:
                   type: object
@@ -89,7 +89,7 @@ spec:
                       type: string
                       nullable: true
                     subjects:
-                      description: Who holds it.
+                      description: Who holds the role.
                       type: array
                       items:
                         description: A subject that may also be written as in a RoleBinding.
@@ -100,7 +100,7 @@ spec:
                             type: string
                             nullable: true
                           name:
-                            description: As the API server sees it. A service account is system:serviceaccount:<namespace>:<name>.
+                            description: The name that the API server sees. A service account's is system:serviceaccount:<namespace>:<name>.
                             type: string
                             nullable: true
                           namespace:
@@ -108,7 +108,7 @@ spec:
                             description: The namespace of a service account that is given by its short name.
                             nullable: true
                           apiGroup:
-                            description: 'Accepted and not needed. One of: rbac.authorization.k8s.io.'
+                            description: 'Ignored. It is accepted so that a RoleBinding''s subject can be pasted in. One of: rbac.authorization.k8s.io.'
                             type: string
                             nullable: true
                         x-kubernetes-preserve-unknown-fields: true
@@ -124,7 +124,7 @@ spec:
                     description: The most namespaces that the tenant may have.
                     nullable: true
                   caps:
-                    description: Per namespace name, limits below the tenant's. Owners may edit these.
+                    description: Limits for single namespaces, by name, at or below the tenant's. Owners may edit these.
                     type: object
                     additionalProperties:
                       type: object
@@ -166,7 +166,7 @@ spec:
                           type: string
                         nullable: true
                       deniedRegex:
-                        description: An RE2 regex, unanchored, for more such keys.
+                        description: An RE2 regex that denies further keys. It may match any part of a key.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
@@ -182,14 +182,14 @@ spec:
                           type: string
                         nullable: true
                       deniedRegex:
-                        description: An RE2 regex, unanchored, for more such keys.
+                        description: An RE2 regex that denies further keys. It may match any part of a key.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
                   requiredMetadata:
                     type: object
-                    description: Labels and annotations that each new namespace must bring.
+                    description: Labels and annotations that each new namespace must have.
                     properties:
                       labels:
                         description: Labels that a namespace must have, each with an RE2 regex that must match its whole value.
@@ -198,7 +198,7 @@ spec:
                           type: string
                         nullable: true
                       annotations:
-                        description: The same for annotations.
+                        description: Annotations that a namespace must have, each with such a regex.
                         type: object
                         additionalProperties:
                           type: string
@@ -224,7 +224,7 @@ spec:
                 type: boolean
                 nullable: true
               backup:
-                description: False keeps Velero's exclusion label on the tenant's namespaces, claims and volumes.
+                description: Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups.
                 type: boolean
                 nullable: true
               resourceQuotas:
@@ -232,11 +232,11 @@ spec:
                 description: Limits on what the tenant's namespaces use.
                 properties:
                   scope:
-                    description: 'Tenant: all namespaces share each limit. Namespace: each namespace gets it whole. One of: Tenant, Namespace.'
+                    description: 'With Tenant, the default, all namespaces share each limit. With Namespace, each gets all of it. One of: Tenant, Namespace.'
                     type: string
                     nullable: true
                   items:
-                    description: ResourceQuota specs.
+                    description: The limits, each written as the spec of a native ResourceQuota.
                     type: array
                     items:
                       type: object
@@ -255,7 +255,7 @@ spec:
                           nullable: true
                         scopeSelector:
                           type: object
-                          description: Scopes with operators and values.
+                          description: Further scopes, written with operators and values.
                           properties:
                             matchExpressions:
                               description: Requirements that an object must all meet to be counted.
@@ -290,29 +290,29 @@ spec:
                 description: Bounds and defaults for single containers, pods and claims.
                 properties:
                   items:
-                    description: LimitRange specs, stamped into each namespace.
+                    description: LimitRange specs, which Allotment keeps in each namespace.
                     type: array
                     items:
                       type: object
                       properties:
                         limits:
-                          description: One entry for each type.
+                          description: The bounds, with at most one entry for each type.
                           type: array
                           items:
                             type: object
                             properties:
                               type:
-                                description: 'What the amounts apply to. One of: Container, Pod, PersistentVolumeClaim.'
+                                description: 'The kind of object that the amounts apply to. One of: Container, Pod, PersistentVolumeClaim.'
                                 type: string
                                 nullable: true
                               min:
-                                description: The least that it may request.
+                                description: The smallest request that the object may have.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
                                 nullable: true
                               max:
-                                description: The most that it may be limited to.
+                                description: The largest limit that the object may have.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
@@ -352,7 +352,7 @@ spec:
                       type: string
                     nullable: true
                   items:
-                    description: NetworkPolicy specs, stamped into each namespace. Pods that one isolates get only what it allows.
+                    description: NetworkPolicy specs for each namespace. A pod that one of them isolates gets only what they allow.
                     type: array
                     items:
                       type: object
@@ -382,7 +382,7 @@ spec:
                                     type: string
                                     nullable: true
                                   values:
-                                    description: For In and NotIn.
+                                    description: The values to compare with, for the operators In and NotIn.
                                     type: array
                                     items:
                                       type: string
@@ -392,7 +392,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           nullable: true
                         policyTypes:
-                          description: The directions that it isolates.
+                          description: The directions in which the policy isolates its pods.
                           type: array
                           items:
                             type: string
@@ -434,7 +434,7 @@ spec:
                                                 type: string
                                                 nullable: true
                                               values:
-                                                description: For In and NotIn.
+                                                description: The values to compare with, for the operators In and NotIn.
                                                 type: array
                                                 items:
                                                   type: string
@@ -445,7 +445,7 @@ spec:
                                       nullable: true
                                     namespaceSelector:
                                       type: object
-                                      description: Namespaces.
+                                      description: The namespaces whose pods match.
                                       properties:
                                         matchLabels:
                                           description: Labels that must all be present.
@@ -468,7 +468,7 @@ spec:
                                                 type: string
                                                 nullable: true
                                               values:
-                                                description: For In and NotIn.
+                                                description: The values to compare with, for the operators In and NotIn.
                                                 type: array
                                                 items:
                                                   type: string
@@ -479,14 +479,14 @@ spec:
                                       nullable: true
                                     ipBlock:
                                       type: object
-                                      description: Addresses.
+                                      description: A range of IP addresses, in place of the selectors.
                                       properties:
                                         cidr:
                                           description: The addresses to allow.
                                           type: string
                                           nullable: true
                                         except:
-                                          description: Ranges inside it to leave out.
+                                          description: Ranges inside the CIDR to leave out.
                                           type: array
                                           items:
                                             type: string
@@ -496,18 +496,18 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 nullable: true
                               ports:
-                                description: The ports that it may reach. The default is all.
+                                description: The ports that the traffic may reach. The default is all.
                                 type: array
                                 items:
                                   type: object
                                   properties:
                                     protocol:
-                                      description: 'The default is TCP. One of: TCP, UDP, SCTP.'
+                                      description: 'The protocol. The default is TCP. One of: TCP, UDP, SCTP.'
                                       type: string
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
-                                      description: A number or a name. The default is every port.
+                                      description: The port's number or name. The default is every port.
                                       nullable: true
                                     endPort:
                                       type: integer
@@ -554,7 +554,7 @@ spec:
                                                 type: string
                                                 nullable: true
                                               values:
-                                                description: For In and NotIn.
+                                                description: The values to compare with, for the operators In and NotIn.
                                                 type: array
                                                 items:
                                                   type: string
@@ -565,7 +565,7 @@ spec:
                                       nullable: true
                                     namespaceSelector:
                                       type: object
-                                      description: Namespaces.
+                                      description: The namespaces whose pods match.
                                       properties:
                                         matchLabels:
                                           description: Labels that must all be present.
@@ -588,7 +588,7 @@ spec:
                                                 type: string
                                                 nullable: true
                                               values:
-                                                description: For In and NotIn.
+                                                description: The values to compare with, for the operators In and NotIn.
                                                 type: array
                                                 items:
                                                   type: string
@@ -599,14 +599,14 @@ spec:
                                       nullable: true
                                     ipBlock:
                                       type: object
-                                      description: Addresses.
+                                      description: A range of IP addresses, in place of the selectors.
                                       properties:
                                         cidr:
                                           description: The addresses to allow.
                                           type: string
                                           nullable: true
                                         except:
-                                          description: Ranges inside it to leave out.
+                                          description: Ranges inside the CIDR to leave out.
                                           type: array
                                           items:
                                             type: string
@@ -616,18 +616,18 @@ spec:
                                   x-kubernetes-preserve-unknown-fields: true
                                 nullable: true
                               ports:
-                                description: The ports that it may reach. The default is all.
+                                description: The ports that the traffic may reach. The default is all.
                                 type: array
                                 items:
                                   type: object
                                   properties:
                                     protocol:
-                                      description: 'The default is TCP. One of: TCP, UDP, SCTP.'
+                                      description: 'The protocol. The default is TCP. One of: TCP, UDP, SCTP.'
                                       type: string
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
-                                      description: A number or a name. The default is every port.
+                                      description: The port's number or name. The default is every port.
                                       nullable: true
                                     endPort:
                                       type: integer
@@ -646,13 +646,13 @@ spec:
                 description: Where images may come from.
                 properties:
                   allowed:
-                    description: Each a host, or a host and a path that is matched on whole segments. The regex sees only the host.
+                    description: Hosts, each with an optional path that matches whole segments. The regex sees only the host.
                     type: array
                     items:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It must match the whole value.
+                    description: An RE2 regex that allows further values. It must match the whole value.
                     type: string
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -665,7 +665,7 @@ spec:
                 nullable: true
               priorityClasses:
                 type: object
-                description: The priority classes that pods may have. No class is fine. A system-* class must be named.
+                description: The priority classes that pods may have. A pod may have none. A system-* class must be listed.
                 properties:
                   allowed:
                     description: Names of classes.
@@ -674,7 +674,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It must match the whole value.
+                    description: An RE2 regex that allows further values. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -684,7 +684,7 @@ spec:
                       type: string
                     nullable: true
                   matchExpressions:
-                    description: More requirements on those labels.
+                    description: Further requirements on a class's labels.
                     type: array
                     items:
                       type: object
@@ -698,7 +698,7 @@ spec:
                           type: string
                           nullable: true
                         values:
-                          description: For In and NotIn.
+                          description: The values to compare with, for the operators In and NotIn.
                           type: array
                           items:
                             type: string
@@ -707,13 +707,13 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: Always allowed. It fills a missing class, and replaces the cluster's default one.
+                    description: The class for objects that name none or the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               runtimeClasses:
                 type: object
-                description: The runtime classes that pods may have. No class is fine.
+                description: The runtime classes that pods may have. A pod may have none.
                 properties:
                   allowed:
                     description: Names of classes.
@@ -722,7 +722,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It must match the whole value.
+                    description: An RE2 regex that allows further values. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -732,7 +732,7 @@ spec:
                       type: string
                     nullable: true
                   matchExpressions:
-                    description: More requirements on those labels.
+                    description: Further requirements on a class's labels.
                     type: array
                     items:
                       type: object
@@ -746,7 +746,7 @@ spec:
                           type: string
                           nullable: true
                         values:
-                          description: For In and NotIn.
+                          description: The values to compare with, for the operators In and NotIn.
                           type: array
                           items:
                             type: string
@@ -755,13 +755,13 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: Always allowed. It fills a missing class, and replaces the cluster's default one.
+                    description: The class for objects that name none or the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               storageClasses:
                 type: object
-                description: The storage classes that claims may have. A claim then needs one.
+                description: The storage classes that claims may have. A claim must then have one.
                 properties:
                   allowed:
                     description: Names of classes.
@@ -770,7 +770,7 @@ spec:
                       type: string
                     nullable: true
                   allowedRegex:
-                    description: An RE2 regex for more. It must match the whole value.
+                    description: An RE2 regex that allows further values. It must match the whole value.
                     type: string
                     nullable: true
                   matchLabels:
@@ -780,7 +780,7 @@ spec:
                       type: string
                     nullable: true
                   matchExpressions:
-                    description: More requirements on those labels.
+                    description: Further requirements on a class's labels.
                     type: array
                     items:
                       type: object
@@ -794,7 +794,7 @@ spec:
                           type: string
                           nullable: true
                         values:
-                          description: For In and NotIn.
+                          description: The values to compare with, for the operators In and NotIn.
                           type: array
                           items:
                             type: string
@@ -803,7 +803,7 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: Always allowed. It fills a missing class, and replaces the cluster's default one.
+                    description: The class for objects that name none or the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -813,7 +813,7 @@ spec:
                 properties:
                   allowedClasses:
                     type: object
-                    description: Ingress classes, by field or by the legacy annotation. An Ingress then needs one.
+                    description: The classes that an Ingress may name, by field or legacy annotation. It must then name one.
                     properties:
                       allowed:
                         description: Names of classes.
@@ -822,7 +822,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It must match the whole value.
+                        description: An RE2 regex that allows further values. It must match the whole value.
                         type: string
                         nullable: true
                       matchLabels:
@@ -832,7 +832,7 @@ spec:
                           type: string
                         nullable: true
                       matchExpressions:
-                        description: More requirements on those labels.
+                        description: Further requirements on a class's labels.
                         type: array
                         items:
                           type: object
@@ -846,7 +846,7 @@ spec:
                               type: string
                               nullable: true
                             values:
-                              description: For In and NotIn.
+                              description: The values to compare with, for the operators In and NotIn.
                               type: array
                               items:
                                 type: string
@@ -855,13 +855,13 @@ spec:
                         nullable: true
                       default:
                         type: string
-                        description: Always allowed. It fills a missing class, and replaces the cluster's default one.
+                        description: The class for objects that name none or the cluster's default. It is always allowed.
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
                   allowedHostnames:
                     type: object
-                    description: Hostnames of Ingresses and their TLS, and of Gateway API listeners and routes.
+                    description: The hostnames that Ingresses, their TLS entries, and Gateway API listeners and routes may use.
                     properties:
                       allowed:
                         description: Hostnames. In *.example.com, the star stands for one label.
@@ -870,7 +870,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It must match the whole value.
+                        description: An RE2 regex that allows further values. It must match the whole value.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
@@ -886,7 +886,7 @@ spec:
                       type: string
                     nullable: true
                   hostnameCollisionScope:
-                    description: 'Where no two Ingresses or HTTPRoutes may have the same host and path. One of: Disabled, Namespace, Tenant, Cluster.'
+                    description: 'The scope within which no two Ingresses or HTTPRoutes may have the same host and path. One of: Disabled, Namespace, Tenant, Cluster.'
                     type: string
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -897,7 +897,7 @@ spec:
                 properties:
                   allowedClasses:
                     type: object
-                    description: Gateway classes.
+                    description: The classes that a Gateway may name.
                     properties:
                       allowed:
                         description: Names of classes.
@@ -906,7 +906,7 @@ spec:
                           type: string
                         nullable: true
                       allowedRegex:
-                        description: An RE2 regex for more. It must match the whole value.
+                        description: An RE2 regex that allows further values. It must match the whole value.
                         type: string
                         nullable: true
                       matchLabels:
@@ -916,7 +916,7 @@ spec:
                           type: string
                         nullable: true
                       matchExpressions:
-                        description: More requirements on those labels.
+                        description: Further requirements on a class's labels.
                         type: array
                         items:
                           type: object
@@ -930,7 +930,7 @@ spec:
                               type: string
                               nullable: true
                             values:
-                              description: For In and NotIn.
+                              description: The values to compare with, for the operators In and NotIn.
                               type: array
                               items:
                                 type: string
@@ -939,7 +939,7 @@ spec:
                         nullable: true
                       default:
                         type: string
-                        description: Always allowed. It fills a missing class, and replaces the cluster's default one.
+                        description: The class for objects that name none or the cluster's default. It is always allowed.
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -990,7 +990,7 @@ spec:
                           type: string
                         nullable: true
                       deniedRegex:
-                        description: An RE2 regex, unanchored, for more such keys.
+                        description: An RE2 regex that denies further keys. It may match any part of a key.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
@@ -1006,14 +1006,14 @@ spec:
                           type: string
                         nullable: true
                       deniedRegex:
-                        description: An RE2 regex, unanchored, for more such keys.
+                        description: An RE2 regex that denies further keys. It may match any part of a key.
                         type: string
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
                   additionalMetadata:
                     type: object
-                    description: Kept on each Service, and on its Endpoints and EndpointSlices.
+                    description: Labels and annotations to keep on each Service, and on its Endpoints and EndpointSlices.
                     properties:
                       labels:
                         description: Labels to keep on the object.
@@ -1033,11 +1033,11 @@ spec:
                 nullable: true
               podOptions:
                 type: object
-                description: Metadata for pods.
+                description: Labels and annotations for pods.
                 properties:
                   additionalMetadata:
                     type: object
-                    description: Kept on each pod.
+                    description: Labels and annotations to keep on each pod.
                     properties:
                       labels:
                         description: Labels to keep on the object.
@@ -1057,7 +1057,7 @@ spec:
                 nullable: true
               podSecurity:
                 type: object
-                description: How much of their node pods may touch.
+                description: Limits on the privileges of pods.
                 properties:
                   level:
                     type: string
@@ -1078,14 +1078,14 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               nodeSelector:
-                description: Merged into each pod. A conflicting selector is refused, and so is nodeName.
+                description: Labels to add to each pod's nodeSelector. A conflicting selector is refused, and so is nodeName.
                 type: object
                 additionalProperties:
                   type: string
                 nullable: true
               scheduling:
                 type: object
-                description: More on where pods run.
+                description: Further rules on where pods run.
                 properties:
                   schedulerName:
                     type: string
@@ -1093,7 +1093,7 @@ spec:
                     nullable: true
                   tolerations:
                     type: array
-                    description: Added to each pod. Beside Kubernetes' own, they are then the only ones allowed.
+                    description: Tolerations to add to each pod. A pod may then have only these and Kubernetes' own.
                     items:
                       type: object
                       properties:
@@ -1102,7 +1102,7 @@ spec:
                           description: The taint's key. Leave it out, with Exists, for every taint.
                           nullable: true
                         operator:
-                          description: 'The default is Equal. One of: Equal, Exists.'
+                          description: 'Whether the taint must have the value, or only exist. The default is Equal. One of: Equal, Exists.'
                           type: string
                           nullable: true
                         value:
@@ -1111,7 +1111,7 @@ spec:
                           nullable: true
                         effect:
                           type: string
-                          description: 'The default is every effect. One of: NoSchedule, PreferNoSchedule, NoExecute.'
+                          description: 'The taint''s effect. The default is every effect. One of: NoSchedule, PreferNoSchedule, NoExecute.'
                           nullable: true
                         tolerationSeconds:
                           type: integer
@@ -1121,7 +1121,7 @@ spec:
                     nullable: true
                   nodeLabels:
                     type: object
-                    description: These become node affinity.
+                    description: Node labels to require or prefer. They are added to each pod as node affinity.
                     properties:
                       present:
                         description: Labels that a node must have.
@@ -1150,7 +1150,7 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
                   topologySpread:
-                    description: Constraints for the pods that have none.
+                    description: Topology spread constraints to add to each pod that has none.
                     type: array
                     items:
                       type: object
@@ -1169,7 +1169,7 @@ spec:
                           nullable: true
                         labelSelector:
                           type: object
-                          description: 'Must not be set: it comes from each pod''s labels.'
+                          description: Must not be set, since the selector comes from each pod's labels.
                           nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -1182,59 +1182,59 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: Its name in ruleModes and exceptions.
+                      description: The rule's name, which ruleModes and exceptions refer to.
                       type: string
                       nullable: true
                     resources:
-                      description: Each as <plural>.<group>, such as pods or deployments.apps.
+                      description: The kinds to check, each as <plural>.<group>, such as pods or deployments.apps.
                       type: array
                       items:
                         type: string
                       nullable: true
                     expression:
-                      description: CEL, as in a ValidatingAdmissionPolicy. It must be true for `object`.
+                      description: A CEL expression, as in a ValidatingAdmissionPolicy. It must be true for `object`.
                       type: string
                       nullable: true
                     message:
                       type: string
-                      description: What a refusal says.
+                      description: The message that a refusal shows.
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               ruleModes:
-                description: 'Per rule: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record).'
+                description: 'Each rule''s mode: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record).'
                 type: object
                 additionalProperties:
                   type: string
                 nullable: true
               exceptions:
-                description: Each lifts one rule in one namespace.
+                description: Exceptions, each of which lifts one rule in one namespace.
                 type: array
                 items:
                   type: object
                   properties:
                     rule:
-                      description: A rule's field at the top of the spec, or a custom rule's name.
+                      description: 'The rule to lift: a field at the top of the spec, or a custom rule''s name.'
                       type: string
                       nullable: true
                     namespace:
-                      description: Where the rule is lifted.
+                      description: The namespace in which the rule is lifted.
                       type: string
                       nullable: true
                     reason:
-                      description: Why, for the record.
+                      description: Why the exception was made.
                       type: string
                       nullable: true
                     until:
                       type: string
-                      description: 'When it ends: an RFC 3339 time, or a date, which lasts through that day in UTC.'
+                      description: 'When the exception ends: an RFC 3339 time, or a date, which lasts through that day in UTC.'
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             nullable: true
           status:
-            description: What Allotment has made of the spec.
+            description: How far the spec is in force, and what the tenant uses.
             type: object
             properties:
               observedGeneration:
@@ -1253,19 +1253,19 @@ spec:
                       description: The only condition. It is true once this generation is in force everywhere.
                       type: string
                     status:
-                      description: 'Whether it holds. One of: True, False.'
+                      description: 'Whether the tenant is ready. One of: True, False.'
                       type: string
                     reason:
-                      description: 'Applying passes by itself. Failed needs a person. One of: InForce, Applying, Failed.'
+                      description: 'Applying ends by itself. Failed means that an admin must act. One of: InForce, Applying, Failed.'
                       type: string
                     message:
-                      description: What it is waiting for, or what went wrong.
+                      description: What the tenant is waiting for, or what went wrong.
                       type: string
                     observedGeneration:
-                      description: The generation that it describes.
+                      description: The generation that the condition describes.
                       type: integer
                     lastTransitionTime:
-                      description: When the status last turned.
+                      description: When the status last changed.
                       type: string
               owners:
                 description: The owners' names, for `kubectl get`.
@@ -1274,12 +1274,12 @@ spec:
                 description: How many namespaces the tenant has.
                 type: integer
               namespaces:
-                description: Their names.
+                description: The names of the tenant's namespaces.
                 type: array
                 items:
                   type: string
               unready:
-                description: Those that do not match the spec yet.
+                description: The namespaces that do not match the spec yet.
                 type: array
                 items:
                   type: object
@@ -1312,7 +1312,7 @@ spec:
                       additionalProperties:
                         type: string
               notices:
-                description: Things to know that do not stop the tenant from being ready.
+                description: Warnings that do not stop the tenant from being ready.
                 type: array
                 items:
                   type: string
