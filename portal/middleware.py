@@ -6,11 +6,10 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.db import DatabaseError, connection, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
-from portal.api.errors import error_body
+from portal.api.errors import error_body, unavailable
 from tenants.config import config
 from tenants.database.high_water import Mark, raise_mark
 from tenants.database.trust import Verdict, check_database
@@ -31,7 +30,7 @@ _CLOSED = {
 
 
 def probes(get_response: View) -> View:
-    """First in line: the kubelet asks by pod address, which is no allowed host."""
+    """Must be the first middleware: the kubelet probes by pod address, which ALLOWED_HOSTS would refuse."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path not in ("/health", "/ready"):
@@ -48,7 +47,7 @@ def probes(get_response: View) -> View:
 
 
 def public_scheme(get_response: View) -> View:
-    """Behind an ingress that ends TLS, the public URL is a surer guide than a forwarded header."""
+    """Takes the scheme from the public URL. Behind an ingress, that is safer than a forwarded header."""
     scheme = config().public_url.partition(":")[0] or "http"
 
     def middleware(request: HttpRequest) -> HttpResponse:
@@ -69,20 +68,14 @@ def page_headers(get_response: View) -> View:
 
 
 def _closed(request: HttpRequest, verdict: Verdict) -> HttpResponse:
-    reason = _CLOSED[verdict]
-    if not request.path.startswith("/api/"):
-        # Without the request, so that nothing reads the visitor's login.
-        page = render_to_string("503.html", {"reason": reason})
-        return HttpResponse(page, status=HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "5"})
-    if verdict is Verdict.RESTORED:
-        status, headers = HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"}
-    else:
-        status, headers = HTTPStatus.SERVICE_UNAVAILABLE, {"Retry-After": "5"}
-    return JsonResponse(error_body(reason), status=status, headers=headers)
+    if verdict is Verdict.RESTORED and request.path.startswith("/api/"):
+        body, headers = error_body(_CLOSED[verdict]), {"WWW-Authenticate": "Bearer"}
+        return JsonResponse(body, status=HTTPStatus.UNAUTHORIZED, headers=headers)
+    return unavailable(request, _CLOSED[verdict])
 
 
 def trusted_database(get_response: View) -> View:
-    """New logins wait too: a backup also brings back removed people, and the roles of former owners."""
+    """Closes the portal after a restore, even to logins: a backup brings back removed people and roles."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         verdict, _ = check_database()
@@ -92,7 +85,7 @@ def trusted_database(get_response: View) -> View:
             return get_response(request)
         before, response = Mark.newest(), get_response(request)
         if Mark.newest() != before:
-            # Before the answer, so that a revocation which was confirmed is never forgotten.
+            # Before responding, so that a restore cannot silently undo a confirmed revocation.
             transaction.on_commit(raise_mark)
         return response
 
@@ -104,7 +97,7 @@ class LoginRequired(LoginRequiredMiddleware):
         # Otherwise a page that polls would paste the login page into itself.
         if "HX-Request" in request.headers:
             return HttpResponseClientRefresh()
-        # Afterwards the browser comes with GET, which a button's own URL does not take.
+        # After the login the browser sends a GET, which this URL may not accept.
         if request.method == "POST":
             return redirect_to_login(request.headers.get("Referer", "/"))
         return super().handle_no_permission(request, view_func)

@@ -52,13 +52,8 @@ class PastRevision(Record):
 class AuditLog(APIView):
     @documented("listAudit", "Search the audit log, newest first", page_of=Entry, query=FILTERS)
     def get(self, request: Request) -> Response:
-        return paged(
-            request,
-            AuditEntry.objects.visible_to(user_of(request)).search(
-                **filters(request, FILTERS, source=AuditEntry.Source.values)
-            ),
-            Entry,
-        )
+        wanted = filters(request, FILTERS, source=AuditEntry.Source.values)
+        return paged(request, AuditEntry.objects.visible_to(user_of(request)).search(**wanted), Entry)
 
 
 class RevisionList(APIView):

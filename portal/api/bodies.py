@@ -1,4 +1,4 @@
-"""Reading requests."""
+"""Parses and validates request bodies and query parameters."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from portal.common.shortcuts import params, unheeded_params
+from portal.common.shortcuts import params, unsupported_params
+from tenants.actions.base import SaveOptions
 from tenants.manifests.reader import MAX_BYTES, read_documents
 from tenants.spec.errors import FieldError, InvalidError, Model, invalid, validate
 
@@ -24,7 +25,7 @@ def one_document(request: Request) -> Any:
 
 
 def is_set(request: Request, flag: str) -> bool:
-    """A value that is not understood must not be taken for either."""
+    """Refuses an unknown value, since guessing either true or false could do harm."""
     value = request.query_params.get(flag, "false")
     if value.lower() not in ("true", "all", "1", "false", "0"):
         raise InvalidError([invalid(flag, value, "must be true or false")])
@@ -51,9 +52,13 @@ def is_dry_run(request: Request) -> bool:
     return is_set(request, "dryRun")
 
 
-def refuse_unheeded(request: Request, parameters: Collection[str], *, if_match: bool) -> None:
-    """Ignoring ?dryrun=true would do what the caller meant to hold back, and ?from= would mislead."""
-    errors = list(unheeded_params(request, parameters))
+def save_options(request: Request) -> SaveOptions:
+    return {"dry_run": is_dry_run(request), "keep_bindings": keeps_bindings(request)}
+
+
+def refuse_unsupported(request: Request, parameters: Collection[str], *, if_match: bool) -> None:
+    """Ignoring a typo such as ?dryrun=true would save what the caller only meant to try."""
+    errors = list(unsupported_params(request, parameters))
     errors += [
         FieldError(header, "is not supported on this route")
         for header in ("If-Match", "If-None-Match")
@@ -69,11 +74,8 @@ def body(request: Request, shape: type[Model]) -> Model:
 
 def body_or_manifest(request: Request, shape: type[Model], from_manifest: Callable[[Any], Model]) -> Model:
     document = one_document(request)
-    return (
-        from_manifest(document)
-        if isinstance(document, dict) and "kind" in document
-        else validate(shape, document)
-    )
+    is_manifest = isinstance(document, dict) and "kind" in document
+    return from_manifest(document) if is_manifest else validate(shape, document)
 
 
 def check_same_name(field: str, sent: str, in_url: str) -> None:

@@ -15,20 +15,14 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from tenants.actions.base import (
-    EditConflictError,
-    ManagedByManifestError,
-    NameTakenError,
-    NotAllowedError,
-    StaleEditError,
-)
+from tenants.actions.base import EditConflictError, ManagedByManifestError, NameTakenError, StaleEditError
+from tenants.permissions import NotAllowedError
 from tenants.spec.errors import FieldError, InvalidError
 
 
 def error_body(errors: str | Iterable[FieldError]) -> dict[str, Any]:
-    return {
-        "errors": [asdict(each) for each in ([FieldError("", errors)] if isinstance(errors, str) else errors)]
-    }
+    listed = [FieldError("", errors)] if isinstance(errors, str) else errors
+    return {"errors": [asdict(each) for each in listed]}
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -51,8 +45,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     return response
 
 
-def _unavailable(request: HttpRequest) -> HttpResponse:
-    reason = "the database is busy or unreachable. A retry may work"
+def unavailable(request: HttpRequest, reason: str) -> HttpResponse:
+    """The page is rendered without the request, so that nothing reads the session from the database."""
     options: dict[str, Any] = {"status": HTTPStatus.SERVICE_UNAVAILABLE, "headers": {"Retry-After": "5"}}
     if request.path.startswith("/api/"):
         return JsonResponse(error_body(reason), **options)
@@ -61,7 +55,7 @@ def _unavailable(request: HttpRequest) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), OperationalError):
-        return _unavailable(request)
+        return unavailable(request, "the database is busy or unreachable. A retry may work")
     if not request.path.startswith("/api/"):
         return defaults.server_error(request)
     body = error_body("something went wrong, and the cause is in the portal's log")

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from http import HTTPStatus
 
 from pydantic import Field
@@ -6,11 +7,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from portal.api.bodies import body, body_or_manifest, check_same_name, keeps_bindings
-from portal.api.paging import paged, paged_with
+from portal.api.paging import paged
 from portal.api.preconditions import based_on, etag
 from portal.api.schema import KEEP_BINDINGS, documented
 from portal.common.bindings import binding_warnings
-from portal.common.shortcuts import actor_of, check_admin, check_sees_all, existing, param
+from portal.common.shortcuts import actor_of, authorize, existing, param
+from tenants import permissions
 from tenants.actions.groups import GroupNaming, delete_team, name_group, save_team
 from tenants.declared.bundle import team_draft
 from tenants.declared.drafts import TeamDraft
@@ -40,19 +42,23 @@ class GroupRow(Group):
     tenants: list[str]
 
 
+def _with_tenants(groups: list[ProviderGroup]) -> Iterable[object]:
+    return ({"size": 0} | vars(group) | {"tenants": tenants} for group, tenants in with_tenants(groups))
+
+
 class TeamList(APIView):
     @documented(
         "listTeams", "List the teams", page_of=StoredTeam, query={"q": "Part of its name or a member's."}
     )
     def get(self, request: Request) -> Response:
-        check_sees_all(request)
+        authorize(request, permissions.READ_ALL)
         return paged(request, search_teams(param(request, "q")), StoredTeam)
 
 
 class TeamDetail(APIView):
     @documented("getTeam", "Read a team", {200: StoredTeam})
     def get(self, request: Request, name: str) -> Response:
-        check_sees_all(request)
+        authorize(request, permissions.READ_ALL)
         team = existing(Team.objects, name=name)
         return Response(StoredTeam.model_validate(team).as_json(), headers=etag(team.revision))
 
@@ -65,7 +71,7 @@ class TeamDetail(APIView):
         if_match=True,
     )
     def put(self, request: Request, name: str) -> Response:
-        check_admin(request, "change a team")
+        authorize(request, permissions.CHANGE_TEAM)
         draft = body_or_manifest(request, TeamDraft, team_draft)
         check_same_name("name", draft.name, name)
         seen = based_on(request, Team.objects.filter(name=name).values_list("revision", flat=True).first())
@@ -77,7 +83,7 @@ class TeamDetail(APIView):
 
     @documented("deleteTeam", "Delete a team that no tenant names", if_match=True)
     def delete(self, request: Request, name: str) -> Response:
-        check_admin(request, "delete a team")
+        authorize(request, permissions.DELETE_TEAM)
         team = existing(Team.objects, name=name)
         based_on(request, team.revision)
         delete_team(actor_of(request), team)
@@ -92,21 +98,14 @@ class GroupList(APIView):
         query={"q": "Part of either name."},
     )
     def get(self, request: Request) -> Response:
-        check_sees_all(request)
-        return paged_with(
-            request,
-            search_groups(param(request, "q")),
-            lambda page: (
-                GroupRow.model_validate({"size": 0} | vars(group) | {"tenants": tenants}).as_json()
-                for group, tenants in with_tenants(page)
-            ),
-        )
+        authorize(request, permissions.READ_ALL)
+        return paged(request, search_groups(param(request, "q")), GroupRow, _with_tenants)
 
 
 class GroupDetail(APIView):
     @documented("nameGroup", "Give a group a display name", {200: Group}, body=GroupNaming)
     def put(self, request: Request, group: str) -> Response:
-        check_admin(request, "name a group")
+        authorize(request, permissions.NAME_GROUP)
         found = existing(ProviderGroup.objects, name=group)
         name_group(actor_of(request), found, body(request, GroupNaming))
         return Response(Group.model_validate(found).as_json())

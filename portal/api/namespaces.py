@@ -5,24 +5,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from enforcement.admission.namespaces.assignment import not_an_owner
-from enforcement.admission.request import Caller
 from portal.api.bodies import body, is_dry_run
 from portal.api.operations import OperationState, answer, represent
 from portal.api.paging import paged
-from portal.api.schema import documented
-from portal.common.shortcuts import (
-    actor_of,
-    await_results,
-    check_admin,
-    inspect_namespace,
-    param,
-    user_of,
-    visible_namespace,
-    visible_tenant,
-)
+from portal.api.schema import BY_NAME, documented
+from portal.common.shortcuts import actor_of, inspect_namespace, param, visible_namespace, visible_tenant
+from portal.common.waiting import await_results
 from portal.status.tenants import State, live_status
-from tenants.actions.base import NotAllowedError
+from tenants import permissions
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import (
     FinalizerChoice,
@@ -32,13 +22,13 @@ from tenants.actions.operations import (
     remove_finalizer,
 )
 from tenants.actions.transfers import Adoption, adopt_namespaces, move_namespace, release_namespace
-from tenants.models import Operation, Tenant
+from tenants.models import Operation
 from tenants.queries.allowances import Allowance, allowances
 from tenants.queries.lookups import Candidates, Inspection, Record
 from tenants.spec.base import SpecModel
 from tenants.spec.scalars import DnsLabel
 
-_LATER = {202: OperationState}
+_ACCEPTED = {202: OperationState}
 
 
 class NamespaceRow(Record):
@@ -62,17 +52,8 @@ class Move(SpecModel):
     """The tenant that takes the namespace."""
 
 
-def _check_owner(request: Request, tenant: Tenant) -> None:
-    """The webhook would say the same. Said here, a reader's attempt queues nothing."""
-    user = user_of(request)
-    if not tenant.is_managed_by(user):
-        raise NotAllowedError(str(not_an_owner(Caller(user.handle), tenant.name)))
-
-
 class NamespaceList(APIView):
-    @documented(
-        "listNamespaces", "List a tenant's namespaces", page_of=NamespaceRow, query={"q": "Part of a name."}
-    )
+    @documented("listNamespaces", "List a tenant's namespaces", page_of=NamespaceRow, query=BY_NAME)
     def get(self, request: Request, name: str) -> Response:
         rows = [
             NamespaceRow(
@@ -83,16 +64,16 @@ class NamespaceList(APIView):
         ]
         return paged(request, rows, NamespaceRow)
 
-    @documented("createNamespace", "Create a namespace", {201: OperationState} | _LATER, body=NewNamespace)
+    @documented("createNamespace", "Create a namespace", {201: OperationState} | _ACCEPTED, body=NewNamespace)
     def post(self, request: Request, name: str) -> Response:
         tenant = visible_tenant(request, name)
-        _check_owner(request, tenant)
+        permissions.MANAGE_NAMESPACES.require(actor_of(request), tenant)  # before the body is parsed
         return answer(request, create_namespace(actor_of(request), tenant, body(request, NewNamespace)))
 
 
 class NamespaceDetail(APIView):
     @documented(
-        "getNamespace", "See what a namespace holds, uses and may use", {200: NamespaceReport} | _LATER
+        "getNamespace", "See what a namespace holds, uses and may use", {200: NamespaceReport} | _ACCEPTED
     )
     def get(self, request: Request, name: str, namespace: str) -> Response:
         row = visible_namespace(request, name, namespace)
@@ -103,10 +84,9 @@ class NamespaceDetail(APIView):
             response.data = NamespaceReport.model_validate(response.data | own).as_json()
         return response
 
-    @documented("deleteNamespace", "Delete a namespace and all that is in it", {204: None} | _LATER)
+    @documented("deleteNamespace", "Delete a namespace and all that is in it", {204: None} | _ACCEPTED)
     def delete(self, request: Request, name: str, namespace: str) -> Response:
         row = visible_namespace(request, name, namespace)
-        _check_owner(request, row.tenant)
         return answer(request, delete_namespace(actor_of(request), row))
 
 
@@ -114,35 +94,35 @@ class NamespaceFinalizer(APIView):
     @documented(
         "removeFinalizer",
         "Remove a finalizer that holds up a namespace's deletion",
-        {200: FinalizerChoice} | _LATER,
+        {200: FinalizerChoice} | _ACCEPTED,
         body=FinalizerChoice,
     )
     def post(self, request: Request, name: str, namespace: str) -> Response:
         row = visible_namespace(request, name, namespace)
-        _check_owner(request, row.tenant)
+        permissions.MANAGE_NAMESPACES.require(actor_of(request), row.tenant)  # before the body is parsed
         return answer(request, remove_finalizer(actor_of(request), row, body(request, FinalizerChoice)))
 
 
 class NamespaceMove(APIView):
-    @documented("moveNamespace", "Move a namespace to another tenant", {200: Move} | _LATER, body=Move)
+    @documented("moveNamespace", "Move a namespace to another tenant", {200: Move} | _ACCEPTED, body=Move)
     def post(self, request: Request, name: str, namespace: str) -> Response:
         row = visible_namespace(request, name, namespace)
         return answer(request, move_namespace(actor_of(request), row, body(request, Move).destination))
 
 
 class NamespaceRelease(APIView):
-    @documented("releaseNamespace", "Take a namespace out of its tenant, and keep it", {204: None} | _LATER)
+    @documented(
+        "releaseNamespace", "Take a namespace out of its tenant, and keep it", {204: None} | _ACCEPTED
+    )
     def post(self, request: Request, name: str, namespace: str) -> Response:
-        return answer(
-            request, release_namespace(actor_of(request), visible_namespace(request, name, namespace))
-        )
+        row = visible_namespace(request, name, namespace)
+        return answer(request, release_namespace(actor_of(request), row))
 
 
 class Adoptions(APIView):
-    @documented("listAdoptable", "List the namespaces that are in no tenant", {200: Candidates} | _LATER)
+    @documented("listAdoptable", "List the namespaces that are in no tenant", {200: Candidates} | _ACCEPTED)
     def get(self, request: Request, name: str) -> Response:
-        visible_tenant(request, name)
-        check_admin(request, "adopt a namespace")
+        visible_tenant(request, name, permissions.ADOPT_NAMESPACE)
         return answer(request, look_up(actor_of(request), Operation.Kind.LIST_ADOPTABLE))
 
     @documented(
@@ -153,8 +133,7 @@ class Adoptions(APIView):
         query={"dryRun": "`true` adopts nothing, and answers with `namespaces`: what each would bring."},
     )
     def post(self, request: Request, name: str) -> Response:
-        tenant, actor = visible_tenant(request, name), actor_of(request)
-        check_admin(request, "adopt a namespace")
+        tenant, actor = visible_tenant(request, name, permissions.ADOPT_NAMESPACE), actor_of(request)
         names = sorted(set(body(request, Adoption).names))
         if is_dry_run(request):
             return answer(request, look_up(actor, Operation.Kind.PREVIEW_ADOPTION, tenant, names=names))

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 
 
 class OneFormat(DefaultContentNegotiation):
-    """Each route has one format. DRF would refuse `Accept: text/csv` on the route that gives just that."""
+    """Ignores Accept, since each route has one format. DRF would refuse `text/csv` even on the CSV route."""
 
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None

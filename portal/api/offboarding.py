@@ -17,17 +17,17 @@ class OffboardingState(Record):
     disposition: str
     destination: str
     namespaces: dict[str, str]
-    """The name and UID of each namespace that the order covers."""
+    """The name and UID of each namespace that the offboarding covers."""
     due_at: datetime
     started: bool
     problem: str
-    """Why it has stopped."""
+    """Why the offboarding has stopped."""
     obstacle: str
-    """Why it will stop when it is due, as things stand."""
+    """Why the offboarding will stop when it is due, unless something changes."""
 
 
 class OffboardingDetail(APIView):
-    @documented("getOffboarding", "See how an offboarding stands", {200: OffboardingState})
+    @documented("getOffboarding", "See an offboarding's status", {200: OffboardingState})
     def get(self, request: Request, name: str) -> Response:
         offboarding = existing(Offboarding.objects, tenant=visible_tenant(request, name))
         return Response(OffboardingState.model_validate(offboarding).as_json())
@@ -39,9 +39,8 @@ class OffboardingDetail(APIView):
         body=OffboardingDraft,
     )
     def post(self, request: Request, name: str) -> Response:
-        offboarding = start_offboarding(
-            actor_of(request), visible_tenant(request, name), body(request, OffboardingDraft)
-        )
+        tenant = visible_tenant(request, name)
+        offboarding = start_offboarding(actor_of(request), tenant, body(request, OffboardingDraft))
         return Response(OffboardingState.model_validate(offboarding).as_json(), HTTPStatus.CREATED)
 
     @documented("cancelOffboarding", "Cancel an offboarding")

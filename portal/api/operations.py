@@ -10,7 +10,8 @@ from rest_framework.views import APIView
 
 from portal.api.errors import error_body
 from portal.api.schema import documented
-from portal.common.shortcuts import await_result, existing, user_of
+from portal.common.shortcuts import existing, user_of
+from portal.common.waiting import await_result
 from tenants.models import Operation
 from tenants.queries.lookups import Record
 
@@ -31,7 +32,7 @@ def represent(operation: Operation) -> dict[str, Any]:
 
 
 def answer(request: Request, operation: Operation) -> Response:
-    """The result if the worker is quick, or else 202 and where to ask."""
+    """The operation's result if it ends in time, or else 202 with its URL."""
     operation = await_result(operation)
     match operation.state:
         case Operation.State.WAITING:
@@ -45,8 +46,7 @@ def answer(request: Request, operation: Operation) -> Response:
 
 
 class OperationDetail(APIView):
-    @documented("getOperation", "See how an order or a lookup has ended", {200: OperationState})
+    @documented("getOperation", "See how an operation has ended", {200: OperationState})
     def get(self, request: Request, operation_id: UUID) -> Response:
-        user = user_of(request)
-        visible = Operation.objects.all() if user.sees_all else user.operations.all()
+        visible = Operation.objects.visible_to(user_of(request))
         return Response(represent(existing(visible, pk=operation_id)))

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from http import HTTPStatus
 
@@ -9,17 +10,20 @@ from rest_framework.views import APIView
 from portal.api.bodies import keeps_bindings
 from portal.api.groups import Group
 from portal.api.operations import OperationState, answer
-from portal.api.paging import paged_with
-from portal.api.schema import KEEP_BINDINGS, documented
+from portal.api.paging import paged
+from portal.api.schema import BY_NAME, KEEP_BINDINGS, documented
 from portal.api.tokens import Token
 from portal.common.bindings import removal_warnings
-from portal.common.shortcuts import actor_of, check_sees_all, param
+from portal.common.shortcuts import actor_of, authorize, param, user_of
+from tenants import permissions
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import unbind_person
 from tenants.actions.people import readmit_person, remove_person
 from tenants.models import Operation
 from tenants.queries.lookups import Bindings, Record
 from tenants.queries.people import find_person, known_names, with_accounts
+
+_BINDINGS = {200: Bindings, 202: OperationState}
 
 
 class Account(Record):
@@ -40,7 +44,7 @@ class Role(Record):
     kind: str
     through: str
     namespaces: list[str]
-    """Empty for all of them."""
+    """Empty means every namespace of the tenant."""
     outlives_removal: bool
 
 
@@ -61,29 +65,37 @@ class RemovedPerson(PersonAccess):
     warnings: list[str] = []
 
 
-class PersonList(APIView):
-    @documented(
-        "listPeople",
-        "List everyone who has logged in or is named",
-        page_of=PersonRow,
-        query={"q": "Part of a name."},
-    )
+class Identity(Record):
+    name: str = Field(validation_alias="handle")
+    display_name: str
+    groups: list[str] = Field(validation_alias="current_groups")
+    groups_lapse_at: datetime | None
+    """When the groups expire. Each login, and each confirmation by the identity provider, extends it."""
+    is_admin: bool
+    sees_all: bool
+
+
+def _with_accounts(names: list[str]) -> Iterable[object]:
+    return ({"name": name, "account": account} for name, account in with_accounts(names))
+
+
+class Me(APIView):
+    @documented("getMe", "See who this token acts as", {200: Identity})
     def get(self, request: Request) -> Response:
-        check_sees_all(request)
-        return paged_with(
-            request,
-            known_names(param(request, "q")),
-            lambda names: (
-                PersonRow.model_validate({"name": name, "account": account}).as_json()
-                for name, account in with_accounts(names)
-            ),
-        )
+        return Response(Identity.model_validate(user_of(request)).as_json())
+
+
+class PersonList(APIView):
+    @documented("listPeople", "List everyone who has logged in or is named", page_of=PersonRow, query=BY_NAME)
+    def get(self, request: Request) -> Response:
+        authorize(request, permissions.READ_ALL)
+        return paged(request, known_names(param(request, "q")), PersonRow, _with_accounts)
 
 
 class PersonDetail(APIView):
     @documented("getPerson", "See all that a person can reach", {200: PersonAccess})
     def get(self, request: Request, person: str) -> Response:
-        check_sees_all(request)
+        authorize(request, permissions.READ_ALL)
         return Response(PersonAccess.model_validate(find_person(person)).as_json())
 
     @documented(
@@ -108,17 +120,11 @@ class Readmission(APIView):
 
 
 class PersonBindings(APIView):
-    @documented(
-        "listBindings",
-        "List the RoleBindings that owners made for a person",
-        {200: Bindings, 202: OperationState},
-    )
+    @documented("listBindings", "List the RoleBindings that owners made for a person", _BINDINGS)
     def get(self, request: Request, person: str) -> Response:
-        check_sees_all(request)
+        authorize(request, permissions.READ_ALL)
         return answer(request, look_up(actor_of(request), Operation.Kind.FIND_BINDINGS, target=person))
 
-    @documented(
-        "clearBindings", "Take a person out of those RoleBindings", {200: Bindings, 202: OperationState}
-    )
+    @documented("clearBindings", "Take a person out of those RoleBindings", _BINDINGS)
     def delete(self, request: Request, person: str) -> Response:
         return answer(request, unbind_person(actor_of(request), person))

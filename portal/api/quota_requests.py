@@ -30,7 +30,7 @@ class StoredRequest(Record):
     asked: dict[str, str]
     granted: dict[str, str]
     is_in_force: bool
-    """Whether what was granted holds the limits up."""
+    """Whether the grant still applies to the tenant's limits."""
     until: datetime | None
     state: str
     created_at: datetime
@@ -42,21 +42,16 @@ class StoredRequest(Record):
 class RequestList(APIView):
     @documented("listRequests", "List quota requests, newest first", page_of=StoredRequest, query=_FILTERS)
     def get(self, request: Request) -> Response:
-        return paged(
-            request,
-            QuotaRequest.objects.visible_to(user_of(request)).search(
-                **filters(request, _FILTERS, state=QuotaRequest.State.values)
-            ),
-            StoredRequest,
-        )
+        wanted = filters(request, _FILTERS, state=QuotaRequest.State.values)
+        found = QuotaRequest.objects.visible_to(user_of(request)).search(**wanted)
+        return paged(request, found, StoredRequest)
 
 
 class NewRequest(APIView):
     @documented("requestQuota", "Ask for higher limits", {201: StoredRequest}, body=QuotaRequestDraft)
     def post(self, request: Request, name: str) -> Response:
-        made = request_quota(
-            actor_of(request), visible_tenant(request, name), body(request, QuotaRequestDraft)
-        )
+        tenant = visible_tenant(request, name)
+        made = request_quota(actor_of(request), tenant, body(request, QuotaRequestDraft))
         return Response(StoredRequest.model_validate(made).as_json(), HTTPStatus.CREATED)
 
 
@@ -74,7 +69,6 @@ class RequestDecision(APIView):
         body=Decision,
     )
     def post(self, request: Request, request_id: int) -> Response:
-        decided = decide_request(
-            actor_of(request), visible_request(request, request_id), body(request, Decision)
-        )
+        found = visible_request(request, request_id)
+        decided = decide_request(actor_of(request), found, body(request, Decision))
         return Response(StoredRequest.model_validate(decided).as_json())

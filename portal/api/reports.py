@@ -1,4 +1,4 @@
-"""What can only be read: usage history, the dashboard, and a kubeconfig."""
+"""Read-only routes: usage history, the dashboard, and a kubeconfig."""
 
 from datetime import datetime
 
@@ -15,8 +15,9 @@ from portal.common.shortcuts import user_of, visible_tenant
 from portal.common.usage_export import in_units, usage_csv
 from portal.status.dashboard import Allocation, Concern, Health, allocations, concerns, health
 from portal.status.tenants import live_statuses
+from tenants import permissions
 from tenants.models import QuotaRequest, Tenant
-from tenants.queries.history import PERIODS, usage_history
+from tenants.queries.history import PERIODS, Point, usage_history
 from tenants.queries.lookups import Record
 
 _PERIOD = {"period": f"One of {', '.join(PERIODS)}. The default is week."}
@@ -38,7 +39,7 @@ class Dashboard(Record):
     attention: list[Concern]
     open_requests: int
     allocations: list[Allocation]
-    """Empty but for admins and auditors, as is `health`."""
+    """Like `health`, empty unless the caller is an admin or an auditor."""
     health: list[Health]
 
 
@@ -46,18 +47,16 @@ def _period(request: Request) -> str:
     return filters(request, _PERIOD, period=list(PERIODS))["period"] or "week"
 
 
+def _point(point: Point) -> UsagePoint:
+    limit = in_units(point.hard) or None
+    return UsagePoint(at=point.at, until=point.until, peak=in_units(point.used), limit=limit)
+
+
 class Usage(APIView):
     @documented("getUsage", "Read a tenant's usage history", {200: UsageHistory}, query=_PERIOD)
     def get(self, request: Request, name: str) -> Response:
-        series = {
-            resource: [
-                UsagePoint(
-                    at=each.at, until=each.until, peak=in_units(each.used), limit=in_units(each.hard) or None
-                )
-                for each in points
-            ]
-            for resource, points in usage_history(visible_tenant(request, name), _period(request)).items()
-        }
+        history = usage_history(visible_tenant(request, name), _period(request))
+        series = {resource: list(map(_point, points)) for resource, points in history.items()}
         return Response(UsageHistory(series=series).as_json())
 
 
@@ -73,12 +72,13 @@ class DashboardView(APIView):
     @documented("getDashboard", "See what needs attention", {200: Dashboard})
     def get(self, request: Request) -> Response:
         user = user_of(request)
+        sees_all = permissions.READ_ALL.allows(user)
         found = live_statuses(list(Tenant.objects.visible_to(user)))
         dashboard = Dashboard(
             attention=concerns(found, user),
             open_requests=QuotaRequest.objects.visible_to(user).open().count(),
-            allocations=allocations(found) if user.sees_all else [],
-            health=health(found) if user.sees_all else [],
+            allocations=allocations(found) if sees_all else [],
+            health=health(found) if sees_all else [],
         )
         return Response(dashboard.as_json())
 

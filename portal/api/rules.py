@@ -1,4 +1,4 @@
-"""What was refused, and what would be."""
+"""The refusal log, compliance scans, and previews of a change."""
 
 from datetime import datetime
 
@@ -10,13 +10,12 @@ from portal.api.bodies import body, check_same_name, filters
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.common.shortcuts import actor_of, administered_tenant, user_of, visible_tenant
-from tenants import models
-from tenants.actions.scans import preview_change, scan_compliance
+from portal.common.shortcuts import actor_of, user_of, visible_tenant
+from tenants import models, permissions
+from tenants.actions.lookups import preview_change, scan_compliance
 from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest
-from tenants.queries.lookups import Record
-from tenants.queries.scans import Scan
+from tenants.queries.lookups import Record, Scan
 
 _FILTERS = {
     "q": "Words that must all appear, in any field.",
@@ -58,11 +57,10 @@ class Compliance(APIView):
 class Preview(APIView):
     @documented("previewTenant", "See what saving a tenant would do", _SCAN, body=DeclaredManifest)
     def post(self, request: Request, name: str) -> Response:
-        tenant = administered_tenant(request, name, "preview a change")
+        tenant = visible_tenant(request, name, permissions.PREVIEW_CHANGE)
         sent = body(request, DeclaredManifest)
         check_same_name("metadata.name", sent.metadata.name, name)
         actor = actor_of(request)
-        rehearsal = save_tenant(actor, name, sent.spec, dry_run=True)
-        return answer(
-            request, preview_change(actor, tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings)
-        )
+        dry_run = save_tenant(actor, name, sent.spec, dry_run=True)
+        scan = preview_change(actor, tenant, dry_run.tenant, dry_run.diff, dry_run.warnings)
+        return answer(request, scan)

@@ -13,11 +13,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import refuse_unheeded
+from portal.api.bodies import refuse_unsupported
 from tenants.queries.lookups import Record
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
+BY_NAME = {"q": "Part of a name."}
 DRY_RUN = {"dryRun": "`true` checks everything and saves nothing."}
 KEEP_BINDINGS = {"keepBindings": "`true` leaves whoever is removed in the RoleBindings that others made."}
 
@@ -56,12 +57,12 @@ def documented(
     query: dict[str, str] | None = None,
     if_match: bool = False,
 ) -> Callable[[Method], Method]:
-    """Describes a route. It refuses any other parameter, and a write also any other precondition."""
+    """Describes a route for OpenAPI, and makes it refuse parameters and preconditions that are not listed."""
     parameters = [OpenApiParameter(name, description=text) for name, text in (query or {}).items()]
     if page_of:
         responses = {200: _page_of(page_of)}
         parameters += [OpenApiParameter(name, OpenApiTypes.INT) for name in ("page", "pageSize")]
-    heeded = [each.name for each in parameters]
+    supported = [each.name for each in parameters]
     if if_match:
         hint = "The ETag that you read. The answer is 412 if it has changed since."
         parameters.append(OpenApiParameter("If-Match", location="header", description=hint))
@@ -73,15 +74,15 @@ def documented(
         summary=summary,
     )
 
-    def sync_metadata(method: Method) -> Method:
+    def decorator(method: Method) -> Method:
         @wraps(method)
         def checked(view: APIView, request: Request, **parts: Any) -> Any:
-            refuse_unheeded(request, heeded, if_match=if_match)
+            refuse_unsupported(request, supported, if_match=if_match)
             return method(view, request, **parts)
 
         return cast(Method, describe(checked))
 
-    return sync_metadata
+    return decorator
 
 
 @cache
@@ -90,7 +91,7 @@ def _description() -> Any:
 
 
 class Description(APIView):
-    """Anyone may read it, so it is made only once."""
+    """The OpenAPI document. It needs no token, so it is cached to keep requests cheap."""
 
     permission_classes = ()
 

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.api.bodies import body, check_same_name, filters, is_dry_run, keeps_bindings
+from portal.api.bodies import body, check_same_name, filters, is_dry_run, save_options
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged_with
 from portal.api.preconditions import based_on, etag
@@ -14,10 +14,11 @@ from portal.api.schema import DRY_RUN, KEEP_BINDINGS, documented
 from portal.common.bindings import binding_warnings
 from portal.common.shortcuts import actor_of, user_of, visible_tenant
 from portal.status.tenants import LiveStatus, live_status, live_statuses
-from tenants.actions.operations import delete_tenant
+from tenants import permissions
+from tenants.actions.operations import SourceChoice, delete_tenant, switch_source
 from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
-from tenants.manifests.tenant import Manifest, TenantManifest, TenantMetadata, manifest
+from tenants.manifests.tenant import Manifest, TenantManifest, TenantMetadata
 from tenants.models import Tenant
 from tenants.queries.lookups import Record
 from tenants.spec.selector_text import parse_selector
@@ -33,7 +34,7 @@ _FILTERS = {
 class QuotaUse(Record):
     hard: dict[str, str]
     used: dict[str, str]
-    """By the whole tenant, under the keys as written. A key is missing while it is not counted."""
+    """The whole tenant's usage, under the keys as written. A key is missing until it has been counted."""
     fullest: dict[str, str] = {}
     """Under `scope: Namespace`: the most that any one namespace uses."""
 
@@ -42,7 +43,7 @@ class TenantState(Record):
     ready: bool
     """True once this revision is in force everywhere."""
     message: str
-    """Why it is not ready."""
+    """Why the tenant is not ready."""
     source: str
     revision: UUID
     namespaces: list[str]
@@ -73,9 +74,8 @@ def represent(status: LiveStatus) -> dict[str, Any]:
         quotas=[QuotaUse.model_validate(each) for each in status.quotas],
         notices=tenant.reported.notices,
     )
-    return manifest(tenant.name, tenant.declared, metadata=tenant.metadata) | {
-        "status": state.model_dump(mode="json", exclude_defaults=True)
-    }
+    shown = state.model_dump(mode="json", exclude_defaults=True)
+    return tenant.as_manifest(tenant.declared) | {"status": shown}
 
 
 class TenantList(APIView):
@@ -102,27 +102,16 @@ class TenantDetail(APIView):
         if_match=True,
     )
     def put(self, request: Request, name: str) -> Response:
-        actor = actor_of(request)
-        before = Tenant.objects.filter(name=name).first() if actor.is_admin else visible_tenant(request, name)
+        actor, may_create = actor_of(request), permissions.CREATE_TENANT.allows(user_of(request))
+        before = Tenant.objects.filter(name=name).first() if may_create else visible_tenant(request, name)
         sent = body(request, DeclaredManifest)
         check_same_name("metadata.name", sent.metadata.name, name)
         seen = based_on(request, before.revision if before else None)
-        saved = save_tenant(
-            actor,
-            name,
-            sent.spec,
-            seen,
-            metadata=sent.metadata.kept,
-            dry_run=is_dry_run(request),
-            keep_bindings=keeps_bindings(request),
-        )
+        options = save_options(request)
+        saved = save_tenant(actor, name, sent.spec, seen, metadata=sent.metadata.kept, **options)
         bindings = binding_warnings(request, saved.access, dry_run=is_dry_run(request))
         stored = Tenant.objects.filter(name=name, revision=saved.tenant.revision).first()
-        found = (
-            represent(live_status(stored))
-            if stored
-            else manifest(name, saved.tenant.declared, metadata=saved.tenant.metadata)
-        )
+        found = represent(live_status(stored)) if stored else saved.tenant.as_manifest(saved.tenant.declared)
         return Response(
             found | {"warnings": [*map(str, saved.warnings), *bindings]},
             HTTPStatus.CREATED if saved.result == "created" else HTTPStatus.OK,
@@ -149,4 +138,16 @@ class EffectiveTenant(APIView):
     )
     def get(self, request: Request, name: str) -> Response:
         tenant = visible_tenant(request, name)
-        return Response(manifest(name, tenant.effective, metadata=tenant.metadata))
+        return Response(tenant.as_manifest(tenant.effective))
+
+
+class Source(APIView):
+    @documented(
+        "switchSource",
+        "Hand a tenant to its manifest, or to the portal",
+        {200: SourceChoice, 202: OperationState},
+        body=SourceChoice,
+    )
+    def put(self, request: Request, name: str) -> Response:
+        tenant = visible_tenant(request, name)
+        return answer(request, switch_source(actor_of(request), tenant, body(request, SourceChoice)))

@@ -10,10 +10,10 @@ _WINDOW_SECONDS = 60
 
 
 class PerAccount(BaseThrottle):
-    """Counted in each web process's memory, so that it holds, and costs nothing, while Redis is away."""
+    """Counts in each web process's memory, so that it keeps working while Redis is unreachable."""
 
     def allow_request(self, request: Request, view: object) -> bool:
-        # Callers without a token share one count: behind an ingress, their addresses are their own claim.
+        # Callers without a token share one count, since a forwarded address can be forged.
         key = f"requests:{request.user.pk}:{time.time() // _WINDOW_SECONDS}"
         cache.add(key, 0, 2 * _WINDOW_SECONDS)
         return cache.incr(key) <= config().api_requests_per_minute

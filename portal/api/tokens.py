@@ -39,9 +39,8 @@ class TokenList(APIView):
         query={"q": "Part of its name or its holder's."},
     )
     def get(self, request: Request) -> Response:
-        return paged(
-            request, ApiToken.objects.visible_to(user_of(request)).search(param(request, "q")), Token
-        )
+        found = ApiToken.objects.visible_to(user_of(request)).search(param(request, "q"))
+        return paged(request, found, Token)
 
     @documented(
         "createToken",

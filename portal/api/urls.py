@@ -1,7 +1,6 @@
 from django.urls import include, path, re_path
 
 from portal.api import (
-    account,
     apply,
     audit,
     errors,
@@ -15,7 +14,6 @@ from portal.api import (
     reports,
     rules,
     schema,
-    sources,
     tenants,
     tokens,
 )
@@ -24,7 +22,7 @@ tenant_patterns = [
     path("", tenants.TenantDetail.as_view(), name="tenant"),
     path("effective/", tenants.EffectiveTenant.as_view(), name="tenant-effective"),
     path("plan/", plans.TenantPlan.as_view(), name="tenant-plan"),
-    path("source/", sources.Source.as_view(), name="source"),
+    path("source/", tenants.Source.as_view(), name="source"),
     path("revisions/", audit.RevisionList.as_view(), name="revisions"),
     path("revisions/<uuid:revision>/revert/", audit.Revert.as_view(), name="revert"),
     path("namespaces/", namespaces.NamespaceList.as_view(), name="namespaces"),
@@ -69,7 +67,7 @@ urlpatterns = [
     path("tokens/<int:token_id>/", tokens.TokenDetail.as_view(), name="token"),
     path("audit/", audit.AuditLog.as_view(), name="audit"),
     path("dashboard/", reports.DashboardView.as_view(), name="dashboard"),
-    path("me/", account.Me.as_view(), name="me"),
+    path("me/", people.Me.as_view(), name="me"),
     path("kubeconfig/", reports.Kubeconfig.as_view(), name="kubeconfig"),
     path("schema/", schema.Description.as_view(), name="schema"),
     re_path(r"", errors.no_such_route, name="missing"),

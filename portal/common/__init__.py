@@ -1,1 +1,1 @@
-"""What pages and the REST API share."""
+"""Helpers that the pages and the REST API share."""

@@ -1,11 +1,11 @@
-"""Telling whoever removes people from a tenant about the RoleBindings that still name them."""
+"""Reports the RoleBindings that still name people who are being removed from a tenant."""
 
 from collections.abc import Iterable, Iterator
 
 from django.http import HttpRequest
 
-from portal.common.shortcuts import actor_of, await_results
-from portal.status.health import liveness
+from portal.common.shortcuts import actor_of
+from portal.common.waiting import await_results
 from tenants.actions.leaving import Access
 from tenants.actions.lookups import look_up
 from tenants.models import Operation, Tenant
@@ -19,17 +19,13 @@ def _ask(request: HttpRequest, change: AccessChange) -> Operation:
     return look_up(actor_of(request), Operation.Kind.FIND_BINDINGS, tenant, subjects=subjects)
 
 
-def _answered(operations: list[Operation]) -> list[Operation]:
-    return await_results(operations) if operations and not liveness().outage else operations
-
-
 def _bindings(operation: Operation) -> list[Binding]:
     return Bindings.model_validate(operation.result).bindings if operation.result else []
 
 
 def bindings_naming(request: HttpRequest, changes: Iterable[AccessChange]) -> list[Binding]:
-    """Those that the cluster names in time. A removal never waits for an outage to end."""
-    lookups = _answered([_ask(request, each) for each in changes if each.leaving])
+    """Only the bindings that the worker reports in time: an outage must never hold up a removal."""
+    lookups = await_results([_ask(request, each) for each in changes if each.leaving])
     return [binding for each in lookups for binding in _bindings(each)]
 
 
@@ -44,9 +40,9 @@ def _outcome(operation: Operation, verb: str) -> Iterator[str]:
 
 
 def binding_warnings(request: HttpRequest, accesses: Iterable[Access], *, dry_run: bool = False) -> list[str]:
-    """After a save: what became of each binding, or would."""
+    """Says what a save did to each binding, or what a dry run would do."""
     leaving = [each for each in accesses if each.change.leaving]
-    operations = _answered(
+    operations = await_results(
         [each.unbinding if each.unbinding and not dry_run else _ask(request, each.change) for each in leaving]
     )
     taken = "would be taken out of" if dry_run else "taken out of"
@@ -58,7 +54,7 @@ def binding_warnings(request: HttpRequest, accesses: Iterable[Access], *, dry_ru
 
 
 def removal_warnings(before: Person, unbinding: Operation | None) -> list[str]:
-    """After a person's removal everywhere."""
+    """The warnings to show after a person has been removed everywhere."""
     orphans = [f"tenant {name} now has no owner" for name in before.sole_owner_of]
-    answered = _answered([unbinding] if unbinding else [])
+    answered = await_results([unbinding] if unbinding else [])
     return orphans + [warning for each in answered for warning in _outcome(each, "taken out of")]

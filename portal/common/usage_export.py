@@ -26,15 +26,7 @@ def usage_csv(tenant: Tenant, period: str) -> HttpResponse:
     writer = csv.writer(response)
     writer.writerow(["tenant", "resource", "from", "until", "peak", "limit"])
     for name, points in usage_history(tenant, period).items():
-        writer.writerows(
-            [
-                tenant.name,
-                as_text(name),
-                each.at.isoformat(),
-                each.until.isoformat(),
-                in_units(each.used),
-                in_units(each.hard),
-            ]
-            for each in points
-        )
+        for each in points:
+            span = each.at.isoformat(), each.until.isoformat()
+            writer.writerow([tenant.name, as_text(name), *span, in_units(each.used), in_units(each.hard)])
     return response

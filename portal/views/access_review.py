@@ -1,4 +1,4 @@
-"""A form asks first when its save would do more to people's access than the author can see in it."""
+"""Asks for confirmation when a save would change people's access in ways that the form does not show."""
 
 import hashlib
 from collections.abc import Iterable
@@ -25,11 +25,11 @@ def keeps_bindings(request: HttpRequest) -> bool:
 def review_access(
     request: HttpRequest, accesses: Iterable[Access], warnings: Iterable[str] = ()
 ) -> dict[str, AccessReview]:
-    """Context for people/access_review.html, from a dry run. Empty when it is time to save."""
+    """Context for people/access_review.html, from a dry run. Empty if nothing is left to confirm."""
     changes = [each.change for each in accesses]
-    said = list(dict.fromkeys([*warnings, *(warning for each in changes for warning in each.warnings())]))
-    digest = hashlib.sha256(repr((said, changes)).encode()).hexdigest()
+    shown = list(dict.fromkeys([*warnings, *(warning for each in changes for warning in each.warnings())]))
+    digest = hashlib.sha256(repr((shown, changes)).encode()).hexdigest()
     if request.POST.get("reviewed") == digest:
         return {}
     bindings = bindings_naming(request, changes)
-    return {"access_review": AccessReview(said, bindings, digest)} if said or bindings else {}
+    return {"access_review": AccessReview(shown, bindings, digest)} if shown or bindings else {}

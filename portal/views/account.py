@@ -1,4 +1,4 @@
-"""One's own kubeconfig and tokens, and everyone's tokens."""
+"""The user's own kubeconfig and tokens, and the list of all tokens."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -6,9 +6,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from portal.common.kubeconfig import kubeconfig_response, server_url
-from portal.common.shortcuts import actor_of, check_sees_all, param, user_of
+from portal.common.shortcuts import actor_of, authorize, param, user_of
 from portal.forms.people import TokenForm
-from portal.views.rendering import page_of, submitted, told
+from portal.views.rendering import flashing_errors, page_of, submitted
+from tenants import permissions
 from tenants.actions.tokens import create_token, revoke_token
 from tenants.config import config
 from tenants.models import ApiToken
@@ -29,13 +30,13 @@ def kubeconfig(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def all_tokens(request: HttpRequest) -> HttpResponse:
-    check_sees_all(request)
+    authorize(request, permissions.READ_ALL)
     tokens = ApiToken.objects.visible_to(user_of(request)).search(param(request, "q"))
     return render(request, "people/tokens.html", {"page": page_of(request, tokens), "tab": "tokens"})
 
 
 def new_token(request: HttpRequest) -> HttpResponse:
-    form = TokenForm(submitted(request), is_admin=user_of(request).is_admin)
+    form = TokenForm(submitted(request), is_admin=permissions.MAKE_SERVICE_TOKEN.allows(user_of(request)))
     if form.is_valid():
         used, nonce = request.session.get("token_forms", []), str(form.cleaned_data["nonce"])
         if nonce in used:  # a reload sends the form again
@@ -45,16 +46,15 @@ def new_token(request: HttpRequest) -> HttpResponse:
             # No redirect: the secret would have to be stored somewhere on the way.
             issued = create_token(actor_of(request), form.draft())
             request.session["token_forms"] = [nonce, *used[:_REMEMBERED_FORMS]]
-            return render(
-                request, "account/token_made.html", issued._asdict() | {"portal": config().public_url}
-            )
+            context = issued._asdict() | {"portal": config().public_url}
+            return render(request, "account/token_made.html", context)
     return render(request, "account/token_form.html", {"form": form})
 
 
 @require_POST
 def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
     token = get_object_or_404(ApiToken.objects.visible_to(user_of(request)), pk=token_id)
-    with told(request):
+    with flashing_errors(request):
         revoke_token(actor_of(request), token)
         messages.success(request, f"Revoked token {token}.")
     return redirect("account" if token.user == request.user else "tokens")

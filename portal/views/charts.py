@@ -24,7 +24,7 @@ class Chart:
     used: str
     limit: str
     columns: list[str]
-    """What each of some equally wide strips says when the pointer is over it."""
+    """The tooltips of the chart's equally wide columns."""
 
 
 def runs(points: list[Point]) -> list[list[Point]]:

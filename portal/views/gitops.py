@@ -2,63 +2,53 @@
 
 from collections import Counter
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from portal.common.bindings import binding_warnings
 from portal.common.previews import scan_risky
-from portal.common.shortcuts import actor_of, administered_tenant, check_admin
+from portal.common.shortcuts import actor_of, authorize, visible_tenant
 from portal.forms.gitops import SourceForm, UploadForm
 from portal.views.access_review import keeps_bindings, review_access
-from portal.views.rendering import submitted, went_through
+from portal.views.rendering import flash_saved, submit_form, submitted
+from tenants import permissions
 from tenants.actions.bundles import apply_bundle
-from tenants.actions.sources import SourceChoice, switch_source
+from tenants.actions.operations import SourceChoice, switch_source
 from tenants.manifests.reader import to_yaml
-from tenants.manifests.tenant import manifest
 from tenants.models import Tenant
 
 
 def upload(request: HttpRequest) -> HttpResponse:
-    check_admin(request, "import manifests")
+    authorize(request, permissions.IMPORT_MANIFESTS)
     form, actor = UploadForm(submitted(request), request.FILES), actor_of(request)
     context: dict[str, object] = {"form": form}
     if form.is_valid():
         with form.relaying():
-            bundle, is_confirmed = form.bundle(), "apply" in request.POST
-            applied = apply_bundle(
-                actor,
-                bundle,
-                dry_run=not is_confirmed,
-                keep_bindings=keeps_bindings(request),
-                previewed=form.cleaned_data["previewed"],
-            )
+            bundle, confirmed = form.bundle(), "apply" in request.POST
+            keep, seen = keeps_bindings(request), form.cleaned_data["previewed"]
+            applied = apply_bundle(actor, bundle, dry_run=not confirmed, keep_bindings=keep, previewed=seen)
             if not applied.dry_run:
                 counts = Counter(each.result for each in applied.results)
-                messages.success(
-                    request, f"Applied: {', '.join(f'{n} {word}' for word, n in counts.items())}."
-                )
-                for warning in binding_warnings(request, applied.access):
-                    messages.warning(request, warning)
+                done = f"Applied: {', '.join(f'{n} {word}' for word, n in counts.items())}."
+                flash_saved(request, done, binding_warnings(request, applied.access))
                 return redirect("tenants")
             form.resend_with("previewed", applied.digest)
             diffs = {name: diff for name, (_, diff) in applied.tenants.items()}
             scans = scan_risky(actor, [tenant for tenant, _ in applied.tenants.values()], diffs)
-            context |= {"preview": applied, "scans": scans, "is_outdated": is_confirmed}
+            context |= {"preview": applied, "scans": scans, "is_outdated": confirmed}
             context |= review_access(request, applied.access)
     return render(request, "tenants/upload.html", context)
 
 
 def source(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "switch a tenant's source")
+    tenant = visible_tenant(request, name, permissions.SWITCH_SOURCE)
     other = Tenant.Source.MANIFEST if tenant.source == Tenant.Source.PORTAL else Tenant.Source.PORTAL
     form = SourceForm(submitted(request), initial={"source": other.value})
     if form.is_valid():
-        with form.relaying():
-            choice = SourceChoice(source=form.cleaned_data["source"])
-            keeper = "in the portal" if choice.source == "portal" else "by a manifest"
-            operation = switch_source(actor_of(request), tenant, choice)
-            if went_through(request, operation, form, f"Tenant {name} is now managed {keeper}."):
-                return redirect(tenant)
-    text = to_yaml(manifest(name, tenant.spec.as_written(), metadata=tenant.metadata))
+        choice = SourceChoice(source=form.cleaned_data["source"])
+        where = "in the portal" if choice.source == "portal" else "by a manifest"
+        done = f"Tenant {name} is now managed {where}."
+        if submit_form(request, form, lambda actor: switch_source(actor, tenant, choice), done):
+            return redirect(tenant)
+    text = to_yaml(tenant.as_manifest(tenant.spec.as_written()))
     return render(request, "tenants/source.html", {"form": form, "tenant": tenant, "text": text})

@@ -1,4 +1,4 @@
-"""When what a form edits is deleted while the form is open, what was typed is not lost with it."""
+"""Shows a user what they typed when the object that their form edits has been deleted meanwhile."""
 
 from collections.abc import Callable
 from http import HTTPStatus
@@ -22,8 +22,8 @@ def unless_gone(request: HttpRequest, find: Callable[[], Found]) -> Found | None
 
 
 def render_gone(request: HttpRequest, form: EditForm, what: str) -> HttpResponse:
-    """It shows only what the visitor sent, so a hidden tenant and a missing one still look the same."""
-    if not form.is_gone:  # no form was ever opened on it
+    """Shows only what the user sent, so a hidden tenant and a missing one still look the same."""
+    if not form.is_gone:  # the POST did not come from a form for this object
         raise Http404
     typed = [form[name] for name in form.changed_data if not form[name].is_hidden]
     return render(request, "gone.html", {"what": what, "typed": typed}, status=HTTPStatus.NOT_FOUND)

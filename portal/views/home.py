@@ -14,9 +14,10 @@ from portal.status.health import liveness
 from portal.status.tenants import live_statuses
 from portal.views.rendering import page_of, render_live
 from portal.views.tenants import LIST_POLL_SECONDS, table_rows
+from tenants import permissions
 from tenants.models import QuotaRequest, Tenant
 
-_MOST_SHOWN = 12
+_MAX_SHOWN = 12
 _FULLEST = 5
 
 
@@ -27,31 +28,27 @@ def home(request: HttpRequest) -> HttpResponse:
     waiting = QuotaRequest.objects.visible_to(user).open()
     context = {
         "count": len(found),
-        "page": page_of(request, concerns(found, user), _MOST_SHOWN),
-        "requests": waiting.reverse()[:_MOST_SHOWN],
+        "page": page_of(request, concerns(found, user), _MAX_SHOWN),
+        "requests": waiting.reverse()[:_MAX_SHOWN],
         "open_count": waiting.count(),
     }
-    if not user.sees_all:
-        cards = [(each, filter(None, summary_gauges(each))) for each in found[:_MOST_SHOWN]]
-        return render_live(
-            request, "home/index.html", "home/tenants.html", context | {"cards": cards}, LIST_POLL_SECONDS
-        )
+    if not permissions.READ_ALL.allows(user):
+        context["cards"] = [(each, filter(None, summary_gauges(each))) for each in found[:_MAX_SHOWN]]
+        return render_live(request, "home/index.html", "home/tenants.html", context, LIST_POLL_SECONDS)
     fullest = sorted(found, key=lambda each: -max(gauge.percent for gauge in summary_gauges(each) if gauge))
-    platform = {
+    context |= {
         "rows": table_rows(fullest[:_FULLEST]),
         "namespace_count": sum(len(each.namespaces) for each in found),
         "allocations": allocations(found),
         "health": health(found),
     }
-    return render_live(
-        request, "home/index.html", "home/dashboard.html", context | platform, LIST_POLL_SECONDS
-    )
+    return render_live(request, "home/index.html", "home/dashboard.html", context, LIST_POLL_SECONDS)
 
 
 @login_not_required
 @require_safe
 def banners(request: HttpRequest) -> HttpResponse:
-    """Every page polls this. It never sends a lapsed login away, which would lose a half-filled form."""
+    """Every page polls this. An expired login is not redirected, since that would lose a half-filled form."""
     now, shown = liveness(), (param(request, "outage"), param(request, "unchecked"))
     if not request.user.is_authenticated or shown == (now.outage, str(now.is_enforcement_off)):
         return HttpResponse(status=HTTPStatus.NO_CONTENT)

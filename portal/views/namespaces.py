@@ -5,16 +5,14 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from enforcement.quota.limits import requirements_of
 from portal.common.shortcuts import (
     actor_of,
-    existing,
     inspect_namespace,
-    managed_tenant,
     param,
     user_of,
     visible_namespace,
@@ -29,12 +27,13 @@ from portal.views.rendering import (
     digest_of,
     render_live,
     render_lookup,
+    submit_form,
     submitted,
     tenant_context,
-    went_through,
 )
 from portal.views.rules import RECENT_REFUSALS
-from portal.views.tenant_editing import tell_result
+from portal.views.tenant_editing import flash_result
+from tenants import permissions
 from tenants.actions.edits import edit_tenant
 from tenants.actions.operations import FinalizerChoice, create_namespace, delete_namespace, remove_finalizer
 from tenants.models import Namespace, Refusal
@@ -53,7 +52,7 @@ _COMMANDS = (
 
 
 def _as_of(row: Namespace) -> str:
-    """Differs whenever the cluster is worth asking again. Nothing tells of a deletion's progress."""
+    """A cache key for the namespace's inspection. No event reports a deletion's progress, so time does."""
     return digest_of(str([row.tenant.status, row.terminating and time.time() // _DELETION_POLL_SECONDS]))
 
 
@@ -66,15 +65,14 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             return HttpResponseClientRedirect(tenant.get_absolute_url())
     row = visible_namespace(request, name, namespace)
     status, cap = live_status(row.tenant), row.tenant.spec.namespace_options.caps.get(namespace)
+    refusals = Refusal.objects.seen_by(user_of(request), row.tenant).filter(namespace=namespace)
     context = tenant_context(request, status) | {
         "namespace": row,
-        "is_open": row.is_open_to(user_of(request)),
+        "is_open": permissions.READ_NAMESPACE.allows(user_of(request), row.tenant, namespace),
         "own": next((each for each in status.namespaces if each.row.name == namespace), None),
         "cap": [(label_for(key), text) for key, text in cap.hard.items()] if cap else [],
         "allowances": allowances(row.tenant.spec, namespace),
-        "refusals": Refusal.objects.seen_by(user_of(request), row.tenant).filter(namespace=namespace)[
-            :RECENT_REFUSALS
-        ],
+        "refusals": refusals[:RECENT_REFUSALS],
         "commands": [command.format(namespace) for command in _COMMANDS],
         "as_of": _as_of(row),
     }
@@ -85,9 +83,8 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
     row = visible_namespace(request, name, namespace)
     quotas = row.tenant.spec.resource_quotas
-    whose = (
-        "Of the limit that all namespaces share" if quotas.scope == "Tenant" else "Of each namespace's limit"
-    )
+    is_shared = quotas.scope == "Tenant"
+    whose = "Of the limit that all namespaces share" if is_shared else "Of each namespace's limit"
     notes = {
         quota_name(index): " · ".join([whose, *map(str, requirements_of(item))])
         for index, item in enumerate(quotas.items)
@@ -99,8 +96,7 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
             for quota in Inspection.model_validate(result).quotas
             for key, text in quota.hard.items()
         ]
-        user = user_of(request)
-        may_manage = row.tenant.is_managed_by(user) and (user.is_admin or not row.tenant.spec.cordoned)
+        may_manage = permissions.CHANGE_TENANT.allows(user_of(request), row.tenant)
         return result | {"gauges": gauges, "namespace": row, "may_manage": may_manage}
 
     lookup = inspect_namespace(request, row, as_of=_as_of(row))
@@ -109,59 +105,48 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 @require_safe
 def contents(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    return render_lookup(
-        request,
-        inspect_namespace(request, visible_namespace(request, name, namespace)),
-        "namespaces/contents.html",
-    )
+    lookup = inspect_namespace(request, visible_namespace(request, name, namespace))
+    return render_lookup(request, lookup, "namespaces/contents.html")
 
 
 def edit_cap(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = unless_gone(request, lambda: existing(managed_tenant(request, name).namespaces, name=namespace))
+    row = unless_gone(request, lambda: visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER))
     form = CapForm(submitted(request), namespace, row)
     if row is None or form.is_gone:
         return render_gone(request, form, f"Namespace {namespace}")
     if form.is_valid():
         with form.relaying():
-            tell_result(request, edit_tenant(actor_of(request), row.tenant, form.edit))
+            flash_result(request, edit_tenant(actor_of(request), row.tenant, form.edit))
             return redirect("namespace", name, namespace)
     return render(request, "namespaces/cap.html", {"form": form, "tenant": row.tenant, "namespace": row})
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = managed_tenant(request, name)
+    tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
     form = NamespaceForm(submitted(request), tenant)
-    if form.is_valid():
-        with form.relaying():
-            operation = create_namespace(actor_of(request), tenant, form.namespace)
-            if went_through(request, operation, form, f"Created namespace {operation.target}."):
-                return redirect(tenant)
+    done = "Created namespace {target}."
+    if submit_form(request, form, lambda actor: create_namespace(actor, tenant, form.namespace), done):
+        return redirect(tenant)
     most = tenant.spec.namespace_options.quota
     is_full = most is not None and tenant.namespaces.count() >= most
     return render(request, "namespaces/create.html", {"form": form, "tenant": tenant, "is_full": is_full})
 
 
 def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    tenant = managed_tenant(request, name)
-    row = get_object_or_404(tenant.namespaces, name=namespace)
+    row = visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER)
     form = ConfirmationForm(submitted(request), row.name, row.uid)
-    if form.is_valid() and went_through(
-        request, delete_namespace(actor_of(request), row), form, f"Deleting namespace {row.name}."
-    ):
-        return redirect(tenant)
-    return render(request, "namespaces/delete.html", {"form": form, "tenant": tenant, "namespace": row})
+    if submit_form(request, form, lambda actor: delete_namespace(actor, row), f"Deleting namespace {row}."):
+        return redirect(row.tenant)
+    return render(request, "namespaces/delete.html", {"form": form, "tenant": row.tenant, "namespace": row})
 
 
 def finalizer(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    tenant, chosen = managed_tenant(request, name), param(request, "finalizer")
-    row = get_object_or_404(tenant.namespaces, name=namespace)
-    form = ConfirmationForm(submitted(request), row.name, row.uid)
-    if form.is_valid():
-        with form.relaying():
-            operation = remove_finalizer(
-                actor_of(request), row, validate(FinalizerChoice, {"finalizer": chosen})
-            )
-            if went_through(request, operation, form, f"Removed the finalizer {chosen} in {row.name}."):
-                return redirect(tenant)
-    context = {"form": form, "tenant": tenant, "namespace": row, "finalizer": chosen}
+    row = visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER)
+    form, chosen = ConfirmationForm(submitted(request), row.name, row.uid), param(request, "finalizer")
+    choice, done = {"finalizer": chosen}, f"Removed the finalizer {chosen} in {row}."
+    if submit_form(
+        request, form, lambda actor: remove_finalizer(actor, row, validate(FinalizerChoice, choice)), done
+    ):
+        return redirect(row.tenant)
+    context = {"form": form, "tenant": row.tenant, "namespace": row, "finalizer": chosen}
     return render(request, "namespaces/finalizer.html", context)

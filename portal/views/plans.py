@@ -7,19 +7,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from portal.common.previews import scan_risky
-from portal.common.shortcuts import (
-    actor_of,
-    administered_tenant,
-    check_admin,
-    check_sees_all,
-    existing,
-    param,
-)
+from portal.common.shortcuts import actor_of, authorize, existing, param, visible_tenant
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.plan import PlanChoiceForm, PlanForm
 from portal.status.gauges import label_for
 from portal.views.gone import render_gone, unless_gone
-from portal.views.rendering import page_of, submitted, tell_saved
+from portal.views.rendering import flash_saved, page_of, submitted
+from tenants import permissions
 from tenants.actions.base import MUST_BE_NEW
 from tenants.actions.edits import edit_plan
 from tenants.actions.plans import delete_plan, save_plan
@@ -35,7 +29,7 @@ _COLUMNS = ("namespaces", "pods", "requests.cpu", "requests.memory")
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    check_sees_all(request)
+    authorize(request, permissions.READ_ALL)
     plans = Plan.objects.filter(name__icontains=param(request, "q")).annotate(size=Count("tenants"))
     page = page_of(request, plans.order_by("name"))
     rows = [(plan, map(plain_limits(stored_spec(plan.spec)).get, _COLUMNS)) for plan in page]
@@ -44,7 +38,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def detail(request: HttpRequest, name: str) -> HttpResponse:
-    check_sees_all(request)
+    authorize(request, permissions.READ_ALL)
     plan = get_object_or_404(Plan, name=name)
     page = page_of(request, plan.tenants.filter(name__icontains=param(request, "q")))
     limits = plain_limits(stored_spec(plan.spec))
@@ -60,7 +54,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
-    check_admin(request, "change a plan")
+    authorize(request, permissions.CHANGE_PLAN)
     plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
     form, actor, preview = PlanForm(submitted(request), plan), actor_of(request), None
     if (name and plan is None) or form.is_gone:
@@ -73,11 +67,8 @@ def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
                 saved = (
                     edit_plan(actor, plan, form.edit) if plan else save_plan(actor, form.draft, MUST_BE_NEW)
                 )
-                tell_saved(
-                    request,
-                    f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}.",
-                    saved.warnings,
-                )
+                done = f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}."
+                flash_saved(request, done, saved.warnings)
                 return redirect(saved.plan)
     context = {"form": form, "plan": plan, "preview": preview}
     scans = scan_risky(actor, preview.after, preview.tenants) if preview else {}
@@ -86,7 +77,7 @@ def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
 
 
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    check_admin(request, "delete a plan")
+    authorize(request, permissions.DELETE_PLAN)
     plan = get_object_or_404(Plan, name=name)
     form = ConfirmationForm(submitted(request), name, str(plan.pk))
     if form.is_valid():
@@ -98,7 +89,7 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def choose(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "change a tenant's plan")
+    tenant = visible_tenant(request, name, permissions.CHOOSE_PLAN)
     form, actor, preview = PlanChoiceForm(submitted(request), tenant), actor_of(request), None
     if form.is_valid():
         with form.relaying():
@@ -107,11 +98,8 @@ def choose(request: HttpRequest, name: str) -> HttpResponse:
             preview = change_plan(actor, tenant, plan, keep_own=keep_own, based_on=seen, dry_run=True)
             if form.was_previewed(plan, keep_own, preview.diff):
                 change_plan(actor, tenant, plan, keep_own=keep_own, based_on=seen)
-                tell_saved(
-                    request,
-                    f"Tenant {name} now has {f'plan {plan}' if plan else 'no plan'}.",
-                    preview.warnings,
-                )
+                done = f"Tenant {name} now has {f'plan {plan}' if plan else 'no plan'}."
+                flash_saved(request, done, preview.warnings)
                 return redirect(tenant)
     scans = scan_risky(actor, [preview.tenant], {name: preview.diff}) if preview else {}
     context = {"form": form, "tenant": tenant, "preview": preview, "lookup": scans.get(name)}

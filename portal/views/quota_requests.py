@@ -1,23 +1,24 @@
-"""Asking for more quota, and deciding."""
+"""Pages for making and deciding quota requests."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from portal.common.shortcuts import actor_of, managed_tenant, params, user_of, visible_request
+from portal.common.shortcuts import actor_of, authorize, params, user_of, visible_request, visible_tenant
 from portal.forms.quota_request import DecisionForm, QuotaRequestForm
 from portal.status.dashboard import allocations
 from portal.status.gauges import Gauge, label_for, namespace_gauge, quota_gauges
 from portal.status.tenants import live_status, live_statuses
 from portal.views.rendering import page_of, submitted
+from tenants import permissions
 from tenants.actions.quota_requests import decide_request, request_quota
 from tenants.declared.limits import by_counter, plain_limits
 from tenants.models import QuotaRequest, Tenant
 from tenants.spec import quantity
 
 
-def _askable(tenant: Tenant) -> dict[str, Gauge]:
+def _raisable_gauges(tenant: Tenant) -> dict[str, Gauge]:
     status, limits = live_status(tenant), plain_limits(tenant.spec)
     return {
         gauge.counter: gauge
@@ -27,7 +28,7 @@ def _askable(tenant: Tenant) -> dict[str, Gauge]:
 
 
 def _outcome(asked: QuotaRequest, key: str) -> tuple[str, str]:
-    """What was granted of one limit, and why the limit is not that today."""
+    """The amount granted for one limit, and a note if the limit differs from it today."""
     granted, limit = asked.granted.get(key), plain_limits(asked.tenant.spec).get(key)
     if granted is None:
         return "Nothing", ""
@@ -42,58 +43,49 @@ def _outcome(asked: QuotaRequest, key: str) -> tuple[str, str]:
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    found = QuotaRequest.objects.visible_to(user_of(request)).search(
-        **params(request, ("q", "tenant", "state"))
-    )
-    return render(
-        request,
-        "requests/index.html",
-        {"page": page_of(request, found), "states": QuotaRequest.State.choices},
-    )
+    visible = QuotaRequest.objects.visible_to(user_of(request))
+    page = page_of(request, visible.search(**params(request, ("q", "tenant", "state"))))
+    return render(request, "requests/index.html", {"page": page, "states": QuotaRequest.State.choices})
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = managed_tenant(request, name)
-    gauges = list(_askable(tenant).values())
-    form = QuotaRequestForm(
-        submitted(request), gauges, by_counter(tenant.plan.ceiling) if tenant.plan else {}
-    )
+    tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
+    gauges = list(_raisable_gauges(tenant).values())
+    ceiling = by_counter(tenant.plan.ceiling) if tenant.plan else {}
+    form = QuotaRequestForm(submitted(request), gauges, ceiling)
     if form.is_valid():
         with form.relaying():
             made = request_quota(actor_of(request), tenant, form.draft)
-            messages.success(
-                request, "Approved at once." if made.granted else "Your request is with the admins."
-            )
+            done = "Approved at once." if made.granted else "Your request is with the admins."
+            messages.success(request, done)
             return redirect(made)
-    earlier = tenant.quota_requests.filter(state=QuotaRequest.State.OPEN).first()
-    return render(
-        request,
-        "requests/create.html",
-        {"form": form, "tenant": tenant, "gauges": gauges, "earlier": earlier},
-    )
+    earlier = tenant.quota_requests.open().first()
+    context = {"form": form, "tenant": tenant, "gauges": gauges, "earlier": earlier}
+    return render(request, "requests/create.html", context)
 
 
 def detail(request: HttpRequest, request_id: int) -> HttpResponse:
     found, user = visible_request(request, request_id), user_of(request)
     if request.method == "POST":
-        managed_tenant(request, found.tenant.name)
+        authorize(request, permissions.ACT_AS_OWNER, found.tenant)
     form = DecisionForm(submitted(request), found)
     if form.is_valid():
         with form.relaying():
             decided = decide_request(actor_of(request), found, form.decision)
             has_ended = request.POST["verdict"] == "end"
-            messages.success(
-                request, "The grant has ended." if has_ended else f"Request {decided.pk} is {decided.state}."
-            )
+            done = "The grant has ended." if has_ended else f"Request {decided.pk} is {decided.state}."
+            messages.success(request, done)
             return redirect(decided)
-    gauges, is_open = _askable(found.tenant), found.state == QuotaRequest.State.OPEN
-    everyone = live_statuses(list(Tenant.objects.all())) if user.sees_all and is_open else []
+    gauges, is_open = _raisable_gauges(found.tenant), found.state == QuotaRequest.State.OPEN
+    everyone = (
+        live_statuses(list(Tenant.objects.all())) if permissions.READ_ALL.allows(user) and is_open else []
+    )
     context = {
         "form": form,
         "asked": found,
         "tenant": found.tenant,
         "is_open": is_open,
-        "may_manage": found.tenant.is_managed_by(user),
+        "may_manage": permissions.ACT_AS_OWNER.allows(user, found.tenant),
         "rows": [
             (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))
             for key in sorted(found.asked)

@@ -1,4 +1,4 @@
-"""What pages share."""
+"""Helpers for pages: paging, live parts, forms and flash messages."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
@@ -14,12 +13,15 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from portal.common.shortcuts import await_result, user_of
-from portal.status.health import liveness
+from portal.common.shortcuts import actor_of, user_of
+from portal.common.waiting import await_result
+from portal.forms.base import RelayingForm
 from portal.status.tenants import LiveStatus
 from portal.templatetags.portal import sentence
-from tenants.actions.base import EditConflictError, NotAllowedError
+from tenants import permissions
+from tenants.actions.base import EditConflictError
 from tenants.models import Operation, Tenant
+from tenants.permissions import Actor, NotAllowedError
 from tenants.spec.errors import InvalidError
 
 PAGE_SIZE = 25
@@ -35,12 +37,12 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any
 
 def tenant_context(request: HttpRequest, status: LiveStatus) -> dict[str, Any]:
     user, tenant = user_of(request), status.tenant
-    may_manage = tenant.is_managed_by(user)
+    may_manage = permissions.ACT_AS_OWNER.allows(user, tenant)
     return {
         "tenant": tenant,
         "status": status,
         "may_manage": may_manage,
-        "may_change": may_manage and (user.is_admin or not tenant.spec.cordoned),
+        "may_change": permissions.CHANGE_TENANT.allows(user, tenant),
         "may_edit": may_manage and tenant.source == Tenant.Source.PORTAL,
     }
 
@@ -71,17 +73,16 @@ def render_lookup(
     part: str,
     context: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> HttpResponse:
-    """The part of a page that needs the cluster. It loads by itself, so the page never waits."""
-    if not liveness().outage:  # it asks again by itself, and a few open tabs would hold every thread
-        lookup = await_result(lookup)
+    """Renders the part of a page that needs the cluster. It loads separately, so the page never waits."""
+    lookup = await_result(lookup)
     if lookup.state == Operation.State.DONE:
         return render(request, part, context(lookup.result))
     return render(request, "parts/lookup.html", {"lookup": lookup})
 
 
 @contextmanager
-def told(request: HttpRequest) -> Iterator[None]:
-    """Where there is no form: an action's refusal ends the block, and becomes a message."""
+def flashing_errors(request: HttpRequest) -> Iterator[None]:
+    """For views without a form: an action's error ends the block, and becomes a flash message or a 403."""
     try:
         yield
     except NotAllowedError as error:
@@ -90,30 +91,35 @@ def told(request: HttpRequest) -> Iterator[None]:
         messages.error(request, str(error))
 
 
-def tell_saved(request: HttpRequest, done: str, warnings: Iterable[object]) -> None:
+def flash_saved(request: HttpRequest, done: str, warnings: Iterable[object]) -> None:
     messages.success(request, done)
     for warning in warnings:
         messages.warning(request, str(warning))
 
 
-def tell_outcome(request: HttpRequest, operation: Operation, done: str, *, wait: bool = True) -> None:
-    operation = await_result(operation) if wait else operation
-    match operation.state:
-        case Operation.State.REFUSED | Operation.State.FAILED:
-            messages.error(request, operation.message)
-        case Operation.State.DONE:
-            messages.success(request, done)
-        case _:
-            messages.info(
-                request, "The cluster has not answered yet. Your request is kept, and will be carried out."
-            )
-
-
-def went_through(request: HttpRequest, operation: Operation, form: forms.BaseForm, done: str) -> bool:
-    """Tells the visitor how the operation ended. A refusal goes on the form."""
-    operation = await_result(operation)
+def flash_outcome(request: HttpRequest, operation: Operation, done: str) -> None:
     if operation.is_unsuccessful:
-        form.add_error(None, operation.message)
-        return False
-    tell_outcome(request, operation, done, wait=False)
-    return True
+        messages.error(request, operation.message)
+    elif operation.state == Operation.State.DONE:
+        messages.success(request, done)
+    else:
+        messages.info(
+            request, "The cluster has not answered yet. Your request is kept, and will be carried out."
+        )
+
+
+def submit_form(
+    request: HttpRequest, form: RelayingForm, action: Callable[[Actor], Operation], done: str
+) -> bool:
+    """Runs a valid form's action, and waits for its operation. False if the form must be shown again.
+
+    In the message `done`, {target} stands for the operation's target.
+    """
+    if form.is_valid():
+        with form.relaying():
+            operation = await_result(action(actor_of(request)))
+            if not operation.is_unsuccessful:
+                flash_outcome(request, operation, done.replace("{target}", operation.target))
+                return True
+            form.add_error(None, operation.message)
+    return False

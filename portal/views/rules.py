@@ -1,4 +1,4 @@
-"""How a tenant fares under its rules: what was refused, and what would be."""
+"""A tenant's refusal log and compliance scans."""
 
 from typing import Any
 from uuid import UUID
@@ -12,9 +12,10 @@ from portal.common.shortcuts import actor_of, param, params, user_of, visible_te
 from portal.status.gauges import label_for, quota_gauges
 from portal.status.tenants import LiveStatus, live_status
 from portal.views.rendering import page_of, tenant_context
-from tenants.actions.scans import scan_compliance
+from tenants import permissions
+from tenants.actions.lookups import scan_compliance
 from tenants.models import Operation, Refusal
-from tenants.queries.scans import Scan
+from tenants.queries.lookups import Scan
 from tenants.spec.quotas import QuotaItem
 
 RECENT_REFUSALS = 3
@@ -25,7 +26,7 @@ def scan_context(lookup: Operation) -> dict[str, Any]:
 
 
 def _native_limits(status: LiveStatus, only: list[str] | None) -> list[str]:
-    """The limits that Kubernetes' own quota enforces alone. Its refusals never reach the webhook."""
+    """The limits that only a native ResourceQuota enforces. The webhook never sees those refusals."""
     spec, found = status.tenant.spec, []
     if spec.resource_quotas.scope == "Namespace":
         found += [
@@ -48,7 +49,7 @@ def refusals(request: HttpRequest, name: str) -> HttpResponse:
     seen = Refusal.objects.seen_by(user_of(request), tenant)
     page = page_of(request, seen.search(**params(request, ("q", "namespace"))))
     status, namespace = live_status(tenant), param(request, "namespace")
-    only = tenant.limited_view_of(user_of(request))
+    only = permissions.readable_namespaces(user_of(request), tenant)
     if is_known := any(each.row.name == namespace for each in status.namespaces):
         only = [namespace] if only is None or namespace in only else []
     context = tenant_context(request, status) | {
@@ -64,15 +65,13 @@ def refusals(request: HttpRequest, name: str) -> HttpResponse:
 def compliance(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
     context = tenant_context(request, live_status(tenant)) | {"tab": "compliance"}
-    return render(
-        request, "rules/compliance.html", context | scan_context(scan_compliance(actor_of(request), tenant))
-    )
+    context |= scan_context(scan_compliance(actor_of(request), tenant))
+    return render(request, "rules/compliance.html", context)
 
 
 @require_safe
 def scan(request: HttpRequest, name: str, scan_id: UUID) -> HttpResponse:
     """The part of a page that shows a scan's progress, and then its result."""
-    tenant, user = visible_tenant(request, name), user_of(request)
-    visible = tenant.operations.all() if user.sees_all else tenant.operations.filter(actor=user)
-    lookup = get_object_or_404(visible, kind=Operation.Kind.SCAN, pk=scan_id)
+    tenant, visible = visible_tenant(request, name), Operation.objects.visible_to(user_of(request))
+    lookup = get_object_or_404(visible, tenant=tenant, kind=Operation.Kind.SCAN, pk=scan_id)
     return render(request, "rules/scan.html", {"tenant": tenant} | scan_context(lookup))

@@ -11,26 +11,19 @@ from django.shortcuts import redirect, render
 from enforcement.admission.tenants import deletion_obstacles
 from portal.common.bindings import binding_warnings
 from portal.common.previews import is_risky
-from portal.common.shortcuts import (
-    actor_of,
-    administered_tenant,
-    check_admin,
-    existing,
-    managed_tenant,
-    param,
-    user_of,
-)
+from portal.common.shortcuts import actor_of, authorize, existing, param, user_of, visible_tenant
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.editing import EditForm
 from portal.forms.manifest import SpecYamlForm
 from portal.forms.tenant import TenantForm
 from portal.views.access_review import keeps_bindings, review_access
 from portal.views.gone import render_gone, unless_gone
-from portal.views.rendering import submitted, tell_saved, went_through
+from portal.views.rendering import flash_saved, submit_form, submitted
 from portal.views.rules import scan_context
+from tenants import permissions
 from tenants.actions.edits import create_tenant, edit_manifest, edit_tenant
+from tenants.actions.lookups import preview_change
 from tenants.actions.operations import delete_tenant
-from tenants.actions.scans import preview_change
 from tenants.actions.tenants import Saved
 from tenants.models import Plan, Tenant
 
@@ -41,18 +34,18 @@ _OUTCOMES = {
 }
 
 
-def tell_result(request: HttpRequest, saved: Saved) -> None:
+def flash_result(request: HttpRequest, saved: Saved) -> None:
     warnings = [*saved.warnings, *binding_warnings(request, saved.access)]
-    tell_saved(request, _OUTCOMES[saved.result].format(saved.tenant), warnings)
+    flash_saved(request, _OUTCOMES[saved.result].format(saved.tenant), warnings)
 
 
-def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, rehearsal: Saved) -> dict[str, Any]:
-    """An admin sees a change first on asking, or when it may hurt."""
+def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, dry_run: Saved) -> dict[str, Any]:
+    """Context for a preview, which an admin gets on request or when the change is risky. Otherwise empty."""
     actor = actor_of(request)
-    is_due = is_risky(tenant, rehearsal.tenant) and not form.was_previewed(rehearsal.diff)
-    if not (actor.is_admin and (is_due or "preview" in request.POST)):
+    is_due = is_risky(tenant, dry_run.tenant) and not form.was_previewed(dry_run.diff)
+    if not (permissions.PREVIEW_CHANGE.allows(actor.user) and (is_due or "preview" in request.POST)):
         return {}
-    return scan_context(preview_change(actor, tenant, rehearsal.tenant, rehearsal.diff, rehearsal.warnings))
+    return scan_context(preview_change(actor, tenant, dry_run.tenant, dry_run.diff, dry_run.warnings))
 
 
 def _save(
@@ -65,37 +58,36 @@ def _save(
     actor, first = actor_of(request), {}
     if form.is_valid():
         with form.relaying():
-            rehearsal = action(actor, tenant, form.edit, dry_run=True)
-            first = _preview(request, form, tenant, rehearsal) | review_access(request, rehearsal.access)
+            dry_run = action(actor, tenant, form.edit, dry_run=True)
+            first = _preview(request, form, tenant, dry_run) | review_access(request, dry_run.access)
             if not first:
-                tell_result(request, action(actor, tenant, form.edit, keep_bindings=keeps_bindings(request)))
+                flash_result(request, action(actor, tenant, form.edit, keep_bindings=keeps_bindings(request)))
                 return redirect(tenant)
     return render(request, template, {"form": form, "tenant": tenant} | first)
 
 
 def create(request: HttpRequest) -> HttpResponse:
-    check_admin(request, "create a tenant")
+    authorize(request, permissions.CREATE_TENANT)
     name = param(request, "plan")
     plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
     form, review = TenantForm(submitted(request), None, user_of(request), plan), {}
     if "start" in request.POST or (name and plan is None):
         typed, form = form, TenantForm(None, None, user_of(request), plan)
         if name and plan is None:
-            messages.error(
-                request, f"Plan {name} has been deleted, so nothing was saved. What you typed is below."
-            )
+            problem = f"Plan {name} has been deleted, so nothing was saved. What you typed is below."
+            messages.error(request, problem)
         form.keep_input_of(typed)
     elif form.is_valid():
         with form.relaying():
             save = partial(create_tenant, actor_of(request), form.cleaned_data["name"], plan, form.edit)
             if not (review := review_access(request, save(dry_run=True).access)):
-                tell_result(request, saved := save())
+                flash_result(request, saved := save())
                 return redirect(saved.tenant)
     return render(request, "tenants/form.html", {"form": form, "plans": Plan.objects.all()} | review)
 
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = unless_gone(request, lambda: managed_tenant(request, name))
+    tenant = unless_gone(request, lambda: visible_tenant(request, name, permissions.ACT_AS_OWNER))
     form = TenantForm(submitted(request), tenant, user_of(request), tenant.plan if tenant else None)
     if tenant is None or form.is_gone:
         return render_gone(request, form, f"Tenant {name}")
@@ -103,7 +95,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = unless_gone(request, lambda: administered_tenant(request, name, "edit a tenant as YAML"))
+    tenant = unless_gone(request, lambda: visible_tenant(request, name, permissions.EDIT_YAML))
     form = SpecYamlForm(submitted(request), name, tenant)
     if tenant is None or form.is_gone:
         return render_gone(request, form, f"Tenant {name}")
@@ -111,14 +103,10 @@ def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "delete a tenant")
+    tenant = visible_tenant(request, name, permissions.DELETE_TENANT)
     form = ConfirmationForm(submitted(request), name, str(tenant.pk))
-    if form.is_valid():
-        with form.relaying():
-            if went_through(
-                request, delete_tenant(actor_of(request), tenant), form, f"Deleted tenant {name}."
-            ):
-                return redirect("tenants")
+    if submit_form(request, form, lambda actor: delete_tenant(actor, tenant), f"Deleted tenant {name}."):
+        return redirect("tenants")
     obstacles = deletion_obstacles(
         prevented=tenant.spec.prevent_deletion, has_namespaces=tenant.namespaces.exists()
     )

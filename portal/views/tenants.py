@@ -9,13 +9,13 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from portal.common.shortcuts import administered_tenant, param, params, user_of, visible_tenant
+from portal.common.shortcuts import param, params, user_of, visible_tenant
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
 from portal.status.tenants import LiveStatus, live_status, live_statuses
 from portal.views.rendering import page_of, render_live, tenant_context
 from portal.views.rules import RECENT_REFUSALS
+from tenants import permissions
 from tenants.manifests.reader import to_yaml
-from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
 from tenants.queries.defaults import protections
 from tenants.queries.departed_namespaces import left_behind
@@ -29,21 +29,15 @@ RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%
 # Lists read many tenants, so they poll less often than one tenant's page.
 LIST_POLL_SECONDS = 5
 # Long enough for whoever asked to come back from a weekend.
-_SETBACKS_SHOWN_FOR = timedelta(days=7)
-_MOST_SETBACKS = 5
+_FAILURES_SHOWN_FOR = timedelta(days=7)
+_MAX_FAILURES = 5
 
 
 def table_rows(found: list[LiveStatus]) -> list[tuple[LiveStatus, list[str], list[Gauge | None]]]:
     owners = [each.tenant.declared_spec.owners for each in found]
     called = display_names(chain.from_iterable(owners))
-    return [
-        (
-            status,
-            [called.get((each.kind, each.name), each.name) for each in theirs],
-            summary_gauges(status),
-        )
-        for status, theirs in zip(found, owners, strict=True)
-    ]
+    names = [[called.get((each.kind, each.name), each.name) for each in theirs] for theirs in owners]
+    return list(zip(found, names, map(summary_gauges, found), strict=True))
 
 
 @require_safe
@@ -62,22 +56,20 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def _people(tenant: Tenant) -> list[tuple[Subject, str, str]]:
-    """Each owner and member as declared, with their role and, for a group, what we call it."""
+    """Each declared owner and member, with their role and, for a group, its display name."""
     spec = tenant.declared_spec
-    roles = [
-        *((owner, "owner") for owner in spec.owners),
-        *((member, member.role) for member in spec.members),
-    ]
+    roles: list[tuple[Subject, str]] = [(owner, "owner") for owner in spec.owners]
+    roles += [(member, member.role) for member in spec.members]
     called = display_names(subject for subject, _ in roles)
     return [(subject, role, called.get((subject.kind, subject.name), "")) for subject, role in roles]
 
 
-def _setbacks(tenant: Tenant) -> dict[str, object]:
-    """What was asked for and did not happen. The answer may have come after the asker left."""
-    since, latest = timezone.now() - _SETBACKS_SHOWN_FOR, tenant.quota_requests.first()
+def _failed_requests(tenant: Tenant) -> dict[str, object]:
+    """Recent failed operations and a declined quota request, whose author may have left before the answer."""
+    since, latest = timezone.now() - _FAILURES_SHOWN_FOR, tenant.quota_requests.first()
     declined = tenant.quota_requests.filter(state=QuotaRequest.State.DECLINED, decided_at__gte=since).first()
     return {
-        "unsuccessful": Operation.objects.filter(tenant=tenant).unsuccessful_since(since)[:_MOST_SETBACKS],
+        "unsuccessful": Operation.objects.filter(tenant=tenant).unsuccessful_since(since)[:_MAX_FAILURES],
         "declined": declined if declined == latest else None,
     }
 
@@ -100,7 +92,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "people": _people(status.tenant),
         "protections": protections(status.tenant.spec),
     }
-    context |= _setbacks(status.tenant)
+    context |= _failed_requests(status.tenant)
     return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
 
 
@@ -108,8 +100,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
 def manifest_tab(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name)
     text, effective = (
-        to_yaml(manifest(name, spec.as_written(), metadata=tenant.metadata))
-        for spec in (tenant.declared_spec, tenant.spec)
+        to_yaml(tenant.as_manifest(spec.as_written())) for spec in (tenant.declared_spec, tenant.spec)
     )
     texts = {"text": text, "effective": "" if effective == text else effective}
     context = tenant_context(request, live_status(tenant)) | {"tab": "manifest"} | texts
@@ -126,5 +117,5 @@ def activity(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_safe
 def manage(request: HttpRequest, name: str) -> HttpResponse:
-    status = live_status(administered_tenant(request, name, "manage a tenant"))
+    status = live_status(visible_tenant(request, name, permissions.MANAGE_TENANT))
     return render(request, "tenants/manage.html", tenant_context(request, status) | {"tab": "manage"})

@@ -2,20 +2,22 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
-from portal.common.shortcuts import actor_of, administered_tenant, await_result, await_results, param
+from portal.common.shortcuts import actor_of, param, visible_namespace, visible_tenant
+from portal.common.waiting import await_result, await_results
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.transfers import AdoptionForm, MoveForm, OffboardingForm
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges
 from portal.status.tenants import LiveStatus, live_status
-from portal.views.rendering import page_of, submitted, told, went_through
+from portal.views.rendering import flashing_errors, page_of, submit_form, submitted
+from tenants import permissions
 from tenants.actions.lookups import look_up
 from tenants.actions.offboarding import cancel_offboarding, start_offboarding
 from tenants.actions.transfers import (
-    MOST_AT_ONCE,
+    MAX_AT_ONCE,
     Adoption,
     adopt_namespaces,
     move_namespace,
@@ -29,15 +31,15 @@ from tenants.spec.errors import validate
 
 @require_safe
 def choose_adoptions(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "adopt a namespace")
+    tenant = visible_tenant(request, name, permissions.ADOPT_NAMESPACE)
     lookup = await_result(look_up(actor_of(request), Operation.Kind.LIST_ADOPTABLE))
     found = [each for each in lookup.result.get("namespaces", ()) if param(request, "q") in each["name"]]
-    page = page_of(request, sorted(found, key=lambda each: bool(each["obstacles"])), MOST_AT_ONCE)
+    page = page_of(request, sorted(found, key=lambda each: bool(each["obstacles"])), MAX_AT_ONCE)
     return render(request, "namespaces/adopt.html", {"tenant": tenant, "lookup": lookup, "page": page})
 
 
-def _afterwards(status: LiveStatus, coming: list[Candidate]) -> list[tuple[Gauge, Gauge | None]]:
-    """Each gauge now, and with the namespaces in the tenant. None for kinds that the preview cannot list."""
+def _gauges_after(status: LiveStatus, coming: list[Candidate]) -> list[tuple[Gauge, Gauge | None]]:
+    """Each gauge before and after the adoption. The second is None for kinds that the preview cannot list."""
     quotas = status.tenant.spec.resource_quotas
     added = [
         [quantity.parse(each.adds[index][key]) for each in coming if key in (each.adds[index:] or [{}])[0]]
@@ -46,17 +48,16 @@ def _afterwards(status: LiveStatus, coming: list[Candidate]) -> list[tuple[Gauge
     ]
     combine = sum if quotas.scope == "Tenant" else max
     count = namespace_gauge(status)
-    pairs: list[tuple[Gauge, Gauge | None]] = [
-        (count, count.using((count.used or 0) + len(coming) * quantity.ONE))
-    ]
+    pairs: list[tuple[Gauge, Gauge | None]] = []
+    pairs.append((count, count.using((count.used or 0) + len(coming) * quantity.ONE)))
     for gauge, amounts in zip(quota_gauges(status), added, strict=True):
         is_known = amounts and gauge.used is not None
         pairs.append((gauge, gauge.using(combine([gauge.used or 0, *amounts])) if is_known else None))
     return pairs
 
 
-def _tell_adoptions(request: HttpRequest, operations: list[Operation]) -> None:
-    """The tenant's page itself lists those that are still waiting."""
+def _flash_adoptions(request: HttpRequest, operations: list[Operation]) -> None:
+    """Reports the adoptions that have ended. The tenant's page lists those that are still waiting."""
     if done := [each.target for each in operations if each.state == Operation.State.DONE]:
         messages.success(request, f"Adopted namespace{pluralize(done)} {', '.join(done)}.")
     for each in operations:
@@ -65,53 +66,48 @@ def _tell_adoptions(request: HttpRequest, operations: list[Operation]) -> None:
 
 
 def adopt(request: HttpRequest, name: str) -> HttpResponse:
-    tenant, actor = administered_tenant(request, name, "adopt a namespace"), actor_of(request)
+    tenant, actor = visible_tenant(request, name, permissions.ADOPT_NAMESPACE), actor_of(request)
     form = AdoptionForm(submitted(request))
     if form.is_valid():
         with form.relaying():
             operations = await_results(adopt_namespaces(actor, tenant, form.namespaces()))
-            _tell_adoptions(request, operations)
+            _flash_adoptions(request, operations)
             return redirect(tenant)
-    with told(request):
+    with flashing_errors(request):
         names = sorted(set(validate(Adoption, {"names": request.GET.getlist("names")}).names))
         lookup = await_result(look_up(actor, Operation.Kind.PREVIEW_ADOPTION, tenant, names=names))
         found = Candidates.model_validate(lookup.result).namespaces if lookup.result else []
         coming = [each for each in found if not each.obstacles]
-        context = {"candidates": found, "coming": coming, "gauges": _afterwards(live_status(tenant), coming)}
-        return render(
-            request,
-            "namespaces/adopt_preview.html",
-            context | {"form": form, "tenant": tenant, "lookup": lookup},
-        )
+        context = {
+            "candidates": found,
+            "coming": coming,
+            "gauges": _gauges_after(live_status(tenant), coming),
+        }
+        context |= {"form": form, "tenant": tenant, "lookup": lookup}
+        return render(request, "namespaces/adopt_preview.html", context)
     return redirect("adopt", name)
 
 
 def move(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "move a namespace")
-    row = get_object_or_404(tenant.namespaces, name=namespace)
+    row = visible_namespace(request, name, namespace, permissions.MOVE_NAMESPACE)
     form = MoveForm(submitted(request), row)
-    if form.is_valid():
-        with form.relaying():
-            destination = form.cleaned_data["destination"]
-            operation = move_namespace(actor_of(request), row, destination)
-            if went_through(request, operation, form, f"Moved namespace {namespace} to {destination}."):
-                return redirect("tenant", destination)
-    return render(request, "namespaces/move.html", {"form": form, "tenant": tenant, "namespace": row})
+    destination = form.cleaned_data["destination"] if form.is_valid() else ""
+    done = f"Moved namespace {row} to {destination}."
+    if submit_form(request, form, lambda actor: move_namespace(actor, row, destination), done):
+        return redirect("tenant", destination)
+    return render(request, "namespaces/move.html", {"form": form, "tenant": row.tenant, "namespace": row})
 
 
 def release(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "release a namespace")
-    row = get_object_or_404(tenant.namespaces, name=namespace)
+    row = visible_namespace(request, name, namespace, permissions.RELEASE_NAMESPACE)
     form = ConfirmationForm(submitted(request), row.name, row.uid)
-    if form.is_valid() and went_through(
-        request, release_namespace(actor_of(request), row), form, f"Released namespace {namespace}."
-    ):
-        return redirect(tenant)
-    return render(request, "namespaces/release.html", {"form": form, "tenant": tenant, "namespace": row})
+    if submit_form(request, form, lambda actor: release_namespace(actor, row), f"Released namespace {row}."):
+        return redirect(row.tenant)
+    return render(request, "namespaces/release.html", {"form": form, "tenant": row.tenant, "namespace": row})
 
 
 def offboard(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "offboard a tenant")
+    tenant = visible_tenant(request, name, permissions.OFFBOARD_TENANT)
     form = OffboardingForm(submitted(request), tenant)
     if form.is_valid():
         with form.relaying():
@@ -124,8 +120,8 @@ def offboard(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = administered_tenant(request, name, "cancel an offboarding")
-    with told(request):
+    tenant = visible_tenant(request, name, permissions.CANCEL_OFFBOARDING)
+    with flashing_errors(request):
         cancel_offboarding(actor_of(request), tenant)
         messages.success(request, f"Tenant {name} stays.")
     return redirect(tenant)

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from portal.common.shortcuts import param, unheeded_params, visible_tenant
+from portal.common.shortcuts import param, unsupported_params, visible_tenant
 from portal.common.usage_export import usage_csv
 from portal.status.tenants import live_status
 from portal.views.charts import HEIGHT, WIDTH, draw
@@ -25,7 +25,7 @@ def _period(request: HttpRequest) -> str:
 def history(request: HttpRequest, name: str) -> HttpResponse:
     tenant, period, end = visible_tenant(request, name), _period(request), timezone.now()
     series = usage_history(tenant, period)
-    # From the first sample, or a young tenant's history would be a sliver at the edge.
+    # Start at the first sample, or a new tenant's history would be a sliver at the edge.
     start = min([end - _SHORTEST, *(points[0].at for points in series.values())])
     span = end - start
     context = tenant_context(request, live_status(tenant)) | {
@@ -42,8 +42,8 @@ def history(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_safe
 def export(request: HttpRequest, name: str) -> HttpResponse:
-    """A file does not show what it was filtered by, so nothing here is ignored."""
-    tenant, errors = visible_tenant(request, name), list(map(str, unheeded_params(request, ["period"])))
+    """Refuses unknown parameters, because a CSV file would not show that a filter was ignored."""
+    tenant, errors = visible_tenant(request, name), list(map(str, unsupported_params(request, ["period"])))
     if param(request, "period") not in ("", *PERIODS):
         errors.append(f"period: must be one of {', '.join(PERIODS)}")
     if errors:

@@ -1,1 +1,1 @@
-"""Every write: it takes an actor, saves the change and its audit row together, and then tells the worker."""
+"""Every write. An action checks permission, saves the change and its audit row together, then queues work."""

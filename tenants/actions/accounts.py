@@ -1,4 +1,4 @@
-"""Logins, and what the identity provider says of a person afterwards."""
+"""Records logins, and later answers from the identity provider about a person's groups."""
 
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -7,16 +7,17 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.utils import timezone
 
-from tenants.actions.base import Actor, NotAllowedError, audit
+from tenants.actions.base import audit
 from tenants.config import config
 from tenants.models import AuditEntry, ProviderGroup, RefreshToken, User
+from tenants.permissions import Actor, NotAllowedError, SystemActor
 
-_ALLOTMENT = Actor(None, AuditEntry.Source.PORTAL)
+_SYSTEM = SystemActor(AuditEntry.Source.PORTAL)
 
 
 @dataclass(frozen=True)
 class Profile:
-    """What the identity provider vouches for."""
+    """A person's verified claims from the identity provider."""
 
     identity: str
     name_in_cluster: str
@@ -32,9 +33,8 @@ def recheck_interval() -> timedelta:
 
 
 def _join_groups(user: User) -> None:
-    ProviderGroup.objects.bulk_create(
-        (ProviderGroup(name=name) for name in user.groups), ignore_conflicts=True
-    )
+    groups = [ProviderGroup(name=name) for name in user.groups]
+    ProviderGroup.objects.bulk_create(groups, ignore_conflicts=True)
     user.provider_groups.set(ProviderGroup.objects.filter(name__in=user.groups))
 
 
@@ -53,29 +53,29 @@ def record_login(profile: Profile, encrypted_refresh_token: str = "") -> User:
     return user
 
 
-def _holder(token: RefreshToken) -> User | None:
-    """None once a login has replaced the token, since that login knows better."""
+def _lock_user(token: RefreshToken) -> User | None:
+    """Locks the token's user. None if a newer login has replaced the token, which makes its answer stale."""
     user = User.objects.select_for_update().get(pk=token.user_id)
     return user if RefreshToken.objects.filter(pk=token.pk).exists() else None
 
 
 @transaction.atomic
 def record_groups(token: RefreshToken, groups: list[str]) -> None:
-    if user := _holder(token):
+    if user := _lock_user(token):
         before, user.groups, user.groups_checked_at = user.groups, groups, timezone.now()
         user.save(update_fields=["groups", "groups_checked_at"])
         if groups != before:
             _join_groups(user)
-            audit(_ALLOTMENT, "learned the new groups of", str(user), detail=", ".join(groups))
+            audit(_SYSTEM, "learned the new groups of", str(user), detail=", ".join(groups))
 
 
 @transaction.atomic
 def record_revocation(token: RefreshToken) -> None:
-    """The provider no longer vouches for them. If they are still there, a login brings it all back."""
-    if user := _holder(token):
-        # Sessions are signed with the password.
+    """The provider refused the refresh token: ends the user's sessions and groups until their next login."""
+    if user := _lock_user(token):
+        # Django's sessions hold a hash of the password, so a new password ends them.
         user.groups, user.password = [], make_password(None)
         user.save(update_fields=["groups", "password"])
         _join_groups(user)
         RefreshToken.objects.filter(pk=token.pk).delete()
-        audit(_ALLOTMENT, "ended the login of", str(user), detail="The provider refused their refresh token.")
+        audit(_SYSTEM, "ended the login of", str(user), detail="The provider refused their refresh token.")

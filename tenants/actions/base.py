@@ -1,23 +1,26 @@
-"""What all actions share."""
+"""The errors, checks, audit logging and task queueing that all actions share."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import TypedDict
 from uuid import UUID
 
 from django.core.cache import cache
 from django.db import transaction
 
-from tenants.models import AuditEntry, Revision, Tenant, User
+from tenants.models import AuditEntry, Revision, Tenant
+from tenants.permissions import AnyActor
+from tenants.permissions import NotAllowedError as NotAllowedError
 from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError, invalid
 
 MUST_BE_NEW = "new"
-_QUEUE_IS_AWAY = "queue-is-away"
+_QUEUE_IS_DOWN = "queue-is-down"
 _PAUSE_SECONDS = 1
 
 
-class NotAllowedError(Exception):
-    pass
+class SaveOptions(TypedDict, total=False):
+    dry_run: bool
+    keep_bindings: bool
 
 
 class EditConflictError(Exception):
@@ -29,7 +32,7 @@ class StaleEditError(EditConflictError):
 
 
 class NameTakenError(InvalidError):
-    """Something that had to be new exists."""
+    """The author asked to create something, and its name is in use."""
 
 
 class ManagedByManifestError(EditConflictError):
@@ -41,27 +44,8 @@ class ManagedByManifestError(EditConflictError):
         self.manifest = manifest
 
 
-@dataclass(frozen=True)
-class Actor:
-    user: User | None
-    """None for Allotment itself, and for whoever runs its commands."""
-    source: str
-
-    @property
-    def is_admin(self) -> bool:
-        return self.user is None or self.user.is_admin
-
-    def __str__(self) -> str:
-        return str(self.user or "Allotment")
-
-
-def require_admin(actor: Actor, deed: str) -> None:
-    if not actor.is_admin:
-        raise NotAllowedError(f"only admins can {deed}")
-
-
 def check_source(tenant: Tenant) -> None:
-    """For taking a tenant away. Edits are guarded in `revise`."""
+    """Refuses to delete or offboard a tenant that a manifest manages. `revise` does the same for edits."""
     if tenant.source == Tenant.Source.MANIFEST:
         raise EditConflictError(
             f"tenant {tenant.name} is managed by a manifest. Delete it there, or switch its source first"
@@ -79,7 +63,7 @@ def check_revision(
 
 
 def audit(
-    actor: Actor,
+    actor: AnyActor,
     action: str,
     target: str,
     tenant: Tenant | None = None,
@@ -99,11 +83,11 @@ def audit(
     )
 
 
-def _tell_worker(task: Task, subject: str, lane: Lane) -> None:
-    # One edit can reach sixty tenants, and must not wait for a silent Redis for each. The sweep finds them.
-    if not cache.get(_QUEUE_IS_AWAY) and not enqueue(task, subject, lane):
-        cache.set(_QUEUE_IS_AWAY, True, _PAUSE_SECONDS)
+def _enqueue(task: Task, subject: str, lane: Lane) -> None:
+    # One edit can change many tenants, so skip the rest after a Redis timeout. The sweep queues them later.
+    if not cache.get(_QUEUE_IS_DOWN) and not enqueue(task, subject, lane):
+        cache.set(_QUEUE_IS_DOWN, True, _PAUSE_SECONDS)
 
 
 def after_commit(task: Task, subject: str, lane: Lane = Lane.URGENT) -> None:
-    transaction.on_commit(partial(_tell_worker, task, subject, lane))
+    transaction.on_commit(partial(_enqueue, task, subject, lane))

@@ -1,15 +1,14 @@
-"""Applying a file of manifests."""
+"""Applies a file of Team, Plan and Tenant manifests."""
 
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Literal
 
 from django.db import transaction
 from django.db.models import Max
-from pydantic import PrivateAttr
 
-from tenants.actions.base import Actor
 from tenants.actions.groups import SavedTeam, save_team, team_text
 from tenants.actions.leaving import Access
 from tenants.actions.plans import save_plan
@@ -19,6 +18,7 @@ from tenants.declared.bundle import Bundle
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.manifests.diffs import text_diff
 from tenants.models import Revision, Team, Tenant
+from tenants.permissions import Actor
 from tenants.queries.lookups import Record
 from tenants.spec.errors import FieldError, InvalidError
 
@@ -32,41 +32,33 @@ class Outcome(Record):
     diff: str
 
 
-class Applied(Record):
+@dataclass
+class AppliedBundle:
     dry_run: bool
     results: list[Outcome]
     warnings: list[str]
-    _access: list[Access] = PrivateAttr(default_factory=list)
-    _tenants: dict[str, tuple[Tenant, str]] = PrivateAttr(default_factory=dict)
-
-    @property
-    def access(self) -> list[Access]:
-        """What it does to each tenant's people. It is no part of the JSON."""
-        return self._access
-
-    @property
-    def tenants(self) -> dict[str, tuple[Tenant, str]]:
-        """Each that changed, also through a plan or a team: as it is afterwards, and its effective diff."""
-        return self._tenants
+    access: list[Access]
+    tenants: dict[str, tuple[Tenant, str]] = field(default_factory=dict)
+    """Each tenant that changed, also through a plan or a team: its new state, and its effective diff."""
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            repr((self.results, [diff for _, diff in self.tenants.values()])).encode()
-        ).hexdigest()
+        diffs = [diff for _, diff in self.tenants.values()]
+        return hashlib.sha256(repr((self.results, diffs)).encode()).hexdigest()
 
 
-def _result(*, created: bool, diff: str) -> Result:
-    return "created" if created else "changed" if diff else "unchanged"
+def _outcome(kind: Literal["Team", "Plan"], name: str, diff: str, *, created: bool) -> Outcome:
+    result: Result = "created" if created else "changed" if diff else "unchanged"
+    return Outcome(kind=kind, name=name, result=result, diff=diff)
 
 
 def _apply_team(actor: Actor, draft: TeamDraft, keep_bindings: bool) -> tuple[Outcome, SavedTeam]:
     existing = Team.objects.filter(name=draft.name).first()
     before = team_text(existing) if existing else ""
     saved = save_team(actor, draft, keep_bindings=keep_bindings)
-    diff = text_diff(before, team_text(saved.team))
-    result = _result(created=saved.created, diff=diff)
-    return Outcome(kind="Team", name=draft.name, result=result, diff=diff), saved
+    return _outcome(
+        "Team", draft.name, text_diff(before, team_text(saved.team)), created=saved.created
+    ), saved
 
 
 def _apply_plan(actor: Actor, draft: PlanDraft, warnings: list[str]) -> Outcome:
@@ -74,9 +66,7 @@ def _apply_plan(actor: Actor, draft: PlanDraft, warnings: list[str]) -> Outcome:
     warnings += [f"plan {draft.name}: {warning}" for warning in saved.warnings]
     if saved.tenants:
         warnings.append(f"plan {draft.name}: these tenants change with it: {', '.join(saved.tenants)}")
-    return Outcome(
-        kind="Plan", name=draft.name, result=_result(created=saved.created, diff=saved.diff), diff=saved.diff
-    )
+    return _outcome("Plan", draft.name, saved.diff, created=saved.created)
 
 
 def _changed_since(revision: int) -> dict[str, tuple[Tenant, str]]:
@@ -92,9 +82,8 @@ def _naming(what: str) -> Iterator[None]:
     try:
         yield
     except InvalidError as error:
-        raise InvalidError(
-            FieldError(each.field, f"{each.message} ({what})") for each in error.errors
-        ) from None
+        errors = (FieldError(each.field, f"{each.message} ({what})") for each in error.errors)
+        raise InvalidError(errors) from None
 
 
 @transaction.atomic
@@ -105,10 +94,10 @@ def apply_bundle(
     dry_run: bool = False,
     keep_bindings: bool = False,
     previewed: str | None = None,
-) -> Applied:
+) -> AppliedBundle:
     """All or nothing. Teams and plans go first, since tenants name them.
 
-    `previewed` is a dry run's digest. If the outcome would now be another, this is a dry run too.
+    `previewed` is an earlier dry run's digest. If the outcome has changed since, nothing is saved.
     """
     lock_specs()
     newest = Revision.objects.aggregate(pk=Max("pk", default=0))["pk"]
@@ -123,22 +112,16 @@ def apply_bundle(
     for name in sorted(bundle.plans):
         with _naming(f"plan {name}"):
             results.append(_apply_plan(actor, bundle.plans[name], warnings))
-    for name in sorted(bundle.tenants):
+    for name, spec in sorted(bundle.tenants.items()):
         with _naming(f"tenant {name}"):
-            saved = save_tenant(
-                actor,
-                name,
-                bundle.tenants[name],
-                metadata=bundle.metadata.get(name),
-                keep_bindings=keep_bindings,
-            )
+            metadata = bundle.metadata.get(name)
+            saved = save_tenant(actor, name, spec, metadata=metadata, keep_bindings=keep_bindings)
         access += saved.access
         results.append(Outcome(kind="Tenant", name=name, result=saved.result, diff=saved.diff))
         warnings += [f"tenant {name}: {warning}" for warning in saved.warnings]
-    applied = Applied(dry_run=dry_run, results=results, warnings=warnings)
-    applied.access.extend(access)
+    applied = AppliedBundle(dry_run, results, warnings, access)
     if previewed is not None:
-        applied.tenants.update(_changed_since(newest))
-        applied = applied.model_copy(update={"dry_run": dry_run or previewed != applied.digest})
+        applied.tenants = _changed_since(newest)
+        applied.dry_run |= previewed != applied.digest
     transaction.set_rollback(applied.dry_run)
     return applied

@@ -1,4 +1,4 @@
-"""A form's save changes what its author edited, and leaves what others have saved meanwhile."""
+"""Saves a form by three-way merge, so that changes which others saved meanwhile are kept."""
 
 import hashlib
 from collections.abc import Callable
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from django.db import transaction
 
-from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, require_admin
+from tenants import permissions
+from tenants.actions.base import MUST_BE_NEW, EditConflictError, SaveOptions
 from tenants.actions.groups import SavedTeam, save_team
 from tenants.actions.plans import SavedPlan, save_plan
 from tenants.actions.revisions import lock_specs
@@ -20,21 +21,17 @@ from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import ABSENT, Clash, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, Team, Tenant
+from tenants.permissions import Actor
 from tenants.queries.expansion import declared_for, over_plan, redeclared
 from tenants.spec.common import Metadata
 from tenants.spec.errors import validate
 
-_MOST_REVISIONS_SEARCHED = 20
-
-
-class Options(TypedDict, total=False):
-    dry_run: bool
-    keep_bindings: bool
+_MAX_REVISIONS_SEARCHED = 20
 
 
 class ClashError(EditConflictError):
     def __init__(self, clashes: list[tuple[Clash, str]], digest: str) -> None:
-        """Each clash comes with whoever made the other change."""
+        """`clashes` pairs each conflict with the author of the other change."""
         authors = " and ".join(dict.fromkeys(author for _, author in clashes))
         super().__init__(f"Nothing was saved: {authors} changed the same thing since you opened this page.")
         self.clashes, self.digest = clashes, digest
@@ -46,7 +43,7 @@ class Edit:
     edited: Spec
     opened_at: datetime
     overrules: str = ""
-    """The digest of a ClashError that the author has read."""
+    """The digest of the ClashError that the author has seen and chosen to overwrite."""
 
     def onto(self, present: Spec, author_of: Callable[[Path], str]) -> Spec:
         document, clashes = three_way(self.seen, self.edited, present)
@@ -71,7 +68,7 @@ def team_document(team: Team) -> Spec:
 
 def _tenant_authors(tenant: Tenant) -> Callable[[Path], str]:
     entries = AuditEntry.objects.filter(revision__tenant=tenant).select_related("revision").order_by("-pk")
-    latest = entries[:_MOST_REVISIONS_SEARCHED]
+    latest = entries[:_MAX_REVISIONS_SEARCHED]
 
     @cache
     def values(entry: AuditEntry, part: str) -> Callable[[Path], Any]:
@@ -88,16 +85,17 @@ def _tenant_authors(tenant: Tenant) -> Callable[[Path], str]:
 
 
 def _authors(edit: Edit, action: str, name: str, path: Path) -> str:
-    """Plans and teams keep no revisions, so it is everyone who has saved meanwhile."""
+    """Plans and teams keep no revisions, so this names everyone who has saved since the form opened."""
     entries = AuditEntry.objects.filter(action=action, target=name, at__gte=edit.opened_at)
     return " or ".join(sorted(set(entries.values_list("actor_name", flat=True))))
 
 
 @transaction.atomic
 def create_tenant(
-    actor: Actor, name: str, plan: Plan | None, edit: Edit, **options: Unpack[Options]
+    actor: Actor, name: str, plan: Plan | None, edit: Edit, **options: Unpack[SaveOptions]
 ) -> Saved:
-    """The edit is of the plan's values. Without a plan, those that the author saw become the tenant's own."""
+    """The form started from the plan's values. Without a plan, all its values become the tenant's own."""
+    permissions.CREATE_TENANT.require(actor)
     lock_specs()
     wanted = edit.edited
     if plan:
@@ -108,31 +106,30 @@ def create_tenant(
 
 
 @transaction.atomic
-def edit_tenant(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Options]) -> Saved:
-    """The edit is of the plan's values with the tenant's own on top."""
+def edit_tenant(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[SaveOptions]) -> Saved:
+    """The form showed the plan's values, overridden by the tenant's own."""
     tenant = lock_tenant(tenant)
+    permissions.SAVE_TENANT.require(actor, tenant, tenant.name)  # a conflict would quote the tenant
     wanted = edit.onto(over_plan(tenant.plan, tenant.declared), _tenant_authors(tenant))
     return save_tenant(actor, tenant.name, redeclared(tenant, wanted), **options)
 
 
 @transaction.atomic
-def edit_manifest(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Options]) -> Saved:
-    """The edit is of the tenant's own values, and of its labels and annotations."""
+def edit_manifest(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[SaveOptions]) -> Saved:
+    """The form showed the declared spec as YAML, with the tenant's labels and annotations."""
+    permissions.EDIT_YAML.require(actor)
     tenant = lock_tenant(tenant)
     of_spec, of_metadata = _tenant_authors(tenant), partial(_authors, edit, "changed tenant", tenant.name)
     document = edit.onto(
         tenant_document(tenant), lambda path: of_spec(path[1:]) if path[0] == "spec" else of_metadata(path)
     )
-    spec, metadata = (
-        validate(DeclaredSpec, document["spec"], "spec"),
-        validate(Metadata, document["metadata"]),
-    )
-    return save_tenant(actor, tenant.name, spec, metadata=metadata, **options)
+    spec = validate(DeclaredSpec, document["spec"], "spec")
+    return save_tenant(actor, tenant.name, spec, metadata=validate(Metadata, document["metadata"]), **options)
 
 
 @transaction.atomic
 def edit_plan(actor: Actor, plan: Plan, edit: Edit, *, dry_run: bool = False) -> SavedPlan:
-    require_admin(actor, "change a plan")
+    permissions.CHANGE_PLAN.require(actor)
     lock_specs()
     if (present := Plan.objects.filter(pk=plan.pk).first()) is None:
         raise EditConflictError(f"plan {plan} has been deleted")
@@ -141,8 +138,8 @@ def edit_plan(actor: Actor, plan: Plan, edit: Edit, *, dry_run: bool = False) ->
 
 
 @transaction.atomic
-def edit_team(actor: Actor, team: Team, edit: Edit, **options: Unpack[Options]) -> SavedTeam:
-    require_admin(actor, "change a team")
+def edit_team(actor: Actor, team: Team, edit: Edit, **options: Unpack[SaveOptions]) -> SavedTeam:
+    permissions.CHANGE_TEAM.require(actor)
     lock_specs()
     if (present := Team.objects.filter(pk=team.pk).first()) is None:
         raise EditConflictError(f"team {team} has been deleted")

@@ -1,17 +1,19 @@
-"""Teams, and what we call the identity provider's groups."""
+"""Saves and deletes teams, and sets the display names of the identity provider's groups."""
 
 from dataclasses import dataclass, field
 from uuid import uuid4
 
 from django.db import transaction
 
-from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
-from tenants.actions.leaving import Access, settle_access
+from tenants import permissions
+from tenants.actions.base import EditConflictError, audit, check_revision
+from tenants.actions.leaving import Access, unbind_leavers
 from tenants.actions.revisions import expand_again, lock_specs
 from tenants.declared.drafts import TeamDraft
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import ProviderGroup, Team, TeamMember
+from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_among, removed_warning
 from tenants.spec.base import SpecModel
 from tenants.spec.scalars import PlainName
@@ -38,16 +40,13 @@ def save_team(
     dry_run: bool = False,
     keep_bindings: bool = False,
 ) -> SavedTeam:
-    """Updates the tenants that name the team."""
-    require_admin(actor, "change a team")
+    """Also updates the tenants that name the team."""
+    permissions.CHANGE_TEAM.require(actor)
     lock_specs()
     existing, members = Team.objects.filter(name=draft.name).first(), sorted(set(draft.members))
     check_revision("team", draft.name, existing.revision if existing else None, based_on)
-    if (
-        existing
-        and not existing.held
-        and (existing.description, existing.member_names) == (draft.description, members)
-    ):
+    is_same = existing and (existing.description, existing.member_names) == (draft.description, members)
+    if existing and is_same and not existing.held:
         return SavedTeam(existing)
     returning = removed_among(set(members) - set(existing.member_names if existing else ()))
     team, before = existing or Team(name=draft.name), team_text(existing) if existing else ""
@@ -59,18 +58,16 @@ def save_team(
     audit(actor, action, team.name, detail=text_diff(before, team_text(team)))
     earlier = {tenant: tenant.spec for tenant in team.tenants.all()}
     expand_again(actor, "applied a changed team to", list(earlier))
-    access = [settle_access(actor, *each, keep_bindings=keep_bindings) for each in earlier.items()]
-    warnings = [
-        *map(removed_warning, returning),
-        *(text for each in access for text in each.change.warnings()),
-    ]
+    access = [unbind_leavers(actor, *each, keep_bindings=keep_bindings) for each in earlier.items()]
+    warnings = [removed_warning(name) for name in returning]
+    warnings += [text for each in access for text in each.change.warnings()]
     transaction.set_rollback(dry_run)
     return SavedTeam(team, not existing, list(dict.fromkeys(warnings)), access)
 
 
 @transaction.atomic
 def delete_team(actor: Actor, team: Team) -> None:
-    require_admin(actor, "delete a team")
+    permissions.DELETE_TEAM.require(actor)
     lock_specs()
     if users := ", ".join(team.tenants.values_list("name", flat=True)):
         raise EditConflictError(f"team {team.name} is in use. Take it out of these tenants first: {users}")
@@ -85,7 +82,7 @@ class GroupNaming(SpecModel):
 
 @transaction.atomic
 def name_group(actor: Actor, group: ProviderGroup, naming: GroupNaming) -> None:
-    require_admin(actor, "name a group")
+    permissions.NAME_GROUP.require(actor)
     if diff := text_diff(group.display_name, naming.display_name or ""):
         group.display_name = naming.display_name or ""
         group.save(update_fields=["display_name"])

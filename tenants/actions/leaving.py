@@ -1,10 +1,11 @@
-"""Whoever leaves a tenant also leaves the RoleBindings that they or others made in its namespaces."""
+"""Removes people who leave a tenant from the RoleBindings that its users made in its namespaces."""
 
 from dataclasses import dataclass
 
-from tenants.actions.base import Actor
-from tenants.actions.operations import order
+from tenants.actions.operations import submit_operation
 from tenants.models import Operation, Tenant
+from tenants.models.operation_kinds import Kind
+from tenants.permissions import Actor
 from tenants.queries.access_changes import AccessChange, access_change
 from tenants.spec.tenant import TenantSpec
 
@@ -13,13 +14,13 @@ from tenants.spec.tenant import TenantSpec
 class Access:
     change: AccessChange
     unbinding: Operation | None
-    """After a dry run, its row has been rolled back."""
+    """The operation that clears the bindings. After a dry run, its row has been rolled back."""
 
 
-def settle_access(actor: Actor, tenant: Tenant, before: TenantSpec, *, keep_bindings: bool) -> Access:
-    """For other actions, once they have revised the tenant."""
+def unbind_leavers(actor: Actor, tenant: Tenant, before: TenantSpec, *, keep_bindings: bool) -> Access:
+    """Call this after revising the tenant. `before` is the spec that it had until then."""
     change = access_change(tenant, before)
-    if keep_bindings or not change.leaving or actor.user is None:
+    if keep_bindings or not change.leaving:
         return Access(change, None)
     names, arguments = ", ".join(name for _, name in change.leaving), {"subjects": change.leaving}
-    return Access(change, order(actor, Operation.Kind.UNBIND_MEMBERS, tenant, names, arguments=arguments))
+    return Access(change, submit_operation(actor, Kind.UNBIND_MEMBERS, tenant, names, arguments=arguments))

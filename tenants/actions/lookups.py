@@ -1,5 +1,6 @@
-"""Questions for the cluster. They travel as operations do, but change nothing, so they are not audited."""
+"""Lookups: read-only questions for the cluster. The worker answers them, and they are not audited."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -7,9 +8,13 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants.actions.base import Actor, after_commit
-from tenants.models import Operation, Tenant
+from tenants import permissions
+from tenants.actions.base import after_commit
+from tenants.models import Lookup, Operation, Tenant
+from tenants.models.operation_kinds import Kind
+from tenants.permissions import Actor
 from tenants.runtime.queue import Task
+from tenants.spec.errors import FieldError
 
 _FRESH = timedelta(seconds=5)
 _KEPT = timedelta(minutes=10)
@@ -17,34 +22,40 @@ _KEPT = timedelta(minutes=10)
 
 @transaction.atomic
 def look_up(
-    actor: Actor, kind: Operation.Kind, tenant: Tenant | None = None, target: str = "", **arguments: Any
-) -> Operation:
-    """The caller has checked that the actor may see the answer. Asking again joins the same question."""
-    assert actor.user is not None
-    same = Operation.objects.filter(actor=actor.user, kind=kind, tenant=tenant, target=target)
+    actor: Actor, kind: Kind, tenant: Tenant | None = None, target: str = "", **arguments: Any
+) -> Lookup:
+    """Queues a lookup, unless the actor has an identical one that is waiting or has just been answered."""
+    kind.definition.permission.require(actor, tenant, target)
+    question = {"actor": actor.user, "kind": kind, "tenant": tenant, "target": target}
     waiting = Q(state=Operation.State.WAITING)
-    last_order = (
-        Operation.objects.orders().filter(actor=actor.user).exclude(waiting).order_by("finished_at").last()
-    )
-    since = timezone.now() - _FRESH
-    if last_order and last_order.finished_at:  # people expect to see what they have just done
-        since = max(since, last_order.finished_at)
-    for earlier in same.filter(waiting | Q(finished_at__gt=since)):
+    changes = Operation.objects.orders().filter(actor=actor.user).exclude(waiting)
+    since, last = timezone.now() - _FRESH, changes.order_by("finished_at").last()
+    if last and last.finished_at:  # people expect to see what they have just done
+        since = max(since, last.finished_at)
+    for earlier in Lookup.objects.filter(waiting | Q(finished_at__gt=since), **question):
         if earlier.arguments == arguments:
             return earlier
-    lookup = actor.user.operations.create(
-        kind=kind,
-        source=actor.source,
-        tenant=tenant,
-        tenant_name=tenant.name if tenant else "",
-        target=target,
-        arguments=arguments,
-    )
-    after_commit(Task.OPERATION, str(lookup.pk), lookup.lane)
+    name = tenant.name if tenant else ""
+    lookup = Lookup.objects.create(**question, source=actor.source, tenant_name=name, arguments=arguments)
+    after_commit(Task.OPERATION, str(lookup.pk), kind.definition.queue)
     return lookup
 
 
 def forget_old_lookups() -> None:
-    old = Operation.objects.lookups().filter(created_at__lt=timezone.now() - _KEPT)
+    old = Lookup.objects.filter(created_at__lt=timezone.now() - _KEPT)
     if old.exists():
         old.delete()
+
+
+def scan_compliance(actor: Actor, tenant: Tenant) -> Lookup:
+    only = permissions.readable_namespaces(actor.user, tenant)
+    return look_up(actor, Kind.SCAN, tenant, tenant.name, spec=tenant.effective, only=only)
+
+
+def preview_change(
+    actor: Actor, tenant: Tenant, proposed: Tenant, diff: str, warnings: Iterable[FieldError] = ()
+) -> Lookup:
+    """Scans the live objects against a spec that is not saved yet. `proposed` comes from a dry run."""
+    permissions.PREVIEW_CHANGE.require(actor)
+    proposal = {"spec": proposed.effective, "diff": diff, "warnings": list(map(str, warnings))}
+    return look_up(actor, Kind.SCAN, tenant, tenant.name, **proposal)

@@ -1,4 +1,4 @@
-"""Telling people. The notice is saved with the change, and the worker delivers it."""
+"""Notices by e-mail and webhook. A notice is saved with its change, and the worker delivers it."""
 
 from collections.abc import Iterable
 

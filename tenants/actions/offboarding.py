@@ -8,24 +8,27 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from tenants.actions.base import Actor, EditConflictError, after_commit, audit, check_source, require_admin
+from tenants import permissions
+from tenants.actions.base import EditConflictError, after_commit, audit, check_source
 from tenants.actions.notices import notify
-from tenants.actions.operations import order
+from tenants.actions.operations import submit_operation
 from tenants.actions.revisions import revise
 from tenants.actions.tenants import lock_tenant
 from tenants.actions.transfers import check_destination
 from tenants.config import config
 from tenants.models import Offboarding, Operation, Tenant
 from tenants.models.operation import UNSUCCESSFUL
+from tenants.models.operation_kinds import Kind
+from tenants.permissions import Actor, SystemActor
 from tenants.queries.people import owner_emails
 from tenants.runtime.queue import Task
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.scalars import DnsLabel
 
 _KINDS = {
-    Offboarding.Disposition.TRANSFER: Operation.Kind.MOVE_NAMESPACE,
-    Offboarding.Disposition.RELEASE: Operation.Kind.RELEASE_NAMESPACE,
-    Offboarding.Disposition.DELETE: Operation.Kind.DELETE_NAMESPACE,
+    Offboarding.Disposition.TRANSFER: Kind.MOVE_NAMESPACE,
+    Offboarding.Disposition.RELEASE: Kind.RELEASE_NAMESPACE,
+    Offboarding.Disposition.DELETE: Kind.DELETE_NAMESPACE,
 }
 
 
@@ -42,15 +45,14 @@ class OffboardingDraft(SpecModel):
             )
 
 
-def _tell(event: str, tenant: Tenant, subject: str, body: str) -> None:
+def _notify(event: str, tenant: Tenant, subject: str, body: str) -> None:
     recipients = [*owner_emails(tenant), *config().notice_emails]
     notify(f"offboarding.{event}", tenant, subject, body, tenant.get_absolute_url(), recipients)
 
 
 @transaction.atomic
 def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> Offboarding:
-    require_admin(actor, "offboard a tenant")
-    assert actor.user is not None
+    permissions.OFFBOARD_TENANT.require(actor)
     tenant = lock_tenant(tenant)
     check_source(tenant)
     if tenant.spec.prevent_deletion:
@@ -60,7 +62,7 @@ def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> 
     if draft.destination:
         check_destination(tenant, draft.destination)
     grace = timedelta(days=config().offboarding_grace_days if draft.disposition == "delete" else 0)
-    leaving = Operation.objects.waiting().rescues().filter(tenant=tenant).values("target_uid")
+    leaving = Operation.objects.waiting().moves_and_releases().filter(tenant=tenant).values("target_uid")
     offboarding = Offboarding.objects.create(
         tenant=tenant,
         actor=actor.user,
@@ -76,7 +78,7 @@ def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> 
     names = ", ".join(offboarding.namespaces) or "nothing"
     body = f"From {offboarding.due_at:%Y-%m-%d %H:%M} UTC, {fate}: {names}"
     audit(actor, "began to offboard", tenant.name, tenant, body)
-    _tell("started", tenant, f"{actor} is offboarding tenant {tenant.name}", body)
+    _notify("started", tenant, f"{actor} is offboarding tenant {tenant.name}", body)
     after_commit(Task.SWEEP, "")
     return offboarding
 
@@ -84,7 +86,7 @@ def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> 
 @transaction.atomic
 def cancel_offboarding(actor: Actor, tenant: Tenant) -> None:
     """Namespaces that have already gone stay gone."""
-    require_admin(actor, "cancel an offboarding")
+    permissions.CANCEL_OFFBOARDING.require(actor)
     tenant = lock_tenant(tenant)
     offboarding = Offboarding.objects.filter(tenant=tenant).first()
     if offboarding is None:
@@ -93,31 +95,31 @@ def cancel_offboarding(actor: Actor, tenant: Tenant) -> None:
     declared = dict(tenant.declared)
     if not offboarding.was_cordoned:
         declared.pop("cordoned", None)
-    # Always a new revision: by it, a database restored from before now learns that it is out of date.
+    # Always a new revision, so that a backup from before the cancellation is recognized as out of date.
     revise(actor, "cancelled the offboarding of", tenant, declared)
-    _tell("cancelled", tenant, f"{actor} cancelled the offboarding of tenant {tenant.name}", "It stays.")
+    _notify("cancelled", tenant, f"{actor} cancelled the offboarding of tenant {tenant.name}", "It stays.")
 
 
 def _stop(offboarding: Offboarding, problem: str) -> None:
     tenant, offboarding.problem = offboarding.tenant, problem
     offboarding.save(update_fields=["problem"])
-    audit(Actor(None, offboarding.source), "stopped offboarding", tenant.name, tenant, problem)
-    _tell("stopped", tenant, f"The offboarding of tenant {tenant.name} has stopped", problem)
+    audit(SystemActor(offboarding.source), "stopped offboarding", tenant.name, tenant, problem)
+    _notify("stopped", tenant, f"The offboarding of tenant {tenant.name} has stopped", problem)
 
 
-def _order_namespaces(actor: Actor, offboarding: Offboarding, arguments: dict[str, object]) -> None:
+def _submit_operations(actor: Actor, offboarding: Offboarding, arguments: dict[str, object]) -> None:
     tenant = offboarding.tenant
     offboarding.started = True
     offboarding.save(update_fields=["started"])
     kind = _KINDS[Offboarding.Disposition(offboarding.disposition)]
     for row in tenant.namespaces.filter(terminating=False):
         if offboarding.namespaces.get(row.name) == row.uid:
-            order(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
+            submit_operation(actor, kind, tenant, row.name, target_uid=row.uid, arguments=arguments)
 
 
 @transaction.atomic
 def advance_offboarding(tenant: Tenant) -> None:
-    """Takes the next step, if one is due. The orders are those of the admin who began it."""
+    """Takes the next step, if one is due. Its operations run on behalf of the admin who started it."""
     tenant = lock_tenant(tenant)
     offboarding = Offboarding.objects.due().filter(tenant=tenant).first()
     if offboarding is None:
@@ -130,17 +132,17 @@ def advance_offboarding(tenant: Tenant) -> None:
         if obstacle := offboarding.obstacle:
             _stop(offboarding, obstacle)
             return
-        _order_namespaces(actor, offboarding, arguments)
-    # Anyone's order may yet take a namespace away. The rows are read after this, when they show it.
+        _submit_operations(actor, offboarding, arguments)
+    # Any waiting operation may still remove a namespace, so read the namespaces only when none is left.
     if Operation.objects.orders().waiting().filter(tenant=tenant).exists():
         return
     remaining = list(tenant.namespaces.filter(terminating=False).values_list("name", flat=True))
-    # That a namespace had gone or left before its order ran is no obstacle.
-    matters = Q(target__in=remaining) | Q(kind=Operation.Kind.DELETE_TENANT)
-    orders = tenant.operations.filter(arguments__offboarding=offboarding.pk)
-    if refused := orders.filter(matters, state__in=UNSUCCESSFUL).first():
+    # A refusal does not matter if its namespace has left the tenant anyway.
+    matters = Q(target__in=remaining) | Q(kind=Kind.DELETE_TENANT)
+    operations = tenant.operations.filter(arguments__offboarding=offboarding.pk)
+    if refused := operations.filter(matters, state__in=UNSUCCESSFUL).first():
         _stop(offboarding, f"{refused.target}: {refused.message}")
     elif remaining:
-        _stop(offboarding, f"the order did not cover {', '.join(remaining)}")
+        _stop(offboarding, f"the offboarding did not cover {', '.join(remaining)}")
     elif not tenant.namespaces.exists():
-        order(actor, Operation.Kind.DELETE_TENANT, tenant, tenant.name, arguments=arguments)
+        submit_operation(actor, Kind.DELETE_TENANT, tenant, tenant.name, arguments=arguments)

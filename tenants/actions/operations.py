@@ -1,36 +1,27 @@
-"""Orders for the cluster. The web process has no credentials, so the worker carries them out."""
+"""Operations that change the cluster. The web process has no credentials, so the worker runs them."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
 
-from tenants.actions.base import Actor, after_commit, audit, check_source, require_admin
+from tenants import permissions
+from tenants.actions.base import EditConflictError, after_commit, audit, check_source
+from tenants.actions.completion import signal_completion
 from tenants.actions.revisions import lock_specs
 from tenants.labels import GROUP
 from tenants.manifests.reader import to_yaml
-from tenants.models import Namespace, Operation, Tenant
+from tenants.models import Namespace, Offboarding, Operation, Tenant
+from tenants.models.operation_kinds import Change, Kind
+from tenants.permissions import Actor
 from tenants.runtime.queue import Task
 from tenants.spec.base import SpecModel
 from tenants.spec.common import Metadata
 from tenants.spec.errors import InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel, LabelKey
-
-# For each kind: what was asked, and what was done.
-_WORDS = {
-    Operation.Kind.CREATE_NAMESPACE: ("create namespace", "created namespace"),
-    Operation.Kind.DELETE_NAMESPACE: ("delete namespace", "deleted namespace"),
-    Operation.Kind.ADOPT_NAMESPACE: ("adopt namespace", "adopted namespace"),
-    Operation.Kind.MOVE_NAMESPACE: ("move namespace", "moved namespace"),
-    Operation.Kind.RELEASE_NAMESPACE: ("release namespace", "released namespace"),
-    Operation.Kind.REMOVE_FINALIZER: ("remove a finalizer in", "removed a finalizer in"),
-    Operation.Kind.UNBIND_PERSON: ("clear the role bindings of", "cleared the role bindings of"),
-    Operation.Kind.UNBIND_MEMBERS: ("clear the role bindings of", "cleared the role bindings of"),
-    Operation.Kind.DELETE_TENANT: ("delete tenant", "deleted tenant"),
-    Operation.Kind.SWITCH_SOURCE: ("switch the source of", "switched the source of"),
-}
 
 
 class NewNamespace(Metadata):
@@ -42,76 +33,90 @@ class FinalizerChoice(SpecModel):
     """It is taken off every object in the namespace, so whatever it stood for is not cleaned up."""
 
 
-def _place_in_line() -> datetime:
-    """After every order that still waits, even where two web pods' clocks differ."""
+class SourceChoice(SpecModel):
+    source: Literal["portal", "manifest"]
+    """Who writes the spec from now on. What is in force does not change."""
+
+
+def _queue_position() -> datetime:
+    """A time later than that of every waiting operation, even if two web pods' clocks differ."""
     lock_specs()
     last, now = Operation.objects.orders().waiting().last(), timezone.now()
     return max(now, last.created_at + timedelta(microseconds=1)) if last else now
 
 
-def order(
-    actor: Actor, kind: Operation.Kind, tenant: Tenant | None, target: str, **more: object
+def submit_operation(
+    actor: Actor, kind: Kind, tenant: Tenant | None, target: str, **fields: Any
 ) -> Operation:
-    """For other actions, which have checked the actor's rights."""
-    assert actor.user is not None
-    operation = Operation.objects.create(
-        kind=kind,
-        actor=actor.user,
-        source=actor.source,
-        tenant=tenant,
-        tenant_name=tenant.name if tenant else "",
-        target=target,
-        created_at=_place_in_line(),
-        **more,
-    )
-    audit(actor, f"asked to {_WORDS[kind][0]}", target, tenant)
-    after_commit(Task.OPERATION, str(operation.pk))
+    """Stores, audits and queues a change. Every action queues through here, so none can skip the check."""
+    operation, change = Operation(kind=kind, actor=actor.user, source=actor.source, **fields), kind.definition
+    assert isinstance(change, Change)
+    if not operation.offboarding_id:  # an offboarding was authorized at its start, and the worker rechecks it
+        change.permission.require(actor, tenant, target)
+    operation.tenant, operation.tenant_name = tenant, tenant.name if tenant else ""
+    operation.target, operation.created_at = target, _queue_position()
+    operation.save()
+    audit(actor, f"asked to {change.verb}", target, tenant)
+    after_commit(Task.OPERATION, str(operation.pk), change.queue)
     return operation
 
 
+def submit_on_namespace(actor: Actor, kind: Kind, row: Namespace, **arguments: str) -> Operation:
+    return submit_operation(actor, kind, row.tenant, row.name, target_uid=row.uid, arguments=arguments)
+
+
 def _prefixed(tenant: Tenant, name: str) -> str:
-    """With the tenant's prefix, where that is required and missing."""
+    """Adds the tenant's prefix if it is required and missing."""
     needs_prefix = tenant.spec.force_tenant_prefix and not f"{name}-".startswith(f"{tenant.name}-")
     return f"{tenant.name}-{name}" if needs_prefix else name
 
 
 @transaction.atomic
 def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> Operation:
-    """Whether the actor may is the webhook's to say, in the words that kubectl would get."""
+    """The webhook checks the name, the quota and a cordon later, in the words that kubectl would get."""
+    permissions.MANAGE_NAMESPACES.require(actor, tenant)
     for part in ("labels", "annotations"):
         if reserved := [key for key in getattr(namespace, part) if key.startswith(f"{GROUP}/")]:
             raise InvalidError(invalid(f"{part}[{key}]", key, "is reserved") for key in reserved)
     arguments = {"labels": namespace.labels, "annotations": namespace.annotations}
     name = validate(NewNamespace, {"name": _prefixed(tenant, namespace.name)}).name
-    return order(actor, Operation.Kind.CREATE_NAMESPACE, tenant, name, arguments=arguments)
+    return submit_operation(actor, Kind.CREATE_NAMESPACE, tenant, name, arguments=arguments)
 
 
 @transaction.atomic
 def delete_namespace(actor: Actor, namespace: Namespace) -> Operation:
-    return order(
-        actor, Operation.Kind.DELETE_NAMESPACE, namespace.tenant, namespace.name, target_uid=namespace.uid
-    )
+    return submit_on_namespace(actor, Kind.DELETE_NAMESPACE, namespace)
 
 
 @transaction.atomic
 def remove_finalizer(actor: Actor, namespace: Namespace, choice: FinalizerChoice) -> Operation:
-    """From a namespace that is being deleted. The worker checks the actor as it does for the deletion."""
-    kind, arguments = Operation.Kind.REMOVE_FINALIZER, choice.as_written()
-    return order(actor, kind, namespace.tenant, namespace.name, target_uid=namespace.uid, arguments=arguments)
+    """Unblocks a namespace that is being deleted. Needs the same permission as the deletion."""
+    return submit_on_namespace(actor, Kind.REMOVE_FINALIZER, namespace, finalizer=choice.finalizer)
 
 
 @transaction.atomic
 def delete_tenant(actor: Actor, tenant: Tenant) -> Operation:
-    require_admin(actor, "delete a tenant")
+    permissions.DELETE_TENANT.require(actor)
     check_source(tenant)
-    return order(actor, Operation.Kind.DELETE_TENANT, tenant, tenant.name)
+    return submit_operation(actor, Kind.DELETE_TENANT, tenant, tenant.name)
+
+
+def check_switchable(tenant: Tenant) -> None:
+    if Offboarding.objects.filter(tenant=tenant).exists():
+        raise EditConflictError(f"tenant {tenant.name} is being offboarded. Cancel that first")
+
+
+@transaction.atomic
+def switch_source(actor: Actor, tenant: Tenant, choice: SourceChoice) -> Operation:
+    permissions.SWITCH_SOURCE.require(actor)
+    check_switchable(tenant)
+    return submit_operation(actor, Kind.SWITCH_SOURCE, tenant, tenant.name, arguments=choice.as_written())
 
 
 @transaction.atomic
 def unbind_person(actor: Actor, name: str) -> Operation:
-    """Takes them out of the RoleBindings that others made in tenants' namespaces."""
-    require_admin(actor, "take a person out of role bindings")
-    return order(actor, Operation.Kind.UNBIND_PERSON, None, name)
+    """Takes the person out of the RoleBindings that users made in tenants' namespaces."""
+    return submit_operation(actor, Kind.UNBIND_PERSON, None, name)
 
 
 @transaction.atomic
@@ -125,21 +130,18 @@ def finish_operation(
     if status_code == HTTPStatus.INTERNAL_SERVER_ERROR:
         state = Operation.State.FAILED
     outcome = {"state": state, "message": refusal, "status_code": status_code, "result": result or {}}
-    finished = (
-        Operation.objects.waiting().filter(pk=operation.pk).update(**outcome, finished_at=timezone.now())
-    )
-    if not finished or operation.kind not in _WORDS:
+    if not Operation.objects.waiting().filter(pk=operation.pk).update(**outcome, finished_at=timezone.now()):
+        return
+    transaction.on_commit(partial(signal_completion, operation.pk))
+    if not isinstance(change := operation.definition, Change):
         return
     for later in Operation.objects.waiting().in_line_with(operation):
-        after_commit(Task.OPERATION, str(later.pk))
-    asked, done = _WORDS[Operation.Kind(operation.kind)]
-    actor, tenant = (
-        Actor(operation.actor, operation.source),
-        Tenant.objects.filter(operations=operation).first(),
-    )
+        after_commit(Task.OPERATION, str(later.pk), later.definition.queue)
+    actor = Actor(operation.actor, operation.source)
+    tenant = Tenant.objects.filter(operations=operation).first()
     if refusal:
-        audit(actor, f"could not {asked}", operation.target, tenant, refusal)
+        audit(actor, f"could not {change.verb}", operation.target, tenant, refusal)
         return
-    audit(actor, done, operation.target, tenant, to_yaml(result) if result else "")
+    audit(actor, change.past_tense, operation.target, tenant, to_yaml(result) if result else "")
     if destination := Tenant.objects.filter(name=(result or {}).get("destination", "")).first():
         audit(actor, "moved in namespace", operation.target, destination)

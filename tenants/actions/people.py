@@ -5,7 +5,8 @@ from copy import deepcopy
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
-from tenants.actions.base import Actor, NotAllowedError, audit, require_admin
+from tenants import permissions
+from tenants.actions.base import audit
 from tenants.actions.groups import save_team
 from tenants.actions.operations import unbind_person
 from tenants.actions.plans import save_plan
@@ -14,6 +15,7 @@ from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
+from tenants.permissions import Actor, NotAllowedError
 from tenants.queries.access_changes import REMOVED_PERSON
 from tenants.queries.people import accounts_named, find_person, tokens_known_to
 from tenants.spec.base import STORED
@@ -37,11 +39,11 @@ def _without(name: str, spec: Spec) -> Spec:
 
 @transaction.atomic
 def remove_person(actor: Actor, name: str, *, keep_bindings: bool = False) -> Operation | None:
-    """From tenants, teams and plans, with their tokens and their login. Manifests are not ours to change.
+    """Removes a person from tenants, teams and plans, and ends their tokens and login. Manifests stay.
 
-    Returns the order that takes them out of the RoleBindings that others made.
+    Returns the operation that takes the person out of the RoleBindings that users made.
     """
-    require_admin(actor, "remove a person")
+    permissions.REMOVE_PERSON.require(actor)
     lock_specs()
     accounts = accounts_named(name)
     if actor.user in accounts:
@@ -52,7 +54,7 @@ def remove_person(actor: Actor, name: str, *, keep_bindings: bool = False) -> Op
     for team in Team.objects.filter(members__name=name):
         others = [member for member in team.member_names if member != name]
         draft = TeamDraft(name=team.name, description=team.description, members=others)
-        save_team(actor, draft, keep_bindings=True)  # one order, below, covers every tenant
+        save_team(actor, draft, keep_bindings=True)  # one operation, below, covers every tenant
     for plan, spec in plans:
         kept = {"name": plan.name, "description": plan.description, "ceiling": plan.ceiling}
         save_plan(actor, PlanDraft.model_validate(kept | {"spec": spec}, context=STORED))
@@ -63,14 +65,14 @@ def remove_person(actor: Actor, name: str, *, keep_bindings: bool = False) -> Op
     audit(actor, REMOVED_PERSON, name, detail="\n".join(f"revoked token {token}" for token in tokens))
     tokens.delete()
     RefreshToken.objects.filter(user__in=accounts).delete()
-    # Sessions are signed with the password, so a new one keeps them from coming back with the person.
+    # A new password ends their sessions for good, even if the person is readmitted later.
     accounts.update(is_active=False, password=make_password(None))
     return None if keep_bindings else unbind_person(actor, name)
 
 
 @transaction.atomic
 def readmit_person(actor: Actor, name: str) -> None:
-    """Lets them log in again. Their groups count from that login, and nothing else comes back."""
-    require_admin(actor, "let a person back in")
+    """Lets a removed person log in again. That login restores their groups, and nothing else comes back."""
+    permissions.READMIT_PERSON.require(actor)
     if accounts_named(name).filter(is_active=False).update(is_active=True, groups=[]):
         audit(actor, "let back in", name)

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 from django.db import transaction
 
-from tenants.actions.base import Actor, EditConflictError, audit, check_revision, require_admin
+from tenants import permissions
+from tenants.actions.base import EditConflictError, audit, check_revision
 from tenants.actions.revisions import expand_again, lock_specs, spec_yaml
 from tenants.config import config
 from tenants.declared.drafts import PlanDraft
@@ -13,6 +14,7 @@ from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.warnings import advise
 from tenants.models import Plan, Tenant
+from tenants.permissions import Actor
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,9 @@ class SavedPlan:
     tenants: dict[str, str]
     """The diff of each tenant that changed with it."""
     untouched: list[str]
-    """Its other tenants, which override whatever changed."""
+    """The plan's other tenants, which override whatever changed."""
     after: list[Tenant]
-    """All its tenants, as they are afterwards."""
+    """All the plan's tenants, as they are after the save."""
     warnings: list[str]
 
 
@@ -38,8 +40,8 @@ def _as_text(plan: Plan) -> str:
 def save_plan(
     actor: Actor, draft: PlanDraft, based_on: str | None = None, *, dry_run: bool = False
 ) -> SavedPlan:
-    """Updates the plan's tenants too: all of them, or nothing."""
-    require_admin(actor, "change a plan")
+    """Also updates the plan's tenants. If one of them would become invalid, nothing is saved."""
+    permissions.CHANGE_PLAN.require(actor)
     lock_specs()
     existing = Plan.objects.filter(name=draft.name).first()
     check_revision("plan", draft.name, existing.revision if existing else None, based_on)
@@ -60,7 +62,7 @@ def save_plan(
 
 @transaction.atomic
 def delete_plan(actor: Actor, plan: Plan) -> None:
-    require_admin(actor, "delete a plan")
+    permissions.DELETE_PLAN.require(actor)
     lock_specs()
     if users := ", ".join(plan.tenants.values_list("name", flat=True)):
         raise EditConflictError(f"plan {plan.name} is in use. Give these tenants another first: {users}")

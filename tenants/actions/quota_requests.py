@@ -1,4 +1,4 @@
-"""Asking for higher limits, and answering."""
+"""Quota requests: asking for higher limits, deciding, and ending what was granted."""
 
 import time
 from collections.abc import Iterator
@@ -10,13 +10,15 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import AfterValidator
 
-from tenants.actions.base import Actor, EditConflictError, NotAllowedError, audit, require_admin
+from tenants import permissions
+from tenants.actions.base import EditConflictError, audit
 from tenants.actions.notices import notify
 from tenants.actions.revisions import revise
 from tenants.actions.tenants import lock_tenant
 from tenants.config import config
 from tenants.declared.limits import Amounts, by_counter, counter_of, limits_in_spec, lower_caps, plain_limits
 from tenants.models import AuditEntry, QuotaRequest, Tenant
+from tenants.permissions import Actor, AnyActor, NotAllowedError, SystemActor
 from tenants.queries.expansion import expand, over_plan, with_grants
 from tenants.spec import quantity
 from tenants.spec.base import InvalidField, SpecModel
@@ -24,13 +26,13 @@ from tenants.spec.errors import FieldError, InvalidError, invalid
 from tenants.spec.rollout import Moment, end_of
 from tenants.spec.scalars import Text
 
-_LONGEST_NOTE = 2000
+_MAX_NOTE_LENGTH = 2000
 _LATEST_END = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
 
 def _check_note(text: str) -> str:
-    if len(text) > _LONGEST_NOTE:
-        raise ValueError(f"must be at most {_LONGEST_NOTE} characters")
+    if len(text) > _MAX_NOTE_LENGTH:
+        raise ValueError(f"must be at most {_MAX_NOTE_LENGTH} characters")
     return text.strip()
 
 
@@ -67,11 +69,6 @@ class Decision(SpecModel):
             yield InvalidField(("answer",), self.answer, "say why it is declined")
 
 
-def _require_owner(actor: Actor, tenant: Tenant, deed: str) -> None:
-    if actor.user is None or not tenant.is_managed_by(actor.user):
-        raise NotAllowedError(f"only admins and the owners of {tenant.name} can {deed}")
-
-
 def _not_increases(amounts: dict[str, str], limits: dict[str, str]) -> Iterator[FieldError]:
     for key, text in amounts.items():
         limit = limits.get(counter_of(key))
@@ -89,25 +86,28 @@ def _is_under_ceiling(request: QuotaRequest) -> bool:
     )
 
 
-def _close(actor: Actor, request: QuotaRequest, state: QuotaRequest.State, answer: str) -> None:
+def _notify_requester(request: QuotaRequest, event: str, subject: str, body: str) -> None:
+    recipients = [request.requester.email, *config().notice_emails]
+    notify(f"request.{event}", request.tenant, subject, body, request.get_absolute_url(), recipients)
+
+
+def _close(actor: AnyActor, request: QuotaRequest, state: QuotaRequest.State, answer: str) -> None:
     request.state, request.answer = state, answer
     request.decided_at, request.decided_by = timezone.now(), str(actor)
     request.save()
     end = f", until {request.until:%Y-%m-%d %H:%M} UTC" if request.until else ""
     tenant, body = request.tenant, f"{request.summary}{end}\n\n{answer}".strip()
     audit(actor, "withdrew" if state == QuotaRequest.State.WITHDRAWN else state, str(request), tenant, body)
-    subject = f"Quota request of {tenant.name} {state} by {actor}"
-    recipients = [request.requester.email, *config().notice_emails]
-    notify(f"request.{state}", tenant, subject, body, request.get_absolute_url(), recipients)
+    _notify_requester(request, state, f"Quota request of {tenant.name} {state} by {actor}", body)
 
 
-def _approve(actor: Actor, request: QuotaRequest, amounts: dict[str, str], answer: str) -> None:
-    """The grant stays out of the spec, so no file takes it back, and the plan still reaches the tenant."""
+def _approve(actor: AnyActor, request: QuotaRequest, amounts: dict[str, str], answer: str) -> None:
+    """The grant is kept outside the declared spec, so no applied file or edit of the plan undoes it."""
     tenant, request.granted, request.is_in_force = request.tenant, amounts, True
     request.save()
     if expand(tenant.declared, tenant).spec != tenant.spec:
         revise(actor, "raised the limits of", tenant, tenant.declared)
-    if tenant.source == Tenant.Source.MANIFEST:  # its file has the limits already
+    if tenant.source == Tenant.Source.MANIFEST:  # its manifest already has the limits
         if request.until:
             raise InvalidError([FieldError("until", "a manifest's limits end when the manifest is changed")])
         request.is_in_force = False
@@ -115,7 +115,7 @@ def _approve(actor: Actor, request: QuotaRequest, amounts: dict[str, str], answe
 
 
 def _grantable(request: QuotaRequest, amended: dict[str, str]) -> dict[str, str]:
-    """Without the limits that have gone meanwhile, and those that the admin left as they are."""
+    """The amounts to grant. Skips limits that no longer exist, and those that the admin did not raise."""
     limits = plain_limits(request.tenant.spec)
     amounts = {
         key: text
@@ -130,8 +130,8 @@ def _grantable(request: QuotaRequest, amended: dict[str, str]) -> dict[str, str]
     return amounts
 
 
-def _end_grant(actor: Actor, request: QuotaRequest, answer: str) -> None:
-    """Nothing is evicted. A cap that was set under the grant comes down with the limit."""
+def _end_grant(actor: AnyActor, request: QuotaRequest, answer: str) -> None:
+    """Evicts nothing. A namespace's cap that exceeds the lowered limit is lowered too."""
     tenant, request.is_in_force, request.until = request.tenant, False, timezone.now()
     request.save()
     declared = deepcopy(tenant.declared)
@@ -141,28 +141,23 @@ def _end_grant(actor: Actor, request: QuotaRequest, answer: str) -> None:
         revise(actor, "lowered the limits of", tenant, declared)
     body = f"It had raised {request.summary}.\n\n{answer}".strip()
     audit(actor, "ended the grant of", str(request), tenant, body)
-    subject, recipients = (
-        f"A quota grant of {tenant.name} has ended",
-        [request.requester.email, *config().notice_emails],
-    )
-    notify("request.ended", tenant, subject, body, request.get_absolute_url(), recipients)
+    _notify_requester(request, "ended", f"A quota grant of {tenant.name} has ended", body)
 
 
 @transaction.atomic
 def end_expired_grants(tenant: Tenant) -> None:
     tenant = lock_tenant(tenant)
     for request in tenant.quota_requests.expired():
-        _end_grant(Actor(None, AuditEntry.Source.COMMAND), request, "")
+        _end_grant(SystemActor(AuditEntry.Source.COMMAND), request, "")
 
 
 @transaction.atomic
 def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> QuotaRequest:
     tenant = lock_tenant(tenant)
-    _require_owner(actor, tenant, "ask for more quota")
-    assert actor.user is not None
+    permissions.REQUEST_QUOTA.require(actor, tenant)
     if tenant.spec.cordoned:
         raise NotAllowedError(f"tenant {tenant.name} is cordoned, so only an admin can change it")
-    if earlier := tenant.quota_requests.filter(state=QuotaRequest.State.OPEN).first():
+    if earlier := tenant.quota_requests.open().first():
         raise EditConflictError(f"{earlier} of tenant {tenant.name} is still open. Withdraw it first")
     limits, asked = plain_limits(tenant.spec), by_counter(draft.limits)
     if errors := list(_not_increases(draft.limits, limits)):
@@ -173,7 +168,7 @@ def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> Quo
     body = f"{request.summary}\n\n{request.reason}"
     audit(actor, "asked for more quota in", str(request), tenant, body)
     if _is_under_ceiling(request):
-        _approve(Actor(None, actor.source), request, asked, f"Within the ceiling of plan {tenant.plan}.")
+        _approve(SystemActor(actor.source), request, asked, f"Within the ceiling of plan {tenant.plan}.")
     else:
         subject = f"{actor} asks for more quota for {tenant.name}"
         notify("request.opened", tenant, subject, body, request.get_absolute_url(), config().notice_emails)
@@ -182,12 +177,12 @@ def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> Quo
 
 @transaction.atomic
 def decide_request(actor: Actor, request: QuotaRequest, decision: Decision) -> QuotaRequest:
-    """Approval lowers nothing, even where a limit has been raised further meanwhile."""
+    """An approval never lowers a limit, even one that has been raised further meanwhile."""
     tenant = lock_tenant(request.tenant)
-    if decision.verdict == "withdraw":
-        _require_owner(actor, tenant, "withdraw its request")
-    else:
-        require_admin(actor, "approve or decline a request")
+    permission = (
+        permissions.WITHDRAW_REQUEST if decision.verdict == "withdraw" else permissions.DECIDE_REQUEST
+    )
+    permission.require(actor, tenant)
     request = tenant.quota_requests.get(pk=request.pk)
     if decision.verdict == "end":
         if not request.is_in_force:

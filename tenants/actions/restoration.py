@@ -1,4 +1,4 @@
-"""What becomes of a database that turns out to be older than what the cluster has seen of it."""
+"""Recovers from a restored database: one that is older than what the cluster has already seen."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -6,18 +6,19 @@ from http import HTTPStatus
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
-from tenants.actions.base import Actor, audit
+from tenants.actions.base import audit
 from tenants.actions.imports import import_tenant
 from tenants.actions.operations import finish_operation
 from tenants.actions.revisions import lock_specs
 from tenants.database.high_water import raise_mark
 from tenants.database.trust import Verdict, accept_copy, check_database
 from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, RefreshToken, Team, Tenant, User
+from tenants.permissions import CLUSTER_ACTOR
 from tenants.spec.tenant import TenantSpec
 
 RECOVERED = "recovered from a restored database"
 
-_CLUSTER = Actor(None, AuditEntry.Source.CLUSTER)
+# Stored in Offboarding.problem, and searched for there, so the wording must not change.
 _CAUSE = "the database was restored, and this order may have been cancelled since"
 
 Published = tuple[TenantSpec, str | None]
@@ -34,61 +35,57 @@ def _void_credentials(removed_people: Mapping[str, str]) -> None:
     User.objects.filter(identity__in=removed_people).update(is_active=False)
 
 
-def _stop_orders() -> None:
+def _stop_operations() -> None:
     for operation in Operation.objects.waiting():
         finish_operation(operation, _CAUSE, HTTPStatus.CONFLICT)
     Offboarding.objects.update(problem=_CAUSE)
 
 
-def _take_tenants(published: Mapping[str, Published]) -> None:
+def _import_tenants(published: Mapping[str, Published]) -> None:
     """A tenant that has not changed since the backup keeps its plan and teams."""
     revisions = {name: str(revision) for name, revision in Tenant.objects.values_list("name", "revision")}
     for name, (spec, revision) in published.items():
         if revision is None or revisions.get(name) != revision:
             import_tenant(name, spec, revision)
     Tenant.objects.exclude(name__in=published).update(held=True)
-    # A team that a current tenant uses is current too: its members are in that tenant's spec.
+    # A team is up to date if an up-to-date tenant uses it, because that tenant's spec lists its members.
     Team.objects.exclude(tenants__held=False).update(held=True)
 
 
 def waiting_for_an_admin() -> str:
-    waiting = {
-        "tenant": Tenant.objects.filter(held=True).values_list("name", flat=True),
-        "team": Team.objects.filter(held=True).values_list("name", flat=True),
-        "the offboarding of": Offboarding.objects.filter(problem=_CAUSE).values_list(
-            "tenant__name", flat=True
-        ),
-    }
-    return ", ".join(f"{noun} {name}" for noun, names in waiting.items() for name in names)
+    waiting = [f"tenant {each}" for each in Tenant.objects.filter(held=True)]
+    waiting += [f"team {each}" for each in Team.objects.filter(held=True)]
+    waiting += [f"the {each}" for each in Offboarding.objects.filter(problem=_CAUSE)]
+    return ", ".join(waiting)
 
 
 def _reopen(cause: str) -> None:
     summary = f"Logins and API tokens are void. Waiting for an admin: {waiting_for_an_admin() or 'nothing'}."
-    audit(_CLUSTER, RECOVERED, cause, detail=summary)
+    audit(CLUSTER_ACTOR, RECOVERED, cause, detail=summary)
     raise_mark()
     accept_copy()
 
 
 @transaction.atomic
 def recover(marker: str, published: Mapping[str, Published], removed_people: Mapping[str, str]) -> bool:
-    """The cluster's word wins, and what it cannot vouch for waits. False if this was done already."""
+    """Imports the cluster's tenants, and holds the others for an admin. False if this was already done."""
     lock_specs()
     if AuditEntry.objects.filter(action=RECOVERED, target=marker).exists():
         return False
     _void_credentials(removed_people)
-    _stop_orders()
-    _take_tenants(published)
+    _stop_operations()
+    _import_tenants(published)
     _reopen(marker)
     return True
 
 
 @transaction.atomic
 def recover_copy(removed_people: Mapping[str, str]) -> bool:
-    """For a backup that has all that the cluster has seen. It may still lack a later revocation."""
+    """For a backup that is as new as the cluster. It may still lack a later revocation of access."""
     lock_specs()
     if check_database().verdict is not Verdict.RESTORED:
         return False
     _void_credentials(removed_people)
-    _stop_orders()
+    _stop_operations()
     _reopen("loaded from a backup")
     return True

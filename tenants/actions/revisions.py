@@ -1,10 +1,10 @@
-"""Storing a new spec, whoever it comes from."""
+"""Stores a tenant's new revision. Every change of a spec ends here, whatever its origin."""
 
 from uuid import UUID, uuid4
 
 from django.db import connection
 
-from tenants.actions.base import Actor, EditConflictError, ManagedByManifestError, after_commit, audit
+from tenants.actions.base import EditConflictError, ManagedByManifestError, after_commit, audit
 from tenants.declared.patches import Spec
 from tenants.declared.size import check_size
 from tenants.declared.spec import DeclaredSpec
@@ -12,6 +12,7 @@ from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import Grant, Offboarding, Tenant
+from tenants.permissions import Actor, AnyActor
 from tenants.queries.expansion import Expansion, expand
 from tenants.runtime.queue import Lane, Task
 from tenants.spec.base import STORED
@@ -25,9 +26,9 @@ _ACCESS = ("owners", "members", "additionalRoleBindings", "cordoned")
 
 
 def lock_specs() -> None:
-    """Edits take turns until their transaction ends, or a tenant could be saved over a plan's old values.
+    """Serializes edits until the transaction ends, or a tenant could be saved over a plan's old values.
 
-    SQLite lets in one writer at a time anyway.
+    SQLite needs no lock, because it allows only one writer at a time.
     """
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -36,7 +37,7 @@ def lock_specs() -> None:
 
 
 def spec_yaml(spec: object) -> str:
-    # Through the model, for its order of fields: PostgreSQL does not keep a JSON object's.
+    # The model restores the order of fields, which PostgreSQL does not keep in JSON.
     return to_yaml(DeclaredSpec.model_validate(spec, context=STORED).as_written()) if spec else ""
 
 
@@ -53,7 +54,7 @@ def metadata_diff(tenant: Tenant, metadata: Metadata) -> str:
 
 
 def store_revision(
-    actor: Actor,
+    actor: AnyActor,
     action: str,
     tenant: Tenant,
     declared: Spec,
@@ -61,7 +62,7 @@ def store_revision(
     uuid: UUID | None = None,
     metadata: Metadata | None = None,
 ) -> str:
-    """Call it after `lock_specs`. Returns the declared spec's diff, or failing that the effective's."""
+    """Call this after `lock_specs`. Returns the declared spec's diff, or else the effective spec's."""
     spec = expansion.spec
     diff = spec_diff(tenant.declared, declared) or spec_diff(tenant.effective, spec.as_written())
     if metadata is not None:
@@ -87,18 +88,16 @@ def _undoes_offboarding(tenant: Tenant, spec: TenantSpec) -> bool:
 
 
 def revise(
-    actor: Actor, action: str, tenant: Tenant, declared: Spec, metadata: Metadata | None = None
+    actor: AnyActor, action: str, tenant: Tenant, declared: Spec, metadata: Metadata | None = None
 ) -> str:
     """Stores and publishes a change that the caller has checked. Returns its diff.
 
-    Every edit of a spec passes here, so this is where a manifest's tenant and a leaving one are guarded.
+    Refuses to edit a tenant that a manifest manages, or to undo the cordon of an offboarding.
     """
     expansion = expand(declared, tenant)
     if tenant.source == Tenant.Source.MANIFEST:
-        raise ManagedByManifestError(
-            tenant.name,
-            to_yaml(manifest(tenant.name, expansion.spec.as_written(), metadata=metadata or tenant.metadata)),
-        )
+        edited = manifest(tenant.name, expansion.spec.as_written(), metadata=metadata or tenant.metadata)
+        raise ManagedByManifestError(tenant.name, to_yaml(edited))
     if tenant.pk and _undoes_offboarding(tenant, expansion.spec):
         raise EditConflictError(f"tenant {tenant.name} is being offboarded. Cancel that first")
     before = tenant.effective or {}
@@ -110,7 +109,7 @@ def revise(
 
 
 def expand_again(actor: Actor, action: str, tenants: list[Tenant]) -> dict[str, str]:
-    """After a change to their plan or team. Returns the diff of each tenant that it reached."""
+    """Updates tenants after a change to their plan or team. Returns the diff of each one that changed."""
     diffs, errors = {}, []
     for tenant in tenants:
         try:

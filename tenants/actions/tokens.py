@@ -8,14 +8,16 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
-from tenants.actions.base import Actor, NotAllowedError, audit, require_admin
+from tenants import permissions
+from tenants.actions.base import audit
 from tenants.config import config
 from tenants.models import ApiToken, User
+from tenants.permissions import Actor, AnyActor, NotAllowedError
 from tenants.spec.base import SpecModel
 from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.scalars import DnsLabel
 
-# Lets secret scanners know one when they see it.
+# Lets secret scanners recognize a token.
 TOKEN_PREFIX = "allot_"
 
 
@@ -30,7 +32,7 @@ class TokenDraft(SpecModel):
 class Issued(NamedTuple):
     token: ApiToken
     secret: str
-    """It cannot be had again."""
+    """Available only now: the database keeps just its hash."""
 
 
 def usual_days() -> int:
@@ -38,7 +40,7 @@ def usual_days() -> int:
 
 
 def _issue(
-    actor: Actor, holder: User, name: str, lifetime: timedelta, made_with: ApiToken | None = None
+    actor: AnyActor, holder: User, name: str, lifetime: timedelta, made_with: ApiToken | None = None
 ) -> Issued:
     expires_at = timezone.now() + lifetime
     if made_with:
@@ -55,42 +57,40 @@ def _issue(
     return Issued(token, secret)
 
 
-def _service_account(actor: Actor, name: str, role: str) -> User:
-    require_admin(actor, "make a service token")
+def _service_account(actor: AnyActor, name: str, role: str) -> User:
+    permissions.MAKE_SERVICE_TOKEN.require(actor)
     fields = {"display_name": f"service:{name}", "service_role": role}
     holder, _ = User.objects.get_or_create(identity=f"service:{name}", defaults=fields)
     if not holder.is_active:
         raise InvalidError([invalid("name", name, "this service has been removed; choose another name")])
-    if holder.service_role != role:  # a new role would reach its older tokens too
+    if holder.service_role != role:  # a new role would apply to its older tokens too
         raise InvalidError([invalid("name", name, f"this service has the role {holder.service_role}")])
     return holder
 
 
 @transaction.atomic
 def create_token(actor: Actor, draft: TokenDraft, made_with: ApiToken | None = None) -> Issued:
-    """It ends with the token that asks for it, or a leaked one could outlive its expiry and revocation."""
+    """A token ends with the one it was `made_with`, or a leaked token could outlive its own revocation."""
     if made_with and made_with.made_with_id:
         raise NotAllowedError("this token was made with another token, so it cannot make more")
     days = draft.days or usual_days()
     if days > config().max_token_days:
         raise InvalidError([invalid("days", days, f"must be at most {config().max_token_days}")])
     holder = _service_account(actor, draft.name, draft.role) if draft.role else actor.user
-    assert holder is not None
     return _issue(actor, holder, draft.name, timedelta(days=days), made_with)
 
 
 @transaction.atomic
 def issue_service_token(
-    actor: Actor, name: str, lifetime: timedelta, role: str = User.ServiceRole.ADMIN
+    actor: AnyActor, name: str, lifetime: timedelta, role: str = User.ServiceRole.ADMIN
 ) -> str:
-    """For whoever runs Allotment's commands, who is bound by no longest lifetime."""
+    """For `allotment token`, to which the maximum lifetime does not apply."""
     return _issue(actor, _service_account(actor, name, role), name, lifetime).secret
 
 
 @transaction.atomic
 def revoke_token(actor: Actor, token: ApiToken) -> None:
-    if actor.user != token.user and not actor.is_admin:
-        raise NotAllowedError("only its holder or an admin can revoke a token")
+    permissions.REVOKE_TOKEN.require(actor, target=token.user.identity)
     others = (f"with it, {each} for {each.user}" for each in token.offspring.select_related("user"))
     audit(actor, "revoked token", f"{token} for {token.user}", detail="\n".join(others))
     token.delete()

@@ -1,30 +1,33 @@
-"""Orders that change which tenant a namespace is in. None of them restarts a pod."""
+"""Operations that change which tenant a namespace is in. None of them restarts a pod."""
 
 from collections.abc import Iterator, Mapping
 
 from django.db import transaction
 from pydantic import Field
 
-from tenants.actions.base import Actor, EditConflictError, require_admin
-from tenants.actions.operations import order
+from tenants import permissions
+from tenants.actions.base import EditConflictError
+from tenants.actions.operations import submit_on_namespace, submit_operation
 from tenants.actions.revisions import lock_specs
 from tenants.models import Namespace, Offboarding, Operation, Tenant
+from tenants.models.operation_kinds import Kind
+from tenants.permissions import Actor
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.errors import InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel
 
-MOST_AT_ONCE = 50
+MAX_AT_ONCE = 50
 
 
 class Adoption(SpecModel):
-    names: list[DnsLabel] = Field(max_length=MOST_AT_ONCE)
+    names: list[DnsLabel] = Field(max_length=MAX_AT_ONCE)
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         if not self.names:
             yield InvalidField(("names",), self.names, "choose at least one namespace")
 
 
-def _check_staying(tenant: Tenant) -> None:
+def _check_not_offboarding(tenant: Tenant) -> None:
     if Offboarding.objects.filter(tenant=tenant).exists():
         raise EditConflictError(f"tenant {tenant.name} is being offboarded, so it takes no more namespaces")
 
@@ -33,38 +36,38 @@ def check_destination(origin: Tenant, name: str) -> None:
     destination = Tenant.objects.filter(name=name).first()
     if destination is None or destination == origin:
         raise InvalidError([invalid("destination", name, "must be the name of another tenant")])
-    _check_staying(destination)
+    _check_not_offboarding(destination)
 
 
 @transaction.atomic
 def adopt_namespaces(actor: Actor, tenant: Tenant, namespaces: Mapping[str, str]) -> list[Operation]:
-    """Takes each name with the UID that the actor saw, or an empty one for whichever has the name."""
-    require_admin(actor, "adopt a namespace")
+    """`namespaces` maps each name to the UID that the actor saw. An empty UID matches any."""
+    permissions.ADOPT_NAMESPACE.require(actor)
     validate(Adoption, {"names": list(namespaces)})
-    _check_staying(tenant)
+    _check_not_offboarding(tenant)
     return [
-        order(actor, Operation.Kind.ADOPT_NAMESPACE, tenant, name, target_uid=uid)
+        submit_operation(actor, Kind.ADOPT_NAMESPACE, tenant, name, target_uid=uid)
         for name, uid in namespaces.items()
     ]
 
 
-def _rescue(actor: Actor, kind: Operation.Kind, namespace: Namespace, **arguments: str) -> Operation:
-    """An offboarding gives the namespace up at once, so it is safe however late this runs, or if it fails."""
+def _move_out(actor: Actor, kind: Kind, namespace: Namespace, **arguments: str) -> Operation:
+    """Takes the namespace off any offboarding's list at once, so it survives even if this operation fails."""
     lock_specs()
     offboarding = Offboarding.objects.filter(tenant=namespace.tenant).first()
     if offboarding and offboarding.namespaces.pop(namespace.name, None):
         offboarding.save(update_fields=["namespaces"])
-    return order(actor, kind, namespace.tenant, namespace.name, target_uid=namespace.uid, arguments=arguments)
+    return submit_on_namespace(actor, kind, namespace, **arguments)
 
 
 @transaction.atomic
 def move_namespace(actor: Actor, namespace: Namespace, destination: str) -> Operation:
-    require_admin(actor, "move a namespace")
+    permissions.MOVE_NAMESPACE.require(actor)
     check_destination(namespace.tenant, destination)
-    return _rescue(actor, Operation.Kind.MOVE_NAMESPACE, namespace, destination=destination)
+    return _move_out(actor, Kind.MOVE_NAMESPACE, namespace, destination=destination)
 
 
 @transaction.atomic
 def release_namespace(actor: Actor, namespace: Namespace) -> Operation:
-    require_admin(actor, "release a namespace")
-    return _rescue(actor, Operation.Kind.RELEASE_NAMESPACE, namespace)
+    permissions.RELEASE_NAMESPACE.require(actor)
+    return _move_out(actor, Kind.RELEASE_NAMESPACE, namespace)

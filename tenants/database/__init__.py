@@ -1,1 +1,1 @@
-"""Whether the database is still the one that was in use, found out without the cluster."""
+"""Detects a restored database, without asking the cluster."""

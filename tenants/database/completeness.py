@@ -1,4 +1,4 @@
-"""Keeps tasks and requests away from a database that a dump is still being loaded into."""
+"""Keeps tasks and requests from using a database while a dump is still being loaded into it."""
 
 from django.db import OperationalError, connection
 
@@ -9,7 +9,7 @@ _COUNT_KEYS = """
 
 
 def require_complete_database() -> None:
-    """A dump adds each table's primary key after its rows. SQLite's backup is a file, and arrives whole."""
+    """Counts primary keys, which a PostgreSQL dump adds after the rows. A SQLite file is always complete."""
     if connection.vendor != "postgresql":
         return
     tables = sorted(connection.introspection.django_table_names())

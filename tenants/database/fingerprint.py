@@ -1,11 +1,11 @@
-"""Facts about the database that no backup carries along."""
+"""Identifies a database by properties that a backup does not preserve."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from django.db import connection
 
-# A dump is loaded into new tables, or as new rows. Files are restored only while the server is stopped.
+# Loading a dump changes the tables' OIDs or the rows' xmin. Restoring files needs a server restart.
 _POSTGRESQL = """
     SELECT concat_ws('/', oid, 'tenants_apitoken'::regclass::oid),
            concat_ws('/', extract(epoch FROM pg_postmaster_start_time()),
@@ -17,9 +17,9 @@ _POSTGRESQL = """
 
 class Fingerprint(NamedTuple):
     copy: str
-    """Only a copy of the database has another."""
+    """Changes only when the database is replaced by a copy."""
     run: str
-    """Every restore changes it, but so do a restart and a failover. SQLite has none."""
+    """Changes at every restore, but also at a restart or a failover. Empty for SQLite."""
 
 
 def sqlite_file() -> Path | None:

@@ -1,6 +1,6 @@
-"""The newest audit entry, noted where the web can read it and a restore does not reach.
+"""The high-water mark: the newest audit entry, recorded outside the database so that a restore shows.
 
-That is Redis for PostgreSQL. SQLite's processes share a disk, so its note is a file beside the database.
+With PostgreSQL the mark is in Redis. With SQLite all processes share a disk, so it is a file there.
 """
 
 import secrets
@@ -21,7 +21,7 @@ _KEPT = timedelta(days=30)
 class Mark(NamedTuple):
     entry: int
     at: datetime
-    """Tells the entry from one that got the same number after a restore."""
+    """Distinguishes the entry from one that got the same id after a restore."""
 
     def __str__(self) -> str:
         return f"{self.entry} {self.at.isoformat()}"
@@ -46,12 +46,12 @@ def mark_file() -> Path | None:
 
 
 def _key() -> str:
-    """For one run of one server: after a restart or a failover, Redis may have gone back in time too."""
+    """Includes Redis's run id, because after a restart or a failover its data may be out of date too."""
     return f"allotment:newest-entry:{queue_redis().info('server').get('run_id')}"
 
 
 def read_mark() -> Mark | None:
-    """None when it is lost or out of reach."""
+    """None if the mark is lost or unreachable."""
     with suppress(RedisError, OSError, IndexError, ValueError):
         file = mark_file()
         return Mark.parse(file.read_text() if file else str(queue_redis().zrange(_key(), -1, -1)[0]))
@@ -59,7 +59,7 @@ def read_mark() -> Mark | None:
 
 
 def raise_mark() -> None:
-    """The latest time wins, since a restored database uses its numbers again."""
+    """Marks are compared by time, since a restored database reuses ids."""
     newest, file = Mark.newest(), mark_file()
     if newest is None:
         return

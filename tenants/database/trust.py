@@ -1,4 +1,4 @@
-"""Tells a restore from a restart or a failover, before anything in the database is believed."""
+"""Tells a restore from a restart or a failover, before anything in the database is trusted."""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Verdict(Enum):
     TRUSTED = auto()
     RESTORED = auto()
     UNSURE = auto()
-    """The server is another, and Redis cannot say whether it has gone back. The worker asks the cluster."""
+    """The server has changed, and Redis has no mark to compare with. The worker then asks the cluster."""
 
 
 class Finding(NamedTuple):
@@ -29,7 +29,7 @@ def accept_run(fingerprint: Fingerprint) -> None:
 
 @transaction.atomic
 def accept_copy() -> None:
-    """Under a new key, so that a finding from before now cannot be written to it."""
+    """Uses a new primary key, so that a check which began earlier cannot mark the new row as restored."""
     KnownDatabase.objects.all().delete()
     KnownDatabase.objects.create(**take_fingerprint()._asdict())
 
@@ -42,20 +42,20 @@ def _verdict(now: Fingerprint) -> Verdict:
     if is_same_run and now.run:
         return Verdict.TRUSTED
     mark = read_mark()
-    has_gone_back = mark is not None and not mark.is_in_database()
-    if not known:  # new, or just upgraded, unless a dump has yet to bring its row
+    is_restored = mark is not None and not mark.is_in_database()
+    if not known:  # a new or upgraded database, unless a dump is still loading
         require_complete_database()
-        KnownDatabase.objects.create(copy="" if has_gone_back else now.copy, run=now.run)
-    elif has_gone_back:  # written down, since the mark can be lost before the worker comes
+        KnownDatabase.objects.create(copy="" if is_restored else now.copy, run=now.run)
+    elif is_restored:  # stored, since the mark can be lost before the worker checks
         KnownDatabase.objects.filter(pk__in=[each.pk for each in known]).update(copy="")
     elif not is_same_run:
         if mark is None:
             return Verdict.UNSURE
         accept_run(now)
-    return Verdict.RESTORED if has_gone_back else Verdict.TRUSTED
+    return Verdict.RESTORED if is_restored else Verdict.TRUSTED
 
 
 def check_database() -> Finding:
-    """While nothing has changed, this does not need Redis."""
+    """Needs no Redis as long as the fingerprint is unchanged."""
     now = take_fingerprint()
     return Finding(_verdict(now), now)

@@ -4,7 +4,7 @@ from tenants.models.groups import ProviderGroup, Team, TeamMember
 from tenants.models.namespace import Namespace
 from tenants.models.notice import Notice
 from tenants.models.offboarding import Offboarding
-from tenants.models.operation import Operation
+from tenants.models.operation import Lookup, Operation
 from tenants.models.plan import Plan
 from tenants.models.quota_request import QuotaRequest
 from tenants.models.refresh_token import RefreshToken
@@ -13,26 +13,3 @@ from tenants.models.tenant import Grant, Revision, Tenant
 from tenants.models.token import ApiToken
 from tenants.models.usage import Capacity, UsageSample
 from tenants.models.user import User
-
-__all__ = [
-    "ApiToken",
-    "AuditEntry",
-    "Capacity",
-    "Grant",
-    "KnownDatabase",
-    "Namespace",
-    "Notice",
-    "Offboarding",
-    "Operation",
-    "Plan",
-    "ProviderGroup",
-    "QuotaRequest",
-    "RefreshToken",
-    "Refusal",
-    "Revision",
-    "Team",
-    "TeamMember",
-    "Tenant",
-    "UsageSample",
-    "User",
-]

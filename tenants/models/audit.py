@@ -12,7 +12,7 @@ class AuditQuerySet(models.QuerySet["AuditEntry"]):
         return self if user.sees_all else self.filter(tenant__in=Tenant.objects.visible_to(user))
 
     def named_like(self, actor: str, tenant: str) -> Self:
-        """What is nobody's whole name counts as part of one."""
+        """Matches a name exactly if some entry has exactly that name, and as a substring otherwise."""
         found = self.all()
         for field, name in (("actor_name", actor), ("tenant_name", tenant)):
             if name:
@@ -31,7 +31,7 @@ class AuditQuerySet(models.QuerySet["AuditEntry"]):
 
 
 class AuditEntry(models.Model):
-    """One write. Names are copied in, so that the entry still reads after a deletion."""
+    """One write. Names are copied in, so that the entry stays readable after a user or tenant is deleted."""
 
     class Source(models.TextChoices):
         PORTAL = "portal"

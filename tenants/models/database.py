@@ -4,7 +4,7 @@ from django.db import models
 
 
 class KnownDatabase(models.Model):
-    """The database's fingerprint when it was last trusted. A backup brings the row, and not the facts."""
+    """The database's fingerprint when it was last trusted. After a restore, the real one differs from it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     copy = models.TextField(blank=True, help_text="Empty once the database is known to have gone back.")

@@ -5,7 +5,7 @@ from tenants.models.user import User
 
 
 class ProviderGroup(models.Model):
-    """A group that someone's login has shown us. Some providers name them by GUID."""
+    """An identity provider's group that was seen at a login. Some providers name groups by GUID."""
 
     name = models.TextField(unique=True)
     display_name = models.TextField(blank=True)
@@ -41,7 +41,7 @@ class Team(models.Model):
 
 
 class TeamMember(models.Model):
-    """By name, since they may not have logged in yet."""
+    """Stored by name, since a member may not have logged in yet."""
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="members")
     name = models.CharField(max_length=253)

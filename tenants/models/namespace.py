@@ -1,11 +1,10 @@
 from django.db import models
 
 from tenants.models.tenant import Tenant
-from tenants.models.user import User
 
 
 class Namespace(models.Model):
-    """A copy of what the cluster has. Deleting a row deletes nothing there."""
+    """A mirror of a namespace in the cluster. Deleting the row deletes nothing there."""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="namespaces")
     name = models.CharField(max_length=63, unique=True)
@@ -22,7 +21,3 @@ class Namespace(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-    def is_open_to(self, user: User) -> bool:
-        """Whether they may see what is in it. A member can be limited to other namespaces."""
-        return user.sees_all or self.tenant.gives_role(user, self.name)

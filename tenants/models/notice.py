@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Notice(models.Model):
-    """A message that is yet to be delivered. It is saved with the change that it tells of."""
+    """A message that awaits delivery. It is saved in the same transaction as the change that it reports."""
 
     class Channel(models.TextChoices):
         EMAIL = "email"

@@ -5,6 +5,7 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
+from tenants import permissions
 from tenants.models.namespace import Namespace
 from tenants.models.operation import Operation
 from tenants.models.tenant import Tenant
@@ -17,7 +18,7 @@ class OffboardingQuerySet(models.QuerySet["Offboarding"]):
 
 
 class Offboarding(models.Model):
-    """An admin's order to empty a tenant and then delete it. Cancelling deletes the row."""
+    """An admin's decision to empty a tenant and then delete it. Cancelling deletes the row."""
 
     class Disposition(models.TextChoices):
         TRANSFER = "transfer"
@@ -29,7 +30,7 @@ class Offboarding(models.Model):
     source = models.CharField(max_length=16)
     disposition = models.CharField(max_length=16, choices=Disposition)
     destination = models.CharField(max_length=63, blank=True)
-    namespaces = models.JSONField(help_text="The UID of each. The order covers no others.")
+    namespaces = models.JSONField(help_text="Name and UID of each namespace that it covers.")
     was_cordoned = models.BooleanField()
     due_at = models.DateTimeField()
     started = models.BooleanField(default=False)
@@ -42,24 +43,23 @@ class Offboarding(models.Model):
 
     @property
     def obstacle(self) -> str:
-        """What stops it at its next step, unless it has gone by then."""
+        """Why the next step would stop, as things are now. Empty if it would not."""
         return obstacles([self])[self.tenant_id]
 
 
 def obstacles(offboardings: Collection[Offboarding]) -> dict[int, str]:
-    """The obstacle of each, by its tenant's key."""
-    leaving = Operation.objects.waiting().rescues().values("target_uid")
+    """The obstacle of each offboarding, by tenant id."""
+    leaving = Operation.objects.waiting().moves_and_releases().values("target_uid")
     rows = Namespace.objects.filter(tenant__in=[each.tenant_id for each in offboardings], terminating=False)
     staying = defaultdict(list)
     for row in rows.exclude(uid__in=leaving):
         staying[row.tenant_id].append(row)
 
     def obstacle(offboarding: Offboarding) -> str:
-        # The grace outlasts anyone's groups, so only word that they are no admin counts.
-        if not offboarding.actor.was_admin:
-            return f"{offboarding.actor} is no longer an admin"
+        if reason := permissions.recheck_offboarding(offboarding.actor):
+            return reason
         covered = offboarding.namespaces
         others = [row.name for row in staying[offboarding.tenant_id] if covered.get(row.name) != row.uid]
-        return f"the order did not cover {', '.join(others)}" if others else ""
+        return f"the offboarding did not cover {', '.join(others)}" if others else ""
 
     return {each.tenant_id: obstacle(each) for each in offboardings}

@@ -6,17 +6,19 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from tenants.models import operation_kinds
+from tenants.models.operation_kinds import Kind, NamespaceChange, Question, TenantChange, kinds_of
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
-from tenants.runtime.queue import Lane
 
 
 class OperationQuerySet(models.QuerySet["Operation"]):
-    def lookups(self) -> Self:
-        return self.filter(kind__in=LOOKUPS)
+    def visible_to(self, user: User) -> Self:
+        return self if user.sees_all else self.filter(actor=user)
 
     def orders(self) -> Self:
-        return self.exclude(kind__in=LOOKUPS)
+        """The operations that change the cluster: all but the lookups."""
+        return self.exclude(kind__in=kinds_of(Question))
 
     def waiting(self) -> Self:
         return self.filter(state=Operation.State.WAITING)
@@ -25,7 +27,7 @@ class OperationQuerySet(models.QuerySet["Operation"]):
         return self.waiting().exclude(retry_at__gt=timezone.now())
 
     def unsuccessful_since(self, moment: datetime) -> Self:
-        """The latest first, and without those that were given again."""
+        """Refused and failed changes, the latest first. Leaves out those that were submitted again."""
         again = Operation.objects.filter(
             **{field: OuterRef(field) for field in ("tenant", "kind", "target")},
             created_at__gt=OuterRef("created_at"),
@@ -33,48 +35,33 @@ class OperationQuerySet(models.QuerySet["Operation"]):
         ended = self.orders().filter(~Exists(again), state__in=UNSUCCESSFUL, finished_at__gte=moment)
         return ended.select_related("actor").order_by("-finished_at")
 
-    def rescues(self) -> Self:
-        """People's own orders to take a namespace out of its tenant."""
-        kinds = (Operation.Kind.MOVE_NAMESPACE, Operation.Kind.RELEASE_NAMESPACE)
+    def moves_and_releases(self) -> Self:
+        """Moves and releases that a person asked for, as opposed to those of an offboarding."""
+        kinds = (Kind.MOVE_NAMESPACE, Kind.RELEASE_NAMESPACE)
         return self.filter(kind__in=kinds).exclude(arguments__has_key="offboarding")
 
     def arrivals_in(self, tenant: Tenant) -> Self:
-        """The orders that would give it another namespace."""
-        kinds = (Operation.Kind.CREATE_NAMESPACE, Operation.Kind.ADOPT_NAMESPACE)
-        moved = Q(kind=Operation.Kind.MOVE_NAMESPACE, arguments__destination=tenant.name)
+        """The operations that would give the tenant another namespace."""
+        kinds = (Kind.CREATE_NAMESPACE, Kind.ADOPT_NAMESPACE)
+        moved = Q(kind=Kind.MOVE_NAMESPACE, arguments__destination=tenant.name)
         return self.filter(Q(kind__in=kinds, tenant=tenant) | moved)
 
     def in_line_with(self, operation: "Operation") -> Self:
-        """The orders that take turns with this one: on its namespace, or on a tenant that it touches."""
+        """The operations that must not run alongside this one, because they share a namespace or a tenant."""
         tenants = {operation.tenant_name, operation.arguments.get("destination")} - {"", None}
-        if operation.kind in _ON_TENANTS:
+        if isinstance(operation.definition, TenantChange):
             touching = Q(tenant_name__in=tenants) | Q(arguments__destination=operation.tenant_name)
             return self.orders().filter(touching)
-        if operation.kind in ON_NAMESPACES:
-            same_namespace = Q(kind__in=ON_NAMESPACES, target=operation.target)
-            return self.filter(same_namespace | Q(kind__in=_ON_TENANTS, tenant_name__in=tenants))
+        if isinstance(operation.definition, NamespaceChange):
+            same_namespace = Q(kind__in=kinds_of(NamespaceChange), target=operation.target)
+            return self.filter(same_namespace | Q(kind__in=kinds_of(TenantChange), tenant_name__in=tenants))
         return self.none()
 
 
 class Operation(models.Model):
-    """Something that a person asked of the cluster. The row outlives a lost task."""
+    """A job for the worker: a change to the cluster, or a Lookup. The row survives a lost Celery task."""
 
-    class Kind(models.TextChoices):
-        CREATE_NAMESPACE = "create-namespace"
-        DELETE_NAMESPACE = "delete-namespace"
-        ADOPT_NAMESPACE = "adopt-namespace"
-        MOVE_NAMESPACE = "move-namespace"
-        RELEASE_NAMESPACE = "release-namespace"
-        REMOVE_FINALIZER = "remove-finalizer"
-        DELETE_TENANT = "delete-tenant"
-        SWITCH_SOURCE = "switch-source"
-        UNBIND_PERSON = "unbind-person"
-        UNBIND_MEMBERS = "unbind-members"
-        INSPECT_NAMESPACE = "inspect-namespace"
-        LIST_ADOPTABLE = "list-adoptable"
-        PREVIEW_ADOPTION = "preview-adoption"
-        FIND_BINDINGS = "find-bindings"
-        SCAN = "scan"
+    Kind = Kind
 
     class State(models.TextChoices):
         WAITING = "waiting"
@@ -99,7 +86,9 @@ class Operation(models.Model):
     took_effect = models.BooleanField(db_default=False, help_text="One of them is known to have succeeded.")
     attempts = models.PositiveSmallIntegerField(db_default=0, help_text="That failed, outages aside.")
     retry_at = models.DateTimeField(null=True, help_text="The sweep leaves it alone until then.")
-    created_at = models.DateTimeField(default=timezone.now, help_text="Also an order's place in line.")
+    created_at = models.DateTimeField(
+        default=timezone.now, help_text="Also decides which operation runs first."
+    )
     finished_at = models.DateTimeField(null=True)
 
     objects = OperationQuerySet.as_manager()
@@ -111,8 +100,8 @@ class Operation(models.Model):
         return f"{self.kind} {self.target}"
 
     @property
-    def lane(self) -> Lane:
-        return Lane.BULK if self.kind == self.Kind.SCAN else Lane.URGENT
+    def definition(self) -> operation_kinds.Definition:
+        return operation_kinds.definition_of(self.kind)
 
     @property
     def is_unsuccessful(self) -> bool:
@@ -120,26 +109,22 @@ class Operation(models.Model):
 
     @property
     def offboarding_id(self) -> int:
-        """Zero unless an offboarding gave this order."""
+        """Zero unless an offboarding submitted this operation."""
         return int(self.arguments.get("offboarding", 0))
 
 
 UNSUCCESSFUL = (Operation.State.REFUSED, Operation.State.FAILED)
-ON_NAMESPACES = (
-    Operation.Kind.CREATE_NAMESPACE,
-    Operation.Kind.DELETE_NAMESPACE,
-    Operation.Kind.ADOPT_NAMESPACE,
-    Operation.Kind.MOVE_NAMESPACE,
-    Operation.Kind.RELEASE_NAMESPACE,
-    Operation.Kind.REMOVE_FINALIZER,
-)
-_ON_TENANTS = (Operation.Kind.DELETE_TENANT, Operation.Kind.SWITCH_SOURCE)
 
-# The kinds that only read.
-LOOKUPS = (
-    Operation.Kind.INSPECT_NAMESPACE,
-    Operation.Kind.LIST_ADOPTABLE,
-    Operation.Kind.PREVIEW_ADOPTION,
-    Operation.Kind.FIND_BINDINGS,
-    Operation.Kind.SCAN,
-)
+
+class LookupManager(models.Manager["Lookup"]):
+    def get_queryset(self) -> models.QuerySet["Lookup"]:
+        return super().get_queryset().filter(kind__in=kinds_of(Question))
+
+
+class Lookup(Operation):
+    """A read-only question for the cluster. Its row is deleted after a few minutes."""
+
+    objects = LookupManager()  # type: ignore[misc]
+
+    class Meta:
+        proxy = True

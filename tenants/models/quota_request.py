@@ -31,7 +31,7 @@ class QuotaRequestQuerySet(models.QuerySet["QuotaRequest"]):
 
 
 class QuotaRequest(models.Model):
-    """An owner's wish for higher limits. Each map is from a quota key, or `namespaces`, to an amount."""
+    """An owner's request for higher limits. Its JSON fields map a quota key or `namespaces` to an amount."""
 
     class State(models.TextChoices):
         OPEN = "open"

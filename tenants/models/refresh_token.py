@@ -4,7 +4,7 @@ from tenants.models.user import User
 
 
 class RefreshToken(models.Model):
-    """From a person's last login. With it, the identity provider can be asked for their groups again."""
+    """The OIDC refresh token of a person's last login, used to ask the provider for their groups again."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="+")
     encrypted = models.TextField(help_text="With the secret key, which only the web has.")

@@ -3,13 +3,14 @@ from typing import Self
 from django.db import models
 from django.db.models import Q
 
+from tenants import permissions
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
 
 
 class RefusalQuerySet(models.QuerySet["Refusal"]):
     def seen_by(self, user: User, tenant: Tenant) -> Self:
-        only, own = tenant.limited_view_of(user), self.filter(tenant=tenant)
+        only, own = permissions.readable_namespaces(user, tenant), self.filter(tenant=tenant)
         return own if only is None else own.filter(namespace__in=only)
 
     def search(self, q: str = "", namespace: str = "", rule: str = "", mode: str = "") -> Self:
@@ -22,7 +23,7 @@ class RefusalQuerySet(models.QuerySet["Refusal"]):
 
 
 class Refusal(models.Model):
-    """A violation that the webhook met, with its repeats. Under Warn and Audit the request went through."""
+    """A violation seen by the webhook, with a count of repeats. Warn and Audit let the request through."""
 
     class Mode(models.TextChoices):
         ENFORCE = "Enforce", "Refused"

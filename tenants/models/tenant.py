@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils.functional import cached_property
 
 from tenants.declared.spec import DeclaredSpec
+from tenants.manifests.tenant import manifest
 from tenants.models.groups import Team
 from tenants.models.plan import Plan
 from tenants.models.user import User
@@ -34,12 +35,11 @@ class TenantQuerySet(models.QuerySet["Tenant"]):
         return found.filter(Q(name__icontains=q) | Q(pk__in=Tenant.objects.filter(inside)))
 
     def labelled(self, selector: LabelSelector) -> Self:
-        """In Python, since Django would read some labels' keys as positions in an array."""
+        """Filters in Python, since Django would take a numeric label key for an array index."""
         if not (selector.match_labels or selector.match_expressions):
             return self
-        return self.filter(
-            pk__in=[pk for pk, labels in self.values_list("pk", "labels") if selector.selects(labels)]
-        )
+        selected = [pk for pk, labels in self.values_list("pk", "labels") if selector.selects(labels)]
+        return self.filter(pk__in=selected)
 
     def unpublished(self) -> Self:
         return self.filter(source=Tenant.Source.PORTAL, held=False).exclude(published_revision=F("revision"))
@@ -60,11 +60,11 @@ class Tenant(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     revised_at = models.DateTimeField(auto_now=True)
 
-    # What the declared spec names.
+    # The plan and the teams that the declared spec names.
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="tenants")
     teams = models.ManyToManyField(Team, related_name="tenants")
 
-    # The worker's notes.
+    # Written by the worker.
     held = models.BooleanField(default=False, help_text="It came from a backup, and the cluster lacks it.")
     published_revision = models.UUIDField(null=True)
     publish_error = models.TextField(blank=True)
@@ -99,41 +99,30 @@ class Tenant(models.Model):
 
     @property
     def condition(self) -> Condition | None:
-        """The cluster's word on this very revision, once there is one."""
-        is_current = self.source == self.Source.MANIFEST or self.reported.observed_revision == str(
-            self.revision
-        )
+        """The Tenant object's condition. None until it describes the current revision."""
+        is_observed = self.reported.observed_revision == str(self.revision)
+        is_current = is_observed or self.source == self.Source.MANIFEST
         return next(iter(self.reported.conditions), None) if is_current else None
 
-    def is_managed_by(self, user: User) -> bool:
-        is_owner = any(owner.principal in user.principals for owner in self.spec.owners)
-        return user.is_admin or (is_owner and not self.held)
+    def as_manifest(self, spec: dict[str, Any]) -> dict[str, Any]:
+        return manifest(self.name, spec, metadata=self.metadata)
 
     def gives_role(self, user: User, namespace: str) -> bool:
-        """In the cluster, where being an admin of the portal gives none."""
+        """Whether the spec gives the user a role in the namespace. Being a portal admin gives none."""
         theirs = user.principals
         return any(
             each.principal in theirs and namespace in (getattr(each, "namespaces", None) or [namespace])
             for each in self.spec.subjects()
         )
 
-    def limited_view_of(self, user: User) -> list[str] | None:
-        """For a member who is limited to some namespaces, those. None for anyone who sees into all."""
-        theirs = [
-            getattr(each, "namespaces", None)
-            for each in self.spec.subjects()
-            if each.principal in user.principals
-        ]
-        return None if user.sees_all or None in theirs else sorted(set().union(*filter(None, theirs)))
-
     def note(self, **fields: object) -> None:
-        """Saves the worker's notes alone, and only those that changed."""
+        """Updates only these fields, and only if they changed, so that no concurrent edit is undone."""
         if changed := {name: value for name, value in fields.items() if getattr(self, name) != value}:
             Tenant.objects.filter(pk=self.pk).update(**changed)
 
 
 class Revision(models.Model):
-    """A spec as it once was saved. It never changes."""
+    """An immutable copy of a tenant's spec, made at each save."""
 
     tenant = models.ForeignKey(
         Tenant, models.CASCADE, related_name="revisions", related_query_name="past_revision"

@@ -43,7 +43,7 @@ class ApiToken(models.Model):
 
     @property
     def maker(self) -> User | None:
-        """The person who was shown this token's secret, or that of the token which made it."""
+        """The person who saw this token's secret, or the secret of the token that made it."""
         makers = (self.issued_by, self.made_with.issued_by if self.made_with else None)
         return next((each for each in makers if each and not each.service_role), None)
 

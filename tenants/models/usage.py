@@ -4,7 +4,7 @@ from tenants.models.tenant import Tenant
 
 
 class UsageSample(models.Model):
-    """The most that a tenant was seen to use during some seconds."""
+    """A tenant's peak usage during the `seconds` that begin `at`."""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="samples")
     at = models.DateTimeField()
@@ -23,7 +23,7 @@ class UsageSample(models.Model):
 
 
 class Capacity(models.Model):
-    """What the schedulable nodes offer. There is at most one row."""
+    """The allocatable resources of all schedulable nodes. There is at most one row."""
 
     nodes = models.PositiveIntegerField()
     allocatable = models.JSONField(help_text="Millis for each quota counter.")

@@ -18,7 +18,7 @@ class User(AbstractBaseUser):
         unique=True, help_text="<issuer>#<sub>, or service:<name>. Never an e-mail address."
     )
     name_in_cluster = models.TextField(
-        blank=True, help_text="The API server's name for them. Empty if not vouched for."
+        blank=True, help_text="The API server's name for them. Empty if not verified."
     )
     display_name = models.TextField()
     email = models.TextField(blank=True, help_text="Where their notices go.")
@@ -48,7 +48,7 @@ class User(AbstractBaseUser):
 
     @property
     def handle(self) -> str:
-        """What tells them apart in a URL."""
+        """The name that identifies the user in URLs."""
         return self.name_in_cluster or self.identity
 
     @property
@@ -62,7 +62,7 @@ class User(AbstractBaseUser):
 
     @property
     def current_groups(self) -> list[str]:
-        """They lapse while the provider does not confirm them, or an API token would keep them forever."""
+        """Groups expire unless the provider confirms them, or an API token would keep them forever."""
         if not self.is_active or self.groups_lapse_at is None or self.groups_lapse_at < timezone.now():
             return []
         return list(self.groups)
@@ -79,12 +79,12 @@ class User(AbstractBaseUser):
 
     @property
     def was_admin(self) -> bool:
-        """When the provider last spoke of them, however long ago."""
+        """Whether the user is an admin by their last known groups, even if those have expired."""
         return self.is_admin or (self.is_active and config().admin_group in self.groups)
 
     @property
     def sees_all(self) -> bool:
-        """Admins, and auditors, who can change nothing."""
+        """True for admins, and for auditors, who can read everything and change nothing."""
         by_role = self.is_active and self.service_role == self.ServiceRole.AUDITOR
         is_auditor = config().auditor_group in self.current_groups or self._is_among(config().auditor_users)
         return self.is_admin or by_role or is_auditor

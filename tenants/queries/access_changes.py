@@ -1,4 +1,4 @@
-"""What an edit does to a tenant's people, beyond what its diff shows."""
+"""The effects of an edit on people's access that its diff does not show."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ Principal = tuple[str, str]
 class AccessChange:
     tenant: str
     leaving: list[Principal]
-    """The owners and members who lose their last role, if there are namespaces that could still bind them."""
+    """The owners and members who lose their last role. Empty if the tenant has no namespaces."""
     is_orphaned: bool
-    """It loses its last owner."""
+    """Whether the tenant loses its last owner."""
     returning: list[str]
     """The removed people who gain a role."""
 
@@ -34,7 +34,7 @@ def removed_warning(name: str) -> str:
 
 
 def removed_among(names: Iterable[str]) -> list[str]:
-    """Of someone who never logged in, only the audit log remembers that."""
+    """The names that an admin has removed. For someone who never logged in, only the audit log knows."""
     asked = set(names)
     if not asked:
         return []
@@ -50,13 +50,13 @@ def principals(subjects: Iterable[Subject]) -> set[Principal]:
 
 
 def access_change(tenant: Tenant, before: TenantSpec) -> AccessChange:
-    """From `before` to the tenant's present spec."""
+    """Compares `before` with the tenant's current spec."""
     after = tenant.spec
     kept, namespaces = principals(after.subjects()), set(tenant.namespaces.values_list("name", flat=True))
     leaving = [
         (kind, name)
         for kind, name in sorted(principals((*before.owners, *before.members)) - kept)
-        # The bindings of the tenant's own service accounts, and of everyone, are part of its workloads.
+        # Workloads rely on bindings for the tenant's own service accounts and for system: groups.
         if namespaces
         and account_namespace(kind, name) not in namespaces
         and not (kind == "Group" and name.startswith("system:"))

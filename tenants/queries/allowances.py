@@ -1,4 +1,4 @@
-"""What a namespace may use, as its people need to know it."""
+"""The registries, hostnames and classes that a namespace may use, for its page and for REST."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""The protections that a tenant has without asking, and what its spec has made of each."""
+"""The protections that every tenant has by default, and how its spec has changed each."""
 
 from tenants.queries.lookups import Record
 from tenants.spec.network_policies import ALL_TENANTS
@@ -25,15 +25,13 @@ def _traffic(spec: TenantSpec) -> str:
 def protections(spec: TenantSpec) -> list[Protection]:
     level = spec.pod_security_level(spec.rule_modes.get("podSecurity", "Enforce"))
     policies, shared = spec.network_policies, ", ".join(spec.ingress_options.shared_hostnames)
+    has_own_traffic = policies.allowed_tenants or policies.decide_for_every_pod
     changed = {
         "Pod Security": (level, DEFAULT_POD_SECURITY),
         "System priority classes": (", ".join(spec.system_priority_classes), "None"),
         "External IPs": (", ".join(spec.service_options.external_ips.allowed), "None"),
         "Hostnames that others use": (shared, "None"),
-        "Incoming traffic": (
-            (policies.allowed_tenants or policies.decide_for_every_pod) and _traffic(spec),
-            _traffic(spec),
-        ),
+        "Incoming traffic": (_traffic(spec) if has_own_traffic else "", _traffic(spec)),
     }
     return [
         Protection(what=what, in_force=own or default, is_default=not own)

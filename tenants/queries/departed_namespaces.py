@@ -1,4 +1,4 @@
-"""Members and caps that name a namespace which the tenant once had."""
+"""Finds members and caps that still name a namespace which has left the tenant."""
 
 from tenants.models import AuditEntry, Tenant
 from tenants.spec.people import account_namespace
@@ -14,7 +14,7 @@ def namespaces_named(spec: TenantSpec) -> set[str]:
 
 
 def left_behind(tenant: Tenant, spec: TenantSpec) -> list[str]:
-    """Warnings. A manifest keeps such entries, and a file that is applied again brings them back."""
+    """Warns of such entries. They cannot be dropped from a manifest, and applying a file restores them."""
     departures = AuditEntry.objects.filter(
         tenant=tenant, action=LOST_NAMESPACE, target__in=namespaces_named(spec)
     ).exclude(target__in=tenant.namespaces.values("name"))

@@ -20,7 +20,7 @@ class Point:
     seconds: int
     used: int
     hard: int | None
-    """Both in millis."""
+    """`used` and `hard` are in thousandths of their unit."""
 
     @property
     def until(self) -> datetime:
@@ -28,7 +28,7 @@ class Point:
 
 
 def usage_history(tenant: Tenant, period: str) -> dict[str, list[Point]]:
-    """A span in which nothing was counted has no point. It is never filled in."""
+    """A time without a sample has no point, so that charts show the gap."""
     series: dict[str, list[Point]] = {}
     for sample in tenant.samples.filter(at__gte=timezone.now() - timedelta(days=PERIODS[period])):
         for name, (used, hard) in sample.readings.items():
@@ -41,7 +41,7 @@ def limits_no_pods(tenant: Tenant) -> bool:
 
 
 def recent_pod_usage(tenant: Tenant) -> dict[str, int]:
-    """The peaks of the latest span in which the pods were measured."""
+    """The pods' peak usage in the latest sample that measured them."""
     for sample in tenant.samples.filter(at__gte=timezone.now() - _RECENT).reverse():
         if all(name in sample.readings for name in ALWAYS_MEASURED):
             return {name: sample.readings[name][0] for name in ALWAYS_MEASURED}

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 
 class Record(BaseModel):
-    """Something that we write ourselves, spelt in camel case as JSON."""
+    """Output that Allotment itself produces. Its JSON has camel-case keys."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, from_attributes=True, use_attribute_docstrings=True
@@ -21,7 +21,7 @@ class Holding(Record):
     kind: str
     count: int
     names: list[str]
-    """The first few."""
+    """The names of the first few."""
 
 
 class ManagedObject(Record):
@@ -38,7 +38,7 @@ class NativeQuota(Record):
 
 class Blockers(Record):
     finalizers: dict[str, int]
-    """On how many objects each is."""
+    """For each finalizer, how many objects have it."""
     resources: dict[str, int]
     """How many of each kind are left."""
     failures: list[str]
@@ -49,7 +49,7 @@ class Inspection(Record):
     stamped: list[ManagedObject]
     quotas: list[NativeQuota]
     blockers: Blockers | None = None
-    """While the namespace is being deleted."""
+    """Set only while the namespace is being deleted."""
 
 
 class Overwrite(Record):
@@ -59,7 +59,7 @@ class Overwrite(Record):
     own: str
     """The namespace's value, which a release puts back."""
     value: str
-    """The tenant's."""
+    """The tenant's value, which replaces it."""
 
 
 class RefusedWorkload(Record):
@@ -72,7 +72,7 @@ class Candidate(Record):
     name: str
     uid: str
     obstacles: list[str]
-    """Why it cannot be adopted."""
+    """Why the namespace cannot be adopted."""
     contents: list[Holding] = []
     adds: list[dict[str, str]] = []
     """For each of the tenant's quota items, what the kinds in `contents` use."""
@@ -80,9 +80,9 @@ class Candidate(Record):
     """The subjects of its own RoleBindings, which adoption leaves alone."""
     overwrites: list[Overwrite] = []
     refused: list[RefusedWorkload] = []
-    """Those whose next pods Pod Security, a limit range or a quota would refuse."""
+    """The workloads whose next pods Pod Security, a limit range or a quota would refuse."""
     traffic: str = ""
-    """Which of its traffic can be cut."""
+    """A warning about the traffic that the tenant's network policies may block."""
 
 
 class Candidates(Record):
@@ -95,7 +95,7 @@ class Binding(Record):
     name: str
     role: str
     subjects: list[str] = []
-    """Those of its subjects that were asked about."""
+    """Only the subjects that were asked about."""
 
     @property
     def path(self) -> str:
@@ -104,3 +104,38 @@ class Binding(Record):
 
 class Bindings(Record):
     bindings: list[Binding]
+
+
+class Finding(Record):
+    namespace: str
+    kind: str
+    name: str
+    rule: str
+    mode: str
+    message: str
+    is_new: bool
+    """True when the tenant's current rules do not report this violation."""
+
+
+class Shortfall(Record):
+    """A limit that is below what is in use."""
+
+    key: str
+    where: str
+    """The limit's namespace and scopes, if it has any."""
+    hard: str
+    used: str
+
+
+class Scan(Record):
+    scanned: int = 0
+    namespace_count: int = 0
+    """The progress: how many namespaces are done, and of how many."""
+    findings: list[Finding] = []
+    more_findings: int = 0
+    """How many findings did not fit in the list."""
+    shortfalls: list[Shortfall] = []
+    not_evaluated: list[str] = []
+    diff: str = ""
+    warnings: list[str] = []
+    """`diff` and `warnings` are set only for a proposed spec."""

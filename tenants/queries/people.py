@@ -18,14 +18,14 @@ def accounts_named(*names: str) -> QuerySet[User]:
 
 
 def tokens_known_to(name: str) -> QuerySet[ApiToken]:
-    """Their own, the service tokens whose secret they were shown, and those made with either."""
+    """The person's own tokens, the service tokens that they issued, and the tokens made with either."""
     accounts = accounts_named(name)
     theirs = ApiToken.objects.filter(Q(user__in=accounts) | Q(issued_by__in=accounts))
     return ApiToken.objects.filter(Q(pk__in=theirs) | Q(made_with__in=theirs)).select_related("user")
 
 
 def owner_emails(tenant: Tenant) -> list[str]:
-    """Of the owners who have logged in."""
+    """The addresses of the owners who have logged in."""
     users = [owner.name for owner in tenant.spec.owners if owner.kind != "Group"]
     groups = [owner.name for owner in tenant.spec.owners if owner.kind == "Group"]
     owners = User.objects.filter(Q(name_in_cluster__in=users) | Q(provider_groups__name__in=groups))
@@ -33,11 +33,11 @@ def owner_emails(tenant: Tenant) -> list[str]:
 
 
 def _with_roles(kind: str) -> dict[str, list[str]]:
-    """The users or groups that tenants give any role, each with those tenants."""
+    """Maps each user or group that has a role to the tenants that give it one."""
     found = defaultdict(set)
     for name, tenant in Grant.objects.filter(kind=kind).values_list("name", "tenant__name"):
         found[name].add(tenant)
-    # These give no view of the tenant in the portal, and so have no Grant.
+    # Additional role bindings do not show the tenant in the portal, so they have no Grant.
     for tenant, bindings in Tenant.objects.values_list("name", "effective__additionalRoleBindings"):
         for subject in (each for binding in bindings or () for each in binding.get("subjects") or ()):
             sort, name = BindingSubject.model_validate(subject, context=STORED).principal
@@ -59,7 +59,7 @@ def search_teams(query: str) -> QuerySet[Team]:
 
 
 def search_groups(query: str) -> list[ProviderGroup]:
-    """One that a tenant names, and that no login has shown us, is unsaved and has no `size`."""
+    """A group that a tenant names but no login has shown is an unsaved instance, without `size`."""
     groups = {name: ProviderGroup(name=name) for name in _with_roles("Group")}
     groups |= {each.name: each for each in ProviderGroup.objects.annotate(size=Count("people"))}
     return [
@@ -70,7 +70,7 @@ def search_groups(query: str) -> list[ProviderGroup]:
 
 
 def display_names(subjects: Iterable[Subject]) -> dict[tuple[str, str], str]:
-    """By kind and name, for those groups among them that an admin has named."""
+    """The display names that admins have given to these subjects' groups, by kind and name."""
     groups = ProviderGroup.objects.filter(name__in={each.name for each in subjects}).exclude(display_name="")
     return {("Group", group.name): group.display_name for group in groups}
 
@@ -86,14 +86,14 @@ def with_accounts(names: list[str]) -> list[tuple[str, User | None]]:
 
 
 @dataclass(frozen=True)
-class Reach:
+class TenantRole:
     tenant: Tenant
     role: str
     kind: str
     through: str
     """The kind and name of the subject that gives the role."""
     namespaces: list[str]
-    """Empty for all of them."""
+    """Empty means every namespace of the tenant."""
 
     @property
     def outlives_removal(self) -> bool:
@@ -106,7 +106,7 @@ class Person:
     account: User | None
     groups: list[ProviderGroup]
     teams: list[Team]
-    reach: list[Reach]
+    reach: list[TenantRole]
     tokens: list[ApiToken]
 
     @property
@@ -121,15 +121,15 @@ class Person:
         return sorted(each.name for each in owned if {one.principal for one in each.spec.owners} == alone)
 
 
-def _roles(tenant: Tenant) -> Iterator[Reach]:
+def _roles(tenant: Tenant) -> Iterator[TenantRole]:
     spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared), context=STORED)
     for owner in spec.owners:
-        yield Reach(tenant, "owner", owner.kind, owner.name, [])
+        yield TenantRole(tenant, "owner", owner.kind, owner.name, [])
     for member in spec.members:
-        yield Reach(tenant, member.role, member.kind, member.name, member.namespaces or [])
+        yield TenantRole(tenant, member.role, member.kind, member.name, member.namespaces or [])
     for binding in spec.additional_role_bindings:
         for subject in binding.subjects:
-            yield Reach(tenant, binding.cluster_role_name, subject.kind, subject.principal[1], [])
+            yield TenantRole(tenant, binding.cluster_role_name, subject.kind, subject.principal[1], [])
 
 
 def find_person(name: str) -> Person:
@@ -140,6 +140,5 @@ def find_person(name: str) -> Person:
     theirs |= {("Group", group.name) for group in groups} | {("Team", team.name) for team in teams}
     roles = (role for tenant in Tenant.objects.select_related("plan") for role in _roles(tenant))
     reach = [role for role in roles if (role.kind, role.through) in theirs]
-    return Person(
-        name, accounts.order_by("last_login").last(), groups, teams, reach, list(tokens_known_to(name))
-    )
+    account = accounts.order_by("last_login").last()
+    return Person(name, account, groups, teams, reach, list(tokens_known_to(name)))

@@ -1,4 +1,4 @@
-"""Names that are valid, but match nobody and nothing. Some are clear, and others need asking."""
+"""Finds typos: names that are valid but match nothing. Clear ones are corrected, others get a warning."""
 
 import difflib
 import re
@@ -8,13 +8,14 @@ from itertools import islice
 
 from django.db.models.functions import Lower
 
+from tenants import permissions
 from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
 from tenants.models import ProviderGroup, Team, Tenant, User
 from tenants.spec.base import MOST_ERRORS
 from tenants.spec.errors import FieldError
 
-_MOST_SUGGESTIONS = 300
+_MAX_SUGGESTIONS = 300
 
 
 def _split(name: str) -> list[str]:
@@ -24,7 +25,7 @@ def _split(name: str) -> list[str]:
 
 
 class People:
-    """Reads user names as the cluster will, which is letter for letter."""
+    """Compares typed user names with those seen at logins. The cluster's own comparison is case-sensitive."""
 
     def __init__(self, typed: Iterable[str]) -> None:
         # The names are not validated yet, and PostgreSQL refuses NUL.
@@ -35,7 +36,7 @@ class People:
             self._spellings.setdefault(name.lower(), []).append(name)
 
     def meant(self, typed: str) -> list[str]:
-        """Each address apart, spelt as at its owner's login."""
+        """Splits a list of addresses, and spells each as its owner's login does."""
         known = ((name, set(self._spellings.get(name.lower(), ()))) for name in _split(typed))
         return [spellings.pop() if len(spellings) == 1 else name for name, spellings in known]
 
@@ -95,19 +96,18 @@ def unmatched_names(spec: Spec, tenant: Tenant, needs_prefix: bool) -> list[Fiel
 
 
 def missing_namespaces(spec: Spec, seen: Spec, tenant: Tenant) -> Iterator[FieldError]:
-    """Newly named ones. A tenant that has none yet can only mean future ones."""
+    """Warns of newly named namespaces that do not exist, unless the tenant has none at all yet."""
     existing = _Namespaces(tenant, needs_prefix=False).names
     known = existing | {name for _, name in _namespaces(seen)}
     missing = ((field, name) for field, name in _namespaces(spec) if existing and name not in known)
     for field, name in islice(missing, MOST_ERRORS):
         close = difflib.get_close_matches(name, existing, n=1, cutoff=0.75)
-        yield FieldError(
-            field, f"{tenant} has no namespace {name} yet" + (f"; did you mean {close[0]}?" if close else "")
-        )
+        hint = f"; did you mean {close[0]}?" if close else ""
+        yield FieldError(field, f"{tenant} has no namespace {name} yet{hint}")
 
 
 def as_meant(typed: Spec, seen: Spec, tenant: Tenant) -> Spec:
-    """Mends the names that are new since `seen`, where they can mean only one thing."""
+    """Corrects the names that are new since `seen`, where only one correction is possible."""
     spec, old = deepcopy(typed), {name for _, name in (*_users(seen), *_namespaces(seen))}
     people = People(name for _, name in _users(spec) if name not in old)
     namespaces = _Namespaces(tenant, bool(spec.get("forceTenantPrefix")))
@@ -135,13 +135,11 @@ def as_meant(typed: Spec, seen: Spec, tenant: Tenant) -> Spec:
 
 def suggested_names(user: User, spec: Spec) -> list[str]:
     """Only admins learn who else is in the cluster."""
-    names = {
-        subject["name"] for _, subjects in subject_lists(spec) for subject in subjects[:_MOST_SUGGESTIONS]
-    }
+    names = {each["name"] for _, subjects in subject_lists(spec) for each in subjects[:_MAX_SUGGESTIONS]}
     names.update(user.current_groups)
-    if user.is_admin:
+    if permissions.MANAGE_TENANT.allows(user):
         people = User.objects.filter(is_active=True).exclude(name_in_cluster="").order_by("-last_login")
-        names.update(people.values_list("name_in_cluster", flat=True)[:_MOST_SUGGESTIONS])
+        names.update(people.values_list("name_in_cluster", flat=True)[:_MAX_SUGGESTIONS])
         for model in (ProviderGroup, Team):
-            names.update(model.objects.values_list("name", flat=True)[:_MOST_SUGGESTIONS])
+            names.update(model.objects.values_list("name", flat=True)[:_MAX_SUGGESTIONS])
     return sorted(names)

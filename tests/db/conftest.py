@@ -7,22 +7,20 @@ from django.test import Client
 
 from portal.auth import provider as discovery
 from tenants.actions.accounts import Profile, record_login
-from tenants.actions.base import Actor
 from tenants.actions.tenants import save_tenant
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.database.high_water import mark_file
 from tenants.database.trust import check_database
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import Namespace
+from tenants.permissions import Actor
 from tests.settings import PROVIDER_PORT
 from tests.support.objects import quota, user
 from tests.support.provider import Provider
 
 
 @pytest.fixture(autouse=True)
-def _services(db, redis, monkeypatch):
-    # No worker runs here, so there is nothing to wait for.
-    monkeypatch.setattr("portal.common.shortcuts.PATIENCE_SECONDS", 0)
+def _services(db, redis):
     cache.clear()
     if file := mark_file():  # it would outlive the last test's database
         file.unlink(missing_ok=True)

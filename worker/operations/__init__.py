@@ -1,1 +1,1 @@
-"""Carries out what people ask of the cluster through the portal."""
+"""Runs the operations that people submit through the portal."""

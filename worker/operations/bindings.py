@@ -1,4 +1,4 @@
-"""RoleBindings that others made for someone in tenants' namespaces. They would outlive a removal."""
+"""Finds and clears the RoleBindings that users made for a person, which would outlive their removal."""
 
 from collections.abc import Collection, Iterator
 from http import HTTPStatus
@@ -15,7 +15,7 @@ from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
 from worker.provision.namespace import provision_namespace
 from worker.sync.publish import publish
 
-_MOST_PASSES = 3
+_MAX_PASSES = 3
 
 
 def _principal(subject: Object, namespace: str) -> Principal:
@@ -24,15 +24,15 @@ def _principal(subject: Object, namespace: str) -> Principal:
     return subject["kind"], subject["name"]
 
 
-def _asked_for(operation: Operation) -> set[Principal]:
-    """Some of one tenant's people, or else one person everywhere."""
+def _people_of(operation: Operation) -> set[Principal]:
+    """With a tenant, the listed subjects. Without one, the person that is the operation's target."""
     if not operation.tenant_name:
         return {("User", operation.target)}
     return {(kind, name) for kind, name in operation.arguments["subjects"]}
 
 
-def _naming(people: Collection[Principal], tenant: str) -> Iterator[tuple[Binding, Object]]:
-    """Each with its subjects as they would be without these people. Stamped ones are among them."""
+def _bindings_naming(people: Collection[Principal], tenant: str) -> Iterator[tuple[Binding, Object]]:
+    """The bindings that name these people, managed ones included, each with a copy that leaves them out."""
     namespaces = cluster().items(NAMESPACES, "", f"{TENANT}={tenant}" if tenant else TENANT)
     tenants = {name_of(each): tenant_of(each) for each in namespaces}
     places = list(tenants) if tenant else [""]
@@ -42,19 +42,17 @@ def _naming(people: Collection[Principal], tenant: str) -> Iterator[tuple[Bindin
         named = sorted({who[1] for who, _ in subjects if who in people})
         if named and (owner := tenants.get(namespace)):
             role = obj["roleRef"]["name"]
-            yield (
-                Binding(tenant=owner, namespace=namespace, name=name_of(obj), role=role, subjects=named),
-                obj | {"subjects": [each for who, each in subjects if who not in people]},
-            )
+            binding = Binding(tenant=owner, namespace=namespace, name=name_of(obj), role=role, subjects=named)
+            yield binding, obj | {"subjects": [each for who, each in subjects if who not in people]}
 
 
 def find_bindings(operation: Operation) -> Object:
-    found = _naming(_asked_for(operation), operation.tenant_name)
+    found = _bindings_naming(_people_of(operation), operation.tenant_name)
     return Bindings(bindings=[binding for binding, obj in found if not is_managed(obj)]).as_json()
 
 
 def _clear(binding: Binding, wanted: Object) -> str:
-    """A binding for them alone is deleted. In a shared one, the others stay. Returns any refusal."""
+    """Writes `wanted`, or deletes the binding if no subject is left. Returns the refusal, if any."""
     try:
         if wanted["subjects"]:
             cluster().replace(ROLE_BINDINGS, wanted)
@@ -62,7 +60,7 @@ def _clear(binding: Binding, wanted: Object) -> str:
             uid, version = wanted["metadata"]["uid"], wanted["metadata"]["resourceVersion"]
             cluster().delete(ROLE_BINDINGS, binding.name, binding.namespace, uid=uid, version=version)
     except (ConflictError, NotFoundError):
-        raise BusyError(binding.name) from None  # it changed under us: start again
+        raise BusyError(binding.name) from None  # the binding has changed: retry
     except UnauthorizedError:
         raise
     except RefusedError as error:
@@ -79,17 +77,17 @@ def _revoke_managed(found: list[Binding]) -> None:
 
 
 def unbind(operation: Operation) -> Object:
-    people = _asked_for(operation)
+    people = _people_of(operation)
     if operation.tenant:  # they may have been given a role again while this waited
         people -= principals(operation.tenant.spec.subjects())
-    found = list(_naming(people, operation.tenant_name))
-    # Their own roles go first, and we look again after each pass: an admin could bind themselves anew.
+    found = list(_bindings_naming(people, operation.tenant_name))
+    # Revoke managed roles first, and list after each pass: a namespace admin could bind themselves again.
     if managed := [binding for binding, obj in found if is_managed(obj)]:
         _revoke_managed(managed)
-        found = list(_naming(people, operation.tenant_name))
+        found = list(_bindings_naming(people, operation.tenant_name))
     cleared: dict[str, Binding] = {}
     refusals: dict[str, str] = {}
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         left = [each for each in found if not is_managed(each[1]) and each[0].path not in refusals]
         if not left:
             break
@@ -98,7 +96,7 @@ def unbind(operation: Operation) -> Object:
                 refusals[binding.path] = reason
             else:
                 cleared[binding.path] = binding
-        found = list(_naming(people, operation.tenant_name))
+        found = list(_bindings_naming(people, operation.tenant_name))
     remaining = [
         f"{binding.path} ({refusals.get(binding.path, 'it keeps coming back')})"
         for binding, obj in found

@@ -19,12 +19,15 @@ from worker.operations.targets import check_still_in_tenant
 from worker.operations.writes import has_taken_effect, writing
 from worker.provision.namespace import provision_namespace
 
-# For the API server to have read a changed RoleBinding.
+# How long the API server's authorizer may take to see a changed RoleBinding.
 _RBAC_SECONDS = 3
 
 
-def _join_bindings(operation: Operation) -> None:
-    """The worker may not read most kinds, and no binding can be created here. Provisioning undoes this."""
+def _borrow_bindings(operation: Operation) -> None:
+    """Lends the worker the actor's rights by joining their RoleBindings. Provisioning undoes this.
+
+    The worker may not read most kinds, and no binding can be created in a terminating namespace.
+    """
     (worker,) = binding("", [("User", config().service_account("worker"))])["subjects"]
     theirs = binding("", operation.actor.principals)["subjects"]
     for each in filter(is_managed, cluster().items(ROLE_BINDINGS, operation.target)):
@@ -34,20 +37,18 @@ def _join_bindings(operation: Operation) -> None:
             cluster().replace(ROLE_BINDINGS, each | {"subjects": [*subjects, worker]})
 
 
-def _holding(namespace: Object, finalizer: str) -> Iterator[tuple[Resource, Object]]:
+def _objects_with_finalizer(namespace: Object, finalizer: str) -> Iterator[tuple[Resource, Object]]:
     for resource in filter(None, map(cluster().discover, blockers(namespace).resources)):
         for page in cluster().pages(resource, name_of(namespace), metadata_only=True):
-            yield from (
-                (resource, each)
-                for each in page["items"]
-                if finalizer in each["metadata"].get("finalizers", ())
-            )
+            for each in page["items"]:
+                if finalizer in each["metadata"].get("finalizers", ()):
+                    yield resource, each
     if finalizer in namespace["metadata"].get("finalizers", ()):
         yield NAMESPACES, namespace
 
 
 def _remove(operation: Operation, namespace: Object, finalizer: str) -> None:
-    for resource, obj in _holding(namespace, finalizer):
+    for resource, obj in _objects_with_finalizer(namespace, finalizer):
         metadata = obj["metadata"]
         kept = [each for each in metadata["finalizers"] if each != finalizer]
         patch = {"metadata": {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}}
@@ -56,7 +57,7 @@ def _remove(operation: Operation, namespace: Object, finalizer: str) -> None:
 
 
 def _remove_as_the_actor(operation: Operation, namespace: Object, finalizer: str) -> None:
-    _join_bindings(operation)
+    _borrow_bindings(operation)
     deadline = time.monotonic() + _RBAC_SECONDS
     while True:
         try:
@@ -80,12 +81,11 @@ def remove_finalizer(operation: Operation) -> Object:
         except ConflictError:
             raise BusyError(name) from None
         finally:
-            with suppress(BusyError):  # then the watcher's task is already at it
+            with suppress(BusyError):  # another task is already provisioning it
                 provision_namespace(name)
-        with suppress(NotFoundError):  # any change brings Kubernetes back, which may be pausing for a minute
-            cluster().merge(
-                NAMESPACES, name, {"metadata": {"annotations": {f"{GROUP}/retry": str(operation.pk)}}}
-            )
+        with suppress(NotFoundError):  # any change wakes the namespace controller from its backoff
+            annotations = {f"{GROUP}/retry": str(operation.pk)}
+            cluster().merge(NAMESPACES, name, {"metadata": {"annotations": annotations}})
     if not has_taken_effect(operation, looks_done=True):
         raise conflict(f"the finalizer {finalizer} does not hold up the deletion of namespace {name}")
     return {"finalizer": finalizer}

@@ -1,20 +1,11 @@
-"""An order can wait for a long time, and its reasons can go meanwhile."""
+"""Checks that an operation is still allowed and wanted, since it can wait for a long time."""
 
 from http import HTTPStatus
 
+from tenants import permissions
 from tenants.cluster.errors import RefusedError
 from tenants.models import Offboarding, Operation, Tenant, User
-
-Kind = Operation.Kind
-
-_FOR_ADMINS = (
-    Kind.DELETE_TENANT,
-    Kind.ADOPT_NAMESPACE,
-    Kind.MOVE_NAMESPACE,
-    Kind.RELEASE_NAMESPACE,
-    Kind.SWITCH_SOURCE,
-    Kind.UNBIND_PERSON,
-)
+from tenants.models.operation_kinds import Change, Kind
 
 
 def conflict(reason: str) -> RefusedError:
@@ -32,23 +23,26 @@ def _check_offboarding(operation: Operation) -> None:
 
 
 def _check_not_withdrawn(deletion: Operation) -> None:
-    """Whoever moves or releases a namespace means it to stay, even if that order should then fail."""
-    later = Operation.objects.rescues().filter(
+    """A later move or release means that the namespace should stay, even if that operation then fails."""
+    later = Operation.objects.moves_and_releases().filter(
         target=deletion.target, target_uid=deletion.target_uid, created_at__gt=deletion.created_at
     )
-    if rescue := later.first():
-        raise conflict(f"{rescue.actor} has since asked to move or release namespace {deletion.target}")
+    if move := later.first():
+        raise conflict(f"{move.actor} has since asked to move or release namespace {deletion.target}")
 
 
 def check_preconditions(operation: Operation) -> None:
-    """By the database as it is now, and not as it was when the task began."""
-    if operation.tenant_name and not Tenant.objects.filter(operations=operation).exists():
+    """Reads the database again, because it may have changed since the task began."""
+    tenant, change = Tenant.objects.filter(operations=operation).first(), operation.definition
+    if operation.tenant_name and tenant is None:
         raise RefusedError(f"tenant {operation.tenant_name} has been deleted", HTTPStatus.NOT_FOUND)
-    actor = User.objects.get(pk=operation.actor_id)
-    # An offboarding's grace outlasts anyone's groups, so only word that they are no admin stops it.
-    is_admin = actor.was_admin if operation.offboarding_id else actor.is_admin
-    if (operation.offboarding_id or operation.kind in _FOR_ADMINS) and not is_admin:
-        raise RefusedError(f"{actor} is no longer an admin", HTTPStatus.FORBIDDEN)
+    author, reason = User.objects.get(pk=operation.actor_id), ""
+    if operation.offboarding_id:
+        reason = permissions.recheck_offboarding(author)
+    elif isinstance(change, Change) and change.is_rechecked:
+        reason = permissions.recheck(change.permission, author, tenant)
+    if reason:
+        raise RefusedError(reason, HTTPStatus.FORBIDDEN)
     if operation.offboarding_id:
         _check_offboarding(operation)
     if operation.kind == Kind.DELETE_NAMESPACE:

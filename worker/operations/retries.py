@@ -1,4 +1,4 @@
-"""What becomes of an operation whose attempt has ended in an error."""
+"""Decides when to retry an operation after an error, and when to give up."""
 
 from datetime import timedelta
 from http import HTTPStatus
@@ -7,16 +7,16 @@ from django.utils import timezone
 
 from tenants.actions.operations import finish_operation
 from tenants.models import Operation
-from tenants.models.operation import LOOKUPS
+from tenants.models.operation_kinds import Question
 
-# With the pauses, about five minutes.
-MOST_ATTEMPTS = 10
+# With the backoff, these take about five minutes.
+MAX_ATTEMPTS = 10
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=2), timedelta(minutes=1)
 _LONGEST_PAUSE_IN_OUTAGE = timedelta(seconds=10)
 
 
-def wait_out(operation: Operation, cause: str) -> None:
-    """An order is kept through an outage of any length."""
+def postpone(operation: Operation, cause: str) -> None:
+    """An outage uses up no attempt, so an operation survives one of any length."""
     now = timezone.now()
     pause = min((now - operation.created_at) / 10, _LONGEST_PAUSE_IN_OUTAGE)
     Operation.objects.waiting().filter(pk=operation.pk).update(message=cause, retry_at=now + pause)
@@ -28,8 +28,8 @@ def count_failure(operation: Operation, cause: str) -> None:
     Operation.objects.waiting().filter(pk=operation.pk).update(
         message=cause, attempts=attempts, retry_at=retry_at
     )
-    if operation.kind in LOOKUPS:  # someone is waiting, and can ask again
+    if isinstance(operation.definition, Question):  # someone is waiting, and can ask again
         finish_operation(operation, cause, HTTPStatus.INTERNAL_SERVER_ERROR)
-    elif attempts >= MOST_ATTEMPTS:
+    elif attempts >= MAX_ATTEMPTS:
         reason = f"it failed {attempts} times, and may have been carried out in part: {cause}"
         finish_operation(operation, reason, HTTPStatus.INTERNAL_SERVER_ERROR)

@@ -1,4 +1,4 @@
-"""Runs an operation in its turn. One that meets an outage stays waiting, and the sweep brings it back."""
+"""Runs an operation in its turn. During an outage it stays waiting, and the sweep queues it again."""
 
 import logging
 from collections.abc import Callable
@@ -14,40 +14,36 @@ from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import TENANTS
 from tenants.labels import Object
 from tenants.models import Operation
+from tenants.models.operation_kinds import Kind
 from tenants.runtime.queue import BusyError, Task, locked
 from worker.celery import app
-from worker.operations import bindings, inspection, sources, transfers
-from worker.operations.finalizers import remove_finalizer
-from worker.operations.namespaces import create_namespace, delete_namespace
+from worker.operations import bindings, finalizers, namespaces, sources, tenants, transfers
+from worker.operations.lookups import adoption, inspection, scan
 from worker.operations.preconditions import check_preconditions, conflict
-from worker.operations.retries import count_failure, wait_out
-from worker.operations.scan import scan
-from worker.operations.tenants import delete_tenant
+from worker.operations.retries import count_failure, postpone
 from worker.sync.base import VerifiedDatabaseTask
 from worker.sync.publish import knows_revision
 
 log = logging.getLogger(__name__)
 
-Kind = Operation.Kind
+_NOT_ITS_TURN = "an earlier operation must end first"
 
-_IN_LINE = "an earlier order must end first"
-
-_STEPS: dict[str, Callable[[Operation], Object | None]] = {
-    Kind.CREATE_NAMESPACE: create_namespace,
-    Kind.DELETE_NAMESPACE: delete_namespace,
+HANDLERS: dict[str, Callable[[Operation], Object | None]] = {
+    Kind.CREATE_NAMESPACE: namespaces.create_namespace,
+    Kind.DELETE_NAMESPACE: namespaces.delete_namespace,
     Kind.ADOPT_NAMESPACE: transfers.adopt_namespace,
     Kind.MOVE_NAMESPACE: transfers.move_namespace,
     Kind.RELEASE_NAMESPACE: transfers.release_namespace,
-    Kind.REMOVE_FINALIZER: remove_finalizer,
-    Kind.DELETE_TENANT: delete_tenant,
+    Kind.REMOVE_FINALIZER: finalizers.remove_finalizer,
+    Kind.DELETE_TENANT: tenants.delete_tenant,
     Kind.SWITCH_SOURCE: sources.switch_source,
     Kind.UNBIND_PERSON: bindings.unbind,
     Kind.UNBIND_MEMBERS: bindings.unbind,
     Kind.INSPECT_NAMESPACE: inspection.inspect_namespace,
-    Kind.LIST_ADOPTABLE: inspection.list_adoptable,
-    Kind.PREVIEW_ADOPTION: inspection.preview_adoption,
+    Kind.LIST_ADOPTABLE: adoption.list_adoptable,
+    Kind.PREVIEW_ADOPTION: adoption.preview_adoption,
     Kind.FIND_BINDINGS: bindings.find_bindings,
-    Kind.SCAN: scan,
+    Kind.SCAN: scan.scan,
 }
 
 
@@ -58,12 +54,12 @@ def _check_database_is_current(operation: Operation) -> None:
         raise conflict("the cluster has a newer revision than this database")
 
 
-def _carry_out(operation: Operation) -> Object | None:
-    if not operation.writes:  # otherwise it may have succeeded already, and the step looks first
+def _run_handler(operation: Operation) -> Object | None:
+    if not operation.writes:  # after a write it may have succeeded, which the handler checks first
         check_preconditions(operation)
     if operation.offboarding_id and not operation.took_effect:
         _check_database_is_current(operation)
-    return _STEPS[operation.kind](operation)
+    return HANDLERS[operation.kind](operation)
 
 
 @transaction.atomic
@@ -77,12 +73,12 @@ def _refuse(operation: Operation, reason: str, status: int) -> None:
 
 def _attempt(operation: Operation) -> None:
     try:
-        result = _carry_out(operation)
+        result = _run_handler(operation)
     except (BusyError, RedisError, OperationalError, InterfaceError):
         raise
     except UnavailableError as error:
-        wait_out(operation, str(error))
-    except UnauthorizedError as error:  # an installation's roles may be on their way
+        postpone(operation, str(error))
+    except UnauthorizedError as error:  # the worker's RBAC may be about to arrive
         count_failure(operation, str(error))
     except RefusedError as error:
         _refuse(operation, str(error), error.status)
@@ -92,10 +88,8 @@ def _attempt(operation: Operation) -> None:
         count_failure(operation, str(error))
     except Exception as error:
         log.exception("operation %s hit a bug", operation.pk)
-        count_failure(
-            operation,
-            f"Allotment hit a bug ({type(error).__name__}). Its log has more, under {operation.pk}",
-        )
+        cause = f"Allotment hit a bug ({type(error).__name__}). Its log has more, under {operation.pk}"
+        count_failure(operation, cause)
     else:
         finish_operation(operation, result=result)
 
@@ -109,6 +103,6 @@ def run_operation(operation_id: str) -> None:
             return
         line = Operation.objects.waiting().in_line_with(operation)
         if line.filter(created_at__lt=operation.created_at).exists():
-            waiting.exclude(message=_IN_LINE).update(message=_IN_LINE)
+            waiting.exclude(message=_NOT_ITS_TURN).update(message=_NOT_ITS_TURN)
             return
         _attempt(operation)

@@ -1,21 +1,20 @@
-"""Switching a tenant's source. In the cluster, the revision annotation alone says which it is."""
-
-from http import HTTPStatus
+"""Switches a tenant's source. A Tenant object is the portal's if it has the revision annotation."""
 
 from django.db import transaction
 
 from enforcement.policy.tenant import parse_tenant
 from tenants.actions.base import EditConflictError
 from tenants.actions.imports import import_tenant
+from tenants.actions.operations import check_switchable
 from tenants.actions.revisions import lock_specs
-from tenants.actions.sources import check_switchable
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import ConflictError, RefusedError
+from tenants.cluster.errors import ConflictError
 from tenants.cluster.ownership import without_our_claim
 from tenants.cluster.resources import TENANTS
 from tenants.labels import REVISION, Object
 from tenants.models import Operation, Tenant
 from tenants.runtime.queue import BusyError, locked
+from worker.operations.preconditions import conflict
 from worker.operations.writes import has_taken_effect, writing
 from worker.sync.mirror import mirror
 from worker.sync.publish import is_published, publish
@@ -28,23 +27,23 @@ def _write(obj: Object, revision: str | None) -> None:
     try:
         cluster().replace(TENANTS, obj | {"metadata": metadata})
     except ConflictError:
-        raise BusyError(metadata["name"]) from None  # it changed under us: start again
+        raise BusyError(metadata["name"]) from None  # the object has changed: retry
 
 
 @transaction.atomic
 def _switch(name: str, source: str) -> None:
-    lock_specs()  # an edit saved from here on must meet the new source
+    lock_specs()  # an edit that is saved after this must see the new source
     record, obj = Tenant.objects.filter(name=name).first(), cluster().get(TENANTS, name)
     if record is None or obj is None or (tenant := parse_tenant(obj)).error:
-        raise RefusedError(f"the cluster has no valid Tenant object {name}", HTTPStatus.CONFLICT)
+        raise conflict(f"the cluster has no valid Tenant object {name}")
     if record.source == source:
-        raise RefusedError(f"the source of tenant {name} is already {source}", HTTPStatus.CONFLICT)
+        raise conflict(f"the source of tenant {name} is already {source}")
     try:
         check_switchable(record)
     except EditConflictError as error:
-        raise RefusedError(str(error), HTTPStatus.CONFLICT) from None
+        raise conflict(str(error)) from None
     if record.source == Tenant.Source.PORTAL and not is_published(record, obj):
-        raise RefusedError(f"tenant {name} has an edit that is not in the cluster yet", HTTPStatus.CONFLICT)
+        raise conflict(f"tenant {name} has an edit that is not in the cluster yet")
     revision = str(record.revision) if source == Tenant.Source.PORTAL else None
     if revision and tenant.spec.as_written() != record.effective:
         raise BusyError(name)  # its manifest was applied again since the mirror

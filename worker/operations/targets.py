@@ -1,4 +1,4 @@
-"""Whether a namespace is still what an order took it for."""
+"""Checks that a namespace is still the one that an operation was submitted for."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,8 +14,8 @@ from worker.operations.preconditions import conflict
 from worker.sync.mirror import mirror
 
 
-def the_very_namespace(operation: Operation, namespace: Object | None) -> Object:
-    """The one that the actor saw, while something can still be done with it."""
+def require_target(operation: Operation, namespace: Object | None) -> Object:
+    """Refuses unless the namespace exists, has the UID that the actor saw, and is not being deleted."""
     if namespace is None:
         raise NotFoundError(f"there is no namespace {operation.target}", HTTPStatus.NOT_FOUND)
     if operation.target_uid not in ("", namespace["metadata"]["uid"]):
@@ -31,8 +31,8 @@ def check_still_in_tenant(operation: Operation, namespace: Object) -> None:
 
 
 @contextmanager
-def mirroring_refusals(operation: Operation) -> Iterator[None]:
-    """An offboarding that hears of a refusal must also see whether the namespace is still there."""
+def mirroring_on_refusal(operation: Operation) -> Iterator[None]:
+    """Mirrors after a refusal, because an offboarding must then know whether the namespace is still there."""
     try:
         yield
     except RefusedError:
@@ -41,7 +41,7 @@ def mirroring_refusals(operation: Operation) -> Iterator[None]:
 
 
 @contextmanager
-def starting_again_on_a_change(namespace: Object) -> Iterator[None]:
+def retrying_on_conflict(namespace: Object) -> Iterator[None]:
     try:
         yield
     except (ConflictError, NotFoundError):
@@ -49,7 +49,7 @@ def starting_again_on_a_change(namespace: Object) -> Iterator[None]:
 
 
 def patch_metadata(namespace: Object, changes: Mapping[str, object]) -> None:
-    """On condition that the namespace is as it was read."""
+    """Raises BusyError if the namespace has changed since it was read."""
     version = {"resourceVersion": namespace["metadata"]["resourceVersion"]}
-    with starting_again_on_a_change(namespace):
+    with retrying_on_conflict(namespace):
         cluster().merge(NAMESPACES, name_of(namespace), {"metadata": {**changes, **version}})

@@ -1,4 +1,4 @@
-"""Deleting a tenant, which never takes a namespace with it."""
+"""Deletes a tenant. This never deletes a namespace."""
 
 from django.db import transaction
 
@@ -11,13 +11,13 @@ from tenants.labels import TENANT
 from tenants.models import Operation, Tenant
 from tenants.runtime.queue import locked
 from worker.operations.preconditions import check_preconditions, conflict
-from worker.operations.targets import mirroring_refusals
+from worker.operations.targets import mirroring_on_refusal
 from worker.operations.writes import require_waiting, writing
 
 
 @transaction.atomic
 def _forget(operation: Operation, record: Tenant) -> None:
-    """Until the record goes, the Tenant object can be published again. So this is what takes effect."""
+    """The write that takes effect: until the row is gone, the Tenant object can be published again."""
     with writing(operation):
         forget_tenant(record)
 
@@ -26,16 +26,15 @@ def delete_tenant(operation: Operation) -> None:
     name = operation.tenant_name
     if operation.took_effect:
         return
-    with mirroring_refusals(operation), locked(f"tenant:{name}"):
+    with mirroring_on_refusal(operation), locked(f"tenant:{name}"):
         obj = cluster().get(TENANTS, name)
         has_namespaces = bool(cluster().items(NAMESPACES, label_selector=f"{TENANT}={name}"))
         check_preconditions(operation)
         record = Tenant.objects.get(name=name)
         if record.source == Tenant.Source.MANIFEST:
             raise conflict(f"tenant {name} is now managed by a manifest")
-        refuse_all(
-            name, deletion_obstacles(prevented=record.spec.prevent_deletion, has_namespaces=has_namespaces)
-        )
+        obstacles = deletion_obstacles(prevented=record.spec.prevent_deletion, has_namespaces=has_namespaces)
+        refuse_all(name, obstacles)
         require_waiting(operation)
         if obj:
             cluster().delete(TENANTS, name, uid=obj["metadata"]["uid"])

@@ -1,8 +1,7 @@
-"""Adopting, moving and releasing a namespace. Only what is ours changes, and each can run twice."""
+"""Adopts, moves or releases a namespace. Each is idempotent, and changes only what Allotment manages."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from http import HTTPStatus
 
 from enforcement.admission.namespaces import rules
 from enforcement.admission.verdict import refuse_all
@@ -10,19 +9,14 @@ from enforcement.ledger.client import Ledger
 from enforcement.policy.namespaces.metadata import metadata_changes, metadata_removal
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
 from tenants.labels import Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
 from worker.desired.changes import Change, revocations
-from worker.operations.targets import (
-    check_still_in_tenant,
-    mirroring_refusals,
-    patch_metadata,
-    the_very_namespace,
-)
+from worker.operations import targets
+from worker.operations.preconditions import conflict
 from worker.operations.writes import has_taken_effect, require_waiting, writing
 from worker.provision.metadata import remove_metadata
 from worker.provision.namespace import provision_namespace
@@ -33,7 +27,7 @@ from worker.sync.publish import publish
 
 def adoption_obstacles(namespace: Object) -> list[str]:
     obstacles = [*rules.protected_name(name_of(namespace)), *rules.owner_references(namespace, None)]
-    if name_of(namespace) == "default":  # its owners could edit what every pod finds the API server by
+    if name_of(namespace) == "default":  # owners could redirect every pod's API requests
         obstacles.append("namespace default holds the API server's own Service")
     if tenant := tenant_of(namespace):
         obstacles.append(f"namespace {name_of(namespace)} is in tenant {tenant}")
@@ -43,48 +37,44 @@ def adoption_obstacles(namespace: Object) -> list[str]:
 
 
 def published_tenant(name: str) -> Tenant:
-    publish(name)  # it may be moments old
+    publish(name)  # the tenant may have just been created
     tenant = read_tenant(name)
     if tenant is None or tenant.error:
-        raise RefusedError(f"the cluster has no valid Tenant object {name}", HTTPStatus.CONFLICT)
+        raise conflict(f"the cluster has no valid Tenant object {name}")
     return tenant
 
 
 def _transfer(operation: Operation, destination: str | None, relabel: Callable[[Object], None]) -> None:
-    """Provisioning waits meanwhile, so it cannot give back what we take."""
-    with mirroring_refusals(operation), locked(f"namespace:{operation.target}"):
+    """Holds the namespace's lock, so that provisioning cannot restore the access that `relabel` revokes."""
+    with targets.mirroring_on_refusal(operation), locked(f"namespace:{operation.target}"):
         found = cluster().get(NAMESPACES, operation.target)
-        is_there = (
-            found is not None
-            and operation.target_uid in ("", found["metadata"]["uid"])
-            and tenant_of(found) == destination
-        )
+        is_same = found is not None and operation.target_uid in ("", found["metadata"]["uid"])
+        is_there = found is not None and is_same and tenant_of(found) == destination
         if not has_taken_effect(operation, looks_done=is_there):
-            relabel(the_very_namespace(operation, found))
+            relabel(targets.require_target(operation, found))
 
 
-def _put_in(operation: Operation, tenant: Tenant, namespace: Object) -> None:
-    # Unknown is not zero: the tenant's increases pause until the watcher has counted what comes in.
+def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
+    # The tenant's usage cannot grow until the watcher has counted the incoming namespace.
     if tenant.limits.resources:
         Ledger(ledger_redis()).request_recount(tenant.name)
     with writing(operation):
-        patch_metadata(namespace, metadata_changes(tenant, namespace))
+        targets.patch_metadata(namespace, metadata_changes(tenant, namespace))
 
 
 def _write_managed(operation: Operation, *, delete: bool) -> None:
     writer = Writer()
     writer.present = read_inventory(MANAGED_KINDS, operation.target)
-    require_waiting(operation)  # or these could be what a later order has stamped
+    require_waiting(operation)  # or these objects could belong to a later operation
     writer.write(revocations({}, writer.present))
     if delete:
-        writer.write(
-            [Change("delete", key[0], obj) for key, obj in writer.present.items() if is_managed(obj)]
-        )
+        managed = [(kind, obj) for (kind, _), obj in writer.present.items() if is_managed(obj)]
+        writer.write([Change("delete", kind, obj) for kind, obj in managed])
     writer.raise_problems()
 
 
-def _settle(namespace: str, *tenants: str) -> None:
-    with suppress(BusyError):  # then the watcher's task is already at it
+def _provision_and_mirror(namespace: str, *tenants: str) -> None:
+    with suppress(BusyError):  # another task is already provisioning it
         provision_namespace(namespace)
     for tenant in tenants:
         enqueue(Task.PROVISION_ACCESS, tenant)
@@ -94,38 +84,38 @@ def _settle(namespace: str, *tenants: str) -> None:
 def adopt_namespace(operation: Operation) -> None:
     def relabel(namespace: Object) -> None:
         refuse_all(operation.tenant_name, adoption_obstacles(namespace))
-        _put_in(operation, published_tenant(operation.tenant_name), namespace)
+        _label_for(operation, published_tenant(operation.tenant_name), namespace)
 
     _transfer(operation, operation.tenant_name, relabel)
-    _settle(operation.target, operation.tenant_name)
+    _provision_and_mirror(operation.target, operation.tenant_name)
 
 
 def move_namespace(operation: Operation) -> Object:
     destination = operation.arguments["destination"]
 
     def relabel(namespace: Object) -> None:
-        check_still_in_tenant(operation, namespace)
+        targets.check_still_in_tenant(operation, namespace)
         tenant = published_tenant(destination)
         _write_managed(operation, delete=False)
-        _put_in(operation, tenant, namespace)
+        _label_for(operation, tenant, namespace)
 
     _transfer(operation, destination, relabel)
-    _settle(operation.target, destination, operation.tenant_name)
+    _provision_and_mirror(operation.target, destination, operation.tenant_name)
     return {"destination": destination}
 
 
 def release_namespace(operation: Operation) -> None:
     def relabel(namespace: Object) -> None:
-        check_still_in_tenant(operation, namespace)
+        targets.check_still_in_tenant(operation, namespace)
         _write_managed(operation, delete=False)
         remove_metadata(operation.target)
         with writing(operation):
-            patch_metadata(namespace, metadata_removal(namespace))
+            targets.patch_metadata(namespace, metadata_removal(namespace))
 
     _transfer(operation, None, relabel)
-    # Last: while the label is on, whatever we delete is stamped again.
+    # Delete the managed objects last: while the tenant label is on, provisioning would recreate them.
     with locked(f"namespace:{operation.target}"):
         namespace = cluster().get(NAMESPACES, operation.target)
         if namespace and tenant_of(namespace) is None:  # an operator may have adopted it before a retry
             _write_managed(operation, delete=True)
-    _settle(operation.target, operation.tenant_name)
+    _provision_and_mirror(operation.target, operation.tenant_name)

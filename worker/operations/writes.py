@@ -1,8 +1,8 @@
-"""The one write by which an order takes effect.
+"""Guards the one write by which an operation takes effect.
 
-Two tasks can run the same order, since a Redis lock can expire or be lost. Each reads the object, then checks
-here that the order still waits, and then writes on condition that the object is unchanged. So a task that
-stalls can undo nothing that came after its order.
+Two tasks can run the same operation, since a Redis lock can expire or be lost. Each reads the object,
+checks here that the operation is still waiting, and writes on condition that the object is unchanged.
+So a task that stalls cannot undo a later operation.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def note_effect(operation: Operation) -> None:
 
 
 def has_taken_effect(operation: Operation, *, looks_done: bool) -> bool:
-    """Call it after reading the object. A result is the order's own only if the order has sent a write."""
+    """Call this after reading the object. A result counts only if this operation has sent a write."""
     operation.refresh_from_db(fields=["writes", "took_effect"])
     return operation.took_effect or (looks_done and operation.writes > 0)
 
@@ -37,7 +37,7 @@ def has_taken_effect(operation: Operation, *, looks_done: bool) -> bool:
 def writing(operation: Operation) -> Iterator[None]:
     row = Operation.objects.filter(pk=operation.pk)
     with transaction.atomic():
-        lock_specs()  # so a cancellation or a later order comes wholly before this check, or after it
+        lock_specs()  # so no cancellation or later operation can interleave with this check
         check_preconditions(operation)
         if not row.waiting().update(writes=F("writes") + 1):
             raise BusyError(str(operation.pk))

@@ -1,1 +1,1 @@
-"""Between the database and the Tenant objects: publish one way, mirror the other."""
+"""Keeps the database and the cluster in step: publishes Tenant objects, and mirrors them back."""

@@ -1,6 +1,6 @@
 """Notices a database that was restored or emptied, before anything in it is acted on.
 
-Every write adds an audit entry, and a ConfigMap names the newest one. A database without it has gone back.
+Every write adds an audit entry, and a ConfigMap names the newest one. A restored database lacks that entry.
 """
 
 import json
@@ -23,32 +23,24 @@ from worker.events import warn
 
 
 class _Marker(NamedTuple):
-    entry: int
-    at: datetime
-    """Tells the entry from one that got the same number after a restore."""
+    mark: Mark
     removed_people: dict[str, str]
 
     @classmethod
     def read(cls, obj: Object | None) -> Self | None:
-        """One that is missing or mangled says nothing, and is written anew."""
+        """None if the ConfigMap is missing or malformed. It is then written again."""
         try:
             data = (obj or {})["data"]
-            return cls(int(data["entry"]), datetime.fromisoformat(data["at"]), json.loads(data["removed"]))
+            mark = Mark(int(data["entry"]), datetime.fromisoformat(data["at"]))
+            return cls(mark, json.loads(data["removed"]))
         except (KeyError, ValueError):
             return None
-
-    def data(self) -> dict[str, str]:
-        return {
-            "entry": str(self.entry),
-            "at": self.at.isoformat(),
-            "removed": json.dumps(self.removed_people),
-        }
 
 
 def _recover(marker: _Marker) -> bool:
     tenants = [tenant for tenant in map(parse_tenant, cluster().items(TENANTS)) if not tenant.error]
     published = {tenant.name: (tenant.spec, tenant.revision or None) for tenant in tenants}
-    return recover(f"older than {marker.at:%Y-%m-%d %H:%M:%S.%f} UTC", published, marker.removed_people)
+    return recover(f"older than {marker.mark.at:%Y-%m-%d %H:%M:%S.%f} UTC", published, marker.removed_people)
 
 
 def _announce(obj: Object | None) -> None:
@@ -58,13 +50,13 @@ def _announce(obj: Object | None) -> None:
     enqueue(Task.COMPARE, lane=Lane.BULK)
 
 
-def _raise(obj: Object | None, marker: _Marker | None) -> None:
+def _update_marker(obj: Object | None, marker: _Marker | None) -> None:
     newest = Mark.newest()
-    if newest is None or (marker and newest == (marker.entry, marker.at)):
+    if newest is None or (marker and newest == marker.mark):
         return
     removed = dict(User.objects.filter(is_active=False).values_list("identity", "name_in_cluster"))
-    data = {"data": _Marker(*newest, removed).data()}
-    with suppress(ConflictError):  # another worker has just raised it
+    data = {"data": {"entry": str(newest.entry), "at": newest.at.isoformat(), "removed": json.dumps(removed)}}
+    with suppress(ConflictError):  # another worker has just updated the marker
         if obj is None:
             metadata = {"name": DATABASE_MARKER, "namespace": config().namespace}
             cluster().create(CONFIG_MAPS, {"metadata": metadata, **data})
@@ -77,12 +69,12 @@ def verify_database() -> None:
     obj = cluster().get(CONFIG_MAPS, DATABASE_MARKER, config().namespace)
     marker = _Marker.read(obj)
     verdict, fingerprint = check_database()
-    has_recovered = marker and not Mark(marker.entry, marker.at).is_in_database() and _recover(marker)
+    has_recovered = marker and not marker.mark.is_in_database() and _recover(marker)
     if not has_recovered and verdict is Verdict.RESTORED:
         has_recovered = recover_copy(marker.removed_people if marker else {})
     if has_recovered:
         _announce(obj)
     elif verdict is Verdict.UNSURE:
         accept_run(fingerprint)
-    _raise(obj, marker)
+    _update_marker(obj, marker)
     raise_mark()

@@ -21,15 +21,12 @@ from worker.sync.publish import is_published, knows_revision
 
 
 def status_of(obj: Object | None) -> Object:
-    """Without its conditions when they describe an earlier generation."""
+    """The object's status, without its conditions if they describe an earlier generation."""
     if obj is None:
         return {}
     status: Object = obj.get("status") or {}
-    return (
-        status
-        if status.get("observedGeneration") == obj["metadata"]["generation"]
-        else status | {"conditions": []}
-    )
+    is_current = status.get("observedGeneration") == obj["metadata"]["generation"]
+    return status if is_current else status | {"conditions": []}
 
 
 def _record_for(name: str, obj: Object | None) -> Tenant | None:
@@ -38,42 +35,38 @@ def _record_for(name: str, obj: Object | None) -> Tenant | None:
         return record
     if record and record.source == Tenant.Source.PORTAL and knows_revision(record, obj):
         return record
-    tenant = parse_tenant(obj)
-    return (
-        record
-        if tenant.error
-        else import_tenant(name, tenant.spec, annotations_of(obj).get(REVISION), metadata_of(obj))
-    )
+    if (tenant := parse_tenant(obj)).error:
+        return record
+    return import_tenant(name, tenant.spec, annotations_of(obj).get(REVISION), metadata_of(obj))
 
 
 def _rows_for(name: str, found: list[Object]) -> list[Namespace]:
-    """The tenant's, and other tenants' for the namespaces that it has now."""
+    """The tenant's own rows, and other tenants' rows for the namespaces that it has now."""
     wanted = Q(tenant__name=name) | Q(name__in=[name_of(each) for each in found])
     return list(Namespace.objects.filter(wanted).select_related("tenant"))
 
 
-def _is_still(row: Namespace, name: str, namespace: Object | None) -> bool:
+def _is_current(row: Namespace, name: str, namespace: Object | None) -> bool:
     return namespace is not None and (row.tenant.name, row.uid) == (name, namespace["metadata"]["uid"])
 
 
 def _read_namespaces(name: str, *, exact: bool) -> tuple[dict[str, Object], list[Namespace]]:
-    """The tenant's namespaces by name, and the rows of those that have gone, moved or been made anew."""
+    """The tenant's namespaces by name, and the rows of those that were deleted, moved or recreated."""
     selector = f"{TENANT}={name}"
-    listed = (
-        cluster().items(NAMESPACES, label_selector=selector)
-        if exact
-        else cluster().cached_items(NAMESPACES, selector)
-    )
+    if exact:
+        listed = cluster().items(NAMESPACES, label_selector=selector)
+    else:
+        listed = cluster().cached_items(NAMESPACES, selector)
     found, departed = {name_of(each): each for each in listed}, []
     for row in _rows_for(name, listed):
-        if _is_still(row, name, found.get(row.name)):
+        if _is_current(row, name, found.get(row.name)):
             continue
-        # The list may be older than the row, and a departure takes people's roles away.
+        # Confirm with a GET: the list may be older than the row, and a departure takes people's roles away.
         live = cluster().get(NAMESPACES, row.name)
         found.pop(row.name, None)
         if live and tenant_of(live) == name:
             found[row.name] = live
-        if not _is_still(row, (live and tenant_of(live)) or "", live):
+        if not _is_current(row, (live and tenant_of(live)) or "", live):
             departed.append(row)
     return found, departed
 
@@ -107,7 +100,7 @@ def _mirror_namespaces(record: Tenant, tenant_uid: str, found: dict[str, Object]
 
 
 def mirror(name: str, *, exact: bool = True) -> None:
-    """The watcher's requests need not be exact: it asks again after each event."""
+    """Without `exact`, the namespace list may be stale. The watcher asks again after each event anyway."""
     with locked(f"tenant:{name}"):
         obj = cluster().get(TENANTS, name)
         namespaces, departed = _read_namespaces(name, exact=exact)
@@ -133,16 +126,16 @@ def mirror_after_event(name: str) -> None:
 
 @app.task(name=Task.MIRROR_STATUS, base=DatabaseTask)
 def mirror_status(name: str) -> None:
-    """For when nothing else has changed. It saves a list of namespaces, which grows with the cluster."""
+    """Mirrors only the status if nothing else differs, which avoids a costly list of namespaces."""
     with locked(f"tenant:{name}"):
         obj, record = cluster().get(TENANTS, name), Tenant.objects.filter(name=name).first()
-        if obj and record and agrees_but_for_status(record, obj):
+        if obj and record and matches_except_status(record, obj):
             record.note(status=status_of(obj))
             return
     mirror(name, exact=False)
 
 
-def agrees_but_for_status(record: Tenant, obj: Object) -> bool:
+def matches_except_status(record: Tenant, obj: Object) -> bool:
     rows = record.namespaces.all()
     if any(row.held or row.tenant_uid != obj["metadata"]["uid"] for row in rows):
         return False

@@ -15,12 +15,8 @@ from worker.sync.base import VerifiedDatabaseTask
 
 def _metadata_changes(record: Tenant, obj: Object) -> MetadataPatch:
     """Labels and annotations that others put on the object stay."""
-    return metadata_patch(
-        obj,
-        {"labels": record.labels, "annotations": record.annotations},
-        overwrite=True,
-        claim=[*record.labels, *record.annotations],
-    )
+    wanted = {"labels": record.labels, "annotations": record.annotations}
+    return metadata_patch(obj, wanted, overwrite=True, claim=[*record.labels, *record.annotations])
 
 
 def is_published(record: Tenant, obj: Object | None) -> bool:
@@ -47,7 +43,7 @@ def _write(record: Tenant, obj: Object | None) -> None:
 
 
 def _revoke(record: Tenant, obj: Object) -> None:
-    """For a revision that the cluster refuses: what it takes away must not wait for the rest."""
+    """Publishes only the revocations of a revision that the cluster refuses, so that they are not held up."""
     live = parse_tenant(obj)
     if not live.error and (spec := with_only_revocations(live.spec, record.spec)) != live.spec.as_written():
         _replace(record, obj, {"metadata": obj["metadata"], "spec": spec})
@@ -65,7 +61,7 @@ def _replace(record: Tenant, obj: Object, wanted: Object) -> None:
 @app.task(name=Task.PUBLISH, base=VerifiedDatabaseTask)
 def publish(name: str) -> None:
     with locked(f"tenant:{name}"):
-        # The object before the record: a task that then stalls holds an old version, and its write fails.
+        # Read the object first: if this task then stalls, its resourceVersion is stale and its write fails.
         obj = cluster().get(TENANTS, name)
         record = Tenant.objects.filter(name=name, source=Tenant.Source.PORTAL, held=False).first()
         if record is None:

@@ -1,4 +1,4 @@
-"""Moves the webhook's feed into the database, folding repeats, and prunes it."""
+"""Moves the webhook's refusal log from Redis to the database, counts repeats, and prunes old rows."""
 
 import hashlib
 from datetime import UTC, datetime, timedelta
@@ -15,7 +15,7 @@ from worker.celery import app
 from worker.sync.base import DatabaseTask
 
 KEPT_FOR = timedelta(days=14)
-MOST_PER_TENANT = 500
+MAX_PER_TENANT = 500
 _BATCH = 500
 
 
@@ -37,7 +37,7 @@ def collect_refusals() -> None:
             if tenant := tenants.get(entry.occurrence.tenant):
                 _store(tenant, entry)
         for tenant in tenants.values():
-            if oldest := list(tenant.refusals.values_list("pk", flat=True)[MOST_PER_TENANT:]):
+            if oldest := list(tenant.refusals.values_list("pk", flat=True)[MAX_PER_TENANT:]):
                 Refusal.objects.filter(pk__in=oldest).delete()
 
 

@@ -1,5 +1,6 @@
-"""Records what tenants use and what the nodes offer, and thins old samples out."""
+"""Samples the tenants' usage and the nodes' capacity, and downsamples old samples."""
 
+import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
@@ -10,26 +11,28 @@ from django.utils import timezone
 from enforcement.ledger.client import Ledger
 from enforcement.ledger.readings import read_quotas
 from enforcement.quota.limits import requirements_of
+from enforcement.quota.pods import pod_amounts
 from tenants.cluster.client import cluster
-from tenants.cluster.resources import NODES
+from tenants.cluster.resources import NODES, PODS
 from tenants.declared.limits import counter_of
 from tenants.labels import Object
 from tenants.models import Capacity, Tenant, UsageSample
-from tenants.queries.history import FULLEST, limits_no_pods
+from tenants.queries.history import ALWAYS_MEASURED, FULLEST, limits_no_pods
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import Task
 from tenants.spec import quantity, quota_keys
 from tenants.spec.status import QuotaStatus
 from worker.celery import app
 from worker.sync.base import DatabaseTask
-from worker.sync.pod_usage import measure_pods
 
 Readings = dict[str, list[int | None]]
 
 FINEST, HOUR, DAY = 300, 3600, 86400
 # Samples of each length, how long they are kept, and the length that they are then merged into.
-_THINNING = ((FINEST, timedelta(days=2), HOUR), (HOUR, timedelta(days=31), DAY))
+_DOWNSAMPLING = ((FINEST, timedelta(days=2), HOUR), (HOUR, timedelta(days=31), DAY))
 _OLDEST = timedelta(days=400)
+# For listing pods. The tenants that are not reached in this time come first in the next run.
+_BUDGET_SECONDS = 2
 
 
 def floor_to(moment: datetime, seconds: int) -> datetime:
@@ -37,7 +40,7 @@ def floor_to(moment: datetime, seconds: int) -> datetime:
 
 
 def _peaks(samples: Iterable[Readings]) -> Readings:
-    """The highest use of each, with the limit of that moment."""
+    """The highest use in each series, with the limit at that moment."""
     peaks: Readings = {}
     for readings in samples:
         for name, reading in readings.items():
@@ -63,13 +66,13 @@ def _readings(tenant: Tenant, live: list[QuotaStatus]) -> Readings:
             readings[_series(key, scopes)] = [quantity.parse(status.used[key]), None]
         for key in item.hard.keys() & used.keys():
             name, hard = _series(key, notes), quantity.parse(item.hard[key])
-            if name not in readings or hard < (readings[name][1] or 0):  # of two on the same, the lower binds
+            if name not in readings or hard < (readings[name][1] or 0):  # the lower of two limits applies
                 readings[name] = [quantity.parse(used[key]), hard]
     return readings
 
 
 def record_usage(now: datetime, measured: Mapping[int, Mapping[str, int]] | None = None) -> None:
-    """`measured` is what some tenants use without a limit, by their primary keys."""
+    """`measured` is the pod usage of tenants that have no limit on pods, by tenant id."""
     tenants = list(Tenant.objects.prefetch_related("namespaces"))
     live = read_quotas(Ledger(ledger_redis()), {tenant.name: tenant.spec for tenant in tenants})
     span = {"at": floor_to(now, FINEST), "seconds": FINEST}
@@ -95,17 +98,16 @@ def _store(samples: list[UsageSample]) -> None:
 
 @transaction.atomic
 def thin_samples(now: datetime) -> None:
-    for seconds, kept, longer in _THINNING:
+    for seconds, kept, longer in _DOWNSAMPLING:
         old = UsageSample.objects.filter(seconds=seconds, at__lt=floor_to(now - kept, longer))
         spans: dict[tuple[int, datetime], list[Readings]] = {}
         for tenant, at, readings in old.values_list("tenant", "at", "readings"):
             spans.setdefault((tenant, floor_to(at, longer)), []).append(readings)
-        _store(
-            [
-                UsageSample(tenant_id=tenant, at=at, seconds=longer, readings=_peaks(inside))
-                for (tenant, at), inside in spans.items()
-            ]
-        )
+        merged = [
+            UsageSample(tenant_id=tenant, at=at, seconds=longer, readings=_peaks(inside))
+            for (tenant, at), inside in spans.items()
+        ]
+        _store(merged)
         old.delete()
     UsageSample.objects.filter(seconds=DAY, at__lt=now - _OLDEST).delete()
 
@@ -121,19 +123,31 @@ def record_capacity(nodes: list[Object]) -> None:
 
 
 def _due_for_measuring() -> list[Tenant]:
-    """Those whose pods have gone unmeasured for the longest come first."""
+    """The tenants without a limit on pods, the least recently measured first."""
     recent = UsageSample.objects.filter(seconds=FINEST, at__gte=timezone.now() - timedelta(seconds=HOUR))
-    latest = dict(
-        recent.filter(readings__has_key="pods").order_by().values_list("tenant").annotate(Max("at"))
-    )
+    measured = recent.filter(readings__has_key="pods")
+    latest = dict(measured.order_by().values_list("tenant").annotate(Max("at")))
     unlimited = filter(limits_no_pods, Tenant.objects.prefetch_related("namespaces"))
     return sorted(unlimited, key=lambda tenant: latest[tenant.pk].timestamp() if tenant.pk in latest else 0)
 
 
+def _measure_pods(tenants: Iterable[Tenant]) -> dict[int, dict[str, int]]:
+    """Pod usage by tenant id. Without a limit on pods, neither the ledger nor a native quota counts it."""
+    found: dict[int, dict[str, int]] = {}
+    deadline = time.monotonic() + _BUDGET_SECONDS
+    for tenant in tenants:
+        if time.monotonic() > deadline:
+            break
+        pods = (pod for each in tenant.namespaces.all() for pod in cluster().items(PODS, each.name))
+        amounts = [pod_amounts(pod, time.time()) for pod in pods]
+        found[tenant.pk] = {name: sum(each.get(name, 0) for each in amounts) for name in ALWAYS_MEASURED}
+    return found
+
+
 @app.task(name=Task.SAMPLE, base=DatabaseTask)
 def sample() -> None:
-    # The cluster first: while it is away, the ledger's numbers are stale, and the history must show a gap.
+    # Ask the cluster first: if it is unreachable, the ledger is stale, and the history must show a gap.
     record_capacity(cluster().items(NODES))
-    measured = measure_pods(_due_for_measuring())
+    measured = _measure_pods(_due_for_measuring())
     record_usage(timezone.now(), measured)
     thin_samples(timezone.now())

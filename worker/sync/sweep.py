@@ -1,4 +1,4 @@
-"""Finds the work whose task was lost, or whose time has come."""
+"""Periodically queues the work whose task was lost, or that has become due."""
 
 import logging
 from contextlib import suppress
@@ -15,7 +15,7 @@ from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError
 from worker.celery import app
 from worker.sync.base import DatabaseTask, VerifiedDatabaseTask
-from worker.sync.mirror import agrees_but_for_status, status_of
+from worker.sync.mirror import matches_except_status, status_of
 from worker.sync.refusals import forget_old_refusals, has_refusals_to_collect
 
 log = logging.getLogger(__name__)
@@ -28,16 +28,15 @@ def sweep() -> None:
         enqueue(Task.PUBLISH, name, Lane.ROUTINE)
     forget_old_lookups()
     for operation in Operation.objects.due().only("kind"):
-        enqueue(Task.OPERATION, str(operation.pk), operation.lane)
+        enqueue(Task.OPERATION, str(operation.pk), operation.definition.queue)
     for offboarding in Offboarding.objects.due().select_related("tenant"):
         with suppress(EditConflictError):  # its last step has just deleted the tenant
             advance_offboarding(offboarding.tenant)
-    for tenant in Tenant.objects.filter(
-        held=False, quota_requests__in=QuotaRequest.objects.expired()
-    ).distinct():
+    expired = QuotaRequest.objects.expired()
+    for tenant in Tenant.objects.filter(held=False, quota_requests__in=expired).distinct():
         try:
             end_expired_grants(tenant)
-        except (EditConflictError, InvalidError) as error:  # such as for a team that came from a backup
+        except (EditConflictError, InvalidError) as error:  # for example, a team came from a backup
             log.warning("cannot end a grant of tenant %s: %s", tenant, error)
     forget_old_refusals()
     if has_refusals_to_collect():
@@ -50,7 +49,7 @@ def compare() -> None:
     objects = {name_of(obj): obj for obj in cluster().items(TENANTS)}
     for record in Tenant.objects.prefetch_related("namespaces"):
         obj = objects.pop(record.name, None)
-        if not (obj and record.status == status_of(obj) and agrees_but_for_status(record, obj)):
+        if not (obj and record.status == status_of(obj) and matches_except_status(record, obj)):
             enqueue(Task.MIRROR, record.name, Lane.BULK)
     for name in objects:
         enqueue(Task.MIRROR, name, Lane.BULK)

@@ -12,7 +12,6 @@ from django.utils import timezone
 from portal.cli.sandbox.demo import read_demo
 from portal.cli.sandbox.people import COLLEAGUES, PEOPLE, Person
 from tenants.actions.accounts import Profile, record_login
-from tenants.actions.base import Actor
 from tenants.actions.groups import GroupNaming, name_group, save_team
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
@@ -23,6 +22,7 @@ from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.limits import plain_limits
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Namespace, Operation, ProviderGroup, Tenant, UsageSample
+from tenants.permissions import Actor
 from tenants.spec import quantity
 from tenants.spec.errors import validate
 from worker.sync.samples import DAY, FINEST, HOUR, floor_to

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from tenants.actions.base import Actor
 from tenants.actions.tokens import issue_service_token
 from tenants.models import AuditEntry, User
+from tenants.permissions import SystemActor
 from tenants.spec.errors import InvalidError
 from tenants.spec.scalars import check_dns_label
 
-_MOST_DAYS = 3650
+_MAX_DAYS = 3650
 
 
 class Command(BaseCommand):
@@ -28,12 +28,10 @@ class Command(BaseCommand):
             name = check_dns_label(options["name"])
         except ValueError as error:
             raise CommandError(f"the name {error}") from None
-        if not 0 < options["days"] <= _MOST_DAYS:
-            raise CommandError(f"--days must be from 1 to {_MOST_DAYS}")
-        actor = Actor(None, AuditEntry.Source.COMMAND)
+        if not 0 < options["days"] <= _MAX_DAYS:
+            raise CommandError(f"--days must be from 1 to {_MAX_DAYS}")
+        actor, lifetime = SystemActor(AuditEntry.Source.COMMAND), timedelta(days=options["days"])
         try:
-            self.stdout.write(
-                issue_service_token(actor, name, timedelta(days=options["days"]), options["role"])
-            )
+            self.stdout.write(issue_service_token(actor, name, lifetime, options["role"]))
         except InvalidError as error:
             raise CommandError(str(error)) from None

@@ -8,15 +8,15 @@ from django.test import Client
 from django.urls import resolve
 from django.utils import timezone
 
-from tenants.actions.base import Actor
 from tenants.actions.groups import GroupNaming, name_group, save_team
+from tenants.actions.lookups import scan_compliance
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
-from tenants.actions.scans import scan_compliance
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.models import Namespace, Offboarding, ProviderGroup, User
+from tenants.permissions import Actor
 from tests.support.objects import quota, user
 from tests.support.queries import rehearsal
 from tests.support.routes import ANYONE, INSIDERS, ROUTES

@@ -9,9 +9,8 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from portal.common import shortcuts
 from tenants.actions.accounts import Profile, record_login
-from tenants.actions.base import Actor
+from tenants.actions.lookups import scan_compliance
 from tenants.actions.offboarding import OffboardingDraft, start_offboarding
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
@@ -22,6 +21,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import Revision, Tenant
+from tenants.permissions import Actor
 from tenants.spec.errors import validate
 from tenants.spec.tenant import TenantSpec
 from tests.support.routes import ROUTES
@@ -73,6 +73,7 @@ def populate():
         "token_id": create_token(alice, TokenDraft(name="laptop")).token.pk,
         "operation_id": create_namespace(alice, oil, NewNamespace(name="oil-qa")).pk,
     }
+    scan_compliance(alice, oil)
     start_offboarding(
         admin, save_tenant(admin, "coal", DeclaredSpec()).tenant, OffboardingDraft(disposition="delete")
     )
@@ -102,7 +103,6 @@ def write(postgres, folder):
 def read(postgres, folder):
     os.environ["ALLOTMENT_API_SERVER_URL"] = "https://cluster.example.com"
     config.cache_clear()
-    shortcuts.PATIENCE_SECONDS = 0  # no worker runs here
     postgres.restore((folder / "database.sql").read_bytes())
     call_command("migrate", verbosity=0)
     call_command("check", databases=["default"], verbosity=0)

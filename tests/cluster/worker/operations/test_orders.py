@@ -6,7 +6,6 @@ import pytest
 
 from tenants.actions import operations, transfers
 from tenants.actions.accounts import Profile, record_login
-from tenants.actions.base import Actor
 from tenants.actions.offboarding import (
     OffboardingDraft,
     advance_offboarding,
@@ -20,6 +19,7 @@ from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.declared.spec import DeclaredSpec
 from tenants.labels import TENANT, is_terminating, tenant_of
 from tenants.models import Offboarding, Operation, Tenant, User
+from tenants.permissions import Actor
 from tenants.runtime.queue import BusyError
 from tests.support.objects import unique
 from tests.support.waiting import eventually
@@ -138,7 +138,7 @@ def test_a_deletion_that_stalls_past_its_lock_cannot_follow_the_namespace(scene,
         redis.flushall()
         rescue = scene.give(kind)
         attempt(rescue)
-        assert (rescue.state, rescue.message) == ("waiting", "an earlier order must end first")
+        assert (rescue.state, rescue.message) == ("waiting", "an earlier operation must end first")
         assert "has since asked to move or release" in outcome(deletion)
         assert outcome(rescue) == "done"
         return send()
@@ -175,7 +175,7 @@ def test_a_move_that_fails_stops_the_offboarding_and_loses_nothing(scene, sandbo
         assert (outcome(draft), scene.cluster.get(TENANTS, scene.heir.name)) == ("done", None)
         assert outcome(move) == f"the cluster has no valid Tenant object {scene.heir.name}"
     advance_offboarding(scene.home)
-    assert Offboarding.objects.get().problem == f"the order did not cover {scene.name}"
+    assert Offboarding.objects.get().problem == f"the offboarding did not cover {scene.name}"
     assert scene.is_alive_in(scene.home)
 
 
@@ -195,7 +195,7 @@ def test_a_namespace_that_comes_after_the_deletions_were_ordered_stops_them(scen
     start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
     advance_offboarding(scene.home)
     scene.cluster.create_namespace(scene.other, {TENANT: scene.home.name})
-    assert outcome(Operation.objects.get()) == f"the order did not cover {scene.other}"
+    assert outcome(Operation.objects.get()) == f"the offboarding did not cover {scene.other}"
     assert scene.is_alive_in(scene.home)
 
 

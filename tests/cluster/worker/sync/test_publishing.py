@@ -46,12 +46,12 @@ def test_no_revocation_or_cordon_waits_behind_a_revision_that_is_too_large_for_e
     members = "[{'kind': 'User', 'name': f'{n}' + 'x' * 240, 'role': 'view'} for n in range(6500)]"
     # As 0.1.0 would have stored it.
     platform.sandbox.shell(
-        "from tenants.declared import size; from tenants.actions.base import Actor;"
+        "from tenants.declared import size; from tenants.permissions import SystemActor;"
         "from tenants.actions.revisions import revise; from django.db import transaction;"
         "size.MOST_BYTES = size.MOST_OWNERS_BYTES = 10**9;"
         f"t = Tenant.objects.get(name='{team.name}');"
         f"declared = t.declared | {{'members': {members}}};"
-        "transaction.atomic(revise)(Actor(None, 'command'), 'changed', t, declared)"
+        "transaction.atomic(revise)(SystemActor('command'), 'changed', t, declared)"
     )
     eventually(lambda: "too large" in team.status()["message"] or "larger than" in team.status()["message"])
     assert platform.may(team.owner.username, "list", PODS, team.namespaces[0])

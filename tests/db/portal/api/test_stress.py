@@ -9,10 +9,10 @@ from django.db import OperationalError, connection
 from django.test import Client
 
 from tenants.actions import tenants as actions
-from tenants.actions.base import Actor
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.manifests.tenant import manifest
 from tenants.models import Tenant
+from tenants.permissions import Actor
 from tests.support.html import submit
 from tests.support.objects import user
 

@@ -10,9 +10,9 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from tenants.actions.base import Actor
 from tenants.actions.tokens import TokenDraft, create_token, issue_service_token
 from tenants.models import AuditEntry, RefreshToken, User
+from tenants.permissions import Actor, SystemActor
 from tests.support.waiting import eventually
 
 ADMIN = {"sub": "ada", "email": "ada@example.com", "email_verified": True, "groups": ["allotment-admins"]}
@@ -140,7 +140,7 @@ def test_service_tokens_work_only_while_their_maker_is_an_admin(provider, log_in
     provider.scopes = ["offline_access"]
     log_in(ADMIN)
     first = create_token(Actor(User.objects.get(), "portal"), TokenDraft(name="ci", role="admin")).secret
-    nobodys = issue_service_token(Actor(None, "command"), "robot", timedelta(days=9))
+    nobodys = issue_service_token(SystemActor("command"), "robot", timedelta(days=9))
     secrets = [first, made_with(first, "child").json()["secret"], nobodys]
     time_passes(days=2)
     assert [each.status_code for each in answers()] == [200, 200, 200]

@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 
 from portal.forms.spec_form import read
-from tenants.actions.base import Actor
 from tenants.actions.plans import save_plan
 from tenants.declared.drafts import PlanDraft
 from tenants.models import Tenant
+from tenants.permissions import Actor
 from tenants.queries.expansion import over_plan
 from tenants.spec.errors import InvalidError, validate
 from tenants.spec.tenant import TenantSpec

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tenants.actions.base import Actor
 from tenants.actions.operations import NewNamespace, create_namespace, finish_operation
 from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
 from tenants.models import Operation, QuotaRequest
+from tenants.permissions import Actor
 
 REASON = "No room for <b>it</b>"
 

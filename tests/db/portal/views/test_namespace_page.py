@@ -1,7 +1,7 @@
 import pytest
 
 from tenants.actions.operations import finish_operation
-from tenants.models import Operation
+from tenants.models import Lookup, Operation
 
 
 def test_the_page_and_the_api_tell_what_may_be_used_in_this_very_namespace(
@@ -49,7 +49,7 @@ def test_a_member_looks_only_into_the_namespaces_of_their_role(
         api(member)("GET", path),
     ):
         assert (answer.status_code < 400, "does not cover" not in answer.text) == (may_look, may_look)
-    assert Operation.objects.lookups().exists() == may_look
+    assert Lookup.objects.exists() == may_look
 
 
 def test_the_cluster_is_asked_again_once_the_tenants_status_has_changed(pages, owner, oil):

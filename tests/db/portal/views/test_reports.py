@@ -235,8 +235,7 @@ def test_the_list_of_tenants_filters_by_plan_and_says_when_nothing_matches(
 
 
 def test_a_part_that_asks_the_cluster_holds_no_thread_during_an_outage(pages, owner, oil, monkeypatch):
-    monkeypatch.setattr("portal.common.shortcuts.PATIENCE_SECONDS", 60)
     monkeypatch.setattr(
-        "portal.common.shortcuts.time.sleep", lambda _: pytest.fail("it waited for a silent worker")
+        "portal.common.waiting.wait_for_completion", lambda *_: pytest.fail("it waited for a silent worker")
     )
     assert "has not answered yet" in pages(owner).get("/tenants/oil/namespaces/oil-dev/inside/").text

@@ -15,7 +15,7 @@ from portal.forms.rules import RulesForm
 from tenants.actions.operations import finish_operation
 from tenants.manifests.warnings import advise
 from tenants.models import Operation, Refusal, Tenant
-from tenants.queries.scans import Scan, Shortfall
+from tenants.queries.lookups import Scan, Shortfall
 from tenants.runtime.connections import connect
 from tenants.spec.tenant import TenantSpec
 from tests.support.html import form_values, submit
@@ -220,7 +220,7 @@ class TestFeed:
         assert pages(admin).get("/tenants/oil/refusals/").context["native_limits"] == unseen
 
     def test_the_oldest_are_pruned_by_number_and_by_age(self, oil, refuse, monkeypatch):
-        monkeypatch.setattr(refusals, "MOST_PER_TENANT", 3)
+        monkeypatch.setattr(refusals, "MAX_PER_TENANT", 3)
         refuse(*({"name": name} for name in "abcde"))
         assert [each.name for each in oil.refusals.all()] == ["e", "d", "c"]
         oil.refusals.filter(name="d").update(last_at=timezone.now() - refusals.KEPT_FOR - timedelta(hours=1))

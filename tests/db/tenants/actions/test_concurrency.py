@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from tenants.actions.base import MUST_BE_NEW, Actor, EditConflictError, NameTakenError, StaleEditError
+from tenants.actions.base import MUST_BE_NEW, EditConflictError, NameTakenError, StaleEditError
 from tenants.actions.bundles import apply_bundle
 from tenants.actions.edits import ClashError, Edit, edit_tenant
 from tenants.actions.groups import save_team
@@ -20,6 +20,7 @@ from tenants.declared.bundle import Bundle
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Tenant, User
+from tenants.permissions import Actor
 from tenants.queries.expansion import expand
 from tests.support.objects import quota
 

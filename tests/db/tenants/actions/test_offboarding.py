@@ -65,7 +65,7 @@ def test_a_namespace_that_the_admin_never_saw_stops_it(call):
     call("POST", URL, {"disposition": "delete"})
     Namespace.objects.update(uid="made-anew")
     assert orders_after_grace() == []
-    assert call("GET", URL).json()["problem"] == "the order did not cover oil-dev"
+    assert call("GET", URL).json()["problem"] == "the offboarding did not cover oil-dev"
     assert "offboarding has stopped" in call("GET", "dashboard/").json()["attention"][0]["message"]
 
 
@@ -80,7 +80,7 @@ def test_it_says_during_the_grace_that_it_will_stop_and_then_deletes_nothing(
         oil.namespaces.create(name="oil-new", uid="uid-2", created_at=timezone.now())
     else:
         User.objects.filter(name_in_cluster="admin@example.com").update(groups=[])
-    reason = "the order did not cover oil-new" if is_new else "admin@example.com is no longer an admin"
+    reason = "the offboarding did not cover oil-new" if is_new else "admin@example.com is no longer an admin"
     assert reason in browser.get("/tenants/oil/").text
     assert f"will stop: {reason}" in browser.get("/").text
     assert (orders_after_grace(), Offboarding.objects.get().problem) == ([], reason)
@@ -141,7 +141,7 @@ def test_an_order_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
     Operation.objects.update(created_at=timezone.now() + timedelta(hours=1))
     deletion = call("DELETE", "tenants/oil/namespaces/oil-dev/").json()["id"]
     run_operation(deletion)
-    assert Operation.objects.get(pk=deletion).message == "an earlier order must end first"
+    assert Operation.objects.get(pk=deletion).message == "an earlier operation must end first"
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import pytest
 
 from tenants.actions.accounts import Profile, record_login
-from tenants.actions.base import NotAllowedError
 from tenants.actions.imports import import_tenant
 from tenants.models import ApiToken, AuditEntry, Plan, Team, Tenant
+from tenants.permissions import NotAllowedError
 from tenants.spec.tenant import TenantSpec
 from tests.support.html import form_values, submit
 from tests.support.objects import user

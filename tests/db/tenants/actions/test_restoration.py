@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tenants.actions.base import Actor, NotAllowedError
 from tenants.actions.groups import save_team
 from tenants.actions.offboarding import OffboardingDraft, start_offboarding
 from tenants.actions.operations import delete_namespace
@@ -13,6 +12,7 @@ from tenants.actions.restoration import recover, waiting_for_an_admin
 from tenants.actions.tenants import save_tenant
 from tenants.declared.drafts import TeamDraft
 from tenants.models import Offboarding, Operation, Tenant
+from tenants.permissions import Actor, NotAllowedError
 from tests.support.objects import user
 from worker.sync.sweep import sweep
 

@@ -3,13 +3,13 @@
 import pytest
 from django.utils import timezone
 
-from tenants.actions.base import Actor
 from tenants.actions.lookups import look_up
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.cluster.errors import ClusterError, UnauthorizedError, UnavailableError
 from tenants.models import AuditEntry, Operation
+from tenants.permissions import Actor
 from worker.operations import run
-from worker.operations.retries import MOST_ATTEMPTS
+from worker.operations.retries import MAX_ATTEMPTS
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def fail_with(monkeypatch, redis):
         def step(operation):
             raise error
 
-        monkeypatch.setattr(run, "_carry_out", step)
+        monkeypatch.setattr(run, "_run_handler", step)
 
     return patch
 
@@ -44,7 +44,7 @@ def attempt(operation):
 def test_it_says_why_backs_off_and_ends_as_failed(fail_with, order, api, admin, error, reason):
     fail_with(error)
     pauses = []
-    for _ in range(MOST_ATTEMPTS - 1):
+    for _ in range(MAX_ATTEMPTS - 1):
         started = timezone.now()
         attempt(order)
         assert (order.state, reason in order.message) == ("waiting", True)
@@ -55,13 +55,13 @@ def test_it_says_why_backs_off_and_ends_as_failed(fail_with, order, api, admin, 
     ] == [True] * 6
     attempt(order)
     told = api(admin)("GET", f"operations/{order.pk}/").json()
-    assert (told["state"], f"it failed {MOST_ATTEMPTS} times" in told["message"]) == ("failed", True)
+    assert (told["state"], f"it failed {MAX_ATTEMPTS} times" in told["message"]) == ("failed", True)
     assert reason in AuditEntry.objects.get(action="could not create namespace").detail
 
 
 def test_an_outage_uses_up_no_attempt(fail_with, order):
     fail_with(UnavailableError("the API server did not answer"))
-    for _ in range(MOST_ATTEMPTS + 1):
+    for _ in range(MAX_ATTEMPTS + 1):
         attempt(order)
     assert (order.state, order.attempts, order.message) == ("waiting", 0, "the API server did not answer")
 

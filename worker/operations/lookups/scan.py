@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from redis import RedisError
 
@@ -19,7 +19,7 @@ from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import LIMIT_RANGES, NAMESPACES, PODS, RESOURCE_QUOTAS, SCANNED, Resource
 from tenants.labels import TENANT, Object, name_of
 from tenants.models import Operation
-from tenants.queries.scans import Finding, Scan, Shortfall
+from tenants.queries.lookups import Finding, Scan, Shortfall
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
@@ -27,7 +27,7 @@ from tenants.spec.tenant import TenantSpec, stored_spec
 from worker.provision.volumes import tenant_of_namespace
 
 SLICE_SECONDS = 1.0
-MOST_FINDINGS = 500
+MAX_FINDINGS = 500
 
 
 class _Progress(Scan):
@@ -35,7 +35,7 @@ class _Progress(Scan):
     """The last namespace that is done, in the order of names."""
     totals: dict[int, int] = {}
     remade_totals: dict[int, int] = {}
-    """By position among the shared limits: as the pods are, and with the limit ranges' defaults."""
+    """Both by index of the shared limit: as the pods are now, and with the limit ranges' defaults."""
 
     def skip(self, what: str) -> None:
         if what not in self.not_evaluated:
@@ -43,9 +43,8 @@ class _Progress(Scan):
 
     def compare(self, limit: Limit, used: int, remade: int = 0) -> None:
         if max(used, remade) > limit.hard:
-            where = [f"namespace {limit.namespace}"] * bool(limit.namespace) + list(
-                map(str, limit.requirements)
-            )
+            where = [f"namespace {limit.namespace}"] if limit.namespace else []
+            where += map(str, limit.requirements)
             if used <= limit.hard:
                 used, where = remade, [*where, "once the pods are made again with the limit ranges' defaults"]
             self.shortfalls.append(
@@ -75,7 +74,7 @@ class _Scanner:
         try:
             return self._index.holders(keys)
         except (RedisError, NotIndexedError):
-            self._progress.skip("who else uses its hostnames, since the ledger is away")
+            self._progress.skip("who else uses its hostnames, since the ledger is unreachable")
             return {}
 
     def scan(self, found: Object) -> None:
@@ -88,19 +87,10 @@ class _Scanner:
             for kind, name, each in self._present.objections(objects, before)
         }
         for kind, name, (rule, key, message, mode) in self._proposed.objections(objects, after):
-            if len(progress.findings) < MOST_FINDINGS:
+            if len(progress.findings) < MAX_FINDINGS:
+                finding = partial(Finding, namespace=namespace, kind=kind, name=name, rule=rule, mode=mode)
                 is_new = (kind, name, rule, key) not in known
-                progress.findings.append(
-                    Finding(
-                        namespace=namespace,
-                        kind=kind,
-                        name=name,
-                        rule=rule,
-                        mode=mode,
-                        message=message,
-                        is_new=is_new,
-                    )
-                )
+                progress.findings.append(finding(message=message, is_new=is_new))
             else:
                 progress.more_findings += 1
         remade = objects | {PODS: [after.remade(pod) for pod in objects[PODS] if is_live(pod)]}
@@ -120,10 +110,8 @@ class _Scanner:
 def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec) -> None:
     for index, limit in enumerate(shared_limits(spec)):
         progress.compare(limit, progress.totals.get(index, 0), progress.remade_totals.get(index, 0))
-    if spec.namespace_options.quota is not None:
-        progress.compare(
-            namespace_limit(spec.namespace_options.quota), progress.namespace_count * quantity.ONE
-        )
+    if (most := spec.namespace_options.quota) is not None:
+        progress.compare(namespace_limit(most), progress.namespace_count * quantity.ONE)
     if spec.network_policies != present.network_policies:
         progress.skip("the change to networkPolicies, since Allotment does not see traffic")
     for rule in spec.custom_rules:
@@ -131,16 +119,14 @@ def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec) -> Non
 
 
 def scan(operation: Operation) -> Object:
-    """Raises BusyError to be run again, with its progress saved."""
+    """After each slice, saves its progress and raises BusyError to be queued again."""
     assert operation.tenant is not None
     tenant, arguments = operation.tenant, dict(operation.arguments)
     spec = stored_spec(arguments.pop("spec"))
     only = arguments.pop("only", None)
     progress = _Progress.model_validate(operation.result or arguments)
     namespaces = {name_of(each): each for each in cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")}
-    remaining = [
-        name for name in sorted(namespaces) if name > progress.last and (only is None or name in only)
-    ]
+    remaining = sorted(name for name in namespaces if name > progress.last and (only is None or name in only))
     progress.namespace_count = progress.scanned + len(remaining)
     scanner, deadline = _Scanner(tenant.name, tenant.spec, spec, progress), time.monotonic() + SLICE_SECONDS
     while remaining:

@@ -1,0 +1,213 @@
+"""Who may do what. Actions check here before a write, views before a read, and the worker before it acts.
+
+Lists are filtered in SQL instead, by each model's `visible_to`. Views fetch a tenant through that filter
+first, so that a hidden tenant gets the same 404 as a missing one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.core.exceptions import PermissionDenied
+
+from tenants.config import config
+from tenants.declared.patches import Spec, overrides
+from tenants.declared.spec import DeclaredSpec
+from tenants.spec.base import STORED
+from tenants.spec.errors import FieldError, InvalidError, invalid
+from tenants.spec.people import Subject, account_namespace, service_account_of
+
+if TYPE_CHECKING:  # the models import this module
+    from tenants.models import Plan, Tenant, User
+
+
+class NotAllowedError(PermissionDenied):
+    pass
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A person or a service account. `source` is the way they came in: an AuditEntry.Source."""
+
+    user: User
+    source: str
+
+    def __post_init__(self) -> None:
+        if self.user is None:
+            raise TypeError("an Actor needs a user. Allotment itself acts as a SystemActor")
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
+@dataclass(frozen=True)
+class SystemActor:
+    """Allotment itself, or whoever runs its commands. Has every permission."""
+
+    source: str
+    user = None
+
+    def __str__(self) -> str:
+        return "Allotment"
+
+
+AnyActor = Actor | SystemActor
+CLUSTER_ACTOR = SystemActor("cluster")
+
+
+@dataclass(frozen=True)
+class Permission:
+    rule: Callable[[User, Tenant | None, str], bool]
+    """Takes the user, the tenant if there is one, and the name of the target."""
+    refusal: str
+
+    def allows(self, user: User, tenant: Tenant | None = None, target: str = "") -> bool:
+        return self.rule(user, tenant, target)
+
+    def reason(self, user: User, tenant: Tenant | None = None, target: str = "") -> str:
+        """Why the user is refused. Empty if they are allowed."""
+        if self.allows(user, tenant, target):
+            return ""
+        return self.refusal.format(user=user, tenant=tenant, target=target, portal=config().public_url)
+
+    def require(self, actor: AnyActor, tenant: Tenant | None = None, target: str = "") -> None:
+        if not isinstance(actor, SystemActor) and (reason := self.reason(actor.user, tenant, target)):
+            raise NotAllowedError(reason)
+
+
+def _is_among(user: User, tenant: Tenant, subjects: Iterable[Subject]) -> bool:
+    """A held tenant came from a backup, so its owners and members may be out of date."""
+    return not tenant.held and not user.principals.isdisjoint(each.principal for each in subjects)
+
+
+def _is_admin(user: User, *_: object) -> bool:
+    return user.is_admin
+
+
+def _owns(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.is_admin or bool(tenant and _is_among(user, tenant, tenant.spec.owners))
+
+
+def _owns_uncordoned(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.is_admin or bool(tenant and _owns(user, tenant) and not tenant.spec.cordoned)
+
+
+def _sees(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.sees_all or bool(tenant and _is_among(user, tenant, tenant.spec.owners + tenant.spec.members))
+
+
+def _sees_into(user: User, tenant: Tenant | None, namespace: str) -> bool:
+    return user.sees_all or bool(tenant and _sees(user, tenant) and tenant.gives_role(user, namespace))
+
+
+def _holds(user: User, _: Tenant | None, holder: str) -> bool:
+    return user.is_admin or user.identity == holder
+
+
+def _admins(action: str) -> Permission:
+    return Permission(_is_admin, f"only admins can {action}")
+
+
+def _owners(action: str) -> Permission:
+    return Permission(_owns, f"only admins and the owners of {{tenant}} can {action}")
+
+
+READ_ALL = Permission(lambda user, *_: user.sees_all, "only admins and auditors can see this")
+READ_TENANT = Permission(_sees, "no such tenant")
+READ_NAMESPACE = Permission(_sees_into, "your role in {tenant} does not cover namespace {target}")
+READ_BINDINGS = Permission(lambda user, tenant, _: user.sees_all or _owns(user, tenant), READ_ALL.refusal)
+REVOKE_TOKEN = Permission(_holds, "only its holder or an admin can revoke a token")
+
+ACT_AS_OWNER = _owners("do this")
+REQUEST_QUOTA = _owners("ask for more quota")
+WITHDRAW_REQUEST = _owners("withdraw its request")
+# The webhook's own words, so that REST and kubectl refuse alike.
+MANAGE_NAMESPACES = Permission(_owns, "{user.handle} does not own a tenant named {tenant}. See {portal}/")
+SAVE_TENANT = Permission(_owns, "{user} does not own a tenant named {target}, and only admins can create one")
+CHANGE_TENANT = Permission(_owns_uncordoned, "tenant {tenant} is cordoned, so only an admin can change it")
+
+CREATE_TENANT = _admins("create a tenant")
+MANAGE_TENANT = _admins("manage a tenant")
+EDIT_YAML = _admins("edit a tenant as YAML")
+CHANGE_LABELS = _admins("change a tenant's labels and annotations")
+CHOOSE_PLAN = _admins("change a tenant's plan")
+PREVIEW_CHANGE = _admins("preview a change")
+REVERT_TENANT = _admins("revert a tenant")
+SWITCH_SOURCE = _admins("switch a tenant's source")
+DELETE_TENANT = _admins("delete a tenant")
+OFFBOARD_TENANT = _admins("offboard a tenant")
+CANCEL_OFFBOARDING = _admins("cancel an offboarding")
+IMPORT_MANIFESTS = _admins("import manifests")
+ADOPT_NAMESPACE = _admins("adopt a namespace")
+MOVE_NAMESPACE = _admins("move a namespace")
+RELEASE_NAMESPACE = _admins("release a namespace")
+DECIDE_REQUEST = _admins("approve or decline a request")
+CHANGE_PLAN = _admins("change a plan")
+DELETE_PLAN = _admins("delete a plan")
+CHANGE_TEAM = _admins("change a team")
+DELETE_TEAM = _admins("delete a team")
+NAME_GROUP = _admins("name a group")
+REMOVE_PERSON = _admins("remove a person")
+READMIT_PERSON = _admins("let a person back in")
+UNBIND_PERSON = _admins("take a person out of role bindings")
+ADD_REMOVED_PERSON = Permission(_is_admin, "an admin has removed {target}, so owners cannot add them")
+MAKE_SERVICE_TOKEN = _admins("make a service token")
+
+
+def readable_namespaces(user: User, tenant: Tenant) -> list[str] | None:
+    """The namespaces that a member's roles are limited to. None if the user can read all of them."""
+    theirs = [each for each in tenant.spec.subjects() if each.principal in user.principals]
+    limits = [getattr(each, "namespaces", None) for each in theirs]
+    return None if user.sees_all or None in limits else sorted(set().union(*filter(None, limits)))
+
+
+def recheck(permission: Permission, author: User, tenant: Tenant | None) -> str:
+    """Why a queued operation may no longer run on behalf of its author. Empty if it may."""
+    reason = permission.reason(author, tenant)
+    return f"{author} is no longer an admin" if reason and permission.rule is _is_admin else reason
+
+
+def recheck_offboarding(author: User) -> str:
+    """The grace period outlasts the author's group rights, so their last known groups count."""
+    return "" if author.was_admin else recheck(OFFBOARD_TENANT, author, None)
+
+
+def _clears_options(declared: Spec) -> bool:
+    return declared.get("namespaceOptions", {}) is None
+
+
+def _admin_only_fields(declared: Spec, plan: Plan | None) -> object:
+    if not declared.get("plan"):
+        spec = DeclaredSpec.model_validate(declared, context=STORED)
+        return spec.model_dump(exclude={"members": True, "namespace_options": {"caps"}})
+    # Compared as written: repeating one of the plan's values would shield it from later edits of the plan.
+    options = declared.get("namespaceOptions", {})
+    if options is None:  # adding a cap brings the section back, with each of the plan's values cleared
+        options = overrides(plan.spec.get("namespaceOptions", {}) if plan else {}, {}, {})
+    return declared | {"members": None, "namespaceOptions": options | {"caps": None}}
+
+
+def _admin_only_members(tenant: Tenant, after: Spec, reserved: Callable[[str], bool]) -> Iterator[FieldError]:
+    before = {each.model_dump_json() for each in tenant.declared_spec.members}
+    for index, member in enumerate(DeclaredSpec.model_validate(after).members):
+        if not member.name.startswith("system:") or member.model_dump_json() in before:
+            continue
+        field = f"spec.members[{index}].name"
+        if member.kind == "Group" or not service_account_of(member.name):
+            yield invalid(field, member.name, "only an admin can add a system: user or group")
+        elif reserved(account_namespace(*member.principal)):
+            yield invalid(field, member.name, "only an admin can add an account of this namespace")
+
+
+def check_spec_edit(actor: Actor, tenant: Tenant, declared: Spec, reserved: Callable[[str], bool]) -> None:
+    """Limits owners to members and caps. `reserved` tells whether a namespace's name is another tenant's."""
+    if actor.user.is_admin:
+        return
+    before, after = (_admin_only_fields(each, tenant.plan) for each in (tenant.declared, declared))
+    if before != after or (_clears_options(declared) and not _clears_options(tenant.declared)):
+        raise NotAllowedError("owners can change only spec.members and spec.namespaceOptions.caps")
+    CHANGE_TENANT.require(actor, tenant)
+    if (error := InvalidError(_admin_only_members(tenant, declared, reserved))).errors:
+        raise error

@@ -1,0 +1,1 @@
+"""Answers the portal's read-only questions about the cluster."""
