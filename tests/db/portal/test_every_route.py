@@ -47,8 +47,8 @@ def populate(admin, make_tenant, person):
         tenant = make_tenant(name, {"plan": plan} | people | quota({"pods": 10}) | spec)
         Namespace.objects.create(tenant=tenant, name=f"{name}-dev", uid=name, created_at=timezone.now())
         tenant.samples.create(at=timezone.now(), seconds=300, readings={"pods": [1000, 10000]})
-        order = {"disposition": "delete", "namespaces": {}, "was_cordoned": False, "due_at": timezone.now()}
-        Offboarding.objects.create(tenant=tenant, actor=admin, **order)
+        fields = {"disposition": "delete", "namespaces": {}, "was_cordoned": False, "due_at": timezone.now()}
+        Offboarding.objects.create(tenant=tenant, actor=admin, **fields)
         said = dict.fromkeys(("who", "resource", "name", "rule", "message"), MARKUP)
         times = {"first_at": timezone.now(), "last_at": timezone.now()}
         tenant.refusals.create(namespace=f"{name}-dev", mode="Enforce", **said, **times)

@@ -27,7 +27,7 @@ MANAGED_LABELS = {
 
 
 @pytest.fixture
-def order(platform):
+def submit(platform):
     """Follows a 202 to its end. Returns the result, or the reason for a refusal."""
 
     def send(method, path, body=None):
@@ -63,7 +63,7 @@ def managed(platform, namespace):
     ]
 
 
-def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(platform, order):
+def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(platform, submit):
     first, second, name = (
         platform.team(MANAGED_LABELS | STRICT | quota({"pods": 1})),
         platform.team(STRICT | quota({"pods": 3})),
@@ -75,15 +75,15 @@ def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(pla
     platform.admin.create(ROLE_BINDINGS, named(name, "theirs", roleRef=VIEW, subjects=[user("friend")]))
     pods, adoptions = versions(platform, name), f"tenants/{first.name}/adoptions/"
 
-    (preview,) = order("POST", f"{adoptions}?dryRun=true", {"names": [name]})["namespaces"]
+    (preview,) = submit("POST", f"{adoptions}?dryRun=true", {"names": [name]})["namespaces"]
     assert (preview["adds"], preview["keepsAccess"]) == ([{"pods": "2"}], ["friend"])
     assert platform.admin.get(NAMESPACES, name)["metadata"] == before
 
-    follow(platform, order("POST", adoptions, {"names": [name]})["results"][0])
+    follow(platform, submit("POST", adoptions, {"names": [name]})["results"][0])
     first.wait_for_usage({"pods": "2"})
     eventually_refused("exceeded quota", lambda: first.owner.dry_run(PODS, pod(name)))
 
-    order("POST", f"tenants/{first.name}/namespaces/{name}/move/", {"destination": second.name})
+    submit("POST", f"tenants/{first.name}/namespaces/{name}/move/", {"destination": second.name})
     assert not any(first.owner.username in str(each) for each in managed(platform, name))
     first.wait_for_usage({"pods": "0"})
     second.wait_for_usage({"pods": "2"})
@@ -95,7 +95,7 @@ def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(pla
     )
     assert "cost" not in platform.admin.get(NAMESPACES, name)["metadata"]["labels"]
 
-    order("POST", f"tenants/{second.name}/namespaces/{name}/release/")
+    submit("POST", f"tenants/{second.name}/namespaces/{name}/release/")
     second.wait_for_usage({"pods": "0"})
     after = platform.admin.get(NAMESPACES, name)["metadata"]
     assert (after["labels"], after.get("annotations"), managed(platform, name)) == (
@@ -107,7 +107,7 @@ def test_a_namespace_is_adopted_moved_and_released_and_its_pods_never_notice(pla
     assert versions(platform, name) == pods
 
 
-def test_each_adoption_fails_by_itself_and_says_why(platform, order):
+def test_each_adoption_fails_by_itself_and_says_why(platform, submit):
     team, other, free, owned = platform.team(), platform.team(namespaces=1), unique("n"), unique("n")
     parent = platform.admin.create_namespace(free)["metadata"]
     reference = {"apiVersion": "v1", "kind": "Namespace", "name": free, "uid": parent["uid"]}
@@ -120,7 +120,7 @@ def test_each_adoption_fails_by_itself_and_says_why(platform, order):
         "default": f"tenant {team.name}: namespace default holds the API server's own Service",
         "nowhere": "there is no namespace nowhere",
     }
-    results = order("POST", f"tenants/{team.name}/adoptions/", {"names": list(reasons)})["results"]
+    results = submit("POST", f"tenants/{team.name}/adoptions/", {"names": list(reasons)})["results"]
     assert {each["target"]: follow(platform, each)["message"] for each in results} == reasons
     assert team.status()["namespaces"] == [free]
 
@@ -130,10 +130,10 @@ def wait_until_gone(platform, team):
     assert platform.admin.get(TENANTS, team.name) is None
 
 
-def test_offboarding_hands_the_namespaces_on(platform, order):
+def test_offboarding_hands_the_namespaces_on(platform, submit):
     leaving, heir = platform.team(namespaces=2), platform.team(STRICT | {"namespaceOptions": {"quota": 1}})
-    assert "still has namespaces" in order("DELETE", f"tenants/{leaving.name}/")
-    order(
+    assert "still has namespaces" in submit("DELETE", f"tenants/{leaving.name}/")
+    submit(
         "POST", f"tenants/{leaving.name}/offboarding/", {"disposition": "transfer", "destination": heir.name}
     )
     wait_until_gone(platform, leaving)
@@ -142,10 +142,10 @@ def test_offboarding_hands_the_namespaces_on(platform, order):
         eventually(lambda name=name: heir.owner.dry_run(PODS, pod(name)))
 
 
-def test_offboarding_cordons_at_once_and_deletes_after_the_grace_period(platform, sandbox, order):
+def test_offboarding_cordons_at_once_and_deletes_after_the_grace_period(platform, sandbox, submit):
     team = platform.team(quota({"pods": 5}), namespaces=1)
     (name,) = team.namespaces
-    order("POST", f"tenants/{team.name}/offboarding/", {"disposition": "delete"})
+    submit("POST", f"tenants/{team.name}/offboarding/", {"disposition": "delete"})
     eventually_refused("is cordoned", lambda: team.owner.dry_run(PODS, pod(name)))
     with refused("is cordoned"):
         team.owner.remove(NAMESPACES, team.namespace())
@@ -156,7 +156,7 @@ def test_offboarding_cordons_at_once_and_deletes_after_the_grace_period(platform
     assert platform.admin.get(NAMESPACES, name) is None
 
 
-def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform, order):
+def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform, submit):
     team, leaver, outside = platform.team(namespaces=1), unique("leaver"), unique("n")
     (name,) = team.namespaces
     platform.admin.create_namespace(outside)
@@ -168,8 +168,8 @@ def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform,
     }.items():
         team.owner.create(ROLE_BINDINGS, named(name, binding, roleRef=VIEW, subjects=subjects))
     path = f"people/{leaver}/bindings/"
-    assert [each["name"] for each in order("GET", path)["bindings"]] == ["alone", "shared"]
-    order("DELETE", path)
+    assert [each["name"] for each in submit("GET", path)["bindings"]] == ["alone", "shared"]
+    submit("DELETE", path)
     theirs = (each for each in platform.admin.items(ROLE_BINDINGS, name) if not is_managed(each))
     assert {name_of(each): [s["name"] for s in each["subjects"]] for each in theirs} == {
         "namesake": [leaver],
@@ -178,7 +178,7 @@ def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform,
     assert platform.admin.get(ROLE_BINDINGS, "outside", outside)
 
 
-def test_a_shared_binding_of_the_owners_own_role_is_reported_as_needing_kubectl(platform, order):
+def test_a_shared_binding_of_the_owners_own_role_is_reported_as_needing_kubectl(platform, submit):
     team, leaver = platform.team(namespaces=1), unique("leaver")
     (name,) = team.namespaces
     team.owner.create(
@@ -188,6 +188,6 @@ def test_a_shared_binding_of_the_owners_own_role_is_reported_as_needing_kubectl(
     team.owner.create(
         ROLE_BINDINGS, named(name, "shared", roleRef=role, subjects=[user(leaver), user("friend")])
     )
-    assert f"need kubectl: {name}/shared (Allotment may not bind reader)" in order(
+    assert f"need kubectl: {name}/shared (Allotment may not bind reader)" in submit(
         "DELETE", f"people/{leaver}/bindings/"
     )

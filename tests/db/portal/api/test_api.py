@@ -135,7 +135,7 @@ def test_a_removed_owner_no_longer_sees_the_tenant(api, owner, oil, make_tenant)
     assert api(owner)("GET", "tenants/oil/").status_code == 404
 
 
-def test_an_order_that_no_worker_takes_is_kept_and_answered_with_202(api, owner, outsider, oil):
+def test_an_operation_that_no_worker_takes_is_kept_and_answered_with_202(api, owner, outsider, oil):
     response = api(owner)("POST", "tenants/oil/namespaces/", {"name": "oil-prod"})
     path = response["Location"].partition("/api/v1/")[2]
     assert (response.status_code, api(owner)("GET", path).json()["state"]) == (202, "waiting")

@@ -20,17 +20,17 @@ def is_shown(pages, owner):
 
 
 @pytest.mark.parametrize("status", [403, 500])
-def test_an_unsuccessful_order_stays_for_a_week_or_until_it_is_given_again(owner, oil, is_shown, status):
-    def order(name):
+def test_an_unsuccessful_operation_stays_for_a_week_or_until_it_is_given_again(owner, oil, is_shown, status):
+    def submit(name):
         return create_namespace(Actor(owner, "portal"), oil, NewNamespace(name=name))
 
-    finish_operation(order("oil-qa"), REASON, status)
-    finish_operation(order("oil-other"))
+    finish_operation(submit("oil-qa"), REASON, status)
+    finish_operation(submit("oil-other"))
     assert is_shown()
     for days, shown in ((8, False), (6, True)):
         Operation.objects.update(finished_at=timezone.now() - timedelta(days=days))
         assert is_shown() == shown
-    order("oil-qa")
+    submit("oil-qa")
     assert not is_shown()
 
 

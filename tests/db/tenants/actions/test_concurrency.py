@@ -108,8 +108,8 @@ def test_no_tenant_is_saved_over_a_plans_or_a_teams_old_values(actor):
 
 
 def test_a_request_is_opened_once_and_decided_once(actor, owner, oil):
-    wish = QuotaRequestDraft(limits={"pods": "20"}, reason="growth")
-    asked = at_once([partial(request_quota, Actor(owner, "api"), oil, wish)] * RACERS)
+    wanted = QuotaRequestDraft(limits={"pods": "20"}, reason="growth")
+    asked = at_once([partial(request_quota, Actor(owner, "api"), oil, wanted)] * RACERS)
     (request,) = (each for each in asked if each is not EditConflictError)
     decided = at_once([partial(decide_request, actor, request, Decision(verdict="approve"))] * RACERS)
     assert (decided.count(EditConflictError), oil.revisions.count()) == (RACERS - 1, 2)

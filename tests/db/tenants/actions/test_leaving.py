@@ -25,14 +25,14 @@ def unbindings():
 
 
 @pytest.mark.parametrize(
-    ("query", "orders"), [("", [[["Group", "oil-devs"]]]), ("?keepBindings=true", []), ("?dryRun=true", [])]
+    ("query", "expected"), [("", [[["Group", "oil-devs"]]]), ("?keepBindings=true", []), ("?dryRun=true", [])]
 )
-def test_an_owner_who_removes_a_member_orders_their_bindings_cleared(api, owner, oil, query, orders):
+def test_an_owner_who_removes_a_member_gets_their_bindings_cleared(api, owner, oil, query, expected):
     assert (
         api(owner)("PUT", f"tenants/oil/{query}", manifest("oil", oil.declared | {"members": []})).status_code
         == 200
     )
-    assert unbindings() == orders
+    assert unbindings() == expected
     for each in Operation.objects.all():
         check_preconditions(each)
 

@@ -1,4 +1,4 @@
-"""Which orders an offboarding gives, and when. tests/cluster carries them out."""
+"""Which operations an offboarding submits, and when. tests/cluster runs them."""
 
 from contextlib import nullcontext
 from datetime import timedelta
@@ -22,7 +22,7 @@ def call(api, admin, oil):
     return api(admin)
 
 
-def orders_after_grace():
+def operations_after_grace():
     Offboarding.objects.update(due_at=timezone.now())
     sweep()
     return list(Operation.objects.values_list("kind", "target", "target_uid"))
@@ -34,7 +34,7 @@ def test_deletion_waits_for_the_grace_period_and_is_ordered_once(call):
     assert Offboarding.objects.get().due_at > timezone.now() + timedelta(days=6, hours=23)
     sweep()
     assert not Operation.objects.exists()
-    assert orders_after_grace() == orders_after_grace() == [("delete-namespace", "oil-dev", "uid-1")]
+    assert operations_after_grace() == operations_after_grace() == [("delete-namespace", "oil-dev", "uid-1")]
 
 
 @pytest.mark.parametrize("cordon", [{}, {"cordoned": True}])
@@ -43,7 +43,7 @@ def test_cancelling_puts_the_tenant_back_as_it_was(call, oil, make_tenant, cordo
     call("POST", URL, {"disposition": "delete"})
     assert "Cancel that first" in call("PUT", "tenants/oil/", manifest("oil", oil.declared)).text
     assert call("DELETE", URL).status_code == 204
-    assert (Tenant.objects.get().declared, orders_after_grace()) == (oil.declared | cordon, [])
+    assert (Tenant.objects.get().declared, operations_after_grace()) == (oil.declared | cordon, [])
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_cancelling_puts_the_tenant_back_as_it_was(call, oil, make_tenant, cordo
 )
 def test_a_waiting_deletion_is_dropped_when_its_grounds_go(call, meanwhile, reason):
     call("POST", URL, {"disposition": "delete"})
-    orders_after_grace()
+    operations_after_grace()
     meanwhile(call)
     run_operation(str(Operation.objects.get().pk))
     assert Operation.objects.values_list("state", "message").get() == ("refused", reason)
@@ -64,7 +64,7 @@ def test_a_waiting_deletion_is_dropped_when_its_grounds_go(call, meanwhile, reas
 def test_a_namespace_that_the_admin_never_saw_stops_it(call):
     call("POST", URL, {"disposition": "delete"})
     Namespace.objects.update(uid="made-anew")
-    assert orders_after_grace() == []
+    assert operations_after_grace() == []
     assert call("GET", URL).json()["problem"] == "the offboarding did not cover oil-dev"
     assert "offboarding has stopped" in call("GET", "dashboard/").json()["attention"][0]["message"]
 
@@ -83,7 +83,7 @@ def test_it_says_during_the_grace_that_it_will_stop_and_then_deletes_nothing(
     reason = "the offboarding did not cover oil-new" if is_new else "admin@example.com is no longer an admin"
     assert reason in browser.get("/tenants/oil/").text
     assert f"will stop: {reason}" in browser.get("/").text
-    assert (orders_after_grace(), Offboarding.objects.get().problem) == ([], reason)
+    assert (operations_after_grace(), Offboarding.objects.get().problem) == ([], reason)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_plan_cannot_protect_a_tenant_whose_namespaces_are_about_to_go(call, o
     assert call("PUT", "plans/small/", protective).status_code == 200
 
 
-def test_the_page_orders_nothing_for_a_namespace_that_it_did_not_list(pages, admin, oil):
+def test_the_page_submits_nothing_for_a_namespace_that_it_did_not_list(pages, admin, oil):
     browser, url = pages(admin), "/tenants/oil/offboard/"
     opened = form_values(browser.get(url)) | {"name": "oil", "disposition": "delete"}
     oil.namespaces.create(name="oil-new", uid="uid-2", created_at=timezone.now())
@@ -132,11 +132,11 @@ def test_a_namespace_whose_release_still_waits_is_not_covered(call, is_before):
     steps = [("tenants/oil/namespaces/oil-dev/release/", ""), (URL, {"disposition": "delete"})]
     for path, body in steps if is_before else reversed(steps):
         call("POST", path, body)
-    assert orders_after_grace() == [("release-namespace", "oil-dev", "uid-1")]
+    assert operations_after_grace() == [("release-namespace", "oil-dev", "uid-1")]
     assert Offboarding.objects.get().problem == ""
 
 
-def test_an_order_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
+def test_an_operation_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
     call("POST", "tenants/oil/namespaces/oil-dev/release/")
     Operation.objects.update(created_at=timezone.now() + timedelta(hours=1))
     deletion = call("DELETE", "tenants/oil/namespaces/oil-dev/").json()["id"]
@@ -149,7 +149,7 @@ def test_an_order_stands_behind_one_from_a_web_pod_whose_clock_is_ahead(call):
 )
 def test_only_an_offboarding_outlasts_its_authors_groups(call, path, is_refused):
     call("POST", path, {"disposition": "delete"} if path == URL else "")
-    orders_after_grace()
+    operations_after_grace()
     User.objects.update(last_login=timezone.now() - timedelta(days=7))
     with pytest.raises(RefusedError, match="no longer an admin") if is_refused else nullcontext():
         check_preconditions(Operation.objects.get())

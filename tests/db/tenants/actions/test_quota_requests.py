@@ -105,8 +105,8 @@ def test_a_request_wholly_under_the_ceiling_approves_itself(ask, api, admin, oil
 
 def test_the_forms_take_units(pages, owner, admin, oil, make_tenant):
     make_tenant("oil", oil.declared | quota({"memory": "512Mi"}))
-    wish = {"limits[requests.memory]": "2", "reason": "a cache"}
-    url = submit(pages(owner), "/tenants/oil/new-request/", **wish).url
+    wanted = {"limits[requests.memory]": "2", "reason": "a cache"}
+    url = submit(pages(owner), "/tenants/oil/new-request/", **wanted).url
     assert QuotaRequest.objects.get().asked == {"requests.memory": "2Gi"}
     amended = {"limits[requests.memory]": "1536", "limits[requests.memory]-unit": "Mi"}
     submit(pages(admin), url, verdict="approve", **amended)

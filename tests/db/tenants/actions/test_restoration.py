@@ -22,14 +22,14 @@ def as_published(*names):
 
 
 def test_pending_deletions_wait_even_where_the_tenant_has_not_changed(admin, oil):
-    order = delete_namespace(Actor(admin, "portal"), oil.namespaces.get())
+    operation = delete_namespace(Actor(admin, "portal"), oil.namespaces.get())
     start_offboarding(Actor(admin, "portal"), oil, OffboardingDraft(disposition="delete"))
     Offboarding.objects.update(due_at=timezone.now() - timedelta(days=1))
 
     recover("marker", as_published("oil"), {})
     sweep()
 
-    assert list(Operation.objects.values_list("pk", "state")) == [(order.pk, Operation.State.REFUSED)]
+    assert list(Operation.objects.values_list("pk", "state")) == [(operation.pk, Operation.State.REFUSED)]
     assert waiting_for_an_admin() == "the offboarding of oil"
 
 

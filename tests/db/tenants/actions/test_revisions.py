@@ -19,8 +19,8 @@ def test_if_match_lets_only_the_first_of_two_writers_in(api, admin, path, first,
     call, anew = api(admin), {"If-None-Match": "*"}
     assert [call("PUT", path, first, **anew).status_code for _ in range(2)] == [201, 412]
     seen = {"If-Match": call("GET", path)["ETag"]}
-    unheeded = call("PUT", path, second, **{"If-None-Match": seen["If-Match"]})
-    assert (unheeded.status_code, "must be * on a write" in unheeded.text) == (400, True)
+    refused = call("PUT", path, second, **{"If-None-Match": seen["If-Match"]})
+    assert (refused.status_code, "must be * on a write" in refused.text) == (400, True)
     won = call("PUT", path, second, **seen)
     assert [
         won.status_code,

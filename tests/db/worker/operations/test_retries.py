@@ -24,7 +24,7 @@ def fail_with(monkeypatch, redis):
 
 
 @pytest.fixture
-def order(admin, oil):
+def operation(admin, oil):
     return create_namespace(Actor(admin, "api"), oil, NewNamespace(name="oil-qa"))
 
 
@@ -41,29 +41,33 @@ def attempt(operation):
         (ClusterError("a policy says no"), "a policy says no"),
     ],
 )
-def test_it_says_why_backs_off_and_ends_as_failed(fail_with, order, api, admin, error, reason):
+def test_it_says_why_backs_off_and_ends_as_failed(fail_with, operation, api, admin, error, reason):
     fail_with(error)
     pauses = []
     for _ in range(MAX_ATTEMPTS - 1):
         started = timezone.now()
-        attempt(order)
-        assert (order.state, reason in order.message) == ("waiting", True)
-        pauses.append(order.retry_at - started)
+        attempt(operation)
+        assert (operation.state, reason in operation.message) == ("waiting", True)
+        pauses.append(operation.retry_at - started)
     assert not Operation.objects.due().exists()
     assert [
         each.total_seconds() >= least for each, least in zip(pauses, (2, 4, 8, 16, 32, 60), strict=False)
     ] == [True] * 6
-    attempt(order)
-    told = api(admin)("GET", f"operations/{order.pk}/").json()
+    attempt(operation)
+    told = api(admin)("GET", f"operations/{operation.pk}/").json()
     assert (told["state"], f"it failed {MAX_ATTEMPTS} times" in told["message"]) == ("failed", True)
     assert reason in AuditEntry.objects.get(action="could not create namespace").detail
 
 
-def test_an_outage_uses_up_no_attempt(fail_with, order):
+def test_an_outage_uses_up_no_attempt(fail_with, operation):
     fail_with(UnavailableError("the API server did not answer"))
     for _ in range(MAX_ATTEMPTS + 1):
-        attempt(order)
-    assert (order.state, order.attempts, order.message) == ("waiting", 0, "the API server did not answer")
+        attempt(operation)
+    assert (operation.state, operation.attempts, operation.message) == (
+        "waiting",
+        0,
+        "the API server did not answer",
+    )
 
 
 def test_a_lookup_fails_at_once(fail_with, admin):

@@ -1,4 +1,4 @@
-"""What happens around an order's write. The worker's code runs in this process, against the real cluster."""
+"""Faults around an operation's write. The worker's code runs in this process, against the real cluster."""
 
 from contextlib import suppress
 
@@ -82,21 +82,21 @@ def scene(db, redis, platform, sandbox, configure, monkeypatch):
     cluster.cache_clear()
 
 
-def attempt(order):
+def attempt(operation):
     with suppress(BusyError):  # the worker would queue the task again
-        run_operation(str(order.pk))
-    order.refresh_from_db()
+        run_operation(str(operation.pk))
+    operation.refresh_from_db()
 
 
-def outcome(order):
-    eventually(lambda: attempt(order) or order.state != "waiting")
-    return order.message or order.state
+def outcome(operation):
+    eventually(lambda: attempt(operation) or operation.state != "waiting")
+    return operation.message or operation.state
 
 
-def until_unanswered(scene, order, fault):
+def until_unanswered(scene, operation, fault):
     """The sandbox's own worker can change the namespace first, and the write is then refused."""
-    eventually(lambda: scene.at_the_write(fault) or attempt(order) or order.writes)
-    assert order.state == "waiting"
+    eventually(lambda: scene.at_the_write(fault) or attempt(operation) or operation.writes)
+    assert operation.state == "waiting"
 
 
 def lose_the_answer(send):
@@ -105,20 +105,20 @@ def lose_the_answer(send):
 
 
 @pytest.mark.parametrize("kind", ["create", "adopt", "delete", "move", "release"])
-def test_an_order_whose_answer_was_lost_says_that_it_succeeded(scene, kind):
-    order = scene.give(kind)
-    until_unanswered(scene, order, lose_the_answer)
+def test_an_operation_whose_answer_was_lost_says_that_it_succeeded(scene, kind):
+    operation = scene.give(kind)
+    until_unanswered(scene, operation, lose_the_answer)
     User.objects.update(groups=[])
-    assert outcome(order) == "done"
+    assert outcome(operation) == "done"
 
 
 @pytest.mark.parametrize("kind", ["delete", "move", "release"])
-def test_no_order_succeeds_on_a_namespace_that_someone_deletes_just_before_its_write(scene, kind):
-    order = scene.give(kind)
+def test_no_operation_succeeds_on_a_namespace_that_someone_deletes_just_before_its_write(scene, kind):
+    operation = scene.give(kind)
     scene.at_the_write(
         lambda send: scene.cluster.delete(NAMESPACES, scene.name, uid=scene.row.uid) and send()
     )
-    assert outcome(order) in (
+    assert outcome(operation) in (
         f"namespace {scene.name} is being deleted",
         f"there is no namespace {scene.name}",
     )
