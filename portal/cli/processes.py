@@ -10,17 +10,15 @@ from portal.cli.safety import unsafe_redis, unsafe_settings
 from tenants.config import ConfigError, config
 from tenants.runtime.logs import start_logging
 
-_WEB_THREADS = 16
-
 
 @contextmanager
 def _monitored(arguments: Namespace) -> Iterator[tuple[str, int] | None]:
-    """Where probes and metrics are served. Enter it before importing the Prometheus client."""
+    """Yields the address for probes and metrics. Enter it before importing the Prometheus client."""
     if arguments.metrics_port is None:
         yield None
         return
-    with tempfile.TemporaryDirectory(prefix="allotment-metrics-") as folder:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # through it, child processes share their counts
+    with tempfile.TemporaryDirectory(prefix="allotment-metrics-") as directory:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = directory  # child processes share their metrics through it
         yield arguments.host, arguments.metrics_port
 
 
@@ -37,7 +35,7 @@ def _web(arguments: Namespace) -> None:
     config().require("secret_key", "public_url", "oidc_issuer")
     _refuse(unsafe_settings(config(), arguments.host), unsafe_redis(config()))
     start_logging()
-    serve_wsgi(get_wsgi_application, arguments.host, arguments.port, arguments.processes, _WEB_THREADS)
+    serve_wsgi(get_wsgi_application, arguments.host, arguments.port, arguments.processes)
 
 
 def _webhook(arguments: Namespace) -> None:
@@ -47,9 +45,9 @@ def _webhook(arguments: Namespace) -> None:
     with _monitored(arguments) as monitoring:
         from enforcement.webhook.replica import Replica
         from enforcement.webhook.server import create_app
-        from enforcement.webhook.shift import Post
+        from enforcement.webhook.workers import Workers
 
-        Replica(Post(create_app, arguments.host, arguments.port, arguments.processes)).run(monitoring)
+        Replica(Workers(create_app, arguments.host, arguments.port, arguments.processes)).run(monitoring)
 
 
 def _gateway(arguments: Namespace) -> None:
@@ -105,7 +103,9 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     _add_options(add("web", help="serve the portal and the REST API"), _web, port=8000, processes=1)
     webhook = add("webhook", help="serve the admission webhook")
     _add_options(webhook, _webhook, port=9443, processes=1, has_metrics=True)
-    _add_options(add("gateway", help="serve the optional front door for kubectl"), _gateway, port=8443)
-    _add_options(add("watcher", help="follow the cluster and keep the ledger"), _watcher, has_metrics=True)
+    _add_options(add("gateway", help="serve the optional API proxy for kubectl"), _gateway, port=8443)
+    _add_options(
+        add("watcher", help="watch the cluster and maintain the quota ledger"), _watcher, has_metrics=True
+    )
     worker = add("worker", help="run the tasks that change the cluster")
     _add_options(worker, _worker, processes=4, has_metrics=True)

@@ -13,8 +13,10 @@ from granian.log import LogLevels
 from tenants.runtime.logs import logging_config
 from tenants.runtime.memory import tune_garbage_collector
 
-_FINISH_SECONDS = 10
-# Above the API server's 90 s and a load balancer's 60 s. A request that met our closing would fail.
+FINISH_SECONDS = 10
+_THREADS = 16
+# Longer than the API server (90 s) and load balancers (60 s) keep an idle connection, so that the client
+# closes it. A request that arrived just as we closed it would fail.
 _IDLE_SECONDS = 120
 
 
@@ -29,8 +31,8 @@ def serve_wsgi(
     host: str,
     port: int,
     processes: int,
-    threads: int,
     tls: tuple[Path, Path] | None = None,
+    kill_timeout: int | None = FINISH_SECONDS,
 ) -> None:
     """Each process calls `load`, and then listens. Returns after SIGINT or SIGTERM."""
     certificate, key = tls or (None, None)
@@ -41,15 +43,15 @@ def serve_wsgi(
         address=host,
         port=port,
         interface=Interfaces.WSGI,
-        # Many connections spread over the processes and replicas; one HTTP/2 connection would not.
+        # HTTP/1 connections spread over the processes and replicas. HTTP/2 would use only one.
         http=HTTPModes.http1,
         http1_settings=HTTP1Settings(header_read_timeout=_IDLE_SECONDS * 1000),
         websockets=False,
         workers=processes,
-        blocking_threads=threads,
+        blocking_threads=_THREADS,
         ssl_cert=certificate,
         ssl_key=key,
         log_level=LogLevels.error,
         log_dictconfig=logs,
-        workers_kill_timeout=_FINISH_SECONDS,
+        workers_kill_timeout=kill_timeout,
     ).serve(target_loader=partial(_loaded, load), wrap_loader=False)
