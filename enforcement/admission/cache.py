@@ -62,9 +62,10 @@ class AdmissionCache:
             raise UnsureError(f"tenant {name}: its Tenant object is missing, so nothing can be checked")
         return tenant
 
-    def tenant_name_for(self, namespace: str) -> str:
-        """For a namespace that the API server says is in a tenant. Our copy may be behind."""
-        return self._namespaces.get(namespace) or self._namespaces.fetch(namespace) or ""
+    def tenant_for(self, namespace: str) -> Tenant | None:
+        """For a namespace that the API server says is in a tenant. None if it has just been released."""
+        name = self._namespaces.get(namespace) or self._namespaces.fetch(namespace)
+        return self.require(name) if name else None
 
     def tenant_of(self, namespace: str) -> str:
         """Empty for a namespace that is outside the tenants, or does not exist."""
@@ -87,15 +88,19 @@ class AdmissionCache:
 
     def is_operator(self, caller: Caller) -> bool:
         """Costs a request, so ask only before refusing."""
-        return caller.username not in config().deployers and self._may(caller, "update", "namespaces")
+        is_deployer = caller.username in config().deployers
+        return not is_deployer and may(self._cluster, caller, "update", "namespaces")
 
     def may_everywhere(self, request: Request) -> bool:
         """Whether RBAC allows the caller this in every namespace. Costs a request or two."""
         verbs = ("create",) if request.old is None else ("update", "patch") if request.obj else ("delete",)
-        return any(self._may(request.caller, verb, request.resource, request.subresource) for verb in verbs)
+        target = request.resource, request.subresource
+        return any(may(self._cluster, request.caller, verb, *target) for verb in verbs)
 
-    def _may(self, caller: Caller, verb: str, resource: str, subresource: str = "") -> bool:
-        plural, _, group = resource.partition(".")
-        asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource}
-        spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": asked}
-        return bool(self._cluster.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])
+
+def may(cluster: Cluster, caller: Caller, verb: str, resource: str, subresource: str = "") -> bool:
+    """Whether RBAC allows this in every namespace. Costs a SubjectAccessReview."""
+    plural, _, group = resource.partition(".")
+    asked = {"verb": verb, "group": group, "resource": plural, "subresource": subresource}
+    spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": asked}
+    return bool(cluster.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])

@@ -51,12 +51,10 @@ def managed_object_violation(tenant: Tenant, request: Request) -> str | None:
     if request.old is not None and is_managed(request.old):
         where = config().tenant_url(tenant.name)
         return f"{kind} {name_of(request.old)} is managed by Allotment. An admin can change it at {where}"
-    if request.obj is not None and is_managed(request.obj):
+    if request.obj is None:
+        return None
+    if is_managed(request.obj):
         return "the label app.kubernetes.io/managed-by=allotment is reserved"
-    if (
-        request.obj is not None
-        and request.old is None
-        and name_of(request.obj).startswith(MANAGED_NAME_PREFIXES)
-    ):
+    if request.old is None and name_of(request.obj).startswith(MANAGED_NAME_PREFIXES):
         return f"names that start with {' or '.join(map(repr, MANAGED_NAME_PREFIXES))} are reserved"
     return None

@@ -42,31 +42,26 @@ class ObjectAdmission:
 
     def guard(self, request: Request) -> Allowed:
         """The guards alone, for registrations that overlap with the ones that reserve."""
-        tenant = self._tenant_for(request)
+        tenant = self._cache.tenant_for(request.namespace)
         if tenant and (violation := self._guard_violation(tenant, request)):
             raise refusal(tenant.name, [violation])
         return Allowed()
 
     def mutate(self, request: Request) -> Allowed:
-        tenant = self._tenant_for(request)
+        tenant = self._cache.tenant_for(request.namespace)
         if tenant is None or request.obj is None:
             return Allowed()
         filled = tenant.engine.filled(self._case(tenant, request, request.resource, request.obj, request.old))
         return Allowed(patch=_patch(request.obj, filled))
 
     def validate(self, request: Request) -> Allowed:
-        tenant = self._tenant_for(request)
+        tenant = self._cache.tenant_for(request.namespace)
         if tenant is None:
             return Allowed()
         try:
             return self._validate(tenant, request)
         except StaleTenantError:
             return self._validate(self._cache.require(tenant.name, live=True), request)
-
-    def _tenant_for(self, request: Request) -> Tenant | None:
-        """None for a namespace that has just been released."""
-        name = self._cache.tenant_name_for(request.namespace)
-        return self._cache.require(name) if name else None
 
     def _case(self, tenant: Tenant, request: Request, resource: str, obj: Object, old: Object | None) -> Case:
         return Case(tenant.name, tenant.spec, self._cache.facts, resource, request.namespace, obj, old)
@@ -100,7 +95,5 @@ class ObjectAdmission:
             violation = Violation("stampedObjects", message, message)
         else:
             return None
-        is_exempt = request.caller.username == config().service_account("worker") or self._cache.is_operator(
-            request.caller
-        )
-        return None if is_exempt else violation
+        is_worker = request.caller.username == config().service_account("worker")
+        return None if is_worker or self._cache.is_operator(request.caller) else violation

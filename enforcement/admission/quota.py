@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 
 from redis import RedisError
 
-from enforcement.admission.request import Caller, Request
+from enforcement.admission.cache import may
+from enforcement.admission.request import Request
 from enforcement.admission.verdict import AlreadyExistsError, StaleTenantError, UnsureError, refusal
 from enforcement.ledger.client import Answer, Ledger, Outcome, Write
-from enforcement.policy.impact.limits import RULE, unstated_violations
+from enforcement.policy.impact.limits import QUOTA_RULE, unstated_violations
 from enforcement.policy.tenant import Tenant
 from enforcement.policy.violation import Violation
 from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
 from enforcement.quota.limits import Limit
 from enforcement.quota.usage import NOTHING, Usage, usage_of
-from tenants.cluster.client import Cluster, cluster
+from tenants.cluster.client import cluster
 from tenants.cluster.countable import how_to_count, is_countable
-from tenants.cluster.resources import ACCESS_REVIEWS
 from tenants.config import config
 from tenants.labels import Object, name_of
 from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
@@ -47,7 +47,7 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
         where += f" for {' and '.join(map(str, limit.requirements))}"
     amounts = (("requested", limit.render(requested)), ("used", limit.render(used)), ("limited", limit.text))
     figures = ", ".join(f"{word} {limit.key}={text}" for word, text in amounts)
-    return Violation(RULE, limit.key + where, f"exceeded quota{where}: {figures}")
+    return Violation(QUOTA_RULE, limit.key + where, f"exceeded quota{where}: {figures}")
 
 
 def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
@@ -62,17 +62,12 @@ def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
     return "; ".join(dict.fromkeys(map(remedy, exceeded)))
 
 
-def _is_scheduler(api: Cluster, caller: Caller) -> bool:
-    """By what only a scheduler may do, since clusters give theirs many names."""
-    binds = {"verb": "create", "resource": "pods", "subresource": "binding"}
-    spec = {"user": caller.username, "groups": caller.groups, "resourceAttributes": binds}
-    return bool(api.create(ACCESS_REVIEWS, {"metadata": {}, "spec": spec})["status"]["allowed"])
-
-
 def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
     """From the API server. Claims are few, and no pod waits for this."""
     api = cluster(_CLUSTER_TIMEOUT_SECONDS)
-    pod = read_pod(api, claim) if alleged_pod(claim) and _is_scheduler(api, request.caller) else None
+    # Clusters give their scheduler many names, so recognise it by its right to bind pods.
+    is_schedulers = alleged_pod(claim) and may(api, request.caller, "create", PODS, "binding")
+    pod = read_pod(api, claim) if is_schedulers else None
     return DeviceFacts(extended_resources(api, claim["apiVersion"]), paid_by(pod, now) if pod else {})
 
 
@@ -98,12 +93,9 @@ class QuotaAdmission:
             return []
         namespace = "" if resource == NAMESPACES else request.namespace
         limits = tenant.limits.on(resource, namespace)
-        if (
-            resource == PODS
-            and request.old is None
-            and (gaps := unstated_violations(obj, usage.scope_class, limits))
-        ):
-            raise refusal(tenant.name, gaps)
+        is_new_pod = resource == PODS and request.old is None
+        if is_new_pod and (unstated := unstated_violations(obj, usage.scope_class, limits)):
+            raise refusal(tenant.name, unstated)
         raised = [limit for limit in limits if limit.amount_in(usage) > limit.amount_in(before)]
         base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
         write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
@@ -144,10 +136,10 @@ class QuotaAdmission:
         if not limited:  # a namespace with no cap: the watcher will treat it as adopted
             return []
         if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
-            raise refusal(tenant.name, [Violation(RULE, write.resource, how_to_count(write.resource))])
+            raise refusal(tenant.name, [Violation(QUOTA_RULE, write.resource, how_to_count(write.resource))])
         cause = _UNSURE[outcome].format(resource=write.resource)
         if outcome is Outcome.UNCOUNTED or not config().ledger_fallback or write.resource == NAMESPACES:
-            violation = Violation(RULE, outcome, f"cannot check the shared quota: {cause}")
+            violation = Violation(QUOTA_RULE, outcome, f"cannot check the shared quota: {cause}")
             raise UnsureError(f"tenant {tenant.name}: {violation.message}", tenant.name, [violation])
         if outcome is Outcome.UNREACHABLE:  # in the other cases a recount is coming anyway
             self._unreserved.add(tenant.name)

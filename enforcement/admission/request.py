@@ -20,14 +20,8 @@ class Caller:
         return frozenset({("User", self.username), *(("Group", group) for group in self.groups)})
 
     def to_annotation(self, operation: str) -> str:
-        return json.dumps(
-            {
-                "username": self.username,
-                "groups": self.groups,
-                "admin": self.is_operator,
-                "operation": operation,
-            }
-        )
+        identity = {"username": self.username, "groups": self.groups, "admin": self.is_operator}
+        return json.dumps(identity | {"operation": operation})
 
     @classmethod
     def from_annotation(cls, text: str) -> Self:

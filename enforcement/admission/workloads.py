@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from redis import RedisError
-
 from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed
@@ -54,17 +52,16 @@ class WorkloadAdmission:
         self._ledger = ledger
 
     def warn(self, request: Request) -> Allowed:
-        name = self._cache.tenant_name_for(request.namespace)
-        if not name or request.obj is None:
+        tenant = self._cache.tenant_for(request.namespace)
+        if tenant is None or request.obj is None:
             return Allowed()
-        tenant = self._cache.require(name)
         limits = shared_limits(tenant.spec) + own_limits(tenant.spec, request.namespace)
         parts = list(self._parts(tenant, request.namespace, request.obj))
         warnings = [
             each for part in parts for each in self._refusals(tenant, request.namespace, part, limits)
         ]
         warnings = warnings or list(self._shortages(tenant, request, parts, limits))
-        return Allowed([f"tenant {name}: {each}" for each in dict.fromkeys(warnings)])
+        return Allowed([f"tenant {tenant.name}: {each}" for each in dict.fromkeys(warnings)])
 
     def _case(self, tenant: Tenant, namespace: str, resource: str, obj: Object) -> Case:
         return Case(tenant.name, tenant.spec, self._cache.facts, resource, namespace, obj)
@@ -73,10 +70,8 @@ class WorkloadAdmission:
         pod = with_requests(pod_from(workload, self._cache.facts))
         if tenant.spec.limit_ranges.items:  # their defaults may give it requests
             pod["status"] = {}
-        for resource, obj in (
-            (PODS, pod),
-            *((CLAIMS, each) for each in claims_from(workload, pod, self._cache.facts)),
-        ):
+        claims = claims_from(workload, pod, self._cache.facts)
+        for resource, obj in ((PODS, pod), *((CLAIMS, each) for each in claims)):
             filled = tenant.engine.filled(self._case(tenant, namespace, resource, obj))
             yield _Part(resource, filled, usage_of(resource, filled, time.time()))
 
@@ -94,12 +89,6 @@ class WorkloadAdmission:
             f"its {noun}s will be refused: {needs}" for _, needs in oversized(noun, part.usage, limits)
         )
 
-    def _used(self, tenant: Tenant, limits: Sequence[Limit]) -> list[int | None]:
-        try:
-            return self._ledger.used((tenant.name, limit) for limit in limits)
-        except RedisError:
-            return [None] * len(limits)
-
     def _shortages(
         self, tenant: Tenant, request: Request, parts: Sequence[_Part], limits: Sequence[Limit]
     ) -> Iterator[str]:
@@ -115,7 +104,8 @@ class WorkloadAdmission:
                 fitting = limit.hard // needs[limit]
                 yield f"only {fitting} of its {replicas} replicas fit in the quota {limit_text(limit)}"
         elif needs and _must_surge(request.obj):
-            for (limit, amount), used in zip(needs.items(), self._used(tenant, list(needs)), strict=True):
+            in_use = self._ledger.used_if_reachable([(tenant.name, limit) for limit in needs])
+            for (limit, amount), used in zip(needs.items(), in_use, strict=True):
                 others = max(0, (used or 0) - amount * before)
                 if others + amount * (replicas + 1) > limit.hard:
                     yield (

@@ -1,5 +1,7 @@
 """The Tenant objects in memory, for the webhook and the watcher."""
 
+from collections.abc import Callable, Iterable
+
 from enforcement.policy.tenant import Principal, Tenant, parse_tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
@@ -14,13 +16,14 @@ def _index_keys(tenant: Tenant) -> set[str]:
 
 
 class TenantCache(Cache[Tenant]):
-    def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster, TENANTS, self._parse, _index_keys)
+    def __init__(self, cluster: Cluster, index: Callable[[Tenant], Iterable[str]] = _index_keys) -> None:
+        super().__init__(cluster, TENANTS, self._parse, index)
 
     def _parse(self, obj: Object) -> Tenant:
         return parse_tenant(obj, self.get(name_of(obj)))
 
-    def owned_by(self, principals: frozenset[Principal]) -> list[Tenant]:
+    def under_any(self, principals: frozenset[Principal]) -> list[Tenant]:
+        """With the default index, the tenants that any of these users and groups owns."""
         found = {tenant.name: tenant for each in principals for tenant in self.under(":".join(each))}
         return [found[name] for name in sorted(found)]
 

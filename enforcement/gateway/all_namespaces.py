@@ -7,12 +7,15 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.discovery import namespaced_kind
 from enforcement.gateway.endings import Endings
 from enforcement.gateway.fan_out import FanOut
-from enforcement.gateway.limits import Limits
+from enforcement.gateway.limits import Limit
 from enforcement.gateway.merged_list import MergedList
 from enforcement.gateway.merged_watch import MergedWatch
 from enforcement.gateway.routes import Target, is_watch, selected_name
 from enforcement.gateway.upstream import Upstream
 from tenants.config import config
+
+# Each list holds a page in memory for as long as its caller takes to read it.
+_MOST_LISTS = 32
 
 
 class AllNamespaces:
@@ -20,7 +23,8 @@ class AllNamespaces:
         self._upstream = upstream
         self._directory = directory
         self._endings = endings
-        self._limits = Limits(config().gateway_max_watches)
+        self._watches = Limit("namespaces in open watches across namespaces", config().gateway_max_watches)
+        self._lists = Limit("lists across namespaces at a time", _MOST_LISTS)
 
     async def fan_out(
         self, request: BaseRequest, caller: Caller, target: Target, verb: str, name: str
@@ -44,6 +48,6 @@ class AllNamespaces:
             return None
         if verb == "watch":
             endings = (self._endings.draining(), self._endings.identity_changes(request, caller))
-            return await MergedWatch(fan_out, roles, self._limits).answer(namespaces, *endings)
-        with self._limits.lists.holding(caller.username):
+            return await MergedWatch(fan_out, roles, self._watches, self._lists).answer(namespaces, *endings)
+        with self._lists.holding(caller.username):
             return await MergedList(fan_out, namespaces).answer()

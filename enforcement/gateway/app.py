@@ -17,7 +17,7 @@ from enforcement.gateway.endings import Endings
 from enforcement.gateway.headers import unforwardable
 from enforcement.gateway.lists import Lists
 from enforcement.gateway.readiness import Readiness
-from enforcement.gateway.replies import StatusError, failure, relay, whole
+from enforcement.gateway.replies import StatusError, bad_request, failure, relay, whole
 from enforcement.gateway.reviews import REVIEW_PATHS, Reviews
 from enforcement.gateway.routes import FILTERED, is_watch, place_of, target_of
 from enforcement.gateway.tunnel import tunnel
@@ -92,7 +92,7 @@ class Gateway:
     async def _answer(self, request: BaseRequest) -> StreamResponse:
         method, path = request.method, request.raw_path.partition("?")[0]
         if problem := _error_in(request):
-            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", problem)
+            raise bad_request(problem)
         if path in ("/health", "/ready"):
             return self._probe(path)
         if request.version == HttpVersion11 and request.headers.get("Expect", "").lower() == "100-continue":

@@ -1,6 +1,5 @@
 """Reads of the classes that the caller's tenants may use."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from aiohttp.web import BaseRequest, StreamResponse
@@ -11,7 +10,7 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.lists import Lists
 from enforcement.gateway.routes import is_plain_name, is_watch
 from enforcement.gateway.upstream import Upstream
-from enforcement.policy.rules.classes import is_allowed
+from enforcement.policy.rules.classes import ALLOWED_CLASSES, is_allowed
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import Resource
@@ -20,21 +19,13 @@ from tenants.spec.allow_lists import ClassList
 from tenants.spec.pods import SYSTEM_PRIORITY_PREFIX
 from tenants.spec.tenant import TenantSpec
 
-_ALLOWED: dict[Resource, Callable[[TenantSpec], ClassList | None]] = {
-    kinds.PRIORITY_CLASSES: lambda spec: spec.priority_classes,
-    kinds.RUNTIME_CLASSES: lambda spec: spec.runtime_classes,
-    kinds.STORAGE_CLASSES: lambda spec: spec.storage_classes,
-    kinds.INGRESS_CLASSES: lambda spec: spec.ingress_options.allowed_classes,
-    kinds.GATEWAY_CLASSES: lambda spec: spec.gateway_options.allowed_classes,
-}
-
 
 def class_kind(group: str, plural: str) -> Resource | None:
-    return next((each for each in _ALLOWED if (each.group, each.plural) == (group, plural)), None)
+    return next((each for each in ALLOWED_CLASSES if (each.group, each.plural) == (group, plural)), None)
 
 
 def _may_use(spec: TenantSpec, kind: Resource, obj: Object) -> bool:
-    name, allowed = name_of(obj), _ALLOWED[kind](spec)
+    name, allowed = name_of(obj), ALLOWED_CLASSES[kind](spec)
     if kind == kinds.PRIORITY_CLASSES and name.startswith(SYSTEM_PRIORITY_PREFIX):
         return name in spec.system_priority_classes
     return allowed is None or is_allowed(allowed, name, lambda: labels_of(obj))
@@ -76,7 +67,7 @@ class Classes:
         )
 
     def _rules(self, caller: Caller, kind: Resource) -> dict[str, ClassList | None]:
-        return {each.name: _ALLOWED[kind](each.spec) for each in self._directory.tenants_of(caller)}
+        return {each.name: ALLOWED_CLASSES[kind](each.spec) for each in self._directory.tenants_of(caller)}
 
     def _shows(self, caller: Caller, kind: Resource) -> filtering.Shows:
         tenants = self._directory.tenants_of(caller)

@@ -10,7 +10,7 @@ from multidict import CIMultiDict
 from enforcement.gateway.absence import Absence
 from enforcement.gateway.headers import JSON, readable
 from enforcement.gateway.readiness import Readiness
-from enforcement.gateway.replies import failure, whole
+from enforcement.gateway.replies import bad_request, whole
 from enforcement.gateway.upstream import Upstream
 from tenants.cluster.resources import NAMESPACES
 from tenants.labels import Object
@@ -74,7 +74,7 @@ class Creation:
             return first
         # In a thread: a megabyte of YAML would hold up every other tenant's streams.
         if problem := await asyncio.to_thread(error_in_apply, body, name, manager):
-            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", problem)
+            raise bad_request(problem)
         options = ("dryRun", "fieldManager", "fieldValidation")
         query = {option: request.query[option] for option in options if option in request.query}
         created, usable = await self._create(request, NAMESPACES.path(), "application/yaml", query)

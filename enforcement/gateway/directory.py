@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from enforcement.admission.request import Caller
+from enforcement.cache.tenants import TenantCache
 from enforcement.policy.people import people_of, role_holders
-from enforcement.policy.tenant import Tenant, parse_tenant
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import UnavailableError
-from tenants.cluster.resources import NAMESPACES, TENANTS
+from tenants.cluster.resources import NAMESPACES
 from tenants.labels import TENANT, Object, name_of, tenant_of
 
 Roles = dict[str, set[str]]
@@ -31,9 +32,7 @@ class Directory:
     """Made on the event loop. Each cache is kept by a thread of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._tenants: Cache[Tenant] = Cache(
-            cluster, TENANTS, self._parse, lambda tenant: map(":".join, people_of(tenant.spec))
-        )
+        self._tenants = TenantCache(cluster, lambda tenant: map(":".join, people_of(tenant.spec)))
         self._namespaces = Cache(
             cluster,
             NAMESPACES,
@@ -61,8 +60,7 @@ class Directory:
     def tenants_of(self, caller: Caller) -> list[Tenant]:
         if not self.is_synced():
             raise UnavailableError("it is still reading the tenants")
-        found = {each.name: each for who in caller.principals for each in self._tenants.under(":".join(who))}
-        return list(found.values())
+        return self._tenants.under_any(caller.principals)
 
     def visible_to(self, caller: Caller) -> frozenset[str]:
         return frozenset(tenant.name for tenant in self.tenants_of(caller))
@@ -85,9 +83,6 @@ class Directory:
         """For a condition on the tenants' specs and the names of their namespaces."""
         while not condition():
             await self._changed.wait()
-
-    def _parse(self, obj: Object) -> Tenant:
-        return parse_tenant(obj, self._tenants.get(name_of(obj)))
 
     def _on_change(self, old: object, new: object) -> None:
         if old is not new and old != new:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, Self
 
 from enforcement.gateway.events import Columns
+from enforcement.gateway.replies import bad_request
 from tenants.labels import TENANT, Object, name_of
 
 Shows = Callable[[Object], bool]
@@ -61,15 +62,14 @@ class Position(NamedTuple):
         try:
             version, after = base64.urlsafe_b64decode(token).decode().split("/", 1)
         except ValueError:
-            raise ValueError("continue key is not valid") from None
+            raise bad_request("continue key is not valid") from None
         return cls(version, after)
 
 
 def paging_in(query: Mapping[str, str]) -> tuple[int, Position | None]:
-    """Raises ValueError, with words for the caller."""
     limit, token = query.get("limit") or "0", query.get("continue")
     if not re.fullmatch(r"[0-9]{1,18}", limit):
-        raise ValueError("limit must be a whole number")
+        raise bad_request("limit must be a whole number")
     return int(limit), Position.from_token(token) if token else None
 
 

@@ -7,9 +7,6 @@ from http import HTTPStatus
 
 from enforcement.gateway.replies import StatusError
 
-# Each holds a page in memory for as long as its caller takes to read it.
-_LISTS = 32
-
 
 class Limit:
     """One user may have half."""
@@ -36,9 +33,3 @@ class Limit:
             yield
         finally:
             self._held -= Counter({username: amount})
-
-
-class Limits:
-    def __init__(self, watches: int) -> None:
-        self.watches = Limit("namespaces in open watches across namespaces", watches)
-        self.lists = Limit("lists across namespaces at a time", _LISTS)

@@ -13,7 +13,7 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.endings import Endings
 from enforcement.gateway.events import events_in, lines
 from enforcement.gateway.headers import json_only
-from enforcement.gateway.replies import failure, json_reply, relay, whole
+from enforcement.gateway.replies import json_reply, relay, whole
 from enforcement.gateway.routes import is_watch, selected_name
 from enforcement.gateway.upstream import Upstream
 from tenants.cluster.resources import NAMESPACES, Resource
@@ -64,18 +64,15 @@ class Lists:
         return await self.page(request, resource.path(), query, shows)
 
     async def as_it_is(self, request: BaseRequest, path: str, query: dict[str, str]) -> StreamResponse:
-        wishes = {
+        headers = {
             name: request.headers[name] for name in ("Accept", "Accept-Encoding") if name in request.headers
         }
-        return await relay(request, await self._upstream.open_as_gateway(path, query, wishes))
+        return await relay(request, await self._upstream.open_as_gateway(path, query, headers))
 
     async def page(
         self, request: BaseRequest, path: str, query: dict[str, str], shows: filtering.Shows
     ) -> StreamResponse:
-        try:
-            limit, position = filtering.paging_in(request.query)
-        except ValueError as error:
-            return failure(HTTPStatus.BAD_REQUEST, "BadRequest", str(error))
+        limit, position = filtering.paging_in(request.query)
         async with await self._open_json(request, path, filtering.unpaged(query, position)) as answer:
             if answer.status != HTTPStatus.OK:
                 return await whole(answer)

@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator
-from http import HTTPStatus
 
 import msgspec
 from aiohttp.web import StreamResponse
@@ -13,7 +12,7 @@ from enforcement.gateway.fan_out import FanOut
 from enforcement.gateway.filtering import Position, paging_in
 from enforcement.gateway.headers import JSON, type_asked_for
 from enforcement.gateway.pages import Page, Pages
-from enforcement.gateway.replies import StatusError, stream
+from enforcement.gateway.replies import stream
 from tenants.labels import Object
 
 # As long as the API server gives a list. A caller who stops reading would otherwise hold a page for ever.
@@ -28,10 +27,7 @@ async def _too_slow() -> bytes:
 class MergedList:
     def __init__(self, fan_out: FanOut, namespaces: list[str]) -> None:
         query = fan_out.request.query
-        try:
-            limit, position = paging_in(query)
-        except ValueError as error:
-            raise StatusError(HTTPStatus.BAD_REQUEST, "BadRequest", str(error)) from None
+        limit, position = paging_in(query)
         self._fan_out = fan_out
         self._namespaces = namespaces
         self._limit = limit or sys.maxsize

@@ -18,7 +18,7 @@ from enforcement.gateway.events import Columns, events_in, expired, lines
 from enforcement.gateway.fan_out import FanOut
 from enforcement.gateway.filtering import parameters_in
 from enforcement.gateway.headers import JSON, type_asked_for
-from enforcement.gateway.limits import Limits
+from enforcement.gateway.limits import Limit
 from enforcement.gateway.pages import Page, Pages
 from enforcement.gateway.replies import Ending, StatusError, raise_for_status, stream
 from enforcement.gateway.routes import is_set
@@ -44,11 +44,12 @@ def _as_added(page: Page) -> list[Object]:
 
 
 class MergedWatch:
-    def __init__(self, fan_out: FanOut, roles: Roles, limits: Limits) -> None:
+    def __init__(self, fan_out: FanOut, roles: Roles, watches: Limit, lists: Limit) -> None:
         """`roles` are from before the namespaces were chosen, so that no change goes unnoticed."""
         self._fan_out = fan_out
         self._roles = roles
-        self._limits = limits
+        self._watches = watches
+        self._lists = lists
         self._query = parameters_in(fan_out.request.query)
         self._sent: dict[str, str] = {}
         """For each namespace, the version up to which its events were sent."""
@@ -76,7 +77,7 @@ class MergedWatch:
             return await stream(self._fan_out.request, reply, self._chunks(), *ours, *endings)
 
     def _hold_watches(self, namespaces: Collection[str]) -> None:
-        self._open.enter_context(self._limits.watches.holding(self._fan_out.caller.username, len(namespaces)))
+        self._open.enter_context(self._watches.holding(self._fan_out.caller.username, len(namespaces)))
 
     async def _start_now(self, namespaces: list[str]) -> None:
         if "sendInitialEvents" in self._query and not is_set(self._query, "sendInitialEvents"):
@@ -89,7 +90,7 @@ class MergedWatch:
     async def _take_in(self, namespaces: list[str], *, ends_initial_events: bool = False) -> None:
         """Has what they hold sent, and then their events. It reads a page itself, to fail early."""
         listing = self._open.enter_context(ExitStack())
-        listing.enter_context(self._limits.lists.holding(self._fan_out.caller.username))
+        listing.enter_context(self._lists.holding(self._fan_out.caller.username))
         pages = Pages(self._fan_out, namespaces)
 
         async def send(page: Page | None) -> AsyncIterator[bytes]:

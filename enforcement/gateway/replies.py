@@ -42,6 +42,10 @@ class StatusError(Exception):
             self.reply.headers["Retry-After"] = "1"
 
 
+def bad_request(message: str) -> StatusError:
+    return StatusError(HTTPStatus.BAD_REQUEST, "BadRequest", message)
+
+
 async def raise_for_status(answer: ClientResponse) -> None:
     """In the API server's words, but without its metadata, which is about one namespace."""
     if answer.status != HTTPStatus.OK:

@@ -32,9 +32,8 @@ class Reviews:
     async def answer(self, request: BaseRequest) -> Response:
         # The answer repeats the question. So asking for JSON saves reading kubectl's protobuf.
         headers = readable(request.headers, request.remote or "", JSON)
-        reply = await whole(
-            await self._upstream.send("POST", request.raw_path, headers, await request.read())
-        )
+        body = await request.read()
+        reply = await whole(await self._upstream.send("POST", request.raw_path, headers, body))
         if reply.status != HTTPStatus.CREATED:
             return reply
         assert isinstance(reply.body, bytes)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import msgspec
-from redis import Redis
+from redis import Redis, RedisError
 from redis.commands.core import Script
 
 from enforcement.policy.tenant import Tenant
@@ -122,6 +122,12 @@ class Ledger:
     def request_recount(self, tenant: str) -> None:
         """Refuses the tenant's increases until the watcher has listed its objects again."""
         self._redis.delete(counted_key(tenant))
+
+    def used_if_reachable(self, wanted: Sequence[tuple[str, Limit]]) -> list[int | None]:
+        try:
+            return self.used(wanted)
+        except RedisError:
+            return [None] * len(wanted)
 
     def used(self, wanted: Iterable[tuple[str, Limit]]) -> list[int | None]:
         """For each tenant's limit, what is stored or reserved. None while it is not counted."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from redis import RedisError
-
 from enforcement.ledger.client import Ledger
 from enforcement.quota.limits import limits_in
 from tenants.spec.status import QuotaStatus
@@ -19,10 +17,7 @@ def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, li
         for index, item in enumerate(spec.resource_quotas.items)
         for limit in limits_in(item)
     ]
-    try:
-        amounts = ledger.used((name, limit) for name, _, limit in places)
-    except RedisError:
-        amounts = [None] * len(places)
+    amounts = ledger.used_if_reachable([(name, limit) for name, _, limit in places])
     used: dict[tuple[str, int], dict[str, str]] = {}
     for (name, index, limit), amount in zip(places, amounts, strict=True):
         if amount is not None:

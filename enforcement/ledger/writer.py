@@ -60,9 +60,8 @@ class LedgerWriter:
 
     def _do(self, action: str, **arguments: Any) -> Any:
         try:
-            return self._script(
-                args=[msgspec.json.encode({"action": action, "epoch": self._epoch, **arguments})]
-            )
+            call = {"action": action, "epoch": self._epoch, **arguments}
+            return self._script(args=[msgspec.json.encode(call)])
         except ResponseError as error:
             if str(error).startswith("FENCED "):
                 raise FencedError(str(error).removeprefix("FENCED ")) from None

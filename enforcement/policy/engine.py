@@ -97,11 +97,8 @@ class Engine:
         for rule in self._rules.get(case.resource, ()):
             findings = dict(rule.check(case))
             if findings and (mode := case.spec.mode_of(rule.name, case.namespace, now)):
-                earlier = (
-                    {}
-                    if case.old is None
-                    else dict(rule.check(replace(case, obj=case.old, old=None, conflicts={})))
-                )
+                old = None if case.old is None else replace(case, obj=case.old, old=None, conflicts={})
+                earlier = dict(rule.check(old)) if old else {}
                 for key, message in findings.items():
                     # Two rules can object in the same words. The stricter mode speaks.
                     if key not in earlier and (message not in found or mode == "Enforce"):

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from enforcement.policy.rules.base import Facts, containers
 from tenants.cluster.resources import PRIORITY_CLASSES, STORAGE_CLASSES
 from tenants.labels import Object
+
+# The suffix that a CronJob or a Deployment adds to the names of its Jobs or ReplicaSets.
+_GENERATED = re.compile(r"-[0-9bcdfghjklmnpqrstvwxz]{7,10}$")
 
 
 def pod_from(workload: Object, facts: Facts) -> Object:
@@ -46,11 +48,7 @@ def claims_from(workload: Object, pod: Object, facts: Facts) -> Iterator[Object]
         yield {"metadata": template.get("metadata") or {}, "spec": spec}
 
 
-# What a CronJob or a Deployment adds to the names of its Jobs and ReplicaSets.
-_GENERATED = re.compile(r"-[0-9bcdfghjklmnpqrstvwxz]{7,10}$")
-
-
-def stable_name(metadata: dict[str, Any]) -> str:
+def stable_name(metadata: Object) -> str:
     """The same for each pod that a controller tries to make."""
     if prefix := metadata.get("generateName"):
         return _GENERATED.sub("", prefix.removesuffix("-")) + "-*"

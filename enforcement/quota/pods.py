@@ -16,7 +16,7 @@ def _parsed(values: dict[str, str] | None) -> Amounts:
     return {name: quantity.parse(str(text)) for name, text in values.items()} if values else {}
 
 
-def _stated(holder: Object, side: str) -> Amounts:
+def stated(holder: Object, side: str) -> Amounts:
     return _parsed((holder.get("resources") or {}).get(side))
 
 
@@ -31,7 +31,7 @@ def larger(one: Amounts, other: Amounts) -> Amounts:
 def _held(status: Object, side: str) -> Amounts:
     """What the node has set aside or put in force, by a container's status or by the pod's own."""
     allocated = _parsed(status.get("allocatedResources")) if side == "requests" else {}
-    return larger(_stated(status, side), allocated)
+    return larger(stated(status, side), allocated)
 
 
 def _container(container: Object, statuses: dict[str, Object], side: str) -> Amounts:
@@ -40,7 +40,7 @@ def _container(container: Object, statuses: dict[str, Object], side: str) -> Amo
     Native quota forgives a resize that the node calls infeasible. We do not: that mark can go away
     without admission, and the usage would then jump past the limit.
     """
-    amounts, status = _stated(container, side), statuses.get(container["name"])
+    amounts, status = stated(container, side), statuses.get(container["name"])
     return larger(amounts, _held(status, side)) if status else amounts
 
 
@@ -57,7 +57,7 @@ def _effective(pod: Object, side: str) -> Amounts:
             starting = larger(starting, _sum(running, _container(container, statuses, side)))
     for container in spec["containers"]:
         running = _sum(running, _container(container, statuses, side))
-    pod_level = _stated(spec, side)
+    pod_level = stated(spec, side)
     total = larger(running, starting) | pod_level
     overhead = _parsed(spec.get("overhead"))
     if side == "limits":  # no limit stays no limit
@@ -129,7 +129,7 @@ def pod_class(pod: Object) -> str:
 def unstated(pod: Object, limited: Collection[str]) -> dict[str, list[str]]:
     """Per limited counter, the containers that leave it out. Native quota refuses such a pod."""
     spec = pod["spec"]
-    if _stated(spec, "requests") or _stated(spec, "limits"):
+    if stated(spec, "requests") or stated(spec, "limits"):
         return {}
     missing: dict[str, list[str]] = {}
     for counter in _MUST_BE_STATED:

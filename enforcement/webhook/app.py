@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 # An object is at most 3 MiB, and a review carries two.
 MAX_BODY_BYTES = 7 * 2**20
+_TOO_LARGE = b"the review is larger than %d bytes\n" % MAX_BODY_BYTES
 
 Handler = Callable[[Request], Allowed]
 Recorder = Callable[[Request, str, Sequence[Violation]], None]
@@ -63,10 +64,7 @@ class WebhookApp:
             # If we hung up on it, the API server would tell the user the URL, and with it the secret.
             while environ["wsgi.input"].read(MAX_BODY_BYTES):
                 pass
-            return (
-                HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                b"the review is larger than %d bytes\n" % MAX_BODY_BYTES,
-            )
+            return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, _TOO_LARGE
         try:
             uid, request = read_review(body, as_operator=path.endswith(AS_OPERATOR))
         except MalformedReviewError as error:

@@ -95,20 +95,18 @@ class NamespaceAdmission:
     def _assign(self, caller: Caller, namespace: Object) -> Tenant | None:
         name = tenant_of(namespace)
         if name is None:
-            owned = [tenant.name for tenant in self._cache.tenants.owned_by(caller.principals)]
-            name = choose_tenant(
-                name_of(namespace) or namespace["metadata"].get("generateName", ""), caller, owned
-            )
+            owned = [tenant.name for tenant in self._cache.tenants.under_any(caller.principals)]
+            requested = name_of(namespace) or namespace["metadata"].get("generateName", "")
+            name = choose_tenant(requested, caller, owned)
         return None if name is None else self._named(name, caller)
 
     def _create(self, request: Request, namespace: Object) -> Allowed:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
         if tenant is None:
             self._check_outsider(namespace)
-            if not self._cache.namespace_exists(name) and (
-                causes := list(reserved_name(self._cache, name, None))
-            ):
-                raise RefusalError(causes[0])
+            is_new = not self._cache.namespace_exists(name)
+            if is_new and (cause := next(reserved_name(self._cache, name, None), None)):
+                raise RefusalError(cause)
             return Allowed()
         if self._cache.namespace_exists(name):  # before the cap, because Helm expects this answer
             raise AlreadyExistsError(f'namespaces "{name}" already exists')

@@ -53,9 +53,8 @@ def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterat
             if old is not None and now.get(key) == before.get(key):
                 continue
             if key not in now:
-                yield f"the {part[:-1]} {key} is required" + (
-                    f", and must match {pattern}" if pattern else ""
-                )
+                must_match = f", and must match {pattern}" if pattern else ""
+                yield f"the {part[:-1]} {key} is required{must_match}"
             elif pattern and not fullmatch(pattern, now[key]):
                 yield f"the {part[:-1]} {key} must match {pattern}, and {echo(now[key])} does not"
 

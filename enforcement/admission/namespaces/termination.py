@@ -35,10 +35,8 @@ def blockers(namespace: Object) -> Blockers:
         found = re.findall(rf"(\S+?)\.? {verb} (\d+) resource instances", conditions.pop(condition, ""))
         return {name: int(count) for name, count in found}
 
-    finalizers, resources = (
-        counts("NamespaceFinalizersRemaining", "in"),
-        counts("NamespaceContentRemaining", "has"),
-    )
+    finalizers = counts("NamespaceFinalizersRemaining", "in")
+    resources = counts("NamespaceContentRemaining", "has")
     for name in namespace["metadata"].get("finalizers") or ():
         finalizers[name] = finalizers.get(name, 0) + 1
     return Blockers(finalizers, resources, [each for each in conditions.values() if _KEPT not in each])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from enforcement.policy.rules.base import Findings, containers
 from enforcement.policy.templates import with_requests
-from enforcement.quota.pods import Amounts, pod_amounts
+from enforcement.quota.pods import Amounts, pod_amounts, stated
 from tenants.labels import Object
 from tenants.spec import quantity
 from tenants.spec.quota_keys import COMPUTE
@@ -25,29 +25,25 @@ def with_defaults(pod: Object, items: Sequence[Object]) -> Object:
     return with_requests(fresh)  # for its QoS class
 
 
-def _amounts(holder: Object, side: str) -> Amounts:
-    stated = (holder.get("resources") or {}).get(side) or {}
-    return {name: quantity.parse(str(text)) for name, text in stated.items()}
-
-
 def _breaches(who: str, item: Object, requests: Amounts, limits: Amounts) -> Findings:
-    def stated(side: str, amount: int | None, like: str) -> str:
+    def actual(side: str, amount: int | None, like: str) -> str:
         return (
             f"it has no {side}" if amount is None else f"its {side} is {quantity.render(amount, like=like)}"
         )
 
     for name, text in item.get("min", {}).items():
         if name not in requests or requests[name] < quantity.parse(text):
-            found = stated("request", requests.get(name), text)
+            found = actual("request", requests.get(name), text)
             yield f"{who} min {name}", f"{who}: the minimum {name} is {text}, and {found}"
     side, highest = ("request", requests) if item["type"] == "PersistentVolumeClaim" else ("limit", limits)
     for name, text in item.get("max", {}).items():
         if name not in highest or highest[name] > quantity.parse(text):
-            found = stated(side, highest.get(name), text)
-            yield f"{who} max {name}", f"{who}: the maximum {name} is {text}, and {found}"
+            found = actual(side, highest.get(name), text)
         elif requests.get(name, 0) > quantity.parse(text):
-            found = stated("request", requests[name], text)
-            yield f"{who} max {name}", f"{who}: the maximum {name} is {text}, and {found}"
+            found = actual("request", requests[name], text)
+        else:
+            continue
+        yield f"{who} max {name}", f"{who}: the maximum {name} is {text}, and {found}"
     for name, text in item.get("maxLimitRequestRatio", {}).items():
         request, limit = requests.get(name), limits.get(name)
         if not request or not limit or limit * quantity.ONE > request * quantity.parse(text):
@@ -65,7 +61,7 @@ def pod_breaches(pod: Object, items: Sequence[Object]) -> Findings:
     """Of a pod that has its defaults."""
     for container in containers(pod["spec"]):
         who = f"container {container['name']}"
-        requests, limits = _amounts(container, "requests"), _amounts(container, "limits")
+        requests, limits = stated(container, "requests"), stated(container, "limits")
         for name in (name for name in limits if requests.get(name, 0) > limits[name]):
             default = container["resources"]["limits"][name]
             yield (
@@ -88,4 +84,4 @@ def pod_breaches(pod: Object, items: Sequence[Object]) -> Findings:
 def claim_breaches(claim: Object, items: Sequence[Object]) -> Findings:
     for item in _of_type(items, "PersistentVolumeClaim"):
         bounds: Object = {field: item[field] for field in ("type", "min", "max") if field in item}
-        yield from _breaches("the claim", bounds, _amounts(claim["spec"], "requests"), {})
+        yield from _breaches("the claim", bounds, stated(claim["spec"], "requests"), {})

@@ -16,6 +16,8 @@ from tenants.spec.quota_keys import meter_for
 from tenants.spec.quotas import QuotaItem
 from tenants.spec.tenant import TenantSpec
 
+QUOTA_RULE = "resourceQuotas"
+
 
 def own_limits(spec: TenantSpec, namespace: str) -> list[Limit]:
     items = list(spec.resource_quotas.items) if spec.resource_quotas.scope == "Namespace" else []
@@ -70,13 +72,10 @@ def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
     return not all(map(was_as_low, _every_limit(after)))
 
 
-RULE = "resourceQuotas"
-
-
 def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
     """Native quota would refuse this pod after us, and each retry would hold a reservation."""
     limited = {limit.counter for limit in limits if in_scope(scope_class, limit.requirements)}
     causes = "; ".join(
         f"{counter} for: {','.join(names)}" for counter, names in unstated(pod, limited).items()
     )
-    return [Violation(RULE, causes, f"failed quota: must specify {causes}")] if causes else []
+    return [Violation(QUOTA_RULE, causes, f"failed quota: must specify {causes}")] if causes else []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from enforcement.policy.impact.baseline import beyond_baseline
 from enforcement.policy.impact.limit_ranges import claim_breaches, pod_breaches, with_defaults
-from enforcement.policy.impact.limits import RULE, oversized, own_limits, unstated_violations
+from enforcement.policy.impact.limits import QUOTA_RULE, oversized, own_limits, unstated_violations
 from enforcement.policy.impact.restricted import missing_for_restricted
 from enforcement.policy.namespaces.metadata import pod_security_labels
 from enforcement.policy.violation import Violation
@@ -47,7 +47,7 @@ class NativeAdmission:
             yield from (Violation("limitRanges", *each) for each in pod_breaches(pod, self._items))
             usage = usage_of(PODS, pod, time.time())
             yield from unstated_violations(pod, usage.scope_class, self._limits)
-            yield from (Violation(RULE, *each) for each in oversized("pod", usage, self._limits))
+            yield from (Violation(QUOTA_RULE, *each) for each in oversized("pod", usage, self._limits))
 
     def _pod_security(self, pod: Object) -> Iterator[Violation]:
         for level, asking, verb, check in _LEVELS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from enforcement.policy.engine import RULES, Engine
@@ -14,6 +14,7 @@ from enforcement.policy.managed_metadata import NONE, merge_into, metadata_patch
 from enforcement.policy.rules.base import Case, Facts, Rule
 from enforcement.policy.templates import pod_from, stable_name
 from enforcement.policy.violation import Violation
+from enforcement.quota.pods import has_finished
 from tenants.cluster.resources import PODS, WORKLOADS, Resource
 from tenants.labels import Object, is_terminating, labels_of
 from tenants.spec.tenant import TenantSpec
@@ -38,7 +39,7 @@ class Objection(NamedTuple):
 
 def is_live(obj: Object) -> bool:
     status = obj.get("status") or {}
-    ended = status.get("phase") in ("Succeeded", "Failed") or any(
+    ended = has_finished(obj) or any(
         each["type"] in ("Complete", "Failed") and each["status"] == "True"
         for each in status.get("conditions") or ()
     )
@@ -63,7 +64,8 @@ class ImpactEvaluator:
         rules: Iterable[Rule] = RULES,
     ) -> None:
         self._engine = Engine(spec, rules)
-        self._blank = Case(tenant, spec, facts, "", "", {})
+        self._case = partial(Case, tenant, spec, facts)
+        self._tenant = tenant
         self._conflicts = HostConflicts(tenant, spec.ingress_options, tenant_of)
         self._tenant_of = tenant_of
         self._holders_of = holders_of
@@ -98,17 +100,12 @@ class ImpactEvaluator:
         return self._conflicts.of(claims, holders)
 
     def _is_own(self, holder: Holder) -> bool:
-        return self._tenant_of(holder.namespace) == self._blank.tenant
+        return self._tenant_of(holder.namespace) == self._tenant
 
     def _violations(
         self, resource: Resource, obj: Object, native: NativeAdmission | None
     ) -> Iterator[Violation]:
-        case = replace(
-            self._blank,
-            resource=resource.qualified,
-            namespace=obj["metadata"]["namespace"],
-            obj=deepcopy(obj),
-        )
+        case = self._case(resource.qualified, obj["metadata"]["namespace"], deepcopy(obj))
         if resource in WORKLOADS:
             if _has_judged_owner(obj):
                 return

@@ -80,3 +80,12 @@ def no_findings(_: Case) -> Findings:
 def containers(pod_spec: Object) -> Iterator[Object]:
     for kind in ("initContainers", "containers", "ephemeralContainers"):
         yield from pod_spec.get(kind) or ()
+
+
+def images(pod_spec: Object) -> Iterator[tuple[str, str, str | None]]:
+    """Each container and image volume, as a message names it, with its image and pull policy."""
+    for each in containers(pod_spec):
+        yield f"container {each['name']}", each.get("image", ""), each.get("imagePullPolicy")
+    for each in pod_spec.get("volumes") or ():
+        if (image := each.get("image")) is not None:
+            yield f"volume {each['name']}", image.get("reference", ""), image.get("pullPolicy")

@@ -2,10 +2,34 @@
 
 from collections.abc import Callable, Mapping
 
-from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.base import Case, Default, Findings, Rule
+from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.spec.allow_lists import ClassList
 from tenants.spec.errors import echo
+from tenants.spec.tenant import TenantSpec
+
+ALLOWED_CLASSES: dict[Resource, Callable[[TenantSpec], ClassList | None]] = {
+    kinds.PRIORITY_CLASSES: lambda spec: spec.priority_classes,
+    kinds.RUNTIME_CLASSES: lambda spec: spec.runtime_classes,
+    kinds.STORAGE_CLASSES: lambda spec: spec.storage_classes,
+    kinds.INGRESS_CLASSES: lambda spec: spec.ingress_options.allowed_classes,
+    kinds.GATEWAY_CLASSES: lambda spec: spec.gateway_options.allowed_classes,
+}
+
+
+def class_rule(
+    name: str,
+    resource: str,
+    kind: Resource,
+    check: Callable[[Case], Findings],
+    fill: Callable[[Case], None],
+    *,
+    on_update: bool = False,
+) -> Rule:
+    allowed_in = ALLOWED_CLASSES[kind]
+    default = Default(lambda spec: (allowed := allowed_in(spec)) and allowed.default, fill, on_update)
+    return Rule(name, (resource,), allowed_in, check, default)
 
 
 def is_allowed(allowed: ClassList, name: str, labels: Callable[[], Mapping[str, str] | None]) -> bool:

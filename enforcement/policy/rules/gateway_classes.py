@@ -1,7 +1,7 @@
 """A gateway class decides what infrastructure a Gateway brings up."""
 
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from enforcement.policy.rules.classes import check_class, fill_class
+from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.classes import check_class, class_rule, fill_class
 from tenants.cluster.resources import GATEWAY_CLASSES, GATEWAYS
 
 
@@ -14,14 +14,4 @@ def _fill(case: Case) -> None:
     fill_class(case, case.spec.gateway_options.allowed_classes, GATEWAY_CLASSES, "gatewayClassName")
 
 
-RULE = Rule(
-    "gatewayOptions",
-    (GATEWAYS.qualified,),
-    lambda spec: spec.gateway_options.allowed_classes,
-    _check,
-    Default(
-        lambda spec: (allowed := spec.gateway_options.allowed_classes) and allowed.default,
-        _fill,
-        on_update=True,
-    ),
-)
+RULE = class_rule("gatewayOptions", GATEWAYS.qualified, GATEWAY_CLASSES, _check, _fill, on_update=True)

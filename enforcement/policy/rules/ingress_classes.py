@@ -1,7 +1,7 @@
 """An ingress class decides which controller serves an Ingress, and so whether the internet can reach it."""
 
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from enforcement.policy.rules.classes import check_class, fill_class
+from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.classes import check_class, class_rule, fill_class
 from tenants.cluster.resources import INGRESS_CLASSES, INGRESSES
 from tenants.labels import annotations_of
 
@@ -10,13 +10,10 @@ _LEGACY = "kubernetes.io/ingress.class"
 
 def _check(case: Case) -> Findings:
     # Controllers disagree on which of the two wins, so both must be allowed.
-    names = sorted(
-        {case.body.get("ingressClassName") or "", annotations_of(case.obj).get(_LEGACY, "")} - {""}
-    )
-    for name in names or [""]:
-        yield from check_class(
-            case, case.spec.ingress_options.allowed_classes, INGRESS_CLASSES, name, required=True
-        )
+    names = {case.body.get("ingressClassName") or "", annotations_of(case.obj).get(_LEGACY, "")} - {""}
+    allowed = case.spec.ingress_options.allowed_classes
+    for name in sorted(names) or [""]:
+        yield from check_class(case, allowed, INGRESS_CLASSES, name, required=True)
 
 
 def _fill(case: Case) -> None:
@@ -27,14 +24,4 @@ def _fill(case: Case) -> None:
         fill_class(case, case.spec.ingress_options.allowed_classes, INGRESS_CLASSES, "ingressClassName")
 
 
-RULE = Rule(
-    "ingressOptions",
-    (INGRESSES.qualified,),
-    lambda spec: spec.ingress_options.allowed_classes,
-    _check,
-    Default(
-        lambda spec: (allowed := spec.ingress_options.allowed_classes) and allowed.default,
-        _fill,
-        on_update=True,
-    ),
-)
+RULE = class_rule("ingressOptions", INGRESSES.qualified, INGRESS_CLASSES, _check, _fill, on_update=True)

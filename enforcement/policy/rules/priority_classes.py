@@ -1,7 +1,7 @@
 """A high priority lets a pod evict other tenants' pods."""
 
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from enforcement.policy.rules.classes import check_class, fill_class
+from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.classes import check_class, class_rule, fill_class
 from tenants.cluster.resources import PRIORITY_CLASSES
 from tenants.spec.pods import SYSTEM_PRIORITY_PREFIX
 
@@ -19,10 +19,4 @@ def _fill(case: Case) -> None:
         case.body.pop("preemptionPolicy", None)
 
 
-RULE = Rule(
-    "priorityClasses",
-    ("pods",),
-    lambda spec: spec.priority_classes,
-    _check,
-    Default(lambda spec: spec.priority_classes and spec.priority_classes.default, _fill),
-)
+RULE = class_rule("priorityClasses", "pods", PRIORITY_CLASSES, _check, _fill)

@@ -1,17 +1,11 @@
 """Without `Always`, a pod can run a private image that another tenant has pulled to the node."""
 
-from enforcement.policy.rules.base import Case, Findings, Rule, containers
+from enforcement.policy.rules.base import Case, Findings, Rule, images
 
 
 def _check(case: Case) -> Findings:
     allowed = case.spec.image_pull_policies or []
-    uses = [(f"container {each['name']}", each.get("imagePullPolicy")) for each in containers(case.body)]
-    uses += [
-        (f"volume {each['name']}", each["image"].get("pullPolicy"))
-        for each in case.body.get("volumes") or ()
-        if "image" in each
-    ]
-    for user, policy in uses:
+    for user, _, policy in images(case.body):
         if policy not in allowed:
             yield (
                 f"{user} {policy}",

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from enforcement.policy.rules.base import Case, Findings, Rule, containers
+from enforcement.policy.rules.base import Case, Findings, Rule, images
 from tenants.spec.allow_lists import RegistryList
 from tenants.spec.errors import echo
 
@@ -37,13 +37,7 @@ def _is_allowed(allowed: RegistryList, host: str, path: str) -> bool:
 def _check(case: Case) -> Findings:
     allowed = case.spec.container_registries
     assert allowed is not None
-    uses = [(f"container {each['name']}", each.get("image", "")) for each in containers(case.body)]
-    uses += [
-        (f"volume {each['name']}", each["image"].get("reference", ""))
-        for each in case.body.get("volumes") or ()
-        if "image" in each
-    ]
-    for user, image in uses:
+    for user, image, _ in images(case.body):
         host, path = locate(image)
         if not _is_allowed(allowed, host, path):
             yield (

@@ -1,7 +1,7 @@
 """A runtime class decides how well a pod is sandboxed, and can unlock special nodes."""
 
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from enforcement.policy.rules.classes import check_class, fill_class
+from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.classes import check_class, class_rule, fill_class
 from tenants.cluster.resources import RUNTIME_CLASSES
 
 
@@ -13,10 +13,4 @@ def _fill(case: Case) -> None:
     fill_class(case, case.spec.runtime_classes, RUNTIME_CLASSES, "runtimeClassName")
 
 
-RULE = Rule(
-    "runtimeClasses",
-    ("pods",),
-    lambda spec: spec.runtime_classes,
-    _check,
-    Default(lambda spec: spec.runtime_classes and spec.runtime_classes.default, _fill),
-)
+RULE = class_rule("runtimeClasses", "pods", RUNTIME_CLASSES, _check, _fill)

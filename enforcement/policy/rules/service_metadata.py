@@ -1,14 +1,8 @@
 """A Service's annotations configure cloud load balancers, so they are as powerful as its spec."""
 
-from enforcement.policy.managed_metadata import (
-    PARTS,
-    conflicts,
-    fill_metadata,
-    managed_keys,
-    part_of,
-    wanted_from,
-)
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
+from enforcement.policy.managed_metadata import PARTS, conflicts, managed_keys, part_of, wanted_from
+from enforcement.policy.rules import endpoint_metadata
+from enforcement.policy.rules.base import Case, Findings, Rule
 from tenants.labels import MANAGED_KEYS
 
 
@@ -30,14 +24,10 @@ def _check(case: Case) -> Findings:
                 yield f"{part}/{key} stamped", f"{MANAGED_KEYS} cannot name the forbidden {part[:-1]} {key}"
 
 
-def _fill(case: Case) -> None:
-    fill_metadata(case.obj, wanted_from(case.spec.service_options.additional_metadata))
-
-
 RULE = Rule(
     "serviceOptions",
     ("services",),
     lambda spec: spec.service_options.model_fields_set,
     _check,
-    Default(lambda spec: not spec.service_options.additional_metadata.is_empty, _fill, on_update=True),
+    endpoint_metadata.RULE.default,  # a Service gets the same labels and annotations as its Endpoints
 )

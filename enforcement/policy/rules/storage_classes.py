@@ -1,7 +1,7 @@
 """Storage classes differ in price, and in where the data lives."""
 
-from enforcement.policy.rules.base import Case, Default, Findings, Rule
-from enforcement.policy.rules.classes import check_class, fill_class
+from enforcement.policy.rules.base import Case, Findings
+from enforcement.policy.rules.classes import check_class, class_rule, fill_class
 from tenants.cluster.resources import STORAGE_CLASSES
 from tenants.labels import LEGACY_STORAGE_CLASS, annotations_of
 
@@ -17,10 +17,4 @@ def _fill(case: Case) -> None:
         fill_class(case, case.spec.storage_classes, STORAGE_CLASSES, "storageClassName")
 
 
-RULE = Rule(
-    "storageClasses",
-    ("persistentvolumeclaims",),
-    lambda spec: spec.storage_classes,
-    _check,
-    Default(lambda spec: spec.storage_classes and spec.storage_classes.default, _fill),
-)
+RULE = class_rule("storageClasses", "persistentvolumeclaims", STORAGE_CLASSES, _check, _fill)

@@ -93,8 +93,9 @@ def test_a_later_page_of_tenants_reads_the_same_version():
     [({"limit": "x"}, "whole number"), ({"continue": "é"}, "not valid"), ({"continue": "YQ=="}, "not valid")],
 )
 def test_bad_paging_is_refused(query, reason):
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises(StatusError, match=reason) as refusal:
         filtering.paging_in(query)
+    assert refusal.value.reply.status == 400
 
 
 @pytest.mark.parametrize(
