@@ -1,1 +1,1 @@
-"""Admission: what may be written in a tenant, and the ledger that keeps its quota exact."""
+"""Admission control for tenants: the rules, the webhook, the quota ledger and the gateway."""

@@ -1,4 +1,4 @@
-"""What the webhook knows of the cluster. It asks the API server only on a miss."""
+"""The admission cache: Tenants, namespaces, classes and bindings. Only a miss calls the API server."""
 
 import sys
 
@@ -56,7 +56,7 @@ class AdmissionCache:
         return tenant
 
     def require(self, name: str, *, live: bool = False) -> Tenant:
-        """The tenant that a namespace's label names. Without it, nothing can be checked."""
+        """As `find`, but fails closed when the Tenant object is missing."""
         tenant = self.find(name, live=live)
         if tenant is None:
             raise UnsureError(f"tenant {name}: its Tenant object is missing, so nothing can be checked")
@@ -79,7 +79,7 @@ class AdmissionCache:
         return self._cluster.get(NAMESPACES, name)
 
     def exists(self, resource: str, namespace: str, name: str) -> bool:
-        """False also for the kinds that the webhook may not read."""
+        """Always False for a kind that the webhook has no RBAC right to read."""
         kind = next((each for each in CHECKED_FOR_REPEATS if each.qualified == resource), None)
         return kind is not None and self._cluster.get(kind, name, namespace) is not None
 
@@ -87,12 +87,12 @@ class AdmissionCache:
         return bool(self._cluster.items(NAMESPACES, label_selector=f"{TENANT}={tenant}"))
 
     def is_operator(self, caller: Caller) -> bool:
-        """Costs a request, so ask only before refusing."""
+        """Costs an API request, so call it only when about to refuse."""
         is_deployer = caller.username in config().deployers
         return not is_deployer and may(self._cluster, caller, "update", "namespaces")
 
     def may_everywhere(self, request: Request) -> bool:
-        """Whether RBAC allows the caller this in every namespace. Costs a request or two."""
+        """Whether RBAC allows the caller this request in every namespace. Costs one or two API requests."""
         verbs = ("create",) if request.old is None else ("update", "patch") if request.obj else ("delete",)
         target = request.resource, request.subresource
         return any(may(self._cluster, request.caller, verb, *target) for verb in verbs)

@@ -1,4 +1,4 @@
-"""Checks on who writes, whatever is written: the cordon, and the objects that we stamp."""
+"""Checks that depend on who is writing: a cordoned tenant, and the objects that Allotment manages."""
 
 from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Caller, Request
@@ -26,20 +26,22 @@ def _is_named_in(tenant: Tenant, caller: Caller) -> bool:
 
 
 def cordon_violation(tenant: Tenant, request: Request, cache: AdmissionCache) -> str | None:
-    """The tenant's people and service accounts are frozen, and their guests. Controllers carry on."""
+    """A cordon blocks the tenant's people, its service accounts and anyone they bound, but no controller."""
     if not tenant.spec.cordoned:
         return None
     username = request.caller.username
     if username in CONTROL_PLANE_USERS or username.startswith(CONTROL_PLANE_PREFIXES):
         return None
     account = service_account_of(username)
-    # A running workload would crash or go dark without these.
+    # Running workloads need their leases, endpoints, events and status updates.
     if account and (request.resource in PLUMBING + EVENTS or request.subresource == "status"):
         return None
-    home = cache.tenant_of(account[0]) if account else None
-    is_theirs = home == tenant.name or username in config().deployers or _is_named_in(tenant, request.caller)
-    # Some controllers are Users, such as EKS's node manager. No owner can give a right in every namespace.
-    if not is_theirs and (home == "" or cache.may_everywhere(request)):
+    own_tenant = cache.tenant_of(account[0]) if account else None
+    is_deployer = username in config().deployers
+    is_insider = own_tenant == tenant.name or is_deployer or _is_named_in(tenant, request.caller)
+    # Some controllers are Users, such as EKS's node manager. Their cluster-wide rights identify them,
+    # since no owner can grant those.
+    if not is_insider and (own_tenant == "" or cache.may_everywhere(request)):
         return None
     return cordon_message(tenant.name)
 

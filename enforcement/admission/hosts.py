@@ -1,4 +1,4 @@
-"""Judges an object against those who hold its new hosts and paths, and then reserves them."""
+"""Checks an object's new hosts and paths against their present holders, and then reserves them."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -13,9 +13,9 @@ from enforcement.policy.hosts.claims import claims_of
 from enforcement.policy.hosts.conflicts import HostConflicts
 from enforcement.policy.tenant import Tenant
 
-# Above the 2,064 that the Gateway API lets an HTTPRoute have. Redis serves nobody else during a script.
+# A script blocks Redis, so its input is bounded. The Gateway API allows an HTTPRoute up to 2,064 claims.
 MOST_CLAIMS = 2500
-# A try is lost only to a write that won, so a race ends well before this.
+# An attempt fails only because another write succeeded, so a race ends well before this many.
 _MOST_TRIES = 20
 
 
@@ -25,9 +25,9 @@ class HostAdmission:
         self._index = index
 
     def admit(
-        self, tenant: Tenant, request: Request, judge: Callable[[Mapping[str, str]], Allowed]
+        self, tenant: Tenant, request: Request, check: Callable[[Mapping[str, str]], Allowed]
     ) -> Allowed:
-        """`judge` gets the rivals, and raises to refuse. It is called again after a lost race."""
+        """`check` is given the conflicts, and raises to refuse. It is called again after a lost race."""
         assert request.obj is not None
         claims = claims_of(request.resource, request.obj)
         added = claims if request.old is None else claims - claims_of(request.resource, request.old)
@@ -37,11 +37,11 @@ class HostAdmission:
             message = f"one object may have at most {MOST_CLAIMS} hosts, parent domains and paths"
             refuse_all(tenant.name, [message], "hostOwnership")
         if not keys:
-            return judge({})
+            return check({})
         try:
             holders = self._index.holders(keys)
             for _ in range(_MOST_TRIES):
-                allowed = judge(conflicts.of(added, holders))
+                allowed = check(conflicts.of(added, holders))
                 if request.dry_run:
                     return allowed
                 if not (newer := self._index.reserve(request.resource, request.obj, claims, holders)):
@@ -52,4 +52,4 @@ class HostAdmission:
             cause = f"the ledger is {'unreachable' if isinstance(error, RedisError) else 'being rebuilt'}"
         if added.hosts or tenant.spec.mode_of("ingressOptions", request.namespace, time.time()) == "Enforce":
             raise UnsureError(f"tenant {tenant.name}: cannot check new hostnames and paths while {cause}")
-        return judge({})
+        return check({})

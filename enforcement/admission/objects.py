@@ -18,7 +18,7 @@ from tenants.labels import Object
 
 
 def _patch(before: Object, after: Object) -> list[Object]:
-    """Field by field, so that the patch says nothing of what we left alone."""
+    """A JSON patch, field by field, so that it leaves the unchanged fields alone."""
     patch: list[Object] = []
     for part in ("metadata", "spec"):
         old, new = before.get(part), after.get(part)
@@ -41,7 +41,7 @@ class ObjectAdmission:
         self._hosts = hosts
 
     def guard(self, request: Request) -> Allowed:
-        """The guards alone, for registrations that overlap with the ones that reserve."""
+        """Runs only the guards, for the webhooks that match the same requests as those that reserve quota."""
         tenant = self._cache.tenant_for(request.namespace)
         if tenant and (violation := self._guard_violation(tenant, request)):
             raise refusal(tenant.name, [violation])
@@ -67,14 +67,15 @@ class ObjectAdmission:
         return Case(tenant.name, tenant.spec, self._cache.facts, resource, request.namespace, obj, old)
 
     def _validate(self, tenant: Tenant, request: Request) -> Allowed:
-        # Here too, or a request that the parallel call refuses would still be reserved. That call records it.
+        # The guard webhook runs in parallel, and records this refusal. Without the same check here, a
+        # request that it refuses would still reserve quota.
         if violation := self._guard_violation(tenant, request):
             raise RefusalError(str(refusal(tenant.name, [violation])))
         if request.resource in WITH_HOSTNAMES and request.obj is not None:
-            return self._hosts.admit(tenant, request, partial(self._judge, tenant, request))
-        return self._judge(tenant, request, {})
+            return self._hosts.admit(tenant, request, partial(self._check, tenant, request))
+        return self._check(tenant, request, {})
 
-    def _judge(self, tenant: Tenant, request: Request, conflicts: Mapping[str, str]) -> Allowed:
+    def _check(self, tenant: Tenant, request: Request, conflicts: Mapping[str, str]) -> Allowed:
         resource = "bindings" if request.subresource == "binding" else request.resource
         violations: list[Violation] = []
         if request.obj is not None and tenant.engine.checks(resource):

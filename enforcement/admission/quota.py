@@ -1,4 +1,4 @@
-"""Admission's last step: holds a write to the tenant's limits, and words the refusal."""
+"""The last step of admission: reserves a write's usage in the ledger, or explains the refusal."""
 
 import logging
 import threading
@@ -26,7 +26,7 @@ from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
 log = logging.getLogger(__name__)
 
 
-# A count usually ends within this time, so a few requests wait for it instead of being refused.
+# The watcher usually finishes a count within this time, so a few requests wait instead of being refused.
 _COUNT_WAIT_SECONDS = 1.8
 _MOST_WAITING = 4
 _POLL_SECONDS = 0.05
@@ -51,7 +51,7 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
 
 
 def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
-    """A request raises neither a cap nor a limit that has scopes."""
+    """How to get more. A quota request can raise neither a namespace's cap nor a scoped limit."""
     url = config().tenant_url(tenant)
 
     def remedy(limit: Limit) -> str:
@@ -63,7 +63,7 @@ def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
 
 
 def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
-    """From the API server. Claims are few, and no pod waits for this."""
+    """Calls the API server, which is affordable: ResourceClaims are rare, and pod admission never does it."""
     api = cluster(_CLUSTER_TIMEOUT_SECONDS)
     # Clusters give their scheduler many names, so recognise it by its right to bind pods.
     is_schedulers = alleged_pod(claim) and may(api, request.caller, "create", PODS, "binding")
@@ -100,9 +100,9 @@ class QuotaAdmission:
         base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
         write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
 
-        outcome, exceeded, is_repeat = self._reserve_patiently(tenant, write, raised, request.dry_run)
+        outcome, exceeded, is_repeat = self._reserve_or_wait(tenant, write, raised, request.dry_run)
         if is_repeat and self._exists(resource, namespace, write.name):
-            # The API server would find that out only after charging the native quota for it.
+            # The API server would notice the duplicate only after charging it to the ResourceQuota.
             raise AlreadyExistsError(f'{resource} "{write.name}" already exists')
         if outcome is Outcome.RESERVED:
             return []
@@ -114,7 +114,7 @@ class QuotaAdmission:
         return self._without_ledger(tenant, write, outcome, limited=bool(limits))
 
     def adopt(self, tenant: Tenant) -> None:
-        """An adopted namespace may hold anything, and the watcher may not be there to notice it."""
+        """Requests a recount, since an adopted namespace brings its objects and the watcher may be down."""
         if not tenant.limits.resources:
             return
         try:
@@ -123,7 +123,7 @@ class QuotaAdmission:
             raise UnsureError(f"tenant {tenant.name}: {_UNSURE[Outcome.UNREACHABLE]}") from None
 
     def report_unreserved_writes(self) -> None:
-        """Has each tenant counted again whose writes went unreserved. Raises RedisError."""
+        """Requests a recount of each tenant whose writes were admitted unreserved. Raises RedisError."""
         for tenant in list(self._unreserved):
             self._unreserved.discard(tenant)
             try:
@@ -133,7 +133,7 @@ class QuotaAdmission:
                 raise
 
     def _without_ledger(self, tenant: Tenant, write: Write, outcome: Outcome, *, limited: bool) -> list[str]:
-        if not limited:  # a namespace with no cap: the watcher will treat it as adopted
+        if not limited:  # a new namespace, and no limit on their number: the watcher treats it as adopted
             return []
         if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
             raise refusal(tenant.name, [Violation(QUOTA_RULE, write.resource, how_to_count(write.resource))])
@@ -146,10 +146,10 @@ class QuotaAdmission:
         log.error("tenant %s: admitted %s %s unchecked: %s", tenant.name, write.resource, write.name, cause)
         return [f"tenant {tenant.name}: only this namespace's own quota was checked, because {cause}"]
 
-    def _reserve_patiently(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
+    def _reserve_or_wait(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
         answer = self._reserve(tenant, write, limits, dry_run)
-        is_on_its_way = answer.outcome is Outcome.UNCOUNTED and is_countable(write.resource, config())
-        if is_on_its_way and self._waiting.acquire(blocking=False):
+        is_being_counted = answer.outcome is Outcome.UNCOUNTED and is_countable(write.resource, config())
+        if is_being_counted and self._waiting.acquire(blocking=False):
             try:
                 deadline = time.monotonic() + _COUNT_WAIT_SECONDS
                 while answer.outcome is Outcome.UNCOUNTED and time.monotonic() < deadline:
@@ -160,7 +160,7 @@ class QuotaAdmission:
         return answer
 
     def _reserve(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
-        # While Redis is away, one request at a time waits for its timeout. The rest are answered at once.
+        # While Redis is unreachable, only one request at a time waits for the timeout. The rest fail fast.
         probing = not self._reachable
         if probing and not self._probing.acquire(blocking=False):
             return Answer(Outcome.UNREACHABLE)

@@ -1,6 +1,6 @@
-"""The feed of refusals and warnings, on its way from the webhook to the worker.
+"""Sends refusals and warnings from the webhook to the worker's refusal log, through a Redis stream.
 
-Admission only counts in memory. When Redis is away or a flood overflows, entries are dropped.
+A request only adds to a buffer. Entries are dropped when Redis is unreachable or the buffer is full.
 """
 
 import threading
@@ -27,7 +27,7 @@ _FLUSH_SECONDS = 0.5
 
 
 class Occurrence(NamedTuple):
-    """What repeats have in common."""
+    """The key under which repeats of one refusal are counted together."""
 
     tenant: str
     namespace: str
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 
 
 def _who(request: Request) -> str:
-    """The person whose order it is, where the worker creates a namespace for them."""
+    """The caller, or the person on whose behalf the worker creates a namespace."""
     if request.resource == NAMESPACES and request.obj is not None and request.old is None:
         return as_requested(request, request.obj)[0].username
     return request.caller.username
@@ -91,7 +91,7 @@ class RefusalRecorder:
 
 @contextmanager
 def taken(redis: Redis, most: int) -> Iterator[list[Entry]]:
-    """The oldest entries. They leave the stream only if the block ends well."""
+    """Yields the oldest entries, and deletes them from the stream unless the block raises."""
     found: Any = redis.xrange(STREAM, count=most)
     yield [msgspec.json.decode(fields["entry"], type=Entry) for _, fields in found]
     if found:

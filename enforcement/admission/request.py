@@ -1,4 +1,4 @@
-"""Who asks, and for what."""
+"""An admission request and its caller, as the handlers see them."""
 
 import json
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Caller:
     username: str
     groups: tuple[str, ...] = ()
     is_operator: bool = False
-    """True when known. Only the namespace registrations find it out for us."""
+    """False also when unknown: only the namespace webhooks have the matchCondition that tells."""
 
     @property
     def principals(self) -> frozenset[Principal]:

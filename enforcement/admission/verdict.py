@@ -1,4 +1,4 @@
-"""The ways in which admission can end."""
+"""The results of admission: a handler returns `Allowed`, or raises a `RefusalError`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ class Allowed:
     patch: Sequence[Object] = ()
     tenant: str = ""
     violations: Sequence[Violation] = ()
-    """Those that a mode let through, for the tenant's feed."""
+    """Violations of rules in Warn or Audit mode, for the tenant's refusal log."""
 
 
 class RefusalError(Exception):

@@ -1,6 +1,7 @@
-"""Kubernetes binds a claim to any free volume that fits, and writes the volume's half first.
+"""Keeps a tenant's PersistentVolume from being bound to another tenant's claim.
 
-Refused there, a stranger's claim never gets hold of a tenant's volume, and so cannot release or erase it.
+Kubernetes binds a claim to any free volume that fits, and writes the volume's claimRef first. Refusing that
+write means that the other tenant never gets the volume, and so cannot release or erase it.
 """
 
 from enforcement.admission.cache import AdmissionCache
@@ -18,7 +19,7 @@ def validate_volume_binding(cache: AdmissionCache, request: Request) -> Allowed:
     assert request.obj is not None
     assert request.old is not None
     tenant, claim = tenant_of(request.old), _claim(request.obj)
-    # The same claim as before: an operator has set the volume aside for it.
+    # An unchanged claimRef is allowed: an operator has reserved the volume for that claim.
     if tenant and claim != _claim(request.old) and cache.tenant_of(claim[0]) != tenant:
         raise RefusalError(f"the volume {name_of(request.obj)} is kept for another tenant")
     return Allowed()

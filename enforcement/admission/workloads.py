@@ -1,4 +1,4 @@
-"""Warns whoever applies a workload of the refusals that its controller will meet."""
+"""Workload warnings: tells whoever applies a workload that its pods or claims will be refused."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from tenants.labels import Object
 from tenants.spec.quota_keys import CLAIMS, PODS
 
 _NOUNS = {PODS: "pod", CLAIMS: "claim"}
-_FATES = {"Enforce": "will be refused", "Warn": "will break a rule"}
+_EFFECTS = {"Enforce": "will be refused", "Warn": "will break a rule"}
 
 
 class _Part(NamedTuple):
@@ -82,12 +82,11 @@ class WorkloadAdmission:
         violations = tenant.engine.violations(self._case(tenant, namespace, part.resource, part.obj))
         if part.resource == PODS and not tenant.spec.limit_ranges.items:
             violations += unstated_violations(part.obj, part.usage.scope_class, limits)
-        yield from (
-            f"its {noun}s {_FATES[each.mode]}: {each.message}" for each in violations if each.mode in _FATES
-        )
-        yield from (
-            f"its {noun}s will be refused: {needs}" for _, needs in oversized(noun, part.usage, limits)
-        )
+        for each in violations:
+            if each.mode in _EFFECTS:
+                yield f"its {noun}s {_EFFECTS[each.mode]}: {each.message}"
+        for _, needs in oversized(noun, part.usage, limits):
+            yield f"its {noun}s will be refused: {needs}"
 
     def _shortages(
         self, tenant: Tenant, request: Request, parts: Sequence[_Part], limits: Sequence[Limit]

@@ -1,4 +1,4 @@
-"""The role bindings that others made, filed under the namespaces whose service accounts they name."""
+"""Role bindings that Allotment does not manage, indexed by the namespaces of their service accounts."""
 
 from typing import NamedTuple
 
@@ -29,6 +29,6 @@ def _read(obj: Object) -> Binding:
 
 class BindingCache(Cache[Binding]):
     def __init__(self, cluster: Cluster, resource: Resource) -> None:
-        # Ours are most of all, and say no more than the tenants' specs do.
+        # Skip the managed bindings: they are the majority, and only repeat the tenants' specs.
         others = f"{MANAGED_BY}!={MANAGER}"
         super().__init__(cluster, resource, _read, lambda binding: binding.names, labelSelector=others)

@@ -1,4 +1,4 @@
-"""What rules may know of the cluster: classes from memory, and the rare rest from the API server."""
+"""The cluster facts that rules read: classes from a cache, volumes and nodes from the API server."""
 
 from enforcement.policy.rules.base import ClassFacts, NodeFacts
 from tenants.cluster import resources as kinds
@@ -25,14 +25,14 @@ class ClusterFacts:
         self._cluster = cluster
         self._classes = {kind: Cache(cluster, kind, _class_facts) for kind in kinds.CLASSES}
         # Not every cluster has the Gateway API, and Gateways are few, so their classes are read when needed.
-        self._followed = [cache for kind, cache in self._classes.items() if kind != kinds.GATEWAY_CLASSES]
+        self._watched = [cache for kind, cache in self._classes.items() if kind != kinds.GATEWAY_CLASSES]
 
     def follow(self) -> None:
-        for cache in self._followed:
+        for cache in self._watched:
             cache.start()
 
     def read_once(self) -> None:
-        for cache in self._followed:
+        for cache in self._watched:
             cache.relist(iter(self._cluster.items(cache.resource)))
 
     def class_named(self, kind: Resource, name: str) -> ClassFacts | None:
@@ -60,7 +60,7 @@ class ClusterFacts:
 
 
 def _can_exist(name: str) -> bool:
-    """Names come from users' objects, and the API server answers some with an error, or another path."""
+    """Names come from users' objects. An invalid one could cause an API error, or address another path."""
     try:
         return bool(check_dns_subdomain(name))
     except ValueError:

@@ -1,4 +1,4 @@
-"""The Tenant objects in memory, for the webhook and the watcher."""
+"""The Tenant objects in memory, for the webhook, the gateway and the watcher."""
 
 from collections.abc import Callable, Iterable
 
@@ -28,5 +28,5 @@ class TenantCache(Cache[Tenant]):
         return [found[name] for name in sorted(found)]
 
     def with_accounts_in(self, namespace: str) -> list[Tenant]:
-        """Those that give access to a service account of that namespace."""
+        """The tenants that give access to a service account of that namespace."""
         return self.under(f"Namespace:{namespace}")

@@ -1,1 +1,1 @@
-"""An optional front door to the API server, for what RBAC alone cannot do for a tenant's people."""
+"""An optional proxy for the API server. It adds what RBAC cannot, such as listing one's own namespaces."""

@@ -1,4 +1,4 @@
-"""RBAC answers 403 in a namespace that does not exist. Owners get what a cluster admin would."""
+"""Turns RBAC's 403 in a missing namespace into the answer that a cluster admin would get, for owners."""
 
 from http import HTTPStatus
 
@@ -19,7 +19,7 @@ class Absence:
         self._directory = directory
 
     async def explains(self, request: BaseRequest, namespace: str) -> bool:
-        """Whether the caller is an owner who was refused in a namespace that is yet to be made."""
+        """Whether the caller is an owner who was refused in a namespace that does not exist."""
         caller = await self._upstream.identify(request)
         if caller is None or not self._directory.is_owner(caller):
             return False

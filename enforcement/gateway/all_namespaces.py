@@ -29,7 +29,7 @@ class AllNamespaces:
     async def fan_out(
         self, request: BaseRequest, caller: Caller, target: Target, verb: str, name: str
     ) -> FanOut | None:
-        """None for someone with no tenant, and for a kind that is not in namespaces."""
+        """None for someone with no tenant, and for a cluster-scoped kind."""
         if not self._directory.tenants_of(caller):
             return None
         resource = await namespaced_kind(self._upstream, request, target.api, target.plural, verb)

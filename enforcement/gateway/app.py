@@ -1,4 +1,4 @@
-"""Decides what each request needs. Most need nothing, and cost no lookup."""
+"""Routes the gateway's requests. Most are forwarded unchanged, with no extra API call."""
 
 import asyncio
 import logging
@@ -29,23 +29,23 @@ from tenants.cluster.resources import NAMESPACES
 log = logging.getLogger(__name__)
 
 _NAMESPACES_PATH = NAMESPACES.path()
-# What the API server answers to a resourceVersion that is no number.
+# What the API server answers to a resourceVersion that is not a number.
 _UNREADABLE = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.INTERNAL_SERVER_ERROR)
 
 
 def _error_in(request: BaseRequest) -> str | None:
-    """Why the request would not reach the API server as it came."""
+    """Why the request cannot be forwarded unchanged, or None if it can."""
     # Joined to the API server's address, any other target could name another host.
     if not request.raw_path.startswith("/") or request.method == "CONNECT":
         return "the request's target must be a path"
-    if "#" in request.raw_path:  # all that follows would be cut off, a dryRun too
+    if "#" in request.raw_path:  # the rest of the URL would be dropped, even a dryRun parameter
         return "the request's target must not hold a #; write it as %23"
     name = unforwardable(request.headers)
     return name and f"the header {name} is not valid UTF-8"
 
 
 class Gateway:
-    def __init__(self, upstream: Upstream, directory: Directory, patience: float) -> None:
+    def __init__(self, upstream: Upstream, directory: Directory, ready_timeout: float) -> None:
         self._upstream = upstream
         self._directory = directory
         self._draining = asyncio.Event()
@@ -55,7 +55,7 @@ class Gateway:
         self._classes = Classes(upstream, directory, self._lists)
         self._reviews = Reviews(upstream, self._all_namespaces, self._classes)
         self._absence = Absence(upstream, directory)
-        self._creation = Creation(upstream, self._absence, Readiness(upstream, directory, patience))
+        self._creation = Creation(upstream, self._absence, Readiness(upstream, directory, ready_timeout))
         self._idle = asyncio.Event()
         self._idle.set()
         self._in_flight = 0
@@ -114,7 +114,7 @@ class Gateway:
             return await tunnel(request, answer)
         if answer.status == HTTPStatus.FORBIDDEN:
             refusal = await whole(answer)
-            instead = await self._in_spite_of_rbac(request, path)
+            instead = await self._answer_forbidden(request, path)
             return refusal if instead is None else instead
         if answer.status in _UNREADABLE and is_joined(request.query.get("resourceVersion", "")):
             # The caller has gained the right to read the whole cluster. An informer would retry for ever.
@@ -124,7 +124,7 @@ class Gateway:
             return await relay(request, answer, self._endings.draining())
         return await relay(request, answer)
 
-    async def _in_spite_of_rbac(self, request: BaseRequest, path: str) -> StreamResponse | None:
+    async def _answer_forbidden(self, request: BaseRequest, path: str) -> StreamResponse | None:
         if place := place_of(path):
             is_absent = await self._absence.explains(request, place.namespace)
             return await self._absence.answer(request, place) if is_absent else None

@@ -29,7 +29,7 @@ class Certificate:
     def load(self) -> None:
         found = [path.read_bytes() for path in self._files]
         if found != self._loaded:
-            # A trial first: a pair that does not match would leave the real context with no key.
+            # Try a spare context first: a mismatched pair would leave the real one with no key.
             for context in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self.context):
                 context.load_cert_chain(*self._files)
             self._loaded = found

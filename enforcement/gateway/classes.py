@@ -52,14 +52,14 @@ class Classes:
         if name:
             query = {"includeObject": query["includeObject"]} if "includeObject" in query else {}
             may_get = await self.may_get(caller, kind, name)
-            return await self._lists.as_it_is(request, path, query) if may_get else None
-        if query.get("includeObject") == "None":  # a row is judged by its object's labels
+            return await self._lists.relay_as_is(request, path, query) if may_get else None
+        if query.get("includeObject") == "None":  # filtering a row needs its object's labels
             del query["includeObject"]
         shows, rules = self._shows(caller, kind), self._rules(caller, kind)
         if not is_watch(query):
             return await self._lists.page(request, path, query, shows)
         present: list[Object] = []
-        with suppress(NotFoundError):  # the watch will say so
+        with suppress(NotFoundError):  # the watch itself reports a missing kind
             present = (await self._upstream.get_as_gateway(path))["items"]
         keep = filtering.Events(shows, [name_of(each) for each in present if shows(each)]).keep
         return await self._lists.watch(

@@ -1,4 +1,4 @@
-"""Creating a namespace, by POST or by server-side apply. The answer comes once it is usable."""
+"""Creating a namespace, by POST or by server-side apply. The reply waits until the namespace is usable."""
 
 import asyncio
 from http import HTTPStatus
@@ -29,7 +29,7 @@ def _headers(request: BaseRequest, content_type: str) -> CIMultiDict[str]:
 
 
 def error_in_apply(body: bytes, name: str, manager: str) -> str | None:
-    """What the API server checks in an apply, and would not in the create that stands in for it."""
+    """Makes the checks that the API server makes on an apply, but not on the create that replaces it."""
     if not manager:
         return "fieldManager is required for apply patch"
     try:
@@ -43,7 +43,7 @@ def error_in_apply(body: bytes, name: str, manager: str) -> str | None:
 
 
 def as_applied(created: Object, manager: str) -> list[Object]:
-    """A JSON patch. Without it, the manager's next apply would conflict with its own create."""
+    """A JSON patch that records the create as an apply, or the manager's next apply would conflict."""
     return [
         step
         for index, entry in enumerate(created["metadata"].get("managedFields", ()))

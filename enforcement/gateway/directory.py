@@ -1,4 +1,4 @@
-"""Who belongs to which tenant, and which namespaces it has, from a copy in memory."""
+"""Who belongs to which tenant, and which namespaces it has, from caches."""
 
 import asyncio
 from collections.abc import Callable
@@ -29,7 +29,7 @@ def _namespace(obj: Object) -> _Namespace:
 
 
 class Directory:
-    """Made on the event loop. Each cache is kept by a thread of its own."""
+    """Create it on the event loop. Each cache is updated by a thread of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._tenants = TenantCache(cluster, lambda tenant: map(":".join, people_of(tenant.spec)))
@@ -80,7 +80,7 @@ class Directory:
         return roles
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
-        """For a condition on the tenants' specs and the names of their namespaces."""
+        """Checks the condition again whenever a tenant's spec or its set of namespaces changes."""
         while not condition():
             await self._changed.wait()
 

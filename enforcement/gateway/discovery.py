@@ -1,4 +1,4 @@
-"""Finds out whether a path names a kind that lives in namespaces."""
+"""API discovery, with the caller's credentials."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from tenants.cluster.resources import Resource
 async def namespaced_kind(
     upstream: Upstream, request: BaseRequest, api: str, plural: str, verb: str
 ) -> Resource | None:
-    """None too if the kind does not have that verb."""
+    """None unless the kind exists, is namespaced and has that verb."""
     with suppress(RefusedError):
         for each in (await upstream.get_as_caller(request, api))["resources"]:
             if each["name"] == plural and each["namespaced"] and verb in each["verbs"]:

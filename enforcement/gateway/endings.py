@@ -1,4 +1,4 @@
-"""What ends a watch early. Each returns when it is time, with the last bytes to send."""
+"""Conditions that end a watch early. Each coroutine waits for one, and returns the last bytes to send."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from enforcement.gateway.upstream import NO_ANSWER, Upstream
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import Resource
 
-# How soon an open watch notices what no Tenant object shows, such as a revoked token.
+# How soon an open watch notices a change that is not in a Tenant object, such as a revoked token.
 _RECHECK_SECONDS = 5
 
 
@@ -40,7 +40,7 @@ class Endings:
         return b""
 
     async def forbidden(self, request: BaseRequest, resource: Resource, name: str) -> bytes:
-        """For a watch of one name, which RBAC allows a tenant's people, and checks only at its start."""
+        """Ends a watch of one name when RBAC stops allowing it. The API server checks only at the start."""
         allowed = True
         with suppress(ClusterError, *NO_ANSWER):
             while allowed:

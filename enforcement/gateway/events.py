@@ -15,12 +15,12 @@ def lines(events: Iterable[Object]) -> bytes:
 
 
 def expired(reason: str) -> bytes:
-    """After a plain end, an informer would resume. This makes it list again."""
+    """A 410 event, which makes an informer list again. After a plain end it would only resume."""
     return lines([{"type": "ERROR", "object": status(HTTPStatus.GONE, "Expired", f"{reason}; list again")}])
 
 
 async def events_in(answer: ClientResponse) -> AsyncIterator[list[Object]]:
-    """Whole events only, so that one of ours can follow any of them. Those that came together stay so."""
+    """Yields complete events, batched as they arrived, so that the gateway can add its own between them."""
     unfinished = b""
     async for chunk in answer.content.iter_any():
         *finished, unfinished = (unfinished + chunk).split(b"\n")
@@ -29,7 +29,7 @@ async def events_in(answer: ClientResponse) -> AsyncIterator[list[Object]]:
 
 
 class Columns:
-    """Only a watch's first table has the columns, and that event may be one that is not passed on."""
+    """Moves a watch's column definitions to the first event sent: the event that had them may be dropped."""
 
     def __init__(self) -> None:
         self._unsent: Object = {}

@@ -1,4 +1,4 @@
-"""One request across all namespaces, as one request in each of the caller's, with their own credentials."""
+"""Splits a request across all namespaces into one for each of the caller's, with their credentials."""
 
 import asyncio
 import re
@@ -31,13 +31,13 @@ class FanOut:
     resource: Resource
     verb: str
     name: str
-    """Of the one object that a field selector picks, if it does."""
+    """The object's name, if a field selector picks a single one."""
 
     def roles(self) -> Roles:
         return self.directory.roles_of(self.caller)
 
     async def namespaces(self) -> list[str] | None:
-        """Those to read. None if the API server's refusal stands."""
+        """The namespaces to read. None if the API server's refusal stands."""
         own = self.roles()
         self.check_count(own)
         if not own:  # a new tenant's list is empty, and not forbidden
@@ -53,10 +53,10 @@ class FanOut:
             raise StatusError(HTTPStatus.FORBIDDEN, "Forbidden", message)
 
     async def allowed_among(self, namespaces: Collection[str]) -> list[str]:
-        turns, ordered = asyncio.Semaphore(_REVIEWS_AT_ONCE), sorted(namespaces)
+        slots, ordered = asyncio.Semaphore(_REVIEWS_AT_ONCE), sorted(namespaces)
 
         async def may(namespace: str) -> bool:
-            async with turns:
+            async with slots:
                 return await self.upstream.may(self.request, self.verb, self.resource, self.name, namespace)
 
         tasks = [asyncio.create_task(may(each)) for each in ordered]
@@ -71,7 +71,7 @@ class FanOut:
         return json_only(self.request.headers.get("Accept", ""))
 
     async def open(self, namespace: str, query: Mapping[str, str]) -> ClientResponse:
-        # A watch may start with a list, for which the wish for metadata has another name.
+        # A watch may start with a list, where the metadata-only media type has another name.
         accept = self.accept if is_watch(query) else _METADATA.sub(r"\g<0>List", self.accept)
         headers = readable(self.request.headers, self.request.remote or "", accept)
         given = {name: value for name, value in query.items() if value}

@@ -14,7 +14,7 @@ from enforcement.gateway.replies import bad_request
 from tenants.labels import TENANT, Object, name_of
 
 Shows = Callable[[Object], bool]
-"""Whether the caller may see an object, judged by its metadata."""
+"""Whether the caller may see an object, going by its metadata."""
 
 # Only these reach the API server in a request that the gateway makes.
 _PARAMETERS = (
@@ -49,7 +49,7 @@ def namespace_query(query: Mapping[str, str], visible: Collection[str]) -> dict[
 
 
 class Position(NamedTuple):
-    """Our own `continue` token. The API server's would name the last tenant that it read, anyone's."""
+    """Our own `continue` token. The API server's token could reveal the name of someone else's tenant."""
 
     version: str
     after: str
@@ -114,7 +114,7 @@ def page(listing: Object, shows: Shows, limit: int, position: Position | None) -
 
 
 class Events:
-    """Filters one watch. As under a label selector, an object that starts or stops to show comes or goes."""
+    """Filters one watch. An object that becomes visible is ADDED, and one that becomes hidden is DELETED."""
 
     def __init__(self, shows: Shows, shown: Collection[str]) -> None:
         self._shows = shows

@@ -1,4 +1,4 @@
-"""Which headers cross the gateway."""
+"""Chooses the headers that the gateway forwards."""
 
 import re
 
@@ -35,7 +35,7 @@ def end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
 
 
 def unforwardable(headers: MultiMapping[str]) -> str | None:
-    """A header with bytes that are not UTF-8. aiohttp would leave those out, and so change a name."""
+    """Finds a header that is not valid UTF-8. aiohttp would drop those bytes, which could change a name."""
     return next(
         (name for name, value in headers.items() if not value.isascii() and _RAW_BYTE.search(value)), None
     )
@@ -59,7 +59,7 @@ def forwarded(headers: MultiMapping[str], peer: str) -> CIMultiDict[str]:
 
 
 def readable(headers: MultiMapping[str], peer: str, accept: str) -> CIMultiDict[str]:
-    """The caller's, but asking for an answer that the gateway can read."""
+    """The caller's headers, changed to ask for an uncompressed answer that the gateway can parse."""
     kept = forwarded(headers, peer)
     for name in ("Accept-Encoding", "Content-Length", "Connection", "Upgrade"):
         kept.popall(name, None)
@@ -68,7 +68,7 @@ def readable(headers: MultiMapping[str], peer: str, accept: str) -> CIMultiDict[
 
 
 def identifying(headers: MultiMapping[str]) -> CIMultiDict[str]:
-    """What makes the API server take another request for the same person's."""
+    """The headers that identify the caller to the API server: the token and any impersonation."""
     return CIMultiDict(
         (name, value)
         for name, value in end_to_end(headers).items()
@@ -77,13 +77,13 @@ def identifying(headers: MultiMapping[str]) -> CIMultiDict[str]:
 
 
 def json_only(accept: str) -> str:
-    """Keeps a wish for a table or for metadata, and drops protobuf, which the gateway cannot read."""
-    wishes = [each.strip() for each in accept.split(",")]
-    return ",".join(each for each in wishes if each.partition(";")[0].strip() == JSON) or JSON
+    """Keeps the JSON media types, including tables and metadata. The gateway cannot read protobuf."""
+    media_types = [each.strip() for each in accept.split(",")]
+    return ",".join(each for each in media_types if each.partition(";")[0].strip() == JSON) or JSON
 
 
 def type_asked_for(accept: str, api_version: str, kind: str) -> dict[str, str]:
-    """For an object that the gateway makes itself: that kind, or the table or metadata that is preferred."""
+    """The kind and apiVersion of an object that the gateway builds: a table or metadata, if preferred."""
     options = dict(each.strip().partition("=")[::2] for each in accept.partition(",")[0].split(";"))
     if options.keys() >= {"as", "g", "v"}:
         return {"kind": options["as"], "apiVersion": f"{options['g']}/{options['v']}"}

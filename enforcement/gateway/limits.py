@@ -1,4 +1,4 @@
-"""Keeps one caller's requests across namespaces from using the gateway up."""
+"""Keeps one caller's requests across namespaces from exhausting the gateway."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from enforcement.gateway.replies import StatusError
 
 
 class Limit:
-    """One user may have half."""
+    """A limit on concurrent use, of which one user may hold half."""
 
     def __init__(self, what: str, total: int) -> None:
         self._what = what

@@ -35,7 +35,7 @@ class Lists:
         self._endings = endings
 
     async def answer(self, request: BaseRequest, resource: Resource) -> StreamResponse:
-        """For namespaces and tenants."""
+        """Lists or watches namespaces or tenants, filtered if RBAC refuses the caller the full list."""
         answer = await self._upstream.forward(request)
         if answer.status == HTTPStatus.OK and is_watch(request.query):
             name = selected_name(request.query)
@@ -56,14 +56,14 @@ class Lists:
             query = filtering.namespace_query(request.query, visible)
             if is_watch(request.query):
                 return await self.watch(request, caller, resource.path(), query, dict, has_changed)
-            return await self.as_it_is(request, resource.path(), query)
+            return await self.relay_as_is(request, resource.path(), query)
         query, shows = filtering.tenant_query(request.query, visible), filtering.among(visible)
         if is_watch(request.query):
             keep = filtering.Events(shows, visible).keep
             return await self.watch(request, caller, resource.path(), query, keep, has_changed)
         return await self.page(request, resource.path(), query, shows)
 
-    async def as_it_is(self, request: BaseRequest, path: str, query: dict[str, str]) -> StreamResponse:
+    async def relay_as_is(self, request: BaseRequest, path: str, query: dict[str, str]) -> StreamResponse:
         headers = {
             name: request.headers[name] for name in ("Accept", "Accept-Encoding") if name in request.headers
         }

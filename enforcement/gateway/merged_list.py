@@ -1,4 +1,4 @@
-"""A list across the caller's namespaces. It is sent as it is read, so its size does not matter."""
+"""A list across the caller's namespaces. It is streamed, so memory does not limit its size."""
 
 import asyncio
 import sys
@@ -15,7 +15,7 @@ from enforcement.gateway.pages import Page, Pages
 from enforcement.gateway.replies import stream
 from tenants.labels import Object
 
-# As long as the API server gives a list. A caller who stops reading would otherwise hold a page for ever.
+# The API server's own timeout for a list. A caller who stops reading would otherwise hold a page for ever.
 _LIST_SECONDS = 60
 
 
@@ -33,7 +33,7 @@ class MergedList:
         self._limit = limit or sys.maxsize
         self._first_pages_version, after = position or ("", "")
         start, _, token = after.partition("/")
-        # Any other wish is met by the newest version.
+        # The newest version satisfies every resourceVersionMatch but Exact.
         exact = query.get("resourceVersion", "") if query.get("resourceVersionMatch") == "Exact" else ""
         self._pages = Pages(
             fan_out,
@@ -43,7 +43,7 @@ class MergedList:
         )
 
     async def answer(self) -> StreamResponse:
-        # Before the status is sent, so that a bad selector or an expired version gets its own.
+        # Read a page before sending 200, so that a bad selector or an expired version gets its own status.
         first = await self._pages.read(self._limit)
         reply = StreamResponse(headers={"Content-Type": JSON})
         reply.headers.extend([("Warning", each) for each in self._pages.warnings])
@@ -62,7 +62,7 @@ class MergedList:
                 yield (b"," if sent else b"") + b",".join(page.entries)
             sent += len(page.entries)
             page = await self._pages.read(self._limit - sent) if sent < self._limit else None
-        # Last, since only now is it known where the next page starts.
+        # The metadata goes last, because the continue token is known only now.
         yield b'],"metadata":%b}' % msgspec.json.encode(self._metadata())
 
     def _metadata(self) -> Object:

@@ -1,7 +1,7 @@
 """A watch across the caller's namespaces: one watch in each, and their events in one stream.
 
-Where a watch starts with the present objects, they come from a list. The API server would send them in no
-order and with no version to resume from, and has watch-lists only in some versions and on a recent etcd.
+A watch's initial objects come from a list. The API server would send them unordered and with no version to
+resume from, and it supports watch-lists only in some versions and on a recent etcd.
 """
 
 import asyncio
@@ -28,9 +28,9 @@ from tenants.labels import Object
 
 _CHANGED = "your namespaces or your roles in them have changed"
 _UNORDERED = "a watch across namespaces resumes only from its list's version or a bookmark's"
-# A new namespace's rights follow it by a moment. Where they never come, asking must cost little.
+# A new namespace's RoleBindings come a moment after it, or never, so poll for access with a backoff.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 60.0
-# The least that the API server gives a watch that names no time.
+# The API server's shortest timeout for a watch without timeoutSeconds.
 _DEFAULT_SECONDS = 1800
 
 
@@ -45,7 +45,7 @@ def _as_added(page: Page) -> list[Object]:
 
 class MergedWatch:
     def __init__(self, fan_out: FanOut, roles: Roles, watches: Limit, lists: Limit) -> None:
-        """`roles` are from before the namespaces were chosen, so that no change goes unnoticed."""
+        """Read `roles` before choosing the namespaces, so that a change in between is noticed."""
         self._fan_out = fan_out
         self._roles = roles
         self._watches = watches
@@ -54,8 +54,8 @@ class MergedWatch:
         self._sent: dict[str, str] = {}
         """For each namespace, the version up to which its events were sent."""
         self._columns = Columns()
-        self._arrived: asyncio.Queue[AsyncIterator[bytes]] = asyncio.Queue(1)
-        """What is to be sent. Each runs in its turn, so that a bookmark never gets ahead of the events."""
+        self._outbox: asyncio.Queue[AsyncIterator[bytes]] = asyncio.Queue(1)
+        """Generators of output. They run one at a time, so that a bookmark never overtakes its events."""
         self._is_over = False
         self._open = ExitStack()
 
@@ -73,7 +73,7 @@ class MergedWatch:
                 reason = _CHANGED if versions.is_joined(given) else _UNORDERED
                 return Response(body=expired(reason), content_type=JSON)
             reply = StreamResponse(headers={"Content-Type": JSON})
-            ours = (self._until_timeout(), self._follow(set(namespaces)))
+            ours = (self._until_timeout(), self._track_access(set(namespaces)))
             return await stream(self._fan_out.request, reply, self._chunks(), *ours, *endings)
 
     def _hold_watches(self, namespaces: Collection[str]) -> None:
@@ -85,10 +85,10 @@ class MergedWatch:
             await pages.read(1)
             await self._watch(dict.fromkeys(namespaces, pages.version))
         else:
-            await self._take_in(namespaces, ends_initial_events="sendInitialEvents" in self._query)
+            await self._add_namespaces(namespaces, ends_initial_events="sendInitialEvents" in self._query)
 
-    async def _take_in(self, namespaces: list[str], *, ends_initial_events: bool = False) -> None:
-        """Has what they hold sent, and then their events. It reads a page itself, to fail early."""
+    async def _add_namespaces(self, namespaces: list[str], *, ends_initial_events: bool = False) -> None:
+        """Queues their objects, and then watches them. Reads the first page at once, to fail early."""
         listing = self._open.enter_context(ExitStack())
         listing.enter_context(self._lists.holding(self._fan_out.caller.username))
         pages = Pages(self._fan_out, namespaces)
@@ -101,7 +101,7 @@ class MergedWatch:
             await self._watch(dict.fromkeys(namespaces, pages.version))
             yield lines(self._bookmark(ends_initial_events=ends_initial_events))
 
-        await self._arrived.put(send(await pages.read()))
+        await self._outbox.put(send(await pages.read()))
 
     async def _watch(self, starts: Mapping[str, str]) -> None:
         self._sent |= starts
@@ -116,11 +116,11 @@ class MergedWatch:
     async def _read(self, namespace: str, answer: ClientResponse) -> None:
         with suppress(*NO_ANSWER, msgspec.DecodeError):  # the client resumes as after any other end
             async for events in events_in(answer):
-                await self._arrived.put(self._pass_on(namespace, events))
-        await self._arrived.put(self._pass_on(namespace, []))
+                await self._outbox.put(self._forward(namespace, events))
+        await self._outbox.put(self._forward(namespace, []))
 
-    async def _pass_on(self, namespace: str, events: list[Object]) -> AsyncIterator[bytes]:
-        """No events stand for the end of that namespace's watch."""
+    async def _forward(self, namespace: str, events: list[Object]) -> AsyncIterator[bytes]:
+        """An empty `events` means that the namespace's watch has ended."""
         for each in events:
             self._columns.note(each["object"])
         passed = [self._columns.added_to(each) for each in events if each["type"] != "BOOKMARK"]
@@ -132,7 +132,7 @@ class MergedWatch:
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         while not self._is_over:
-            async for chunk in await self._arrived.get():
+            async for chunk in await self._outbox.get():
                 yield chunk
 
     def _bookmark(self, *, ends_initial_events: bool = False) -> list[Object]:
@@ -153,8 +153,8 @@ class MergedWatch:
         await asyncio.sleep(seconds or _DEFAULT_SECONDS)
         return b""
 
-    async def _follow(self, watched: set[str]) -> bytes:
-        """Takes in the namespaces that the caller gains, and ends the watch when they lose anything."""
+    async def _track_access(self, watched: set[str]) -> bytes:
+        """Adds the namespaces that the caller gains, and ends the watch when they lose any access."""
         fan_out, pause = self._fan_out, _FIRST_PAUSE
         while True:
             with suppress(TimeoutError):
@@ -168,7 +168,7 @@ class MergedWatch:
                 fan_out.check_count(self._roles)
                 if gained := await fan_out.allowed_among(self._roles.keys() - watched):
                     self._hold_watches(gained)
-                    await self._take_in(gained)
+                    await self._add_namespaces(gained)
                     watched.update(gained)
-            except (StatusError, ClusterError, *NO_ANSWER):  # the client's next request will learn which
+            except (StatusError, ClusterError, *NO_ANSWER):  # the client's next request gets the error
                 return expired(_CHANGED)

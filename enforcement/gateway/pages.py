@@ -11,7 +11,7 @@ from enforcement.gateway.replies import raise_for_status
 from tenants.cluster.client import PAGE_SIZE
 from tenants.labels import Object
 
-# Tenants decide how large their objects are. A page above this is asked for again, with fewer of them.
+# Tenants decide how large their objects are. A larger page is requested again with a lower limit.
 _PAGE_BYTES = 2**22
 _PARAMETERS = ("fieldSelector", "includeObject", "labelSelector")
 
@@ -42,22 +42,22 @@ class Pages:
     def __init__(
         self, fan_out: FanOut, namespaces: Iterable[str], version: str = "", token: str = ""
     ) -> None:
-        """With no version it reads the newest, and the first answer says which that is."""
+        """With no version, reads at the newest, and keeps the version of the first answer."""
         self.unread = list(namespaces)
         self.version = version
         self.token = token
-        """The API server's, for the rest of the first unread namespace."""
+        """The API server's continue token for the rest of the first unread namespace."""
         self.warnings: list[str] = []
         self._fan_out = fan_out
         self._query = {name: fan_out.request.query.get(name, "") for name in _PARAMETERS}
         self._size = PAGE_SIZE
 
     async def read(self, limit: int = PAGE_SIZE) -> Page | None:
-        """None after the last."""
+        """Returns None after the last page."""
         while self.unread:
             size = min(self._size, limit)
             async with await self._fan_out.open(self.unread[0], self._page_query(size)) as answer:
-                # Since a moment ago, as when it is being deleted. A watch must not go on without it.
+                # Access was just lost, as in a deleted namespace. A list skips it, but a watch must fail.
                 if answer.status == HTTPStatus.FORBIDDEN and self._fan_out.verb == "list":
                     self._move_on("")
                     continue

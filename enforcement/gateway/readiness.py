@@ -28,26 +28,26 @@ def _comparable(rules: Iterable[Object]) -> set[Rule]:
 
 
 class Readiness:
-    def __init__(self, upstream: Upstream, directory: Directory, patience: float) -> None:
+    def __init__(self, upstream: Upstream, directory: Directory, timeout: float) -> None:
         self._upstream = upstream
         self._directory = directory
-        self._patience = patience
+        self._timeout = timeout
 
     async def wait_for(self, request: BaseRequest, namespace: Object) -> bool:
-        """False when it takes too long, or cannot be told. The namespace exists either way."""
+        """False on a timeout or an API error. The namespace exists either way."""
         if tenant_of(namespace) is None:
             return True
         with suppress(ClusterError, *NO_ANSWER):
-            async with asyncio.timeout(self._patience):
-                promised, pause = await self._promised_rules(request, namespace), _FIRST_PAUSE
-                while promised and not await self._is_usable(request, name_of(namespace), promised):
+            async with asyncio.timeout(self._timeout):
+                expected, pause = await self._expected_rules(request, namespace), _FIRST_PAUSE
+                while expected and not await self._is_usable(request, name_of(namespace), expected):
                     await asyncio.sleep(pause)
                     pause = min(1.5 * pause, _LONGEST_PAUSE)
                 return True
         return False
 
-    async def _promised_rules(self, request: BaseRequest, namespace: Object) -> set[Rule]:
-        """None for an operator who makes a namespace for someone else."""
+    async def _expected_rules(self, request: BaseRequest, namespace: Object) -> set[Rule]:
+        """The RBAC rules that the caller will get. Empty for an operator who is not an owner."""
         caller = await self._upstream.identify(request)
         if caller is None:
             return set()
@@ -61,22 +61,22 @@ class Readiness:
         }
         rules: list[Object] = []
         for role in roles:
-            with suppress(RefusedError):  # it is missing, or the worker may not bind it either
+            with suppress(RefusedError):  # the role is missing, or the worker may not bind it either
                 found = await self._upstream.get_as_gateway(CLUSTER_ROLES.path(name=role))
                 rules += found.get("rules") or ()
         return _comparable(rules)
 
-    async def _is_usable(self, request: BaseRequest, namespace: str, promised: set[Rule]) -> bool:
+    async def _is_usable(self, request: BaseRequest, namespace: str, expected: set[Rule]) -> bool:
         # Asks the authorizer, which learns of a RoleBinding a moment after it is stored.
         held = await self._upstream.review(request, OWN_RULES_REVIEWS, spec={"namespace": namespace})
-        if not promised <= _comparable(held.get("resourceRules") or ()):
+        if not expected <= _comparable(held.get("resourceRules") or ()):
             return False
-        # A pod needs the default account, and a native quota binds only once it has a status.
+        # A pod needs the default account, and a ResourceQuota works only once it has a status.
         try:
             await self._upstream.get_as_caller(request, SERVICE_ACCOUNTS.path(namespace, "default"))
             quotas = (await self._upstream.get_as_caller(request, RESOURCE_QUOTAS.path(namespace)))["items"]
         except NotFoundError:
             return False
-        except RefusedError:  # the owner's roles do not reach these
+        except RefusedError:  # the owner may not read them, so there is nothing more to check
             return True
         return all(each["status"].get("hard") for each in quotas if each["spec"].get("hard"))

@@ -1,4 +1,4 @@
-"""Answers to the caller: the API server's, passed on, and the gateway's own."""
+"""Builds the gateway's own responses, and relays the API server's."""
 
 import asyncio
 from collections.abc import AsyncIterable, Coroutine
@@ -47,7 +47,7 @@ def bad_request(message: str) -> StatusError:
 
 
 async def raise_for_status(answer: ClientResponse) -> None:
-    """In the API server's words, but without its metadata, which is about one namespace."""
+    """Keeps the API server's message, but not its metadata, which describes a single namespace."""
     if answer.status != HTTPStatus.OK:
         code, body, reason = HTTPStatus(answer.status), await answer.read(), ""
         with suppress(ValueError, KeyError, TypeError):
@@ -100,7 +100,7 @@ async def stream(
         copying = _copy(chunks, reply)
         await reply.write_eof(await (_first_of(copying, *endings) if endings else copying))
     except (aiohttp.ClientError, ConnectionError, TimeoutError, StatusError):
-        # A clean end would pass half an answer off as the whole.
+        # Drop the connection: a clean end would make a truncated response look complete.
         if request.transport:
             request.transport.close()
     finally:

@@ -30,7 +30,7 @@ class Reviews:
         self._classes = classes
 
     async def answer(self, request: BaseRequest) -> Response:
-        # The answer repeats the question. So asking for JSON saves reading kubectl's protobuf.
+        # The response repeats the request's spec, so asking for JSON avoids parsing kubectl's protobuf.
         headers = readable(request.headers, request.remote or "", JSON)
         body = await request.read()
         reply = await whole(await self._upstream.send("POST", request.raw_path, headers, body))
@@ -60,13 +60,13 @@ class Reviews:
 
     async def _is_served(self, request: BaseRequest, asked: Object) -> bool:
         kind = (asked.get("group", ""), asked.get("resource", ""))
-        gotten = class_kind(*kind) if asked.get("verb") == "get" else None
-        # kubectl names its current namespace even for a kind that is in none.
+        class_to_get = class_kind(*kind) if asked.get("verb") == "get" else None
+        # kubectl names its current namespace even for a cluster-scoped kind.
         is_list = asked.get("verb") in _VERBS and (kind in _LISTED or not asked.get("namespace"))
-        if not (gotten or is_list) or (caller := await self._upstream.identify(request)) is None:
+        if not (class_to_get or is_list) or (caller := await self._upstream.identify(request)) is None:
             return False
-        if gotten:
-            return await self._classes.may_get(caller, gotten, asked.get("name", ""))
+        if class_to_get:
+            return await self._classes.may_get(caller, class_to_get, asked.get("name", ""))
         return kind in _LISTED or await self._fans_out(request, caller, asked)
 
     async def _fans_out(self, request: BaseRequest, caller: Caller, asked: Object) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tenants.cluster.resources import NAMESPACES, TENANTS
 
-# The kinds whose lists show only the caller's, by path.
+# The kinds whose lists are filtered to the caller's own objects, by path.
 FILTERED = {resource.path(): resource for resource in (NAMESPACES, TENANTS)}
 
 _API = r"(?P<api>/api/v1|/apis/[a-z0-9][-a-z0-9.]*/[a-z0-9]+)"
@@ -44,7 +44,7 @@ def place_of(path: str) -> Place | None:
 
 
 class Target(NamedTuple):
-    """What a path names without naming a namespace: all objects of a kind, or one."""
+    """A path with no namespace in it: all objects of a kind, or one of them."""
 
     api: str
     plural: str
@@ -73,6 +73,6 @@ def is_watch(query: Mapping[str, str]) -> bool:
 
 
 def selected_name(query: Mapping[str, str]) -> str | None:
-    """RBAC judges a list or watch of one name by the rights on that name."""
+    """The name that a field selector picks. RBAC authorizes such a list or watch by that name."""
     found = _BY_NAME.search(query.get("fieldSelector", ""))
     return found[1] if found else None

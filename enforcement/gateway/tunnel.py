@@ -35,7 +35,7 @@ class _Pipe(asyncio.Protocol):
 
 
 class _Leftover:
-    """In a parser's place, it receives what aiohttp has read past the API server's headers."""
+    """Stands in for aiohttp's parser, to forward the bytes already read past the API server's headers."""
 
     def __init__(self, sink: asyncio.Transport) -> None:
         self._sink = sink
@@ -58,7 +58,7 @@ async def tunnel(request: BaseRequest, answer: ClientResponse) -> StreamResponse
         protocol = answer.connection.protocol if answer.connection else None
         if (caller := request.transport) and protocol is not None:
             protocol.set_parser(_Leftover(caller), None)
-            if server := protocol.transport:  # a quick command is over already
+            if server := protocol.transport:  # None if a quick command has already ended
                 ended = asyncio.Event()
                 _Pipe(caller, server, ended)
                 _Pipe(server, caller, ended)

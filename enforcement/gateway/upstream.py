@@ -1,4 +1,4 @@
-"""Requests to the API server: as the caller, or, to read only, as the gateway."""
+"""Requests to the API server: with the caller's credentials, or for reads with the gateway's own."""
 
 import hashlib
 import time
@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 5
 _LOOKUP = aiohttp.ClientTimeout(total=10)
 # Well under the 90 s after which the API server closes an idle connection.
 _IDLE_SECONDS = 30
-# Saves a review on each of a burst of requests. The API server has checked the token of every one.
+# Saves a SelfSubjectReview per request in a burst. The API server still checks each request's token.
 _IDENTITY_SECONDS = 2
 
 
@@ -71,7 +71,7 @@ class Upstream:
         )
 
     async def forward(self, request: BaseRequest, body: bytes | None = None) -> ClientResponse:
-        """The request as it came. Pass its body if that has been read."""
+        """Sends the request unchanged. Pass `body` if it has already been read."""
         content: object = body
         if body is None and request.body_exists:
             content = request.content.read_nowait() if request.content.is_eof() else request.content
@@ -83,7 +83,7 @@ class Upstream:
     ) -> ClientResponse:
         answer = await self.send("GET", path, {**headers, **self._cluster.credentials()}, query=query)
         if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            answer.close()  # it is about the gateway, and the caller would take it for their own
+            answer.close()  # the caller would mistake the gateway's 401 or 403 for their own
             raise UnavailableError(f"its own account may not read {path}")
         return answer
 
@@ -110,7 +110,7 @@ class Upstream:
         """None for someone anonymous, and for an impersonation that is not allowed."""
         if (now := time.monotonic()) > self._identities_expire:
             self._identities, self._identities_expire = {}, now + _IDENTITY_SECONDS
-        known = self._identities  # a slow review must not land among newer ones
+        known = self._identities  # a slow review must not be stored in a newer cache
         key = hashlib.sha256(repr(list(identifying(request.headers).items())).encode()).digest()
         if key not in known:
             try:

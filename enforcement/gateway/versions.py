@@ -17,7 +17,7 @@ def _digest(namespaces: Collection[str]) -> str:
 
 
 def joined(versions: Mapping[str, str]) -> str:
-    """Empty for an API without versions, such as the metrics'."""
+    """Empty for an API without versions, such as the metrics API."""
     if not all(each.isdecimal() for each in versions.values()):
         return ""
     ordered = [versions[namespace] for namespace in sorted(versions)]
@@ -29,7 +29,7 @@ def is_joined(version: str) -> bool:
 
 
 def split(version: str, namespaces: Collection[str]) -> dict[str, str] | None:
-    """None unless `joined` made it, for these very namespaces."""
+    """Each namespace's version. None unless `joined` made this version for the same namespaces."""
     found = _OURS.fullmatch(version)
     if found is None or found["digest"] != _digest(namespaces):
         return None
@@ -40,6 +40,6 @@ def split(version: str, namespaces: Collection[str]) -> dict[str, str] | None:
 
 
 def shared(version: str) -> str:
-    """The API server's version of a list that we answered. Any other version stays as it is."""
+    """Unwraps the API server's version from that of a merged list. Any other version is unchanged."""
     found = _OURS.fullmatch(version)
     return found["versions"][1:] if found and found["versions"].count(".") == 1 else version

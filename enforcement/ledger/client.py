@@ -17,12 +17,12 @@ from enforcement.quota.usage import Usage
 PREFIX = "allotment:ledger:"
 _SCRIPTS = files(__package__) / "scripts"
 _READ = (_SCRIPTS / "read.lua").read_text()
-# Redis admits nothing during a script.
+# Keeps each call short, since a running script blocks admission's use of Redis.
 _HASHES_PER_CALL = 200
 
 
 class Bucket(NamedTuple):
-    """The objects of one kind in one namespace. A tenant's namespaces are in the one with no namespace."""
+    """The objects of one kind in one namespace. For Namespace objects, `namespace` is empty."""
 
     tenant: str
     resource: str
@@ -58,9 +58,9 @@ class Outcome(StrEnum):
 class Answer(NamedTuple):
     outcome: Outcome
     exceeded: Sequence[tuple[Limit, int]] = ()
-    """Each limit that would be passed, with what other objects use of it."""
+    """Each limit that would be exceeded, with the amount that other objects use."""
     is_repeat: bool = False
-    """Whether a create's name was charged already."""
+    """Whether this create is for a name that the ledger already counts."""
 
 
 def load_script(redis: Redis, name: str) -> Script:
@@ -80,7 +80,7 @@ def read_hashes(redis: Redis, keys: Iterable[str]) -> dict[str, dict[str, str]]:
 
 
 class Ledger:
-    """Its methods raise RedisError when the server is away."""
+    """The methods raise RedisError when Redis is unreachable."""
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
@@ -130,7 +130,7 @@ class Ledger:
             return [None] * len(wanted)
 
     def used(self, wanted: Iterable[tuple[str, Limit]]) -> list[int | None]:
-        """For each tenant's limit, what is stored or reserved. None while it is not counted."""
+        """The stored and reserved amount under each tenant's limit. None while its kind is not counted."""
         wanted = list(wanted)
         marks = [counted_key(tenant) for tenant, _ in wanted]
         sums = [f"{PREFIX}total/{tenant}/{limit.namespace}/{limit.counter}" for tenant, limit in wanted]

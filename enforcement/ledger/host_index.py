@@ -1,6 +1,6 @@
-"""Who uses each host in the cluster. The ledger holds this, as the usage of a tenant that cannot exist.
+"""The index of who uses each host in the cluster, stored in the ledger as the usage of a pseudo-tenant.
 
-So a claim is reserved by admission, stored and released by the watcher, and rebuilt, just as quota is.
+Host claims are therefore reserved, confirmed, released and rebuilt by the same code as quota.
 """
 
 from collections.abc import Collection
@@ -17,7 +17,7 @@ HOSTS = "_hosts"
 
 
 def indexed_name(resource: str) -> str:
-    """Apart from the kind's own name, under which a tenant's quota may count it."""
+    """Differs from the kind's own name, under which a tenant's quota may count it too."""
     return f"hosts:{resource}"
 
 
@@ -26,7 +26,7 @@ class NotIndexedError(Exception):
 
 
 class HostIndex:
-    """Its methods raise RedisError when the server is away, and NotIndexedError."""
+    """The methods raise RedisError when Redis is unreachable, and NotIndexedError during a rebuild."""
 
     def __init__(self, redis: Redis) -> None:
         self._script = load_script(redis, "hosts.lua")
@@ -47,7 +47,7 @@ class HostIndex:
         return (self._call(keys) if keys else None) or {}
 
     def reserve(self, resource: str, obj: Object, claims: Claims, seen: Holders) -> Holders | None:
-        """None once the claims are reserved. If a key has gained a holder since `seen`, today's holders."""
+        """Returns None on success, or the current holders if a key has gained one since `seen`."""
         metadata = obj["metadata"]
         return self._call(
             seen,

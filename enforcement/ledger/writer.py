@@ -10,12 +10,12 @@ from redis import Redis, ResponseError
 from enforcement.ledger.client import PREFIX, Bucket, counted_key, load_script, read_hashes
 from enforcement.policy.tenant import Tenant
 
-# Small, because Redis serves nobody else during a script.
+# Small, because a running script blocks Redis.
 _BATCH = 100
 
 
 class FencedError(Exception):
-    """This keeper's claim is over. Start again with a new one, from fresh lists."""
+    """This writer has lost the ledger. Start again with a new writer and fresh lists."""
 
 
 class Charge(Protocol):
@@ -51,11 +51,11 @@ def is_counted(marker: str, tenant: Tenant, resource: str) -> bool:
 
 
 class LedgerWriter:
-    """Only the latest keeper to claim the ledger can write to it. Times are Redis's, in milliseconds."""
+    """Only the latest writer to claim the ledger can write to it. Times are Redis's, in milliseconds."""
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._script = load_script(redis, "keep.lua")
+        self._script = load_script(redis, "write.lua")
         self._epoch = secrets.token_hex(8)
 
     def _do(self, action: str, **arguments: Any) -> Any:
@@ -68,7 +68,7 @@ class LedgerWriter:
             raise
 
     def claim(self, *, first_start: bool) -> bool:
-        """Takes over. True when the ledger could not be trusted, and has been emptied."""
+        """Fences out earlier writers. True when the ledger could not be trusted, and has been emptied."""
         if not self._do("claim"):
             return False
         cursor = self._do("wipe", cursor="0", first_start=first_start)
@@ -77,7 +77,7 @@ class LedgerWriter:
         return True
 
     def clock(self) -> tuple[int, int | None]:
-        """The time, and when the ledger was emptied if it has not been reopened since."""
+        """Redis's time, and the time at which the ledger was emptied, or None once it is reopened."""
         now, lost_at = self._do("clock")
         return now, None if lost_at is None else int(lost_at)
 

@@ -1,7 +1,7 @@
 """Which namespace label sends the creation of a counted kind to the webhook.
 
-Registrations are static, and each call costs time and fails closed, so only the namespaces of a tenant
-that limits such a kind select them.
+The webhook configurations are static, and each call costs time and fails closed. So they select, by label,
+only the namespaces of the tenants that limit that kind.
 """
 
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES

@@ -1,4 +1,4 @@
-"""Runs the rules on an object. The webhook, the early word and the scans all come through here."""
+"""Runs the rules on an object. Used by admission, workload warnings and compliance scans."""
 
 import time
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ from enforcement.policy.violation import Violation
 from tenants.labels import Object
 from tenants.spec.tenant import TenantSpec
 
-# Defaults are filled in this order: the spread's selector should see the labels that we add.
+# Defaults are filled in this order: topology_spread must see the labels that pod_metadata adds.
 RULES = (
     registries.RULE,
     pull_policies.RULE,
@@ -81,7 +81,7 @@ class Engine:
         return resource in self._rules
 
     def filled(self, case: Case) -> Object:
-        """A copy with the defaults. A mode softens only refusals; an exception lifts these too."""
+        """A copy of the object with its defaults. They apply in every mode, but not under an exception."""
         case, now = replace(case, obj=msgspec.json.decode(msgspec.json.encode(case.obj))), time.time()
         for rule in self._rules.get(case.resource, ()):
             default = rule.default
@@ -91,7 +91,7 @@ class Engine:
         return case.obj
 
     def violations(self, case: Case) -> list[Violation]:
-        """On an update, only those that the old object did not have."""
+        """For an update, returns only the violations that the old object did not have."""
         found: dict[str, Violation] = {}
         now = time.time()
         for rule in self._rules.get(case.resource, ()):
@@ -100,7 +100,7 @@ class Engine:
                 old = None if case.old is None else replace(case, obj=case.old, old=None, conflicts={})
                 earlier = dict(rule.check(old)) if old else {}
                 for key, message in findings.items():
-                    # Two rules can object in the same words. The stricter mode speaks.
+                    # Two rules can give the same message. Report it once, and prefer the enforced one.
                     if key not in earlier and (message not in found or mode == "Enforce"):
                         found[message] = Violation(rule.name, key, message, mode)
         return list(found.values())

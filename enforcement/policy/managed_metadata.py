@@ -1,6 +1,6 @@
-"""Keeps our labels and annotations on an object that is not ours.
+"""Maintains Allotment's labels and annotations on objects that others own.
 
-The object remembers which keys we put there, so one that leaves the spec can be told from another tool's.
+An annotation lists the managed keys, so that a key which leaves the spec can be told from another tool's.
 """
 
 import json
@@ -65,7 +65,7 @@ def merge_into(obj: Object, patch: MetadataPatch) -> None:
 
 
 def fill_metadata(obj: Object, wanted: Wanted) -> None:
-    """At admission, adds what is missing. Stale keys are left to the worker: the list may be forged."""
+    """At admission, adds what is missing. Only the worker removes keys, since a caller can forge the list."""
     kept = {
         part: {key: part_of(obj, part)[key] for key in managed_keys(obj, part) if key in part_of(obj, part)}
         for part in PARTS

@@ -1,4 +1,4 @@
-"""Whom a tenant shows itself to."""
+"""The users and groups who can see a tenant."""
 
 from enforcement.policy.tenant import Principal
 from tenants.spec.people import OWNER_ROLE
@@ -30,5 +30,5 @@ def role_holders(spec: TenantSpec) -> list[tuple[Principal, str, list[str] | Non
 
 
 def people_of(spec: TenantSpec) -> set[Principal]:
-    """They may read the Tenant object and its namespaces."""
+    """The users and groups who may read the Tenant object and its namespaces."""
     return {principal for principal, _, _ in role_holders(spec)}

@@ -1,6 +1,6 @@
-"""Which namespace labels send a request to the webhook for a rule's sake.
+"""The namespace labels by which the webhooks for defaults and for bindings select their requests.
 
-Only the namespaces of a tenant that has such a rule carry them. All others save the call.
+Only the namespaces of a tenant with such a rule have them, so all other namespaces skip those calls.
 """
 
 from collections.abc import Iterator

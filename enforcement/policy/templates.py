@@ -12,7 +12,7 @@ _GENERATED = re.compile(r"-[0-9bcdfghjklmnpqrstvwxz]{7,10}$")
 
 
 def pod_from(workload: Object, facts: Facts) -> Object:
-    """As it would reach our webhook."""
+    """The workload's pod, as the webhook would receive it."""
     spec = workload["spec"]
     template = (spec["jobTemplate"]["spec"] if "jobTemplate" in spec else spec)["template"]
     body = dict(template["spec"])
@@ -22,7 +22,7 @@ def pod_from(workload: Object, facts: Facts) -> Object:
 
 
 def with_requests(pod: Object) -> Object:
-    """As the API server completes it: a limit stands for its request, and the two decide its class."""
+    """Applies the API server's defaults: a missing request equals its limit, and the QoS class is set."""
     spec = dict(pod["spec"])
     for kind in ("containers", "initContainers"):
         resources = [(each, each.get("resources") or {}) for each in spec.get(kind) or ()]
@@ -36,7 +36,7 @@ def with_requests(pod: Object) -> Object:
 
 
 def claims_from(workload: Object, pod: Object, facts: Facts) -> Iterator[Object]:
-    """Those of each of its pods, as they would reach our webhook."""
+    """The claims that each of the workload's pods gets, as the webhook would receive them."""
     ephemeral = (
         each["ephemeral"]["volumeClaimTemplate"]
         for each in pod["spec"].get("volumes") or ()
@@ -49,7 +49,7 @@ def claims_from(workload: Object, pod: Object, facts: Facts) -> Iterator[Object]
 
 
 def stable_name(metadata: Object) -> str:
-    """The same for each pod that a controller tries to make."""
+    """The name without its generated suffix, so that all the pods of one controller share it."""
     if prefix := metadata.get("generateName"):
         return _GENERATED.sub("", prefix.removesuffix("-")) + "-*"
     return str(metadata.get("name", ""))

@@ -44,7 +44,7 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         spec, error = stored_spec(obj.get("spec") or {}), ""
     except InvalidError as invalid:
         spec, error = TenantSpec(), str(invalid)
-    # The spec too, because a restored etcd can use a generation twice.
+    # Compare the spec too, because a restored etcd can use a generation twice.
     if previous and (previous.generation, previous.spec, previous.error) == (generation, spec, error):
         return replace(previous, revision=revision, status=status)
     limits = Limits(spec)

@@ -12,7 +12,7 @@ from tenants.spec.quota_keys import DEVICE_CLASS_PREFIX, DEVICE_CLASS_SUFFIX, ch
 
 # What Kubernetes charges a claim for all of a class's devices.
 _ALL_DEVICES = 32
-# The scheduler puts it on the claim that it makes for a pod's extended resources. So could anyone.
+# The scheduler sets this annotation on the claim for a pod's extended resources, but anyone can forge it.
 _FOR_A_POD = "resource.kubernetes.io/extended-resource-claim"
 
 
@@ -20,13 +20,13 @@ class DeviceFacts(NamedTuple):
     """What a claim's usage depends on besides the claim."""
 
     extended_resources: Mapping[str, str] = {}
-    """By the name of the DeviceClass."""
+    """Each DeviceClass's extended resource, by the name of the class."""
     paid: Mapping[str, int] = {}
-    """What the pod for which the scheduler made the claim is charged already."""
+    """The amounts already charged to the pod for which the scheduler made the claim."""
 
 
 def extended_resources(cluster: Cluster, api_version: str) -> dict[str, str]:
-    """In the claims' version, since clusters differ in which they serve."""
+    """Lists the DeviceClasses in the claim's API version, since clusters serve different versions."""
     classes = cluster.items(Resource(api_version, DEVICE_CLASSES.plural, DEVICE_CLASSES.kind))
     return {name_of(each): name for each in classes if (name := each["spec"].get("extendedResourceName"))}
 

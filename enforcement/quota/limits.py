@@ -33,7 +33,7 @@ class Limit:
 
     @property
     def selector(self) -> tuple[Requirement, ...]:
-        """What an object's scope class must meet."""
+        """The requirements that an object's scope class must meet."""
         return (*self.requirements, _NO_CLAIMS) if self.requirements else ()
 
     def amount_in(self, usage: Usage) -> int:
@@ -79,7 +79,7 @@ class Limits:
         charged = frozenset(resource for limit in limits for resource in limit.resources)
         self.resources = charged | ({NAMESPACES} if limits else set())
         self.implied = charged - {limit.resource for limit in limits}
-        """The kinds that no key names. The cluster need not have them."""
+        """The kinds that are charged although no key names them. The cluster may lack them."""
         for namespace, cap in spec.namespace_options.caps.items():
             limits += limits_in(QuotaItem.model_construct(hard=cap.hard), namespace)
         self._by_place: dict[tuple[str, str], list[Limit]] = {}

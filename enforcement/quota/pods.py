@@ -29,7 +29,7 @@ def larger(one: Amounts, other: Amounts) -> Amounts:
 
 
 def _held(status: Object, side: str) -> Amounts:
-    """What the node has set aside or put in force, by a container's status or by the pod's own."""
+    """The resources that the node has allocated or applied, from a container's or a pod's status."""
     allocated = _parsed(status.get("allocatedResources")) if side == "requests" else {}
     return larger(stated(status, side), allocated)
 
@@ -60,16 +60,16 @@ def _effective(pod: Object, side: str) -> Amounts:
     pod_level = stated(spec, side)
     total = larger(running, starting) | pod_level
     overhead = _parsed(spec.get("overhead"))
-    if side == "limits":  # no limit stays no limit
+    if side == "limits":  # overhead is added only to a limit that is set
         overhead = {name: amount for name, amount in overhead.items() if total.get(name)}
     total = _sum(total, overhead)
-    if pod_level:  # the pod's own status shows their resize, and includes the overhead
+    if pod_level:  # the pod's own status shows a pod-level resize, and includes the overhead
         total = larger(total, {name: held for name, held in _held(status, side).items() if name in pod_level})
     return total
 
 
 def stops_counting_at(pod: Object) -> float | None:
-    """A deleted pod stops counting when its grace has run out, even if a lost node keeps it around."""
+    """A deleted pod stops counting when its grace period ends, even if a lost node keeps it around."""
     metadata = pod["metadata"]
     if "deletionTimestamp" not in metadata or "deletionGracePeriodSeconds" not in metadata:
         return None

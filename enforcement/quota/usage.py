@@ -11,7 +11,7 @@ from tenants.spec.quantity import ONE
 # For these, metadata is not enough to know the usage.
 NEEDS_WHOLE_OBJECT = (quota_keys.PODS, quota_keys.SERVICES, quota_keys.CLAIMS, quota_keys.DEVICE_CLAIMS)
 
-# A ResourceClaim's scope class. It shares counters with pods, and none of their scopes.
+# A ResourceClaim's scope class. Claims share counters with pods, but match none of their scopes.
 DEVICE_CLAIM_CLASS = "ResourceClaim"
 
 
@@ -21,7 +21,7 @@ class Usage(NamedTuple):
     """Millis per counter, none of them zero."""
 
     def slots(self) -> dict[str, str]:
-        """As the ledger stores it."""
+        """The usage in the ledger's format."""
         return {f"{counter}|{self.scope_class}": str(amount) for counter, amount in self.amounts.items()}
 
     def exceeds(self, other: "Usage") -> bool:

@@ -53,7 +53,7 @@ class WebhookApp:
             return self._probe(environ["PATH_INFO"])
         secret, _, route = environ["PATH_INFO"][1:].partition("/")
         if not self._accepts(secret):
-            return HTTPStatus.FORBIDDEN, b"the path lacks the secret of Allotment's webhook registrations\n"
+            return HTTPStatus.FORBIDDEN, b"the path lacks the secret of Allotment's webhook configurations\n"
         path = f"/{route}"
         handler = self._handlers.get(path.removesuffix(AS_OPERATOR))
         if handler is None:
@@ -61,7 +61,7 @@ class WebhookApp:
         started = time.perf_counter()
         body = environ["wsgi.input"].read(MAX_BODY_BYTES + 1)
         if len(body) > MAX_BODY_BYTES:
-            # If we hung up on it, the API server would tell the user the URL, and with it the secret.
+            # Read the rest. After a reset, the API server would show the user the URL, with its secret.
             while environ["wsgi.input"].read(MAX_BODY_BYTES):
                 pass
             return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, _TOO_LARGE
@@ -69,11 +69,11 @@ class WebhookApp:
             uid, request = read_review(body, as_operator=path.endswith(AS_OPERATOR))
         except MalformedReviewError as error:
             return HTTPStatus.BAD_REQUEST, f"not an AdmissionReview: {error}\n".encode()
-        verdict = self._judge(handler, uid, request)
+        verdict = self._evaluate(handler, uid, request)
         if verdict.violations and not request.dry_run:
             try:
                 self._record(request, verdict.tenant, verdict.violations)
-            except Exception:  # the feed must never change a verdict
+            except Exception:  # the refusal log must never change a verdict
                 log.exception("could not record the verdict on %s", uid)
         observe(path, verdict, time.perf_counter() - started)
         return HTTPStatus.OK, write_review(uid, verdict)
@@ -85,7 +85,7 @@ class WebhookApp:
             return HTTPStatus.SERVICE_UNAVAILABLE, b"still reading tenants and namespaces\n"
         return HTTPStatus.OK, b"ok\n"
 
-    def _judge(self, handler: Handler, uid: str, request: Request) -> Allowed | RefusalError:
+    def _evaluate(self, handler: Handler, uid: str, request: Request) -> Allowed | RefusalError:
         if not self.is_ready():
             return UnsureError("Allotment's webhook is still starting")
         try:

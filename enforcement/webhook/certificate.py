@@ -21,7 +21,7 @@ class BadCertificateError(Exception):
 
 
 def read_authorities(bundle: str | None) -> Authorities:
-    """From PEM in base64. One that cannot be read holds none."""
+    """Parses a CA bundle, which is PEM in base64. An unreadable bundle counts as empty."""
     try:
         return frozenset(x509.load_pem_x509_certificates(base64.b64decode(bundle or "")))
     except ValueError:
@@ -49,9 +49,9 @@ class Certificate:
         chain, key = base64.b64decode(data["tls.crt"]), base64.b64decode(data["tls.key"])
         try:
             certificate = cls(authorities, x509.load_pem_x509_certificates(chain)[0], chain, key)
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory() as directory:
                 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                context.load_cert_chain(*certificate.write(Path(folder)), password="")
+                context.load_cert_chain(*certificate.write(Path(directory)), password="")
         except (ValueError, ssl.SSLError):
             raise BadCertificateError("its tls.crt and tls.key are not a certificate and its key") from None
         if not certificate._leads_to_an_authority():
@@ -84,9 +84,9 @@ class Certificate:
     def is_trusted_by(self, configuration: Object) -> bool:
         return all(self.authorities <= read_authorities(bundle) for bundle in bundles_of(configuration))
 
-    def write(self, folder: Path) -> tuple[Path, Path]:
-        """The folder must be private."""
-        files = folder / "tls.crt", folder / "tls.key"
+    def write(self, directory: Path) -> tuple[Path, Path]:
+        """Writes the private key too, so the directory must be private."""
+        files = directory / "tls.crt", directory / "tls.key"
         for path, content in zip(files, (self.chain, self.key), strict=True):
             path.write_bytes(content)
         return files

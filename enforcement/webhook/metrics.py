@@ -6,7 +6,7 @@ from prometheus_client import Histogram
 
 from enforcement.admission.verdict import Allowed, RefusalError
 
-# One histogram for both: its count is the number of verdicts, and a review pays for one observation.
+# The histogram's count doubles as the number of verdicts, so a review updates only one metric.
 _REVIEWS = Histogram(
     "allotment_admission_seconds",
     "Time from reading a review to its verdict.",

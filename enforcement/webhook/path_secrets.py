@@ -1,7 +1,7 @@
-"""How the webhook knows the API server: by a secret at the start of each registered path.
+"""Authenticates the API server by a secret at the start of each webhook's path.
 
-A managed cluster's API server can be given no client certificate. The worker keeps the secrets in an
-annotation of each registration, where one write changes them together with the paths.
+A managed cluster's API server cannot be given a client certificate. The worker keeps the secrets in an
+annotation of each webhook configuration, so that one write changes them together with the paths.
 """
 
 from hmac import compare_digest
@@ -19,10 +19,10 @@ PATH_SECRETS = f"{GROUP}/path-secrets"
 class PathSecrets(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     current: str
     next: str
-    """In no path yet. Every replica has read it long before it is."""
+    """Accepted before any path has it, so that every replica knows it by the next rotation."""
     rotated_at: float
     former: str = ""
-    """For requests that are under way, and API servers that have not read the change."""
+    """Still accepted, for requests in flight and API servers that have not read the change."""
     replicas: str = ""
     """A digest of the replicas that were last seen alive."""
     replicas_changed_at: float | None = None

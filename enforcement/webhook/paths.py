@@ -1,4 +1,4 @@
-"""The webhook's routes, shared with its registrations."""
+"""The webhook's routes, shared with the webhook configurations."""
 
 MUTATE_NAMESPACE = "/mutate/namespaces"
 VALIDATE_NAMESPACE = "/validate/namespaces"

@@ -1,4 +1,4 @@
-"""AdmissionReview on the wire."""
+"""Decodes and encodes AdmissionReview objects."""
 
 import base64
 from typing import Any, Literal
@@ -45,7 +45,7 @@ _decoder = msgspec.json.Decoder(_Review)
 
 
 def read_review(body: bytes, *, as_operator: bool) -> tuple[str, Request]:
-    """The review's UID and what it asks."""
+    """Returns the review's UID and its request."""
     try:
         asked = _decoder.decode(body).request
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -27,12 +27,12 @@ from tenants.cluster.client import cluster
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis, queue_redis
 
-# Well inside the registrations' timeout, so that callers get our words and not the API server's.
+# Well below the webhooks' timeout, so that callers get our message and not the API server's.
 _CLUSTER_TIMEOUT_SECONDS = 3
 
 
-def _report(cache: AdmissionCache, quota: QuotaAdmission) -> None:
-    """Tells the watcher which Tenants this replica enforces, as soon as that changes."""
+def _send_heartbeats(cache: AdmissionCache, quota: QuotaAdmission) -> None:
+    """Tells the watcher the newest Tenant version that this process enforces, as soon as it changes."""
     # A restarted container has the same name and PID, and the worker must notice the restart.
     instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     changed = threading.Event()
@@ -56,7 +56,7 @@ def create_app() -> WebhookApp:
     check.start()
     cache.start()
     threading.Thread(target=recorder.run, name="recorder", daemon=True).start()
-    threading.Thread(target=_report, args=(cache, quota), name="report", daemon=True).start()
+    threading.Thread(target=_send_heartbeats, args=(cache, quota), name="heartbeat", daemon=True).start()
     namespaces, objects = NamespaceAdmission(cache, quota), ObjectAdmission(cache, quota, hosts)
     handlers: dict[str, Handler] = {
         paths.MUTATE_NAMESPACE: namespaces.mutate,

@@ -23,13 +23,13 @@ def stored(site):
 
 
 def served(site):
-    """By each replica."""
+    """The certificate that each replica serves."""
     pems = (ssl.get_server_certificate((pod.address, pod.port("https"))) for pod in site.node.pods("webhook"))
     return [x509.load_pem_x509_certificate(pem.encode()) for pem in pems]
 
 
 def trusted(site):
-    """By each entry of both registrations. They all agree when the set has one member."""
+    """The CA bundles of all webhooks in both configurations. One member means that they agree."""
     found = (site.admin.get(resource, WEBHOOK_CONFIGURATION) for resource in WEBHOOK_CONFIGURATIONS)
     return {read_authorities(bundle) for configuration in found for bundle in bundles_of(configuration)}
 
@@ -40,7 +40,7 @@ def test_replicas_that_start_at_once_agree_on_one_certificate(site):
     assert "".join(pod.log for pod in site.node.pods("worker")).count("wrote a new certificate") == 1
 
 
-def test_one_that_is_near_its_end_is_renewed_with_no_failed_request(site, platform, team):
+def test_a_certificate_that_expires_soon_is_renewed_with_no_failed_request(site, platform, team):
     old, pods = stored(site), site.node.pods("webhook")
     ageing = new_secret_data(HOST, timedelta(days=100))
     with unbroken_traffic(team):
@@ -59,7 +59,7 @@ def test_one_that_is_near_its_end_is_renewed_with_no_failed_request(site, platfo
         settles_at(lambda: trusted(site), {new.authorities})
 
 
-def test_an_entry_that_lost_its_bundle_gets_it_back(site, platform):
+def test_a_webhook_that_lost_its_ca_bundle_gets_it_back(site, platform):
     wipe = [{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]
     platform.admin.patch(WEBHOOK_CONFIGURATIONS[0], named("", WEBHOOK_CONFIGURATION), wipe, kind="json-patch")
     settles_at(lambda: trusted(site), {stored(site).authorities})
@@ -67,7 +67,7 @@ def test_an_entry_that_lost_its_bundle_gets_it_back(site, platform):
 
 
 def test_a_replica_is_ready_only_with_a_trusted_certificate_which_an_outside_issuer_may_make(site, platform):
-    """It signs itself, as those of cert-manager's SelfSigned issuer do."""
+    """The certificate is self-signed, as from cert-manager's SelfSigned issuer."""
 
     def answers():
         return [each.get("metrics", "/ready").data.decode().strip() for each in site.node.pods("webhook")]

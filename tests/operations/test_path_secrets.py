@@ -18,7 +18,7 @@ from worker.install.rotation import ROTATE_AT
 
 
 def send_review(site, namespace, prefix):
-    """To each replica, of a pod that does not exist."""
+    """Sends each replica a review of a pod that does not exist."""
     obj = pod(namespace)
     obj["metadata"]["uid"] = "made-up"
     asked = {"uid": "u", "operation": "CREATE", "resource": {"resource": "pods"}, "userInfo": {}}
@@ -70,7 +70,7 @@ def test_an_oversized_object_does_not_make_the_api_server_quote_the_url(team):
 
 
 @pytest.mark.slow
-def test_a_secret_that_an_outage_gave_away_ends_after_it(site, unlimited):
+def test_a_secret_that_leaked_during_an_outage_is_rotated_afterwards(site, unlimited):
     owner, (namespace,) = unlimited.owner, unlimited.namespaces
     with site.node.without("webhook"):
         with pytest.raises(AssertionError, match="failed calling webhook") as failure:

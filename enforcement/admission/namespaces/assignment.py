@@ -1,4 +1,4 @@
-"""Finds the tenant of a new namespace. It never guesses."""
+"""Chooses the tenant of a new namespace, and refuses when the choice is ambiguous."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,7 @@ def has_prefix(namespace: str, tenant: str) -> bool:
 
 
 def not_an_owner(caller: Caller, tenant: str) -> RefusalError:
-    """The same words whether the tenant is someone else's or does not exist."""
+    """The message is the same whether the tenant is someone else's or does not exist."""
     return RefusalError(f"{caller.username} does not own a tenant named {tenant}. See {config().public_url}/")
 
 

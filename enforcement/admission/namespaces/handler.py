@@ -38,28 +38,28 @@ def as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
 
 
 class NamespaceAdmission:
-    def __init__(self, cache: AdmissionCache, gate: QuotaAdmission) -> None:
+    def __init__(self, cache: AdmissionCache, quota: QuotaAdmission) -> None:
         self._cache = cache
-        self._gate = gate
+        self._quota = quota
 
     def mutate(self, request: Request) -> Allowed:
-        """Gives a new namespace its labels at birth, so that no write in it goes unchecked."""
+        """Labels a namespace as it is created, so that the webhooks select it from its first write."""
         assert request.obj is not None
         caller, requested = as_requested(request, request.obj)
         tenant = self._assign(caller, requested)
         if tenant is None:
             return Allowed()
-        # The caller's values stay, so that validation can say what is wrong with them. Their list of
-        # our keys does not: the worker would remove whatever it names.
+        # Keep the caller's values, so that validation can say what is wrong with them. Drop their list of
+        # managed keys, because the worker would remove whatever it names.
         managed = {"metadata": dict(request.obj["metadata"])}
         merge_into(managed, {"annotations": {MANAGED_KEYS: None}})
-        # Nor may an owner choose what the worker puts back later, by naming it or by copying our value.
+        # An owner must not choose the values that the worker restores later, by listing or copying them.
         is_owner = not caller.is_operator
         if is_owner:
             merge_into(managed, {"annotations": {OVERWRITTEN: None}})
         merge_into(managed, metadata_changes(tenant, managed, overwrite=False, claim_all=is_owner))
         if any(rules.protected_name(name_of(managed))):
-            # Refused here, or the policy that confines the worker would answer the portal in other words.
+            # Refuse now, or the policy that confines the worker would refuse first, with another message.
             self.validate(replace(request, obj=managed))
         return Allowed(
             patch=[
@@ -83,7 +83,7 @@ class NamespaceAdmission:
         return Allowed()
 
     def _named(self, name: str, caller: Caller) -> Tenant:
-        # Live, since a namespace often follows right on an edit of its tenant, and is rare enough.
+        # Skip the cache: namespaces are created rarely, and often right after their tenant was edited.
         tenant = self._cache.find(name, live=True) if name else None
         if tenant is None and caller.is_operator:
             raise RefusalError(f"the label {TENANT} names no tenant: {name!r}")
@@ -103,12 +103,12 @@ class NamespaceAdmission:
     def _create(self, request: Request, namespace: Object) -> Allowed:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
         if tenant is None:
-            self._check_outsider(namespace)
+            self._check_capsule_label(namespace)
             is_new = not self._cache.namespace_exists(name)
             if is_new and (cause := next(reserved_name(self._cache, name, None), None)):
                 raise RefusalError(cause)
             return Allowed()
-        if self._cache.namespace_exists(name):  # before the cap, because Helm expects this answer
+        if self._cache.namespace_exists(name):  # before the quota check, because Helm expects a 409
             raise AlreadyExistsError(f'namespaces "{name}" already exists')
         violations = [
             *rules.protected_name(name),
@@ -123,10 +123,10 @@ class NamespaceAdmission:
         if tenant_of(namespace) is None:
             violations.append(f"the label {TENANT} was removed by another webhook")
         refuse_all(tenant.name, violations)
-        return Allowed(self._gate.admit(tenant, request))
+        return Allowed(self._quota.admit(tenant, request))
 
-    def _check_outsider(self, namespace: Object) -> None:
-        """NetworkPolicies trust Capsule's label. It stays free for the tenants that Capsule still has."""
+    def _check_capsule_label(self, namespace: Object) -> None:
+        """NetworkPolicies trust Capsule's label, so reserve it, except for tenants still run by Capsule."""
         name = labels_of(namespace).get(CAPSULE_TENANT)
         if name and (tenant := self._cache.find(name)) and tenant.spec.keep_capsule_label:
             raise RefusalError(
@@ -136,7 +136,7 @@ class NamespaceAdmission:
     def _adopt(self, request: Request, namespace: Object) -> Allowed:
         name = tenant_of(namespace)
         if name is None:
-            self._check_outsider(namespace)
+            self._check_capsule_label(namespace)
             return Allowed()
         if not request.caller.is_operator:
             raise RefusalError(f"only the cluster's operators can add the label {TENANT} to a namespace")
@@ -145,7 +145,7 @@ class NamespaceAdmission:
             name, [*rules.protected_name(name_of(namespace)), *rules.owner_references(namespace, None)]
         )
         if not request.dry_run:
-            self._gate.adopt(tenant)
+            self._quota.adopt(tenant)
         return Allowed([f"tenant {name}: {traffic_warning(tenant)}"])
 
     def _update(self, name: str, caller: Caller, new: Object, old: Object) -> None:

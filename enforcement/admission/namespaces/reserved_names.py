@@ -1,4 +1,4 @@
-"""Names that are someone else's although no namespace has them."""
+"""Namespace names that are unused but reserved: by a tenant's prefix, or by a role binding."""
 
 from collections.abc import Iterator
 
@@ -6,20 +6,20 @@ from enforcement.admission.cache import AdmissionCache
 from tenants.spec.namespaces import longest_prefix
 
 
-def _gives_access(cache: AdmissionCache, name: str, tenant: str | None, *, has_its_prefix: bool) -> bool:
+def _gives_access(cache: AdmissionCache, name: str, tenant: str | None, *, has_own_prefix: bool) -> bool:
     """Whoever creates a namespace controls its service accounts, and so gets what was granted to them."""
     if any(each.name != tenant for each in cache.tenants.with_accounts_in(name)):
         return True
     for binding in (each for bindings in cache.bindings for each in bindings.under(name)):
         granter = (binding.namespace and cache.tenant_of(binding.namespace)) or None
-        # An owner's binding must not take another tenant's own names away from it.
-        if granter != tenant and not (granter and has_its_prefix):
+        # A binding in one tenant must not reserve a name that has another tenant's prefix.
+        if granter != tenant and not (granter and has_own_prefix):
             return True
     return False
 
 
 def reserved_name(cache: AdmissionCache, name: str, tenant: str | None) -> Iterator[str]:
-    """`tenant` is None outside the tenants. The words do not tell whose the name is, or why."""
-    namesake = longest_prefix(name, lambda each: each == tenant or cache.tenants.get(each) is not None)
-    if namesake not in (None, tenant) or _gives_access(cache, name, tenant, has_its_prefix=bool(namesake)):
+    """`tenant` is None outside the tenants. The message does not reveal whose the name is, or why."""
+    owner = longest_prefix(name, lambda each: each == tenant or cache.tenants.get(each) is not None)
+    if owner not in (None, tenant) or _gives_access(cache, name, tenant, has_own_prefix=bool(owner)):
         yield f"the name {name} is reserved for someone else, so only an admin can create this namespace"

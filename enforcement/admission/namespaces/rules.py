@@ -16,7 +16,7 @@ from tenants.labels import Object
 from tenants.spec.errors import echo
 from tenants.spec.scalars import fullmatch, search
 
-_SET_AT_BIRTH = ("kubernetes.io/metadata.name", labels.TENANT, labels.MANAGED_KEYS)
+_SET_ON_CREATE = ("kubernetes.io/metadata.name", labels.TENANT, labels.MANAGED_KEYS)
 
 
 def check_caller(tenant: Tenant, caller: Caller) -> None:
@@ -60,13 +60,13 @@ def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterat
 
 
 def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
-    """What owners may not add, change or remove. Putting back what we want there is always fine."""
+    """Finds changes to keys that owners may not touch. Restoring the tenant's value is always allowed."""
     options, wanted = tenant.spec.namespace_options, wanted_metadata(tenant, old or new)
     for part, denied in zip(PARTS, (options.forbidden_labels, options.forbidden_annotations), strict=True):
         now, before = part_of(new, part), part_of(old, part)
         for key in sorted(now.keys() | before.keys()):
             value = now.get(key)
-            if value == before.get(key) or (old is None and key in _SET_AT_BIRTH):
+            if value == before.get(key) or (old is None and key in _SET_ON_CREATE):
                 continue
             if key in wanted[part]:
                 if value != wanted[part][key]:

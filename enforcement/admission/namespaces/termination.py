@@ -1,7 +1,7 @@
 """Keeps a tenant's access to a namespace that is being deleted, for as long as a finalizer holds it up.
 
-Kubernetes deletes the RoleBindings with everything else, and lets nobody create one afterwards. Its
-controller tries again after a refusal, and reports on the namespace what each pass has left.
+Kubernetes would delete the RoleBindings with everything else, and allows no new ones, so this refuses their
+deletion. The namespace controller retries, and reports what is left in the namespace's conditions.
 """
 
 import re
@@ -17,7 +17,7 @@ _KEPT = "the tenant keeps its access until no finalizer is left in the namespace
 
 class Blockers(NamedTuple):
     finalizers: dict[str, int]
-    """On how many objects each is."""
+    """The number of objects that have each finalizer."""
     resources: dict[str, int]
     """How many of each kind are left, by `<plural>.<group>`."""
     failures: list[str]
@@ -47,7 +47,7 @@ def keep_access(cache: AdmissionCache, request: Request) -> Allowed:
     if namespace is None or not is_terminating(namespace):
         return Allowed()
     conditions = _conditions(namespace)
-    # Only a pass that has come as far as our refusal has seen every kind. Earlier ones stop after the pods.
+    # The controller's early passes stop after the pods. Only one that met our refusal has seen every kind.
     has_seen_all = _KEPT in conditions.get("NamespaceDeletionContentFailure", "")
     if not has_seen_all or "NamespaceFinalizersRemaining" in conditions:
         raise RefusalError(_KEPT)

@@ -1,5 +1,5 @@
--- Answers the holders of each host or path. Given a write, it reserves that instead, unless one of
--- them has a holder that the caller has not seen. Answers nothing while the index is not complete.
+-- Returns the holders of each host or path. Given a write, reserves it instead, unless a host or path
+-- has a holder that the caller has not seen. Returns nil while the index is incomplete.
 
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 if closed_because(meta[1]) or meta[2] then return false end
@@ -7,15 +7,15 @@ for _, marker in ipairs(redis.call('HMGET', counted_key(HOSTS), unpack(args.kind
   if not marker then return false end
 end
 
-local holders, as_seen = {}, args.seen ~= nil
+local holders, is_unchanged = {}, args.seen ~= nil
 for position, counter in ipairs(args.counters) do
   holders[position] = redis.call('HKEYS', total_key(HOSTS, '', counter))
   for _, holder in ipairs(holders[position]) do
     local slot = counter .. '|' .. holder
-    as_seen = as_seen and (args.seen[slot] or args.usage[slot])
+    is_unchanged = is_unchanged and (args.seen[slot] or args.usage[slot])
   end
 end
-if not as_seen then return holders end
+if not is_unchanged then return holders end
 
 reserve(open_entry(args.bucket, args.name))
 return 'RESERVED'

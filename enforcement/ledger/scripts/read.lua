@@ -1,4 +1,4 @@
--- Many hashes as one JSON list. A pipeline would cost the client ten times as much.
+-- Returns many hashes as one JSON list. A pipeline would cost the client ten times as much.
 
 local hashes = {}
 for position, key in ipairs(cjson.decode(ARGV[1])) do

@@ -1,6 +1,6 @@
--- Checks every limit and reserves, in one step. Answers an outcome, then for EXCEEDED
--- each passed limit's position and what the other objects use of it.
--- REPEATED is RESERVED for a create whose name is charged already.
+-- Checks every limit and reserves, atomically. Returns an outcome. EXCEEDED is followed by each
+-- exceeded limit's position and the amount that other objects use.
+-- REPEATED means RESERVED, for a create whose name the ledger already counts.
 
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 local closed = closed_because(meta[1])
@@ -10,7 +10,7 @@ if closed then return {closed} end
 for resource, limited_since in pairs(args.limited_since) do
   local marker = redis.call('HGET', counted_key(args.tenant), resource) or ''
   local uid, generation = string.match(marker, '^(.*)/(%d+)$')
-  -- A generation that had no such limit would have let writes through unreserved.
+  -- The count is void if a later generation lacked this limit, and so admitted writes unreserved.
   if uid ~= args.tenant_uid or generation + 1 < limited_since then
     return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
   end
@@ -39,5 +39,5 @@ if args.dry_run then return {'RESERVED'} end
 local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 reserve(entry, charged)
 if not is_repeat then return {'RESERVED'} end
-doubt_native_quotas(args.bucket)
+mark_overcharged(args.bucket)
 return {'REPEATED'}

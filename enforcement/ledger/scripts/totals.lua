@@ -5,11 +5,11 @@
 --   counted/<tenant>                    hash: resource -> "<tenant uid>/<generation>", or a count's token
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
---   folders                             set of "<tenant>/<resource>/<ns>" that hold entries
+--   folders                             set of the buckets, "<tenant>/<resource>/<ns>", that hold entries
 --   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
 -- A usage is a map from "<counter>|<scope class>" to an amount.
--- The index of hosts is the tenant HOSTS. Its counters are hosts and paths, and its classes their holders.
+-- The host index is the pseudo-tenant HOSTS: hosts and paths are its counters, and holders its classes.
 
 local PREFIX, HOSTS = 'allotment:ledger:', '_hosts'
 local META, BUCKETS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
@@ -80,15 +80,15 @@ local function raise_to(usage, other)
   return usage
 end
 
--- One object at a time can bear a name, so the name is charged the largest of its usages.
+-- An object that is retried or replaced counts once, at its larger size: only one can have the name.
 local function charge_of(entry)
   local charge = raise_to({}, entry.stored and entry.stored.usage or {})
   for _, reservation in pairs(entry.pending) do raise_to(charge, reservation.usage) end
   return charge
 end
 
-local function shift(key, class, from, to)
-  -- The usual case is left to Redis, which is exact to 2^63 and refuses to go further.
+local function adjust_total(key, class, from, to)
+  -- Creations and deletions use HINCRBY, which is exact up to 2^63 and fails beyond that.
   local change = (from == '0' and to) or (to == '0' and '-' .. from)
   local total = change and redis.pcall('HINCRBY', key, class, change)
   if type(total) == 'number' then
@@ -119,9 +119,9 @@ local function save_entry(bucket, name, entry, charged)
     local before = charged[slot] or '0'
     if amount ~= before then
       local counter, class = string.match(slot, '^([^|]*)|(.*)$')
-      shift(total_key(tenant, '', counter), class, before, amount)
+      adjust_total(total_key(tenant, '', counter), class, before, amount)
       if namespace ~= '' and tenant ~= HOSTS then
-        shift(total_key(tenant, namespace, counter), class, before, amount)
+        adjust_total(total_key(tenant, namespace, counter), class, before, amount)
       end
     end
   end
@@ -132,7 +132,7 @@ local function drop_reservation(bucket, name, entry, id)
   redis.call('ZREM', PENDING, bucket .. '/' .. name .. '/' .. id)
 end
 
-local function doubt_native_quotas(bucket)
+local function mark_overcharged(bucket)
   local tenant, namespace = string.match(bucket, '^([^/]*)/[^/]*/(.*)$')
   if namespace ~= '' and tenant ~= HOSTS then redis.call('SADD', PREFIX .. 'overcharged', namespace) end
 end
@@ -145,11 +145,11 @@ end
 
 local policy = info('memory', 'maxmemory_policy')
 
--- A ledger belongs to one run of one server as the primary. Any other copy may lack reservations.
+-- The ledger is valid until its server restarts or fails over, since a copy may lack reservations.
 -- A promotion changes master_replid2, and unlike master_replid it stays when a first replica joins.
 local function server_identity()
   local identity = info('server', 'run_id') .. (info('replication', 'master_replid2') or '')
-  -- Some hosted servers do not tell their policy. There, a dropped key voids the ledger instead.
+  -- Some hosted servers hide their eviction policy. There, an evicted key voids the ledger instead.
   return policy and identity or identity .. ' ' .. (info('stats', 'evicted_keys') or '')
 end
 
@@ -169,13 +169,13 @@ end
 local MOST_RESERVATIONS = 16
 local OVERFLOW = 'overflow'
 
--- Charges the write in `args` to its entry, until the watcher sees what became of it.
+-- Charges the write in `args` to its entry, until the watcher confirms or expires the reservation.
 local function reserve(entry, charged)
   local id, count = args.uid .. '@' .. args.base, 0
   for _ in pairs(entry.pending) do count = count + 1 end
   local reservation = entry.pending[id] or {uid = args.uid, base = args.base, usage = {}}
   if not entry.pending[id] and count >= MOST_RESERVATIONS then
-    -- A client that hammers one name must not grow its entry. Only expiry clears this one.
+    -- Endless retries of one name must not grow its entry, so they share a reservation that only expires.
     id = OVERFLOW
     reservation = entry.pending[id] or {uid = '', base = '', usage = {}}
   end

@@ -26,21 +26,21 @@ def _served(resource: str, spec: Object) -> Iterator[str]:
         yield from (rule.get("host", ANY_HOST) for rule in spec.get("rules") or [{}])
 
 
-def _certified(resource: str, spec: Object) -> Iterator[str]:
+def _tls_hosts(resource: str, spec: Object) -> Iterator[str]:
     if resource == INGRESSES.qualified:
         yield from (host for tls in spec.get("tls") or () for host in tls.get("hosts") or ())
 
 
 def hostnames_of(resource: str, spec: Object) -> list[str]:
-    return list(dict.fromkeys(map(str.lower, (*_served(resource, spec), *_certified(resource, spec)))))
+    return list(dict.fromkeys(map(str.lower, (*_served(resource, spec), *_tls_hosts(resource, spec)))))
 
 
 def claimed_hosts(resource: str, spec: Object) -> set[str]:
-    """Those whose traffic the object takes. An Ingress with no host competes for all, and so claims `*`."""
+    """The hosts whose traffic the object takes. An Ingress with no host matches all, and so claims `*`."""
     # Without a hostname, a route has its listener's, and a listener has only its own Gateway's traffic.
     hosts = (host or ("*" if resource == INGRESSES.qualified else "") for host in _served(resource, spec))
     # Many tenants can name one wildcard certificate, each for hosts of its own.
-    exact = (host for host in _certified(resource, spec) if not host.startswith("*"))
+    exact = (host for host in _tls_hosts(resource, spec) if not host.startswith("*"))
     return {host.lower() for host in (*hosts, *exact) if host}
 
 
@@ -56,5 +56,5 @@ def _pairs(resource: str, spec: Object) -> Iterator[tuple[str, str]]:
 
 
 def addresses_of(resource: str, spec: Object) -> set[str]:
-    """Such as `app.example.com/api`. A trailing slash makes no other path."""
+    """Each host and path, such as `app.example.com/api`. A trailing slash is ignored."""
     return {f"{host.lower()}/{path.strip('/')}" for host, path in _pairs(resource, spec)}

@@ -20,7 +20,7 @@ class Holder(NamedTuple):
 
 
 Holders = Mapping[str, set[Holder]]
-"""By host, and by host and path. Only the latter has a slash."""
+"""Keyed by host, and by host and path. Only the latter keys have a slash."""
 
 
 def counter_for(key: str) -> str:
@@ -44,7 +44,7 @@ class Claims:
         return dict.fromkeys(self.hosts, namespace) | dict.fromkeys(self.addresses, self.holder)
 
     def slots(self) -> dict[str, str]:
-        """As the ledger stores a usage: each key is a counter, and its holder is the scope class."""
+        """The claims in the ledger's format: each key is a counter, and its holder is the scope class."""
         return {f"{counter_for(key)}|{holder}": "1" for key, holder in self.by_key().items()}
 
 

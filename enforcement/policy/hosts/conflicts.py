@@ -15,7 +15,7 @@ def _covering(host: str) -> Iterator[str]:
 
 
 class HostConflicts:
-    """`tenant_of` gives a namespace's tenant, and an empty name for the platform's."""
+    """`tenant_of` gives a namespace's tenant, or an empty name if it is outside the tenants."""
 
     def __init__(self, tenant: str, options: IngressOptions, tenant_of: Callable[[str], str]) -> None:
         self._tenant = tenant
@@ -24,12 +24,12 @@ class HostConflicts:
         self._tenant_of = tenant_of
 
     def keys(self, claims: Claims) -> set[str]:
-        """Those whose holders `of` needs."""
+        """The index keys whose holders must be passed to `of`."""
         hosts = {name for host in claims.hosts for name in _covering(host)}
         return hosts if self._scope == "Disabled" else hosts | claims.addresses
 
     def of(self, claims: Claims, holders: Holders) -> dict[str, str]:
-        """For a host, the name under which another owns it. For a host and path, who has it."""
+        """Maps a taken host to the name or wildcard that covers it, and a taken path to its user."""
         found = {host: self._taken_as(host, holders) for host in claims.hosts}
         if self._scope != "Disabled":
             found |= {address: self._user_of(address, claims, holders) for address in claims.addresses}

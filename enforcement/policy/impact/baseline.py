@@ -1,7 +1,7 @@
 """What the Pod Security level `baseline` refuses, for pods in namespaces that do not have it yet.
 
-The API server can try a level on running pods, but not on a CronJob between its runs, and names only one
-pod of each sort. A test holds this to the API server's verdicts.
+The API server can dry-run a level on running pods, but misses a CronJob between runs, and names only one
+pod for each violation. A test compares this module with the API server's verdicts.
 """
 
 from collections.abc import Iterator

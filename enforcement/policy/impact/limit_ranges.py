@@ -1,4 +1,4 @@
-"""What Kubernetes' LimitRanger fills in and refuses. A test holds this to the API server's verdicts."""
+"""What Kubernetes' LimitRanger fills in and refuses. A test compares this with the API server."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -58,7 +58,7 @@ def _of_type(items: Sequence[Object], kind: str) -> Iterator[Object]:
 
 
 def pod_breaches(pod: Object, items: Sequence[Object]) -> Findings:
-    """Of a pod that has its defaults."""
+    """Expects a pod that has been through `with_defaults`."""
     for container in containers(pod["spec"]):
         who = f"container {container['name']}"
         requests, limits = stated(container, "requests"), stated(container, "limits")
@@ -76,7 +76,7 @@ def pod_breaches(pod: Object, items: Sequence[Object]) -> Findings:
             {key.removeprefix(side): amount for key, amount in totals.items() if key.startswith(side)}
             for side in ("requests.", "limits.")
         )
-        # Of every other resource, the limit has to equal the request.
+        # For any other resource, such as a device, the limit must equal the request.
         limits |= {name: amount for name, amount in requests.items() if name not in COMPUTE}
         yield from _breaches("the pod", item, requests, limits)
 

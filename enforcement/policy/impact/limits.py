@@ -39,7 +39,7 @@ def oversized(noun: str, usage: Usage, limits: Iterable[Limit]) -> Findings:
 
 
 def used_under(limit: Limit, objects: Mapping[Resource, list[Object]], quotas: list[Object]) -> int | None:
-    """In one namespace. None for a kind that we did not list, unless a native quota counts it already."""
+    """One namespace's usage. None if the kind was not listed and no ResourceQuota counts it."""
     for resource, listed in objects.items():
         if resource.qualified == limit.resource:
             return sum(limit.amount_in(usage_of(limit.resource, obj, time.time())) for obj in listed)
@@ -59,7 +59,7 @@ def _every_limit(spec: TenantSpec) -> Iterator[Limit]:
 
 
 def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
-    """A first limit counts as a lower one."""
+    """Adding a limit counts as lowering it."""
     earlier = list(_every_limit(before))
 
     def was_as_low(new: Limit) -> bool:
@@ -73,7 +73,7 @@ def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
 
 
 def unstated_violations(pod: Object, scope_class: str, limits: Sequence[Limit]) -> list[Violation]:
-    """Native quota would refuse this pod after us, and each retry would hold a reservation."""
+    """Missing requests and limits. ResourceQuota would refuse the pod later, leaving it reserved."""
     limited = {limit.counter for limit in limits if in_scope(scope_class, limit.requirements)}
     causes = "; ".join(
         f"{counter} for: {','.join(names)}" for counter, names in unstated(pod, limited).items()

@@ -1,4 +1,4 @@
-"""What Kubernetes itself would refuse in a namespace, once a spec has been stamped into it."""
+"""What Kubernetes itself would refuse in a namespace, once a spec has been applied to it."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ from tenants.spec.rollout import Mode
 from tenants.spec.tenant import TenantSpec
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("Enforce", "Warn", "Audit")
-# Each level's own demands, with the levels that make them.
+# A Pod Security level, the levels that include it, the verb for its message, and its check.
 _LEVELS = (
     ("baseline", ("baseline", "restricted"), "forbids", beyond_baseline),
     ("restricted", ("restricted",), "needs", missing_for_restricted),
@@ -28,7 +28,7 @@ class NativeAdmission:
     """Pod Security, LimitRanger, and what ResourceQuota asks of a single pod."""
 
     def __init__(self, spec: TenantSpec, namespace: Object, limit_ranges: Iterable[Object]) -> None:
-        """`limit_ranges` are the namespace's. Those that we stamped give way to the spec's."""
+        """`limit_ranges` are the namespace's present ones. The spec's replace the managed ones."""
         self._labels = labels_of(namespace) | pod_security_labels(spec, namespace, time.time())
         self._limits = shared_limits(spec) + own_limits(spec, name_of(namespace))
         ranges = [each.native() for each in spec.limit_ranges.items]
@@ -50,11 +50,11 @@ class NativeAdmission:
             yield from (Violation(QUOTA_RULE, *each) for each in oversized("pod", usage, self._limits))
 
     def _pod_security(self, pod: Object) -> Iterator[Violation]:
-        for level, asking, verb, check in _LEVELS:
+        for level, including, verb, check in _LEVELS:
             modes = [
                 mode
                 for mode in _STRICTEST_FIRST
-                if self._labels.get(POD_SECURITY_PREFIX + mode.lower()) in asking
+                if self._labels.get(POD_SECURITY_PREFIX + mode.lower()) in including
             ]
             if modes and (found := check(pod)):
                 message = f"Pod Security {level} {verb} {', '.join(found)}"

@@ -1,11 +1,11 @@
-"""What the Pod Security level `restricted` asks beyond `baseline`. A test holds it to the API server's."""
+"""What the Pod Security level `restricted` asks beyond `baseline`. Tested against the API server."""
 
 from collections.abc import Iterator
 
 from enforcement.policy.rules.base import containers
 from tenants.labels import Object
 
-# A hostPath is no part of it either, but `baseline` has said so.
+# hostPath is forbidden too, but the `baseline` check already reports it.
 _VOLUME_FIELDS = {
     *("name", "hostPath", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image"),
     *("persistentVolumeClaim", "projected", "secret"),

@@ -1,4 +1,4 @@
-"""Judges live objects as the webhook would if each were made again."""
+"""Evaluates live objects as the webhook would if each were created again."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
@@ -19,8 +19,8 @@ from tenants.cluster.resources import PODS, WORKLOADS, Resource
 from tenants.labels import Object, is_terminating, labels_of
 from tenants.spec.tenant import TenantSpec
 
-# A controller's pod has today's defaults in it, which its successor would not. Its template is judged
-# instead, and the pod only for what the template cannot show: injected and outdated containers.
+# A controller's pod has the present defaults filled in, which its replacement would not. So its template is
+# evaluated, and the pod only by these rules, which find injected and outdated containers.
 _ON_CONTAINERS = (
     "containerRegistries",
     "imagePullPolicies",
@@ -28,7 +28,7 @@ _ON_CONTAINERS = (
     "podSecurityLevel",
     "systemPriorityClasses",
 )
-_JUDGED_BY_TEMPLATE = {"ReplicaSet", *(each.kind for each in WORKLOADS)}
+_EVALUATED_BY_TEMPLATE = {"ReplicaSet", *(each.kind for each in WORKLOADS)}
 
 
 class Objection(NamedTuple):
@@ -46,11 +46,11 @@ def is_live(obj: Object) -> bool:
     return not (ended or is_terminating(obj))
 
 
-def _has_judged_owner(obj: Object) -> bool:
+def _has_evaluated_owner(obj: Object) -> bool:
     kinds = {each["kind"] for each in obj["metadata"].get("ownerReferences") or ()}
-    if "pod-template-hash" not in labels_of(obj):  # no Deployment stands behind its ReplicaSet
+    if "pod-template-hash" not in labels_of(obj):  # its ReplicaSet belongs to no Deployment
         kinds.discard("ReplicaSet")
-    return not kinds.isdisjoint(_JUDGED_BY_TEMPLATE)
+    return not kinds.isdisjoint(_EVALUATED_BY_TEMPLATE)
 
 
 class ImpactEvaluator:
@@ -73,7 +73,7 @@ class ImpactEvaluator:
     def objections(
         self, objects: Mapping[Resource, list[Object]], native: NativeAdmission | None = None
     ) -> list[Objection]:
-        """To the objects of one namespace. A workload's pods do not repeat what is said of it."""
+        """The violations in one namespace. One that a workload has is not repeated for its pods."""
         found = [
             Objection(resource.kind, stable_name(obj["metadata"]), violation)
             for resource, listed in objects.items()
@@ -82,7 +82,7 @@ class ImpactEvaluator:
         ]
         of_workloads: dict[Violation, list[str]] = {}
         for each in found:
-            if each.kind in _JUDGED_BY_TEMPLATE:
+            if each.kind in _EVALUATED_BY_TEMPLATE:
                 of_workloads.setdefault(each.violation, []).append(f"{each.name}-")
         return [
             each
@@ -91,7 +91,7 @@ class ImpactEvaluator:
         ]
 
     def _conflicts_of(self, case: Case) -> dict[str, str]:
-        """The tenant's own use of a host would not count if its objects were gone."""
+        """Ignores the tenant's own hold on a host, which it would lose if its objects were recreated."""
         claims = claims_of(case.resource, case.obj)
         holders = {
             key: found if key in claims.addresses else {each for each in found if not self._is_own(each)}
@@ -107,11 +107,11 @@ class ImpactEvaluator:
     ) -> Iterator[Violation]:
         case = self._case(resource.qualified, obj["metadata"]["namespace"], deepcopy(obj))
         if resource in WORKLOADS:
-            if _has_judged_owner(obj):
+            if _has_evaluated_owner(obj):
                 return
             case.resource, case.obj = PODS.qualified, pod_from(obj, case.facts)
         elif resource == PODS:
-            case.body.pop("nodeName", None)  # the scheduler's work
+            case.body.pop("nodeName", None)  # set by the scheduler, not by the pod's author
         elif case.resource in WITH_HOSTNAMES:
             case.conflicts = self._conflicts_of(case)
         merge_into(case.obj, metadata_patch(case.obj, NONE))
@@ -119,5 +119,5 @@ class ImpactEvaluator:
         violations = self._engine.violations(case)
         violations += native.violations(case.resource, case.obj) if native else ()
         for violation in violations:
-            if resource != PODS or violation.rule in _ON_CONTAINERS or not _has_judged_owner(obj):
+            if resource != PODS or violation.rule in _ON_CONTAINERS or not _has_evaluated_owner(obj):
                 yield violation

@@ -1,4 +1,4 @@
-"""The labels and annotations that we keep on a tenant's namespaces."""
+"""The labels and annotations that Allotment manages on a tenant's namespaces."""
 
 import time
 
@@ -15,7 +15,7 @@ from tenants.spec.tenant import TenantSpec
 NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
 
 
-def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
+def _allow_list_annotations(spec: TenantSpec) -> dict[str, str]:
     lists = {
         "ingress-classes": spec.ingress_options.allowed_classes,
         "storage-classes": spec.storage_classes,
@@ -29,7 +29,7 @@ def _what_may_be_used(spec: TenantSpec) -> dict[str, str]:
 
 
 def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
-    """A mode or an exception falls back to the default, which never lowers a level that an operator set."""
+    """Unless the rule is enforced, the default level is, but never below a level that an operator set."""
     mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
     is_stricter = own_values(namespace, "labels").get(key) == "restricted"
     enforced = spec.pod_security_level(mode) or (None if is_stricter else DEFAULT_POD_SECURITY)
@@ -40,7 +40,7 @@ def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict
 
 
 def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
-    """All but the tenant label, which only a move or a release changes."""
+    """Every managed key but the tenant label, which only a move or a release changes."""
     spec, now = tenant.spec, time.time()
     additional = spec.namespace_options.additional_metadata
     selecting = [
@@ -49,13 +49,13 @@ def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
         spec.cordoned and ours.CORDONED,
     ]
     labels = additional.labels | {label: "true" for label in selecting if label}
-    annotations = additional.annotations | _what_may_be_used(spec)
+    annotations = additional.annotations | _allow_list_annotations(spec)
     if spec.keep_capsule_label:
         labels[ours.CAPSULE_TENANT] = tenant.name
     if not spec.backup:
         labels[ours.NO_BACKUP] = "true"
     labels |= pod_security_labels(spec, namespace, now)
-    # The API server's PodNodeSelector plugin, where it is on, knows no mode but refusing.
+    # The API server's PodNodeSelector plugin, if enabled, always refuses: it has no warn or audit mode.
     if spec.node_selector and spec.mode_of("nodeSelector", name_of(namespace), now) == "Enforce":
         annotations[NODE_SELECTOR] = ",".join(
             f"{key}={value}" for key, value in sorted(spec.node_selector.items())
@@ -77,7 +77,7 @@ def metadata_changes(
 
 
 def metadata_removal(namespace: Object) -> MetadataPatch:
-    """A merge patch that takes all of ours off a namespace, and puts back what they overwrote."""
+    """A merge patch that removes all managed keys, and restores the values that they overwrote."""
     patch = namespace_metadata_patch(namespace, NONE)
     patch.setdefault("labels", {})[ours.TENANT] = None
     patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.METADATA_HASH]))

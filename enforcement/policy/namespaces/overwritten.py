@@ -1,6 +1,6 @@
-"""A namespace remembers its own values of the keys that a tenant has set, and gets them back afterwards.
+"""Saves the values that a tenant's keys overwrite on a namespace, and restores them when the keys go.
 
-Only namespaces do: on any other object the tenant's people could write this annotation themselves.
+Only for namespaces: on any other object, the tenant's people could forge the annotation that holds them.
 """
 
 import json
@@ -17,32 +17,32 @@ from enforcement.policy.managed_metadata import (
 from tenants.labels import CAPSULE_TENANT, GROUP, OVERWRITTEN, Object, annotations_of
 
 
-def _remembered(namespace: Object, part: str) -> dict[str, str]:
+def _saved(namespace: Object, part: str) -> dict[str, str]:
     try:
         values = json.loads(annotations_of(namespace)[OVERWRITTEN])[part].items()
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         return {}
-    return {key: value for key, value in values if isinstance(value, str) and _can_be_its_own(key)}
+    return {key: value for key, value in values if isinstance(value, str) and _is_restorable(key)}
 
 
-def _can_be_its_own(key: str) -> bool:
-    """The others say which tenant it is in, and what is checked there."""
+def _is_restorable(key: str) -> bool:
+    """Allotment's keys and Capsule's label decide a namespace's tenant and checks, so are never restored."""
     return key != CAPSULE_TENANT and not key.startswith(f"{GROUP}/")
 
 
 def own_values(namespace: Object, part: str) -> dict[str, str]:
-    """Its labels or annotations as they would be in no tenant."""
+    """The namespace's labels or annotations as they would be outside any tenant."""
     ours = managed_keys(namespace, part)
     present = part_of(namespace, part).items()
-    untouched = {key: value for key, value in present if key not in ours and _can_be_its_own(key)}
-    return untouched | _remembered(namespace, part)
+    untouched = {key: value for key, value in present if key not in ours and _is_restorable(key)}
+    return untouched | _saved(namespace, part)
 
 
 def namespace_metadata_patch(
     namespace: Object, wanted: Wanted, *, overwrite: bool = False, claim: Collection[str] = ()
 ) -> MetadataPatch:
-    """As `restamp`. The value and the memory of it change in one write."""
-    before = {part: _remembered(namespace, part) for part in PARTS}
+    """As `metadata_patch`, and saves or restores the overwritten values in the same write."""
+    before = {part: _saved(namespace, part) for part in PARTS}
     claim = [*claim, *before["labels"], *before["annotations"]]
     patch, after = metadata_patch(namespace, wanted, overwrite=overwrite, claim=claim), {}
     for part in PARTS:

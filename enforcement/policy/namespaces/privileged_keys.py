@@ -15,9 +15,9 @@ _KEYS = (
     labels.CAPSULE_TENANT,
     "runlevel",  # the exemption that Kubernetes' docs suggest for webhooks
     "kubernetes.io/cluster-service",
-    "argocd.argoproj.io/managed-by",  # has an Argo CD of someone else's manage the namespace
+    "argocd.argoproj.io/managed-by",  # makes someone else's Argo CD manage the namespace
 )
-# Each with its subdomains.
+# Each domain includes its subdomains.
 _DOMAINS = (
     labels.GROUP,
     labels.POD_SECURITY_PREFIX.removesuffix("/"),
@@ -39,7 +39,7 @@ def _any_of(texts: tuple[str, ...]) -> str:
     return "|".join(text.replace(".", "[.]") for text in dict.fromkeys(texts))
 
 
-# Python and CEL read it alike.
+# Also used in a ValidatingAdmissionPolicy, so it must mean the same in Python and in CEL.
 PATTERN = f"^(({_any_of(_KEYS)})$|([^/]*[.])?({_any_of(_DOMAINS)})/)"
 
 

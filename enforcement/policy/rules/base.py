@@ -1,4 +1,4 @@
-"""What a rule is made of, and what it is given."""
+"""The types that define a rule, and the `Case` that it checks."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from tenants.labels import Object
 from tenants.spec.tenant import TenantSpec
 
 Findings = Iterator[tuple[str, str]]
-"""A key and a message each. The key stays the same for as long as the offending value does."""
+"""A key and a message for each violation. The key stays the same for as long as the offending value does."""
 
 
 class ClassFacts(NamedTuple):
@@ -25,7 +25,7 @@ class NodeFacts(NamedTuple):
 
 
 class Facts(Protocol):
-    """What rules may know of the cluster. None stands for something that does not exist."""
+    """The cluster state that rules may read. None stands for something that does not exist."""
 
     def class_named(self, kind: Resource, name: str) -> ClassFacts | None: ...
 
@@ -46,7 +46,7 @@ class Case:
     obj: Object
     old: Object | None = None
     conflicts: Mapping[str, str] = field(default_factory=dict)
-    """For each host and path that something else has, what that is."""
+    """The hosts and paths that are already taken, from `HostConflicts.of`."""
 
     @property
     def body(self) -> Object:
@@ -65,7 +65,7 @@ class Default(NamedTuple):
 
 class Rule(NamedTuple):
     name: str
-    """Its field at the top of the spec."""
+    """Shown in the refusal log. For a rule with modes, its top-level field in the spec."""
     resources: tuple[str, ...]
     is_set: Callable[[TenantSpec], object]
     check: Callable[[Case], Findings]

@@ -1,4 +1,4 @@
-"""What the rules on priority, runtime, storage, ingress and gateway classes share."""
+"""Shared by the rules on priority, runtime, storage, ingress and gateway classes."""
 
 from collections.abc import Callable, Mapping
 
@@ -33,7 +33,7 @@ def class_rule(
 
 
 def is_allowed(allowed: ClassList, name: str, labels: Callable[[], Mapping[str, str] | None]) -> bool:
-    """`labels` gives the class's, or None if there is no such class. It is called only for a selector."""
+    """`labels` returns the class's labels, or None if it is missing. It is called only for a selector."""
     if name == allowed.default or name in allowed.allowed or allowed.matches(name):
         return True
     found = labels() if allowed.has_selector else None
@@ -58,7 +58,7 @@ def check_class(
 
 
 def fill_class(case: Case, allowed: ClassList | None, kind: Resource, field: str) -> bool:
-    """Kubernetes has already filled in its own default, which looks just like a choice. True on a change."""
+    """Also replaces the cluster's default class, which Kubernetes has filled in by now. True on a change."""
     name = case.body.get(field)
     if allowed is None or allowed.default in (None, name):
         return False

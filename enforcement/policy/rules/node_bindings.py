@@ -1,7 +1,7 @@
 """Whoever creates a Binding chooses the node, and need not honour affinity or taints as a scheduler would."""
 
 from enforcement.policy.rules.base import Case, Findings, Rule
-from enforcement.policy.rules.tolerations import KUBERNETES_OWN, covers, spelt
+from enforcement.policy.rules.tolerations import KUBERNETES_OWN, covers, describe
 from tenants.spec.errors import echo
 from tenants.spec.tenant import TenantSpec
 
@@ -22,7 +22,7 @@ def _check(case: Case) -> Findings:
         ]
         causes += [f"has the label {key}" for key in scheduling.node_labels.absent if key in node.labels]
         causes += [
-            f"has the taint {spelt(taint)}"
+            f"has the taint {describe(taint)}"
             for taint in node.taints
             if scheduling.tolerations is not None
             and taint["effect"] != "PreferNoSchedule"

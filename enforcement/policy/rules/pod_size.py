@@ -1,4 +1,4 @@
-"""Each resource that a pod names is a key in the ledger, and Redis serves nobody while it writes them."""
+"""Each resource that a pod names is a key in the ledger, and Redis is blocked while it writes them."""
 
 from enforcement.policy.rules.base import Case, Findings, Rule, containers
 

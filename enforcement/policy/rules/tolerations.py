@@ -1,4 +1,4 @@
-"""A toleration is a pass to nodes that are kept for someone else."""
+"""A toleration lets a pod onto nodes that are reserved for someone else."""
 
 from enforcement.policy.rules.base import Case, Default, Findings, Rule, containers
 from tenants.labels import Object
@@ -9,18 +9,18 @@ from tenants.spec.quota_keys import is_extended
 KUBERNETES_OWN = "node.kubernetes.io/"
 
 
-def spelt(toleration: Object) -> str:
+def describe(toleration: Object) -> str:
     value = f"={toleration['value']}" if toleration.get("value") else ""
     return f"{toleration.get('key', '*')}{value}:{toleration.get('effect', '*')}"
 
 
-def covers(ours: Toleration, theirs: Object) -> bool:
-    """Whether theirs tolerates no taint that ours does not."""
-    same_value = theirs.get("operator", "Equal") == "Equal" and theirs.get("value", "") == ours.value
+def covers(allowed: Toleration, given: Object) -> bool:
+    """Whether `allowed` tolerates every taint that `given` does."""
+    same_value = given.get("operator", "Equal") == "Equal" and given.get("value", "") == allowed.value
     return (
-        ours.key in (None, theirs.get("key"))
-        and ours.effect in (None, theirs.get("effect"))
-        and (ours.operator == "Exists" or same_value)
+        allowed.key in (None, given.get("key"))
+        and allowed.effect in (None, given.get("effect"))
+        and (allowed.operator == "Exists" or same_value)
     )
 
 
@@ -40,18 +40,18 @@ def _check(case: Case) -> Findings:
             or toleration in for_devices
             or any(covers(each, toleration) for each in allowed)
         ):
-            listed = ", ".join(spelt(each.native()) for each in allowed) or "none"
+            listed = ", ".join(describe(each.native()) for each in allowed) or "none"
             yield (
-                f"toleration {spelt(toleration)}",
-                f"the toleration {spelt(toleration)} is not allowed (allowed: {listed})",
+                f"toleration {describe(toleration)}",
+                f"the toleration {describe(toleration)} is not allowed (allowed: {listed})",
             )
 
 
 def _fill(case: Case) -> None:
     given = case.body.get("tolerations") or []
-    present = set(map(spelt, given))
+    present = set(map(describe, given))
     ours = (each.native() for each in case.spec.scheduling.tolerations or ())
-    case.body["tolerations"] = given + [each for each in ours if spelt(each) not in present]
+    case.body["tolerations"] = given + [each for each in ours if describe(each) not in present]
 
 
 RULE = Rule(

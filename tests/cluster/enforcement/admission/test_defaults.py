@@ -51,7 +51,7 @@ class TestPodSecurity:
             oil.owner.dry_run(kinds.PODS, pod_of(oil.namespaces[0], **fields))
         assert oil.owner.dry_run(kinds.PODS, pod_of(oil.namespaces[0]))
 
-    def test_a_namespace_is_born_with_the_level(self, oil):
+    def test_a_namespace_is_created_with_the_level(self, oil):
         assert labels_of(dry_run_namespace(oil.owner, unique("n")))[POD_SECURITY_ENFORCE] == "baseline"
 
     def test_only_an_explicit_level_goes_below_it(self, platform):

@@ -33,7 +33,7 @@ def stranger(platform):
     return platform.team(namespaces=1)
 
 
-def test_it_makes_namespaces_as_an_owner_of_the_tenant_that_lists_it(accounts, listing):
+def test_a_deployer_makes_namespaces_as_an_owner_of_the_tenant_that_lists_it(accounts, listing):
     deployer, twin = accounts
     assert labels_of(deployer.create_namespace(f"{listing.name}-app"))[TENANT] == listing.name
     with refused(f"must start with {listing.name}-"):
@@ -41,7 +41,7 @@ def test_it_makes_namespaces_as_an_owner_of_the_tenant_that_lists_it(accounts, l
     assert TENANT not in labels_of(twin.dry_run(NAMESPACES, named("")))
 
 
-def test_it_is_refused_what_owners_are(platform, accounts, listing, stranger):
+def test_a_deployer_is_refused_what_owners_are(platform, accounts, listing, stranger):
     privileged = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}}
     outside = platform.admin.create_namespace(unique("n"))
     not_theirs = f"does not own a tenant named {stranger.name}"
@@ -66,12 +66,12 @@ def test_it_is_refused_what_owners_are(platform, accounts, listing, stranger):
     stranger.namespaces.remove(doomed)
 
 
-def test_a_cordon_freezes_it_even_where_it_is_not_listed(accounts, stranger):
+def test_a_cordon_freezes_a_deployer_even_where_it_is_not_listed(accounts, stranger):
     deployer, twin = accounts
     stranger.save(cordoned=True)
     eventually_refused("it is cordoned", lambda: deployer.dry_run(CONFIG_MAPS, named(stranger.namespaces[0])))
     twin.dry_run(CONFIG_MAPS, named(stranger.namespaces[0]))
 
 
-def test_it_still_applies_tenants(accounts):
+def test_a_deployer_still_applies_tenants(accounts):
     assert accounts[0].dry_run(TENANTS, manifest(unique("t"), {}))

@@ -41,7 +41,7 @@ def managed(platform):
     ],
     ids=lambda value: getattr(value, "plural", ""),
 )
-def test_stamped_objects_are_ours_and_owners_are_free_with_their_own(managed, resource, name, body):
+def test_owners_cannot_change_managed_objects_but_can_change_their_own(managed, resource, name, body):
     owner, namespace = managed.owner, managed.namespaces[0]
     ours, unlabel = named(namespace, name), {"metadata": {"labels": None}}
     with refused(f"{resource.kind} {name} is managed by Allotment"):

@@ -268,7 +268,7 @@ def test_repeating_a_create_does_not_fill_the_native_quota(platform):
                 team.owner.create(kind, obj)
         if kind is PODS:
             assert team.owner.create(PODS, pod(namespace))
-    # The webhook may not read config maps, so that quota is mended afterwards: well before any expiry.
+    # The webhook may not read config maps, so that quota is corrected afterwards: well before any expiry.
     eventually(lambda: team.owner.create(CONFIG_MAPS, named(namespace, "next")), seconds=20, interval=0.5)
     team.wait_until_exact()
 

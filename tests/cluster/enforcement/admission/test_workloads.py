@@ -54,7 +54,7 @@ def test_a_stateful_set_that_would_not_start_gets_a_warning(team, doomed, twin, 
     assert warnings(team, STATEFUL_SETS, **twin) == ""
 
 
-def test_so_does_a_rolling_update_with_no_room_to_surge(team):
+def test_a_rolling_update_with_no_room_to_surge_gets_a_warning(team):
     no_room = "a rolling update has no room to surge under the quota pods=4"
     assert warnings(team, DEPLOYMENTS, 3) == warnings(team, DEPLOYMENTS, 4) == "", (
         "of four, one may stop first"

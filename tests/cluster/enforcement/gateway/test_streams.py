@@ -273,7 +273,7 @@ def test_without_an_api_server_it_is_alive_but_not_ready_and_says_so(pki):
     assert "the API server did not answer. A retry may work" in answer["message"]
 
 
-def test_a_token_is_never_sent_to_a_server_that_the_cluster_does_not_vouch_for(pki, tmp_path):
+def test_a_token_is_never_sent_to_a_server_that_the_cluster_does_not_trust(pki, tmp_path):
     stranger = new_server_certificate(new_authority("stranger"), ["127.0.0.1"])
     for name, content in zip(("tls.crt", "tls.key"), stranger, strict=True):
         (tmp_path / name).write_bytes(content)

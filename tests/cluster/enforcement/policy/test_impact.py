@@ -1,4 +1,4 @@
-"""What was refused, and what would be: the feed, the compliance scan and the preview, through REST."""
+"""What was refused, and what would be: the refusal log, the compliance scan and the preview, through REST."""
 
 import pytest
 
@@ -33,7 +33,7 @@ def findings(scan):
     return sorted((each["kind"], each["name"], each["rule"], each["isNew"]) for each in scan["findings"])
 
 
-def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
+def test_refusals_and_warnings_reach_the_refusal_log_and_dry_runs_do_not(platform):
     spec = {
         "serviceOptions": {"allowedServices": {"nodePort": False}},
         "ruleModes": {"serviceOptions": "Warn"},
@@ -41,14 +41,14 @@ def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
     team = platform.team(REGISTRIES | spec, 1)
     (namespace,), me = team.namespaces, team.owner.username
     with refused("is not allowed"):
-        team.owner.dry_run(PODS, pod(namespace, "rehearsed"))
+        team.owner.dry_run(PODS, pod(namespace, "dry-run"))
     for _ in range(3):
         with refused("is not allowed"):
             team.owner.create(PODS, pod(namespace, "solo"))
     team.owner.create(SERVICES, service(namespace, "door", "NodePort"))
     team.owner.create(DEPLOYMENTS, replicated(namespace, "web", 1))
 
-    def feed():
+    def refusal_log():
         listed = platform.api("GET", f"tenants/{team.name}/refusals/").json()["results"]
         return {
             each["name"]: (each["who"], each["rule"], each["mode"], min(each["times"], 3)) for each in listed
@@ -56,7 +56,7 @@ def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
 
     controller = "system:serviceaccount:kube-system:replicaset-controller"
     settles_at(
-        feed,
+        refusal_log,
         {
             "solo": (me, "containerRegistries", "Enforce", 3),
             "door": (me, "serviceOptions", "Warn", 1),
@@ -65,14 +65,14 @@ def test_refusals_and_warnings_reach_the_feed_and_dry_runs_do_not(platform):
     )
 
 
-def test_a_refused_order_names_the_person_and_a_rule_on_no_kind_shows_in_the_status(platform):
+def test_a_refused_operation_names_the_person_and_a_rule_on_no_kind_shows_in_the_status(platform):
     rule = {"name": "few", "resources": ["deployments"], "expression": "false"}
     team = platform.team({"namespaceOptions": {"quota": 0}, "customRules": [rule]})
     assert [each.rpartition("; ")[2] for each in team.status()["notices"]] == [
         "did you mean deployments.apps?"
     ]
-    order = platform.api("POST", f"tenants/{team.name}/namespaces/", json={"name": f"{team.name}-dev"})
-    assert "exceeded quota" in platform.outcome(order)
+    operation = platform.api("POST", f"tenants/{team.name}/namespaces/", json={"name": f"{team.name}-dev"})
+    assert "exceeded quota" in platform.outcome(operation)
     listed = eventually(lambda: platform.api("GET", f"tenants/{team.name}/refusals/").json()["results"])
     assert [each["who"] for each in listed] == ["service:sandbox"]
 

@@ -1,4 +1,4 @@
-"""A scan's reading of Pod Security and of limit ranges, held to the API server's own verdicts."""
+"""A scan's reading of Pod Security and of limit ranges, compared with the API server's own verdicts."""
 
 import pytest
 

@@ -234,7 +234,7 @@ class TestOwnership:
         assert sorted([errors[:8].count(None), errors[8:].count(None)]) == [0, 8]
         assert all(TAKEN in str(each) for each in errors if each)
 
-    def test_it_follows_its_namespace_and_is_free_once_given_up(self, platform, teams, host):
+    def test_a_host_follows_its_namespace_and_is_free_once_given_up(self, platform, teams, host):
         ours, theirs = teams
         namespace = platform.admin.create_namespace(unique("n"))
         first = platform.admin.create(INGRESSES, ingress(name_of(namespace), host))
@@ -338,12 +338,12 @@ class TestCollisions:
             ("Disabled", (False, False, False)),
         ],
     )
-    def test_the_scope_says_who_is_a_rival(self, teams, scope, collides):
+    def test_the_scope_decides_which_objects_conflict(self, teams, scope, collides):
         ours, theirs = teams
         hosts, found = [f"{unique('h')}.example.com" for _ in range(3)], []
         self.share([ours], hosts, scope)
-        for rival, host in zip((*ours.namespaces, theirs.namespaces[0]), hosts, strict=True):
-            ours.platform.admin.create(INGRESSES, ingress(rival, host))
+        for namespace, host in zip((*ours.namespaces, theirs.namespaces[0]), hosts, strict=True):
+            ours.platform.admin.create(INGRESSES, ingress(namespace, host))
             (error,) = race(
                 [lambda host=host: ours.owner.dry_run(INGRESSES, ingress(ours.namespaces[0], host))]
             )

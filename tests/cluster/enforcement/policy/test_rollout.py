@@ -79,7 +79,7 @@ def test_an_exception_lifts_one_rule_in_one_namespace_until_it_ends(platform):
     eventually_refused("no maps", lambda: team.owner.dry_run(CONFIG_MAPS, named(lifted)))
 
 
-class TestEarlyWord:
+class TestWorkloadWarnings:
     @pytest.fixture(scope="class")
     @classmethod
     def team(cls, platform):
@@ -93,7 +93,7 @@ class TestEarlyWord:
         team.owner.dry_run(kind, workload(kind, team.namespaces[0], "ghcr.io/app:1"))
         assert team.owner.warnings == []
 
-    def test_missing_requests_are_foretold_too(self, platform):
+    def test_missing_requests_get_a_warning_too(self, platform):
         team = platform.team(quota({"requests.cpu": "1"}), 1)
         team.owner.dry_run(DEPLOYMENTS, replicated(team.namespaces[0], "app", 1))
         assert "must specify requests.cpu for: app" in team.owner.warnings[0]
@@ -202,7 +202,7 @@ class TestCustomRules:
             team.owner.patch(CONFIG_MAPS, team.older, {"data": {"a": "b"}})
         assert team.owner.patch(CONFIG_MAPS, team.older, {"metadata": {"finalizers": None}})
 
-    def test_a_sound_rule_raises_no_doubt(self, platform, team):
+    def test_a_valid_rule_has_no_type_checking_warnings(self, platform, team):
         policies = (POLICIES, "", f"{TENANT}={team.name}")
         settles_at(
             lambda: [each["status"].get("typeChecking") for each in platform.admin.items(*policies)], [{}] * 3

@@ -31,19 +31,19 @@ def writer(redis):
 
 
 def admit(redis, obj, old=None, meanwhile=lambda: None):
-    """Returns the rivals of the last judgement. A namespace here has its tenant's name."""
+    """Returns the conflicts of the last check. A namespace here has its tenant's name."""
     namespace, found = obj["metadata"]["namespace"], []
 
-    def judge(conflicts):
+    def check(conflicts):
         meanwhile()
         found.append(conflicts)
         if conflicts:
             raise RefusalError(str(conflicts))
         return Allowed()
 
-    gate = HostAdmission(SimpleNamespace(tenant_of=lambda name: name), HostIndex(redis))
+    admission = HostAdmission(SimpleNamespace(tenant_of=lambda name: name), HostIndex(redis))
     request = Request(Caller("alice"), INGRESSES, namespace, marked(obj, uid=obj["metadata"]["name"]), old)
-    gate.admit(tenant(name=namespace), request, judge)
+    admission.admit(tenant(name=namespace), request, check)
     return found
 
 

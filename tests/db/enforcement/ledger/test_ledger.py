@@ -189,8 +189,8 @@ def test_the_ledger_is_safe_with_late_repeated_and_lost_events_and_exact_at_rest
 
 
 @pytest.fixture
-def books(redis):
-    class SessionContext:
+def harness(redis):
+    class Harness:
         oil = tenant(quota({"pods": 1}))
         ledger, writer = Ledger(redis), opened(redis, oil)
 
@@ -198,179 +198,183 @@ def books(redis):
             write = Write("pods", "a", name, uid, "", usage(1))
             return self.ledger.reserve(by or self.oil, write, self.oil.limits.on("pods")).outcome
 
-    return SessionContext()
+    return Harness()
 
 
-def test_a_late_deletion_of_the_old_pod_does_not_free_its_replacement(books):
-    books.writer.observe([Observation(bucket(), "x", "old", 1, usage(1))], fresh=False)
-    assert books.reserve("x", "new") is Outcome.RESERVED
-    books.writer.observe([Observation(bucket(), "x", "old", 2)], fresh=False)
-    assert books.reserve("y") is Outcome.EXCEEDED
-    books.writer.observe([Observation(bucket(), "x", "new", 4)], fresh=False)
-    assert books.reserve("y") is Outcome.RESERVED
+def test_a_late_deletion_of_the_old_pod_does_not_free_its_replacement(harness):
+    harness.writer.observe([Observation(bucket(), "x", "old", 1, usage(1))], fresh=False)
+    assert harness.reserve("x", "new") is Outcome.RESERVED
+    harness.writer.observe([Observation(bucket(), "x", "old", 2)], fresh=False)
+    assert harness.reserve("y") is Outcome.EXCEEDED
+    harness.writer.observe([Observation(bucket(), "x", "new", 4)], fresh=False)
+    assert harness.reserve("y") is Outcome.RESERVED
 
 
-def update(books, size, base="5"):
+def update(harness, size, base="5"):
     write = Write("pods", "a", "x", "u1", base, usage(size))
-    assert books.ledger.reserve(books.oil, write, []).outcome is Outcome.RESERVED
+    assert harness.ledger.reserve(harness.oil, write, []).outcome is Outcome.RESERVED
 
 
-def charged(books):
+def charged(harness):
     """The memory in the ledger, in sizes."""
     (limit,) = tenant(quota({"requests.memory": "7P"})).limits.on("pods")
-    return round(books.ledger.used([("oil", limit)])[0] / HUGE)
+    return round(harness.ledger.used([("oil", limit)])[0] / HUGE)
 
 
-def see(books, version, size, name="x", terminating=False):
-    books.writer.observe([Observation(bucket(), name, "u1", version, usage(size, terminating))], fresh=False)
+def observe(harness, version, size, name="x", terminating=False):
+    harness.writer.observe(
+        [Observation(bucket(), name, "u1", version, usage(size, terminating))], fresh=False
+    )
 
 
-def test_an_update_stays_reserved_until_the_object_is_past_the_version_it_was_made_against(books):
-    update(books, size=3, base="5")
-    see(books, version=5, size=1)
-    assert charged(books) == 3
-    see(books, version=6, size=1)
-    assert charged(books) == 1
+def test_an_update_stays_reserved_until_the_object_is_past_the_version_it_was_made_against(harness):
+    update(harness, size=3, base="5")
+    observe(harness, version=5, size=1)
+    assert charged(harness) == 3
+    observe(harness, version=6, size=1)
+    assert charged(harness) == 1
 
 
-def test_a_smaller_rival_update_does_not_lower_a_reservation(books):
-    update(books, size=3)
-    update(books, size=2)
-    assert charged(books) == 3
+def test_a_smaller_concurrent_update_does_not_lower_a_reservation(harness):
+    update(harness, size=3)
+    update(harness, size=2)
+    assert charged(harness) == 3
 
 
-def test_a_late_event_does_not_replace_a_newer_one(books):
-    see(books, version=6, size=3)
-    see(books, version=5, size=1)
-    assert charged(books) == 3
-    see(books, version=7, size=1)
-    assert charged(books) == 1
+def test_a_late_event_does_not_replace_a_newer_one(harness):
+    observe(harness, version=6, size=3)
+    observe(harness, version=5, size=1)
+    assert charged(harness) == 3
+    observe(harness, version=7, size=1)
+    assert charged(harness) == 1
 
 
 @pytest.mark.parametrize(
     ("scopes", "others"), [([], 3000), (["Terminating"], 1000), (["NotTerminating"], 2000)]
 )
-def test_a_limit_adds_up_exactly_the_classes_in_its_scope(books, scopes, others):
+def test_a_limit_adds_up_exactly_the_classes_in_its_scope(harness, scopes, others):
     for name, terminating in (("p", True), ("q", False), ("r", False)):
-        see(books, 1, 1, name, terminating)
+        observe(harness, 1, 1, name, terminating)
     write = Write("pods", "a", "x", "u2", "", usage(1, scopes == ["Terminating"]))
     for room, exceeded in ((0, [others]), (1, [])):
         item = {"hard": {"pods": others // 1000 + room}, "scopes": scopes}
         limits = tenant({"resourceQuotas": {"items": [item]}}).limits.on("pods")
-        assert [used for _, used in books.ledger.reserve(books.oil, write, limits).exceeded] == exceeded
+        assert [used for _, used in harness.ledger.reserve(harness.oil, write, limits).exceeded] == exceeded
 
 
-def test_hammering_one_name_does_not_grow_its_entry(books):
-    assert {books.reserve(uid=f"u{number}") for number in range(100)} == {Outcome.RESERVED}
-    assert len(books.writer.reservations_before(FOREVER, 100)) == 17
+def test_hammering_one_name_does_not_grow_its_entry(harness):
+    assert {harness.reserve(uid=f"u{number}") for number in range(100)} == {Outcome.RESERVED}
+    assert len(harness.writer.reservations_before(FOREVER, 100)) == 17
 
 
-def test_a_reservation_that_was_renewed_does_not_expire(books):
-    books.reserve()
-    (reservation,) = books.writer.reservations_before(FOREVER, 9)
-    books.writer.expire(reservation._replace(made_at=reservation.made_at - 1))
-    assert books.reserve("y") is Outcome.EXCEEDED
-    books.writer.expire(reservation)
-    assert books.reserve("y") is Outcome.RESERVED
+def test_a_reservation_that_was_renewed_does_not_expire(harness):
+    harness.reserve()
+    (reservation,) = harness.writer.reservations_before(FOREVER, 9)
+    harness.writer.expire(reservation._replace(made_at=reservation.made_at - 1))
+    assert harness.reserve("y") is Outcome.EXCEEDED
+    harness.writer.expire(reservation)
+    assert harness.reserve("y") is Outcome.RESERVED
 
 
-def test_only_the_latest_keeper_can_write(books, redis):
-    books.reserve()
+def test_only_the_latest_writer_can_write(harness, redis):
+    harness.reserve()
     successor, deletion = LedgerWriter(redis), [Observation(bucket(), "x", "u1", 2)]
     assert not successor.claim(first_start=False)
     with pytest.raises(FencedError, match="another watcher"):
-        books.writer.observe(deletion, fresh=False)
-    assert books.reserve("y") is Outcome.EXCEEDED
+        harness.writer.observe(deletion, fresh=False)
+    assert harness.reserve("y") is Outcome.EXCEEDED
     successor.observe(deletion, fresh=False)
-    assert books.reserve("y") is Outcome.RESERVED
+    assert harness.reserve("y") is Outcome.RESERVED
 
 
-def test_a_generation_that_may_have_had_no_limit_voids_the_count(books):
-    second = tenant(quota({"pods": 1}), generation=2, previous=books.oil)
-    assert books.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=second)) is Outcome.RESERVED
-    unlimited = tenant({}, generation=2, previous=books.oil)
-    assert books.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=unlimited)) is Outcome.UNCOUNTED
-    books.writer.swap_marker("oil", "pods", marker_for(books.oil), marker_for(second))
-    assert books.reserve() is Outcome.STALE
+def test_a_generation_that_may_have_had_no_limit_voids_the_count(harness):
+    second = tenant(quota({"pods": 1}), generation=2, previous=harness.oil)
+    assert harness.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=second)) is Outcome.RESERVED
+    unlimited = tenant({}, generation=2, previous=harness.oil)
+    assert (
+        harness.reserve(by=tenant(quota({"pods": 1}), generation=3, previous=unlimited)) is Outcome.UNCOUNTED
+    )
+    harness.writer.swap_marker("oil", "pods", marker_for(harness.oil), marker_for(second))
+    assert harness.reserve() is Outcome.STALE
 
 
-def test_a_copy_from_another_run_of_the_server_is_not_trusted(books, redis, valkey):
+def test_a_copy_from_another_run_of_the_server_is_not_trusted(harness, redis, valkey):
     redis.save()
     valkey.restart()
     redis.connection_pool.disconnect()
     assert redis.exists(f"{PREFIX}counted/oil")
-    assert books.reserve() is Outcome.REBUILDING
+    assert harness.reserve() is Outcome.REBUILDING
     writer = LedgerWriter(redis)
     assert writer.claim(first_start=False)
     assert writer.clock()[1] > 0, "it must wait for the writes in flight"
-    assert books.reserve() is Outcome.REBUILDING
+    assert harness.reserve() is Outcome.REBUILDING
 
 
-def test_a_failover_that_loses_a_reservation_is_noticed_and_so_is_the_way_back(books, redis, tmp_path):
+def test_a_failover_that_loses_a_reservation_is_noticed_and_so_is_the_way_back(harness, redis, tmp_path):
     with Valkey(ensure_tools(), tmp_path, free_port()) as server, connect(server.url) as standby:
         follow(standby, redis)
         standby.replicaof("NO", "ONE")
-        assert books.reserve() is Outcome.RESERVED, "gaining and losing a replica pauses nothing"
-        on_first, books.ledger = books.ledger, Ledger(standby)
+        assert harness.reserve() is Outcome.RESERVED, "gaining and losing a replica pauses nothing"
+        on_first, harness.ledger = harness.ledger, Ledger(standby)
         assert standby.exists(f"{PREFIX}counted/oil")
-        assert books.reserve("y") is Outcome.REBUILDING
+        assert harness.reserve("y") is Outcome.REBUILDING
 
         # The first server never restarted, but what it holds now lacks the reservation.
         try:
             follow(redis, standby)
         finally:
             redis.replicaof("NO", "ONE")
-    books.ledger = on_first
-    assert books.reserve("y") is Outcome.REBUILDING
-    opened(redis, books.oil)
-    assert books.reserve("y") is Outcome.RESERVED
+    harness.ledger = on_first
+    assert harness.reserve("y") is Outcome.REBUILDING
+    opened(redis, harness.oil)
+    assert harness.reserve("y") is Outcome.RESERVED
 
 
-def test_a_server_that_may_evict_is_refused(books, redis):
+def test_a_server_that_may_evict_is_refused(harness, redis):
     redis.config_set("maxmemory-policy", "allkeys-lru")
     try:
-        assert books.reserve() is Outcome.EVICTING
+        assert harness.reserve() is Outcome.EVICTING
         with pytest.raises(FencedError, match="needs maxmemory-policy noeviction"):
-            books.writer.clock()
+            harness.writer.clock()
     finally:
         redis.config_set("maxmemory-policy", "noeviction")
-    assert books.reserve() is Outcome.REBUILDING
+    assert harness.reserve() is Outcome.REBUILDING
 
 
 def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount(
-    books, valkey, configure, caplog
+    harness, valkey, configure, caplog
 ):
-    gate, obj = QuotaAdmission(books.ledger), pod("a")
+    admission, obj = QuotaAdmission(harness.ledger), pod("a")
     obj["metadata"]["uid"] = "u1"
     request = Request(Caller("alice"), "pods", "a", obj)
     os.kill(valkey.process.pid, signal.SIGSTOP)
     try:
         with pytest.raises(UnsureError, match=r"ledger \(Redis\) is unreachable. A retry may work"):
-            gate.admit(books.oil, request)
+            admission.admit(harness.oil, request)
         configure(ledger_fallback=True)
-        (warning,) = gate.admit(books.oil, request)
+        (warning,) = admission.admit(harness.oil, request)
     finally:
         os.kill(valkey.process.pid, signal.SIGCONT)
     assert "only this namespace's own quota was checked" in warning
     assert "unchecked" in caplog.records[-1].message
-    gate.report_unreserved_writes()
-    assert books.reserve() is Outcome.UNCOUNTED
+    admission.report_unreserved_writes()
+    assert harness.reserve() is Outcome.UNCOUNTED
 
 
-def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(books, configure):
-    gate, oil = QuotaAdmission(books.ledger), tenant(quota({"secrets": 1}))
+def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(harness, configure):
+    admission, oil = QuotaAdmission(harness.ledger), tenant(quota({"secrets": 1}))
     secret = named("a")
     secret["metadata"]["uid"] = "u1"
     request = Request(Caller("alice"), "secrets", "a", secret)
     with pytest.raises(RefusalError, match="adds secrets to the chart's countedKinds") as refused:
-        gate.admit(oil, request)
+        admission.admit(oil, request)
     assert refused.value.code == 403
     configure(counted_kinds="secrets")
     with pytest.raises(UnsureError, match=r"its secrets are being counted\. A retry may work"):
-        gate.admit(oil, request)
+        admission.admit(oil, request)
 
 
-def test_a_server_that_does_not_tell_its_policy_works_until_it_drops_a_key(tmp_path, monkeypatch):
+def test_a_server_that_hides_its_eviction_policy_works_until_it_drops_a_key(tmp_path, monkeypatch):
     hiding = """local real = redis
     local redis = setmetatable({call = function(...)
       local answer = real.call(...)

@@ -4,7 +4,7 @@ local meta = redis.call('HMGET', META, 'identity', 'epoch')
 local closed = closed_because(meta[1])
 
 if closed == 'EVICTING' then
-  -- Keys may vanish under this policy, so the ledger must be rebuilt once it is mended.
+  -- Keys may vanish under this policy, so the ledger must be rebuilt once the policy is fixed.
   redis.call('DEL', META)
   return redis.error_reply('FENCED the ledger needs maxmemory-policy noeviction')
 end
@@ -12,7 +12,7 @@ end
 if args.action == 'claim' then
   redis.call('HSET', META, 'epoch', args.epoch)
   if not closed then return 0 end
-  -- Names this run of the server, so that a restart in the middle of the wipe is noticed.
+  -- Record the server's identity, so that a restart in the middle of the wipe is noticed.
   redis.call('HSET', META, 'identity', 'wiping ' .. server_identity())
   return 1
 end
@@ -24,7 +24,7 @@ end
 
 local function settles(seen, reservation)
   if reservation.uid ~= seen.uid then return false end
-  -- An update commits only as the very next version, so any later one has decided it.
+  -- An update can commit only on top of its base version, so any later version settles it.
   return reservation.base == '' or not seen.usage or tonumber(seen.version) > tonumber(reservation.base)
 end
 
@@ -37,7 +37,7 @@ local function observe(seen)
       known = true
     end
   end
-  -- A watch can be behind a direct read, which is always the newest word.
+  -- A consistent read always wins. A watch event can be older than what is stored.
   if seen.fresh or not entry.stored or tonumber(seen.version) >= tonumber(entry.stored.version) then
     entry.stored = seen.usage and {uid = seen.uid, version = seen.version, usage = seen.usage}
   end
@@ -71,7 +71,7 @@ function actions.observe()
     local known = observe(seen)
     local tenant = string.match(seen.bucket, '^([^/]*)/namespaces/$')
     if tenant and seen.usage and not known then
-      -- We did not see this namespace being born, so it may hold anything.
+      -- This namespace was not created through admission and may already hold objects, so recount.
       for _, resource in ipairs(redis.call('HKEYS', counted_key(tenant))) do
         if resource ~= 'namespaces' then redis.call('HDEL', counted_key(tenant), resource) end
       end
@@ -86,7 +86,7 @@ function actions.expire()
   local entry, charged = open_entry(args.bucket, args.name)
   drop_reservation(args.bucket, args.name, entry, args.id)
   save_entry(args.bucket, args.name, entry, charged)
-  doubt_native_quotas(args.bucket)
+  mark_overcharged(args.bucket)
   return 1
 end
 
