@@ -1,4 +1,4 @@
-"""mozilla-django-oidc runs the code flow. Checking the token and finding the account are ours."""
+"""mozilla-django-oidc runs the code flow. This backend verifies the token and finds the account."""
 
 import logging
 from typing import Any
@@ -25,7 +25,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
             answer = super().get_token(payload)
         except requests.RequestException as error:
             raise LoginError("the identity provider would not exchange the login code") from error
-        self._refresh_token = encrypted_refresh_token(answer)  # the library does not pass it on
+        self._refresh_token = encrypted_refresh_token(answer)  # the library drops it
         return answer
 
     def verify_token(self, token: str | None, **options: Any) -> Claims:
@@ -35,7 +35,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
         return claims
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> User:
-        claims = self._completed(access_token, id_token, payload)
+        claims = self._with_userinfo(access_token, id_token, payload)
         try:
             return record_login(read_profile(claims, config(), id_token=payload), self._refresh_token)
         except NotAllowedError as error:
@@ -46,10 +46,10 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
             recheck_groups(user)
         return user
 
-    def _completed(self, access_token: str, id_token: str, claims: Claims) -> Claims:
-        """The ID token comes first, as for the API server. Userinfo only fills what it lacks."""
+    def _with_userinfo(self, access_token: str, id_token: str, claims: Claims) -> Claims:
+        """Fills missing claims from userinfo. The ID token wins, because the API server reads only that."""
         missing = {config().oidc_username_claim, config().oidc_groups_claim} - claims.keys()
-        # Okta's ID token has the address, and leaves this flag to userinfo.
+        # Okta puts the address in the ID token, and email_verified only in userinfo.
         lacks_flag = "email" in claims and "email_verified" not in claims and not config().oidc_trust_email
         if not (missing or lacks_flag) or "userinfo_endpoint" not in discovery():
             return claims
@@ -60,7 +60,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
             return claims
         if not isinstance(info, dict) or info.get("sub") != claims["sub"]:
             raise LoginError("the identity provider's userinfo is about someone else")
-        # An address is only as good as the flag that came with it.
+        # email_verified counts only if it comes with the address that it describes.
         if "email" in missing or (lacks_flag and info.get("email") == claims["email"]):
             missing.add("email_verified")
         kept = {name: value for name, value in claims.items() if name not in missing}

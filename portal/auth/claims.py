@@ -12,7 +12,7 @@ def _usable(value: object) -> TypeGuard[str]:
 
 
 def _username(claims: Claims, config: Config) -> tuple[str, str]:
-    """The name, or why there is none."""
+    """The user's name in the cluster, and a notice that explains why if the name is empty."""
     claim = config.oidc_username_claim
     if not _usable(claims.get(claim)):
         raise LoginError(f"the identity provider sent no {claim} claim")
@@ -41,8 +41,8 @@ def read_groups(claims: Claims, config: Config) -> list[str]:
 
 
 def _email(claims: Claims, config: Config) -> str:
-    vouched_for = claims.get("email_verified", config.oidc_trust_email) is True
-    return claims["email"] if vouched_for and _usable(claims.get("email")) else ""
+    is_verified = claims.get("email_verified", config.oidc_trust_email) is True
+    return claims["email"] if is_verified and _usable(claims.get("email")) else ""
 
 
 def read_profile(claims: Claims, config: Config, id_token: Claims) -> Profile:
@@ -50,17 +50,17 @@ def read_profile(claims: Claims, config: Config, id_token: Claims) -> Profile:
     if not _usable(claims["sub"]):
         raise LoginError("the identity provider sent no sub claim")
     username, notice = _username(claims, config)
-    # Entra ID, above 200 groups.
+    # Entra ID sends a reference in place of the groups when there are more than 200.
     if config.oidc_groups_claim in (claims.get("_claim_names") or ()):
         notice += " You are in more groups than your identity provider will list, so none of them count here."
     # The API server reads only the ID token.
-    outside = [
+    userinfo_only = [
         each
         for each in (config.oidc_username_claim, config.oidc_groups_claim)
         if claims.get(each) and each not in id_token
     ]
-    if outside:
-        notice += f" Your ID token lacks the claim {' and '.join(outside)}, which kubectl needs."
+    if userinfo_only:
+        notice += f" Your ID token lacks the claim {' and '.join(userinfo_only)}, which kubectl needs."
     names = (claims.get("name"), claims[config.oidc_username_claim])
     return Profile(
         identity=f"{config.oidc_issuer}#{claims['sub']}",
@@ -69,5 +69,5 @@ def read_profile(claims: Claims, config: Config, id_token: Claims) -> Profile:
         groups=read_groups(claims, config),
         login_notice=notice.strip(),
         email=_email(claims, config),
-        userinfo_claims=" and ".join(outside),
+        userinfo_claims=" and ".join(userinfo_only),
     )

@@ -1,4 +1,4 @@
-"""The identity provider: its endpoints and keys, found from the issuer's URL, and its ID tokens."""
+"""The OIDC provider's client: discovery, ID token verification, token refresh and userinfo."""
 
 import time
 from functools import lru_cache
@@ -16,35 +16,44 @@ Claims = dict[str, Any]
 
 _CACHE_SECONDS = 3600
 _CLOCK_SKEW_SECONDS = 60
-# No HMAC: a key that the provider publishes must not be usable to sign.
+# No HMAC: the provider's keys are public, so anyone could sign a token with one.
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 
 
 class LoginError(Exception):
-    """Its message is shown to the person who tried to log in."""
+    """A login failed. The message is shown to the person who tried to log in."""
 
 
-class RevokedError(Exception):
-    """The refresh token has expired, or its login or account has been ended at the provider."""
+class RevokedError(LoginError):
+    """The refresh token has expired, or the provider has ended its session or disabled its account."""
 
 
-@lru_cache(maxsize=8)
-def _fetch(url: str, _period: int) -> dict[str, Any]:
+def _request(method: str, url: str, **options: Any) -> dict[str, Any]:
     try:
-        response = requests.get(url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL)
-        response.raise_for_status()
-        return dict(response.json())
+        response = requests.request(
+            method, url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL, **options
+        )
+        answer = dict(response.json())
     except (requests.RequestException, TypeError, ValueError) as error:
         raise LoginError(f"the identity provider did not answer at {url}") from error
+    status, code = response.status_code, answer.get("error", response.reason)
+    is_revoked = code == "invalid_grant" and status < 500
+    if is_revoked or not response.ok:
+        failure = RevokedError if is_revoked else LoginError
+        raise failure(f"the identity provider answered {status} {code} at {url}")
+    return answer
 
 
-def _cached(url: str) -> dict[str, Any]:
-    return _fetch(url, int(time.time() / _CACHE_SECONDS))
+@lru_cache(maxsize=1)
+def _fetch(url: str, _period: int) -> dict[str, Any]:
+    """`_period` is part of the cache key, so the cached document expires when the period changes."""
+    return _request("GET", url)
 
 
 def discovery() -> dict[str, Any]:
     issuer = config().oidc_issuer
-    document = _cached(f"{issuer.rstrip('/')}/.well-known/openid-configuration")
+    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+    document = _fetch(url, int(time.time() / _CACHE_SECONDS))
     if document.get("issuer") != issuer:
         raise LoginError(f"the identity provider calls itself {document.get('issuer')}, and not {issuer}")
     return document
@@ -57,7 +66,7 @@ def _endpoint(field: str) -> str:
 
 
 _lazy_endpoint = lazy(_endpoint, str)
-# Lazy: the library reads them on every request, which must not need the provider.
+# Lazy: mozilla-django-oidc reads these on every request, and pages must load while the provider is down.
 _ENDPOINTS = {
     "OIDC_OP_AUTHORIZATION_ENDPOINT": _lazy_endpoint("authorization_endpoint"),
     "OIDC_OP_TOKEN_ENDPOINT": _lazy_endpoint("token_endpoint"),
@@ -75,15 +84,27 @@ def _scopes() -> str:
 
 
 def library_setting(name: str, *default: Any) -> Any:
+    """A setting of mozilla-django-oidc. The endpoints and scopes come from discovery."""
     if name == "OIDC_RP_SCOPES":
         return _scopes()
     return _ENDPOINTS[name] if name in _ENDPOINTS else import_from_settings(name, *default)
 
 
-def _verified(token: str) -> Claims:
+class _KeyClient(jwt.PyJWKClient):
+    def fetch_data(self) -> dict[str, Any]:
+        """PyJWT's own fetch follows no redirect, and trusts other CAs than our other requests do."""
+        return _request("GET", self.uri)
+
+
+@lru_cache(maxsize=1)
+def _key_client(url: str) -> jwt.PyJWKClient:
+    return _KeyClient(url, lifespan=_CACHE_SECONDS)
+
+
+def _decode(token: str, *, refresh_keys: bool = False) -> Claims:
     key_id = jwt.get_unverified_header(token).get("kid")
-    keys = jwt.PyJWKSet.from_dict(_cached(_endpoint("jwks_uri"))).keys
-    for key in keys:
+    # Not get_signing_key(): it needs a kid, and does not look for a rotated key within 30 s of a fetch.
+    for key in _key_client(_endpoint("jwks_uri")).get_jwk_set(refresh_keys).keys:
         if key_id in (None, key.key_id) and key.public_key_use in (None, "sig") and key.key_type != "oct":
             try:
                 return jwt.decode(
@@ -103,10 +124,9 @@ def _verified(token: str) -> Claims:
 def verify_id_token(token: str) -> Claims:
     try:
         try:
-            claims = _verified(token)
+            claims = _decode(token)
         except jwt.InvalidSignatureError:  # the provider may have rotated its keys
-            _fetch.cache_clear()
-            claims = _verified(token)
+            claims = _decode(token, refresh_keys=True)
     except jwt.PyJWTError as error:
         raise LoginError(f"the ID token is not valid: {error}") from error
     if claims.get("azp", config().oidc_client_id) != config().oidc_client_id:
@@ -114,29 +134,11 @@ def verify_id_token(token: str) -> Claims:
     return claims
 
 
-def _ask(method: str, endpoint: str, **options: Any) -> dict[str, Any]:
-    url = _endpoint(endpoint)
-    try:
-        response = requests.request(
-            method, url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL, **options
-        )
-        answer = dict(response.json())
-    except (requests.RequestException, TypeError, ValueError) as error:
-        raise LoginError(f"the identity provider did not answer at {url}") from error
-    if answer.get("error") == "invalid_grant" and response.status_code < 500:
-        raise RevokedError
-    if not response.ok:
-        raise LoginError(
-            f"the identity provider answered {response.status_code} {answer.get('error')} at {url}"
-        )
-    return answer
-
-
 def refresh(refresh_token: str) -> dict[str, Any]:
     client = {"client_id": settings.OIDC_RP_CLIENT_ID, "client_secret": settings.OIDC_RP_CLIENT_SECRET}
     grant = {"grant_type": "refresh_token", "refresh_token": refresh_token}
-    return _ask("POST", "token_endpoint", data=client | grant)
+    return _request("POST", _endpoint("token_endpoint"), data=client | grant)
 
 
 def userinfo(access_token: str) -> Claims:
-    return _ask("GET", "userinfo_endpoint", headers={"Authorization": f"Bearer {access_token}"})
+    return _request("GET", _endpoint("userinfo_endpoint"), headers={"Authorization": f"Bearer {access_token}"})

@@ -47,8 +47,8 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
         if request.user.is_authenticated and request.GET.get("state", "") == state:  # a reload, or Back
             return redirect(destination)
         try:
-            if "error" in request.GET:  # the library would log the visitor out, on anyone's link
-                raise LoginError("the identity provider turned the login down")
+            if "error" in request.GET:  # the library would log the user out, so any link could do that
+                raise LoginError("the identity provider refused the login")
             return super().get(request)
         except SuspiciousOperation:
             return _failed(request, LoginError(_STALE), 403)
@@ -61,7 +61,7 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
     def login_success(self) -> Any:
         response = super().login_success()
         self.request.session[_FINISHED] = self.request.GET["state"], response["Location"]
-        # A fixed moment, so that using the portal does not put off the next look at someone's groups.
+        # A fixed expiry time, so that activity cannot postpone the next login, which rereads the groups.
         self.request.session.set_expiry(timedelta(hours=config().login_hours))
         self.request.session.clear_expired()  # so that nobody has to schedule `clearsessions`
         return response

@@ -35,7 +35,10 @@ class Provider:
     def reset(self):
         self.claims, self.userinfo, self.asked, self.broken = {}, None, [], ()
         self.scopes, self.refresh_tokens, self.on_refresh = [], set(), lambda answer: answer
-        self.sign = lambda claims: jwt.encode(claims, self.key, "RS256", {"kid": self.key_id})
+        self.sign = lambda claims: jwt.encode(claims, self.key, "RS256", self._kid())
+
+    def _kid(self):
+        return {"kid": self.key_id} if self.key_id else {}
 
     def _answer(self, request):
         name = request.path.rpartition("/")[2]
@@ -60,11 +63,8 @@ class Provider:
         return about | {field: f"{self.issuer}/{path}" for field, path in paths.items()}
 
     def _keys(self, _):
-        return {
-            "keys": [
-                jwt.algorithms.RSAAlgorithm.to_jwk(self.key.public_key(), as_dict=True) | {"kid": self.key_id}
-            ]
-        }
+        key = jwt.algorithms.RSAAlgorithm.to_jwk(self.key.public_key(), as_dict=True)
+        return {"keys": [key | self._kid()]}
 
     def _me(self, _):
         return self.userinfo or {"sub": self.claims["sub"]}
@@ -78,7 +78,7 @@ class Provider:
         return self._issue(self._grant["nonce"])
 
     def _refresh(self, token):
-        """Each works once, as where they are rotated."""
+        """Each refresh token works once, as with a provider that rotates them."""
         if token not in self.refresh_tokens:
             return {"error": "invalid_grant"}
         self.refresh_tokens.remove(token)

@@ -114,7 +114,7 @@ def test_userinfo_about_someone_else_is_refused(log_in, provider):
         ({"email": None}, "sent no email claim"),
     ],
 )
-def test_a_token_that_is_not_ours_to_trust_is_refused(client, log_in, change, reason):
+def test_a_token_with_a_wrong_or_missing_claim_is_refused(client, log_in, change, reason):
     response = log_in(KEYCLOAK | change)
     assert (response.status_code, reason in response.text) == (403, True), response.text
     assert get_user(client).is_anonymous
@@ -130,11 +130,28 @@ def test_a_token_that_the_provider_did_not_sign_is_refused(client, log_in, provi
 
 
 def test_keys_are_cached_until_the_provider_rotates_them(client, log_in, provider):
+    discovery._key_client.cache_clear()
     log_in(KEYCLOAK)
     log_in(KEYCLOAK)
     assert (provider.asked.count("keys"), provider.asked.count("openid-configuration")) == (1, 1)
     provider.key, provider.key_id = new_key(), "second"
     assert log_in(KEYCLOAK).status_code == 302
+
+
+@pytest.mark.parametrize("key_id", [None, "unchanged"])
+def test_a_rotation_is_followed_when_the_kid_is_missing_or_reused(log_in, provider, key_id):
+    for _ in range(2):
+        provider.key, provider.key_id = new_key(), key_id
+        assert log_in(KEYCLOAK).status_code == 302
+
+
+def test_a_bad_signature_costs_one_fetch_and_a_failed_fetch_keeps_the_cached_keys(log_in, provider):
+    log_in(KEYCLOAK)
+    provider.asked.clear()
+    provider.broken, usual_key, provider.key = ("keys",), provider.key, new_key()
+    assert f"did not answer at {provider.issuer}/keys" in log_in(KEYCLOAK).text
+    provider.key = usual_key
+    assert (log_in(KEYCLOAK).status_code, provider.asked.count("keys")) == (302, 1)
 
 
 def test_an_outage_of_the_provider_is_explained_and_ends_no_login(client, log_in, provider):
@@ -179,7 +196,7 @@ def test_a_button_pressed_after_a_login_expired_leads_back_to_its_page(client, l
     assert client.get("/login/")["Location"] == "/"
 
 
-def test_a_login_clears_away_those_that_have_expired(log_in):
+def test_a_login_deletes_expired_sessions(log_in):
     for key, hours in (("expired", -1), ("current", 1)):
         Session.objects.create(pk=key, expire_date=timezone.now() + timedelta(hours=hours))
     log_in(KEYCLOAK)
@@ -197,7 +214,7 @@ OKTA = {"sub": "00u1", "email": "alice@example.com", "groups": ["Everyone"]}
         ({"email": "alice@example.com"}, ""),
     ],
 )
-def test_userinfo_can_vouch_for_the_very_address_in_the_id_token(client, log_in, provider, userinfo, name):
+def test_userinfo_can_verify_only_the_address_in_the_id_token(client, log_in, provider, userinfo, name):
     provider.userinfo = {"sub": OKTA["sub"], **userinfo}
     log_in(OKTA)
     assert get_user(client).name_in_cluster == name
@@ -208,7 +225,7 @@ def test_an_address_that_userinfo_calls_unverified_does_not_log_in(log_in, provi
     assert "has not verified the address alice@example.com" in log_in(OKTA).text
 
 
-def test_admins_hear_of_groups_that_kubectl_never_sees(client, log_in, provider, api, pages, admin):
+def test_admins_are_warned_of_groups_that_kubectl_never_sees(client, log_in, provider, api, pages, admin):
     provider.userinfo = {"sub": KEYCLOAK["sub"], "groups": ["oil-leads"]}
     log_in(KEYCLOAK | {"groups": None})
     assert "lacks the claim groups, which kubectl needs" in client.get("/tenants/").text
@@ -219,7 +236,7 @@ def test_admins_hear_of_groups_that_kubectl_never_sees(client, log_in, provider,
     assert api(admin)("GET", "dashboard/").json()["attention"] == []
 
 
-def test_reloading_the_callback_of_a_login_that_holds_is_no_failure(client, log_in):
+def test_reloading_the_callback_while_logged_in_is_not_an_error(client, log_in):
     first = log_in(KEYCLOAK).wsgi_request.get_full_path()
     assert (client.get(first)["Location"], get_user(client).is_authenticated) == ("/", True)
     client.logout()

@@ -1,4 +1,4 @@
-"""What logins and tokens keep after a person has left a group at the identity provider."""
+"""The rights of sessions and API tokens after a user has left a group at the identity provider."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -97,7 +97,7 @@ def test_a_provider_that_hangs_is_left_alone_for_a_while(call, provider, setting
         (ADMIN | {"aud": "another-client"}, ADMIN, False),
     ],
 )
-def test_only_the_providers_word_on_this_person_renews_groups(call, provider, claims, userinfo, stays):
+def test_only_a_valid_answer_about_this_user_renews_groups(call, provider, claims, userinfo, stays):
     provider.claims, provider.userinfo = claims or ADMIN, userinfo
     provider.on_refresh = lambda answer: answer if claims else answer | {"id_token": None}
     time_passes(days=2)
@@ -110,7 +110,7 @@ def test_only_the_providers_word_on_this_person_renews_groups(call, provider, cl
 @pytest.mark.parametrize(
     ("offered", "chosen"), [([], {}), (["offline_access"], {"oidc_scopes": "openid email"})]
 )
-def test_without_a_refresh_token_groups_lapse_by_the_setting(
+def test_without_a_refresh_token_groups_expire_as_configured(
     provider, log_in, api, configure, offered, chosen
 ):
     configure(group_rights_days=3, **chosen)
@@ -140,8 +140,8 @@ def test_service_tokens_work_only_while_their_maker_is_an_admin(provider, log_in
     provider.scopes = ["offline_access"]
     log_in(ADMIN)
     first = create_token(Actor(User.objects.get(), "portal"), TokenDraft(name="ci", role="admin")).secret
-    nobodys = issue_service_token(SystemActor("command"), "robot", timedelta(days=9))
-    secrets = [first, made_with(first, "child").json()["secret"], nobodys]
+    from_the_command = issue_service_token(SystemActor("command"), "robot", timedelta(days=9))
+    secrets = [first, made_with(first, "child").json()["secret"], from_the_command]
     time_passes(days=2)
     assert [each.status_code for each in answers()] == [200, 200, 200]
     provider.claims = LEFT
@@ -151,7 +151,7 @@ def test_service_tokens_work_only_while_their_maker_is_an_admin(provider, log_in
 
 
 @pytest.mark.django_db(transaction=True)
-def test_requests_at_once_spend_the_refresh_token_once_and_all_get_its_answer(call, provider):
+def test_concurrent_requests_spend_the_refresh_token_once_and_all_get_its_answer(call, provider):
     def ask(_):
         try:
             return is_admin(call)
