@@ -1,12 +1,14 @@
-"""Redis, the API server and etcd fail in the middle of a race. The `storm` fixture checks the outcome."""
+"""Redis, the API server or etcd fails while clients race for quota. The limit must hold throughout."""
 
 import time
+
+import pytest
 
 from tenants.cluster.resources import PODS
 from tenants.runtime.connections import connect
 from tests.support.objects import pod, quota, unique
 from tests.support.platform import refused
-from tests.support.storm import LIMIT
+from tests.support.storm import LIMIT, RECOVERY_SECONDS
 from tests.support.waiting import eventually
 
 REBUILDING = "the quota ledger is being rebuilt"
@@ -17,24 +19,28 @@ def test_redis_is_frozen(platform, sandbox, storm):
         platform.team({"forceTenantPrefix": True}, namespaces=1),
         platform.team(quota({"pods": 5}), 1),
     )
-    doomed = limited.owner.create(PODS, pod(limited.namespaces[0]))
+    to_delete = limited.owner.create(PODS, pod(limited.namespaces[0]))
     with sandbox.frozen("redis"):
         storm.wait_for_refusal("the quota ledger (Redis) is unreachable. A retry may work")
         unlimited.owner.create(PODS, pod(unlimited.namespaces[0]))
         unlimited.owner.create_namespace(unique(f"{unlimited.name}-"))
         with refused("must start with"):
             unlimited.owner.create_namespace(unique("n"))
-        limited.owner.remove(PODS, doomed)
+        limited.owner.remove(PODS, to_delete)
         assert limited.status()["quotas"][0]["hard"] == {"pods": "5"}, "the portal answers without Redis"
     limited.wait_for_usage({"pods": "0"})
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_the_api_server_restarts(sandbox, storm):
     sandbox.kill("apiserver")
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_the_watchers_watch_expires(platform, sandbox, storm):
-    # The ledger's own watches expire too, unless the Lease lapses first. test_bookkeeping.py has their case.
+    # The ledger's watches expire too, unless the Lease does first, so only the namespaces' watch is checked.
     expired = "the watch on namespaces expired"
     before = sandbox.log("watcher").count(expired)
     with sandbox.frozen("watcher"):
@@ -44,17 +50,23 @@ def test_the_watchers_watch_expires(platform, sandbox, storm):
         sandbox.kill("apiserver")
         eventually(storm.team.pods)
     eventually(lambda: sandbox.log("watcher").count(expired) > before)
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_redis_is_flushed(sandbox, storm):
     with connect(sandbox["redis"]) as redis:
         redis.flushall()
     storm.wait_for_refusal(REBUILDING)
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_redis_restarts_empty(sandbox, storm):
     sandbox.kill("redis")
     storm.wait_for_refusal(REBUILDING)
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_redis_restarts_from_an_old_snapshot(sandbox, storm):
@@ -68,10 +80,21 @@ def test_redis_restarts_from_an_old_snapshot(sandbox, storm):
     sandbox.kill("redis")
     storm.wait_for_refusal(REBUILDING)
     (sandbox.folder / "dump.rdb").unlink()
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_etcd_is_frozen_for_longer_than_the_api_server_waits(sandbox, storm):
-    # With room, so that the freeze catches admitted writes on their way to etcd.
+    # Free some quota, so that the freeze catches admitted writes on their way to etcd.
     storm.delete(storm.team.pods()[:5])
     with sandbox.frozen("etcd"):
-        time.sleep(40)  # the fault itself, and no wait for anything
+        time.sleep(40)  # longer than the API server's 34 s timeout for a write
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
+
+
+def test_the_ledger_matches_the_cluster_after_these_faults(storms):
+    if not storms:
+        pytest.skip("checks the tenants of the tests above")
+    for team in (each.team for each in storms):
+        team.wait_for_usage({"pods": str(len(team.pods()))}, seconds=RECOVERY_SECONDS)

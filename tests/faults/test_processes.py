@@ -1,4 +1,4 @@
-"""Our own processes race, die and stall."""
+"""Allotment's own processes race each other, are killed, or are paused."""
 
 import os
 import signal
@@ -31,8 +31,8 @@ from tests.support.waiting import eventually, settles_at
 
 
 @pytest.fixture(scope="module", autouse=True)
-def doomed(platform):
-    """A pod that we allow and native quota then refuses. It expires while the other tests run."""
+def failed_write(platform):
+    """A tenant with a reservation for a pod that native quota refused. It expires while other tests run."""
     team = platform.team(quota({"pods": 1}), namespaces=2)
     veto = platform.admin.create(
         RESOURCE_QUOTAS, named(team.namespaces[0], "veto", spec={"hard": {"pods": "0"}})
@@ -58,6 +58,8 @@ def doomed(platform):
 def test_kill_9_in_the_middle_of_a_race(sandbox, storm, process):
     sandbox.kill(process)
     storm.team.save(members=[{"kind": "User", "name": "newcomer", "role": "view"}])
+    storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
 
 
 def test_a_new_watcher_rewrites_no_status(platform, sandbox):
@@ -67,18 +69,18 @@ def test_a_new_watcher_rewrites_no_status(platform, sandbox):
     old = sandbox["pids"]["watcher"]
     os.kill(old, signal.SIGTERM)
     eventually(lambda: sandbox["pids"]["watcher"] != old)
-    platform.team(quota({"pods": 1}), namespaces=1)  # ready only once the new one has reported
+    platform.team(quota({"pods": 1}), namespaces=1)  # ready only once the new watcher has reported
     assert platform.admin.get(TENANTS, team.name)["metadata"]["resourceVersion"] == before
 
 
 @contextmanager
 def second_replica(platform, sandbox, **settings):
-    """Gets the pods with a `replica` label, so that both replicas are sure to be in the race."""
+    """A second webhook replica, which gets the pods with a `replica` label, so that both are in the race."""
     port, admin = free_port(), platform.admin
     configuration = admin.get(VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION)
     entries = configuration["webhooks"]
     ((index, pods),) = (each for each in enumerate(entries) if each[1]["name"].startswith("workloads."))
-    # The worker leaves this entry alone. The next secret outlives the rotation that a new replica causes.
+    # The worker never updates this webhook, so use the next secret: a new replica causes a rotation.
     url = f"https://127.0.0.1:{port}/{read_secrets(configuration).next}{VALIDATE_OBJECT}"
     second = pods | {
         "name": "second.allotment.dev",
@@ -102,14 +104,14 @@ def second_replica(platform, sandbox, **settings):
             change({}, {"op": "remove"})
 
 
-def test_the_fallback_admits_loudly_up_to_the_native_quota(platform, sandbox):
+def test_the_fallback_admits_with_a_warning_up_to_the_native_quota(platform, sandbox):
     team = platform.team(quota({"pods": 1}), namespaces=2)
     full, empty = (marked(pod(each), labels={"replica": "2"}) for each in team.namespaces)
     team.owner.create(PODS, pod(team.namespaces[0]))
     with refused("exceeded quota: requested pods=1, used pods=1"):
         team.owner.dry_run(PODS, empty)
-    lost = sandbox["redis"].removesuffix("/1") + "/2"
-    with second_replica(platform, sandbox, ledger_url=lost, ledger_fallback=True):
+    empty_ledger = sandbox["redis"].removesuffix("/1") + "/2"
+    with second_replica(platform, sandbox, ledger_url=empty_ledger, ledger_fallback=True):
         eventually(lambda: team.owner.create(PODS, empty))
         assert "only this namespace's own quota was checked" in team.owner.warnings[0]
         with refused("exceeded quota: allotment.quota-0"):
@@ -135,7 +137,7 @@ def test_64_clients_against_two_replicas_get_exactly_the_limit(platform, sandbox
     assert refused_by_second == sum(map(bool, errors[1::2])) >= 32 - LIMIT
 
 
-def test_a_paused_watcher_that_wakes_after_a_takeover_does_no_harm(platform, sandbox, survivors):
+def test_a_paused_watcher_that_wakes_after_a_takeover_does_no_harm(platform, sandbox, storms):
     def holder():
         return platform.admin.get(LEASES, WATCHER_LEASE, "allotment-system")["spec"].get("holderIdentity", "")
 
@@ -150,7 +152,7 @@ def test_a_paused_watcher_that_wakes_after_a_takeover_does_no_harm(platform, san
             eventually(lambda: f"-{sandbox['pids']['watcher']}-" in holder())
             storm.wait_for_recovery()
         assert storm.peak() == LIMIT
-    survivors.append(storm.team)
+    storms.append(storm)
 
 
 def test_with_allotment_wholly_down_only_checked_writes_in_tenants_fail(platform, sandbox):
@@ -189,6 +191,13 @@ def test_with_allotment_wholly_down_only_checked_writes_in_tenants_fail(platform
     eventually(lambda: team.owner.create(PODS, pod(inside)))
 
 
-def test_a_write_that_fails_after_we_allowed_it_is_freed(doomed):
-    doomed.wait_for_usage({"pods": "0"}, seconds=RECOVERY_SECONDS)
-    doomed.owner.create(PODS, pod(doomed.namespaces[1]))
+def test_a_write_that_fails_after_we_allowed_it_is_freed(failed_write):
+    failed_write.wait_for_usage({"pods": "0"}, seconds=RECOVERY_SECONDS)
+    assert failed_write.owner.create(PODS, pod(failed_write.namespaces[1]))
+
+
+def test_the_ledger_matches_the_cluster_after_these_faults(storms):
+    if not storms:
+        pytest.skip("checks the tenants of the tests above")
+    for team in (each.team for each in storms):
+        team.wait_for_usage({"pods": str(len(team.pods()))}, seconds=RECOVERY_SECONDS)

@@ -238,9 +238,12 @@ def test_the_worker_vouches_for_a_restarted_database_that_redis_knows_nothing_of
     assert is_logged_in(browser)
 
 
-def test_a_dump_that_lacks_nothing_ends_logins_and_leaves_the_tenants_alone(site, platform, call):
+def test_an_up_to_date_dump_ends_logins_and_leaves_the_tenants_alone(site, platform, call):
     crew = unique("crew")
     call("PUT", f"teams/{crew}/", {"name": crew, "members": ["alice@example.com"]})
+    old_token = site.token
     with restoring(site, platform):
         site.postgres.restore(site.postgres.dump())
-    platform.team({"members": [{"kind": "Team", "name": crew, "role": "view"}]})
+    assert platform.api("GET", "tenants/", token=old_token).status_code == 401
+    # A team that came from an older backup could not be used until an admin had saved it.
+    assert platform.team({"members": [{"kind": "Team", "name": crew, "role": "view"}]}).status()["ready"]

@@ -1,4 +1,4 @@
-"""Clients that keep asking for more pods than a tenant may have, and the record of what was stored."""
+"""Load for the fault tests: clients that keep asking for more pods than a tenant's quota allows."""
 
 import base64
 import json
@@ -16,7 +16,7 @@ from tests.support.objects import pod, quota
 from tests.support.waiting import eventually
 
 LIMIT = 10
-# The promise: a new request is admitted, unaided, this soon after a fault's end.
+# Allotment must admit pods again this soon after a fault ends, without anyone's help.
 RECOVERY_SECONDS = 60
 
 
@@ -28,36 +28,39 @@ class Storm:
         self._since = int(
             platform.admin.request("GET", PODS.path(self.team.namespaces[0]))["metadata"]["resourceVersion"]
         )
-        self._over = Event()
+        self._stopped = Event()
         self._threads = [Thread(target=self._client, args=(seed,), daemon=True) for seed in range(clients)]
 
     def __enter__(self):
         for thread in self._threads:
             thread.start()
         self.wait_for_refusal(f"used pods={LIMIT}")
-        # Stored, and not just reserved: a fault could strand those until they expire.
+        # Wait until the pods are stored: a fault could leave mere reservations in place until they expire.
         eventually(lambda: len(self.team.pods()) == LIMIT, RECOVERY_SECONDS)
         return self
 
     def __exit__(self, *error):
-        self._over.set()
+        self.stop()
+
+    def stop(self):
+        self._stopped.set()
         for thread in self._threads:
             thread.join()
 
     def _client(self, seed):
-        """Now and then it deletes a pod, so that places keep being fought over."""
-        dice, owner = random.Random(seed), self.team.owner
-        while not self._over.wait(dice.uniform(0, 0.2)):
-            namespace = dice.choice(self.team.namespaces)
+        """Creates pods, and now and then deletes one, so that the clients keep racing for free quota."""
+        rng, owner = random.Random(seed), self.team.owner
+        while not self._stopped.wait(rng.uniform(0, 0.2)):
+            namespace = rng.choice(self.team.namespaces)
             try:
                 self.admitted.append(owner.create(PODS, pod(namespace))["metadata"]["name"])
             except ClusterError as error:
                 self.refusals.append(str(error))
-                if "exceeded quota" in str(error) and dice.random() < 0.05:
+                if "exceeded quota" in str(error) and rng.random() < 0.05:
                     with suppress(ClusterError, IndexError):
-                        owner.remove(PODS, dice.choice(owner.items(PODS, namespace)))
+                        owner.remove(PODS, rng.choice(owner.items(PODS, namespace)))
                 elif "exceeded quota" not in str(error):
-                    self._over.wait(0.3)
+                    self._stopped.wait(0.3)
 
     def delete(self, pods):
         for each in pods:
@@ -69,13 +72,14 @@ class Storm:
         eventually(lambda: any(reason in each for each in self.refusals[start:]))
 
     def wait_for_recovery(self):
-        """Until pods are admitted again, and more than the few that may have been on their way."""
+        """Waits for four new pods, since a few may have been in flight, and for the limit to refuse one."""
         start = len(self.admitted)
         eventually(lambda: len(self.admitted) >= start + 4, RECOVERY_SECONDS)
         self.wait_for_refusal(f"used pods={LIMIT}")
 
     def peak(self):
-        """The most pods that existed at any moment. Logs what led up to each one too many."""
+        """Stops the clients, and returns the most pods that existed at once. Logs each one over the limit."""
+        self.stop()
         alive, peak, recent = set(), 0, deque(maxlen=8)
         for revision, action, name in self._history():
             (alive.discard if action == "removed" else alive.add)(name)
@@ -86,7 +90,7 @@ class Storm:
         return peak
 
     def _history(self):
-        """From etcd itself, where no cache can hide a moment."""
+        """Every write to the tenant's pods, read from etcd so that no cache can hide one."""
         ports = json.loads((self.platform.sandbox.folder / "state.json").read_text())["ports"]
         prefix = f"/registry/pods/{self.team.name}-"
         span = {"key": prefix, "range_end": prefix[:-1] + "."}
