@@ -20,7 +20,7 @@ ALLOWED_HOSTS = [_public.hostname or "", *(["localhost"] if _public.hostname == 
 ROOT_URLCONF = "portal.urls"
 LOGGING = logging_config()
 LOGGING["loggers"]["django.request"] = {"level": "ERROR"}
-# Any scanner causes these, each with a traceback.
+# Any port scanner sends a wrong Host header, and Django would log a traceback for each.
 LOGGING["loggers"]["django.security.DisallowedHost"] = {"level": "CRITICAL"}
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -56,21 +56,21 @@ MIDDLEWARE = [
 DATABASES = {"default": environ.Env.db_url_config(_config.database_url)}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # Immediate transactions queue for the write lock, where deferred ones would fail on meeting it.
+    # An immediate transaction waits for the write lock. A deferred one fails if the lock is taken.
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
     }
 else:
-    # A server that vanishes must not hold the worker's processes, which also provision.
-    _impatient = {
+    # Short timeouts: an unreachable database must not block the worker, which also provisions namespaces.
+    _timeouts = {
         "connect_timeout": 3,
         "tcp_user_timeout": 5000,
         "keepalives_idle": 5,
         "keepalives_interval": 2,
     }
-    DATABASES["default"]["OPTIONS"] = _impatient | DATABASES["default"].get("OPTIONS", {})
+    DATABASES["default"]["OPTIONS"] = _timeouts | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 TEMPLATES = [
@@ -106,7 +106,7 @@ OIDC_USE_PKCE = True
 OIDC_TIMEOUT = 5
 OIDC_VERIFY_SSL = _config.oidc_ca_file or True
 
-# Cookies ignore the port, and two sandboxes share a host.
+# Browsers share cookies across ports, so two sandboxes on one host need different cookie names.
 _suffix = f"_{_public.port}" if _public.port else ""
 SESSION_COOKIE_NAME = f"allotment_session{_suffix}"
 CSRF_COOKIE_NAME = f"allotment_csrf{_suffix}"

@@ -92,7 +92,7 @@ def library_setting(name: str, *default: Any) -> Any:
 
 class _KeyClient(jwt.PyJWKClient):
     def fetch_data(self) -> dict[str, Any]:
-        """PyJWT's own fetch follows no redirect, and trusts other CAs than our other requests do."""
+        """PyJWT's own fetch follows no redirect, and does not trust the same CAs as our other requests."""
         return _request("GET", self.uri)
 
 
@@ -141,4 +141,5 @@ def refresh(refresh_token: str) -> dict[str, Any]:
 
 
 def userinfo(access_token: str) -> Claims:
-    return _request("GET", _endpoint("userinfo_endpoint"), headers={"Authorization": f"Bearer {access_token}"})
+    headers = {"Authorization": f"Bearer {access_token}"}
+    return _request("GET", _endpoint("userinfo_endpoint"), headers=headers)

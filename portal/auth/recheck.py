@@ -89,8 +89,8 @@ def _refresh_or_wait(token: RefreshToken, user: User) -> None:
 
 def recheck_groups(user: User) -> None:
     """Updates `user` in place. If the provider stays unreachable, the stored groups eventually expire."""
-    now, checked_at = timezone.now(), user.groups_heard_at
-    if not user.groups or checked_at is None or now < checked_at + recheck_interval() or cache.get(_TIMED_OUT):
+    now, checked = timezone.now(), user.groups_heard_at
+    if not user.groups or checked is None or now < checked + recheck_interval() or cache.get(_TIMED_OUT):
         return
     if token := RefreshToken.objects.filter(user=user).first():
         _refresh_or_wait(token, user)

@@ -1,4 +1,4 @@
-"""The `allotment` command. What it does not know itself, it hands to Django's management commands."""
+"""The `allotment` command. Any subcommand not defined here runs as a Django management command."""
 
 import argparse
 import os
@@ -24,13 +24,8 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=f"allotment {version('allotment')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    setup.add_commands(commands.add_parser)
-    operating.add_commands(commands.add_parser)
-    clients.add_commands(commands.add_parser)
-    capsule.add_commands(commands.add_parser)
-    isolation.add_commands(commands.add_parser)
-    upgrade.add_commands(commands.add_parser)
-    processes.add_commands(commands.add_parser)
+    for module in (setup, operating, clients, capsule, isolation, upgrade, processes):
+        module.add_commands(commands.add_parser)
 
     # Each command imports what it needs when it runs, so that no process loads another's libraries.
     from tenants.config import ConfigError, config

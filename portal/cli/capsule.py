@@ -1,4 +1,4 @@
-"""`migrate-capsule`: it needs a cluster admin's kubeconfig, and no database."""
+"""`allotment migrate-capsule`. Needs a cluster admin's kubeconfig, and no database."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -11,10 +11,10 @@ from portal.cli.kubeconfig import add_kubeconfig_flags
 if TYPE_CHECKING:
     from worker.tools.capsule.plan import Plan
 
-_RESUME = "Nothing is lost; run the same command again to carry on"
+_RESUME = "Nothing is lost; run the same command again to continue"
 
 
-def _say(lines: Iterable[str]) -> None:
+def _print_lines(lines: Iterable[str]) -> None:
     for line in lines:
         print(line, flush=True)
 
@@ -45,27 +45,26 @@ def _migrate(arguments: Namespace) -> None:
 
     cluster = Cluster(arguments.kubeconfig, timeout=60, context=arguments.context)
     plan = make_plan(take_snapshot(cluster), arguments.tenant)
-    _say(
-        [f"The plan for {cluster.host}", "", *report.plan_lines(plan), *report.defaults_lines(cluster, plan)]
-    )
+    details = [*report.plan_lines(plan), *report.defaults_lines(cluster, plan)]
+    _print_lines([f"The plan for {cluster.host}", "", *details])
     if plan.has_obstacles:
-        sys.exit("allotment: nothing was changed. Mend each error, or choose other tenants with --tenant")
+        sys.exit("allotment: nothing was changed. Fix each error, or choose other tenants with --tenant")
     if plan.has_losses and not arguments.allow_lossy:
         sys.exit(
             "allotment: nothing was changed, since some things cannot be carried over. "
-            "Replace them, or pass --allow-lossy to go on without them"
+            "Replace them, or pass --allow-lossy to continue without them"
         )
     if arguments.output:
         _write_manifests(plan, arguments.output)
     first = list(report.what_to_do_first(plan))
     if not arguments.yes:
-        _say([*first, "The cluster was not changed. To carry out the plan, pass --yes."])
+        _print_lines([*first, "The cluster was not changed. To carry out the plan, pass --yes."])
         return
     if first:
         sys.exit("\n".join(["allotment: nothing was changed.", *first]))
-    takeover = Takeover(cluster, arguments.timeout, lambda line: _say([line]))
+    takeover = Takeover(cluster, arguments.timeout, lambda line: _print_lines([line]))
     takeover.run([each for each in plan.tenants if not each.is_done])
-    _say(report.what_to_do_next(take_snapshot(cluster)))
+    _print_lines(report.what_to_do_next(take_snapshot(cluster)))
 
 
 def _run(arguments: Namespace) -> None:
@@ -84,16 +83,16 @@ def _run(arguments: Namespace) -> None:
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
-    parser = add("migrate-capsule", help="plan the move of a cluster's tenants from Capsule, or make it")
+    parser = add("migrate-capsule", help="plan or run the migration of a cluster's tenants from Capsule")
     parser.add_argument(
         "--tenant", action="append", default=[], metavar="NAME", help="may be repeated (default: all)"
     )
-    parser.add_argument("--output", type=Path, metavar="DIR", help="write a manifest for each tenant there")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="write each tenant's manifest to DIR")
     parser.add_argument("--yes", action="store_true", help="carry out the plan")
     parser.add_argument(
-        "--allow-lossy", action="store_true", help="go on without what cannot be carried over"
+        "--allow-lossy", action="store_true", help="skip the settings that cannot be migrated"
     )
-    add_kubeconfig_flags(parser, "a cluster admin's")
+    add_kubeconfig_flags(parser, "a cluster admin's kubeconfig")
     parser.add_argument(
         "--timeout",
         type=float,

@@ -1,23 +1,18 @@
-"""The commands that call a running portal."""
+"""The flags of `allotment apply` and `allotment export`. manifests.py runs the commands."""
 
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 
-def _apply(arguments: Namespace) -> None:
-    from portal.cli.manifests import apply, run
+def _run(arguments: Namespace) -> None:
+    from portal.cli.manifests import run
 
-    run(apply, arguments)
-
-
-def _export(arguments: Namespace) -> None:
-    from portal.cli.manifests import export, run
-
-    run(export, arguments)
+    run(arguments)
 
 
-def _add_client(parser: ArgumentParser, run: Callable[[Namespace], None]) -> ArgumentParser:
+def _add_client(add: Callable[..., ArgumentParser], name: str, summary: str) -> ArgumentParser:
+    parser = add(name, help=summary)
     url = os.environ.get("ALLOTMENT_URL") or os.environ.get("ALLOTMENT_PUBLIC_URL", "")
     parser.add_argument("--url", default=url, help="the portal's address (default: $ALLOTMENT_URL)")
     parser.add_argument(
@@ -25,12 +20,12 @@ def _add_client(parser: ArgumentParser, run: Callable[[Namespace], None]) -> Arg
         default=os.environ.get("ALLOTMENT_TOKEN", ""),
         help="an API token (default: $ALLOTMENT_TOKEN)",
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_run, command=name)
     return parser
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
-    apply = _add_client(add("apply", help="create or replace tenants, plans and teams"), _apply)
+    apply = _add_client(add, "apply", "create or replace tenants, plans and teams")
     apply.add_argument(
         "-f",
         "--filename",
@@ -43,15 +38,15 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     apply.add_argument(
         "--keep-bindings",
         action="store_true",
-        help="leave whoever is removed in the RoleBindings that others made",
+        help="keep removed people in the RoleBindings that Allotment does not manage",
     )
     apply.add_argument(
-        "--allow-lossy", action="store_true", help="import Capsule's Tenants without what has no equal here"
+        "--allow-lossy", action="store_true", help="skip the Capsule settings that Allotment does not support"
     )
-    export = _add_client(add("export", help="print tenants, plans and teams as manifests"), _export)
+    export = _add_client(add, "export", "print tenants, plans and teams as manifests")
     export.add_argument(
-        "name", nargs="*", help="a tenant's, plan/NAME or team/NAME (default: all that the token may see)"
+        "name", nargs="*", help="TENANT, plan/NAME or team/NAME (default: all that the token may see)"
     )
     export.add_argument(
-        "--effective", action="store_true", help="write plans and teams out in each tenant, as kubectl needs"
+        "--effective", action="store_true", help="expand plans and teams in each tenant, for use with kubectl"
     )

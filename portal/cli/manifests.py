@@ -1,10 +1,10 @@
-"""`apply` and `export`: tenants, plans and teams as files. They need only the portal and a token."""
+"""`allotment apply` and `allotment export`. Both need only the portal's URL and an API token."""
 
 import json
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from http import HTTPStatus
 from io import TextIOWrapper
@@ -43,7 +43,7 @@ def _read(name: str) -> list[Any]:
 
 def _gather(given: list[str]) -> tuple[list[Any], list[str]]:
     """The documents of all the files, and where each comes from."""
-    documents, places, errors = [], [], []
+    documents, origins, errors = [], [], []
     for name in _files(given):
         source = "standard input" if name == _STDIN else name
         try:
@@ -52,19 +52,19 @@ def _gather(given: list[str]) -> tuple[list[Any], list[str]]:
             errors += [FieldError(source, str(each)) for each in error.errors]
             continue
         documents += found
-        places += [source if len(found) == 1 else f"document {n + 1} of {source}" for n in range(len(found))]
+        origins += [source if len(found) == 1 else f"document {n + 1} of {source}" for n in range(len(found))]
     if errors:
         raise InvalidError(errors)
-    return documents, places
+    return documents, origins
 
 
-def _placed(message: str, places: list[str]) -> str:
-    """The portal numbers the documents of the one request; people know their files."""
-    return _NUMBERED.sub(lambda found: places[int(found[1] or found[2]) - 1], message)
+def _with_file_names(message: str, origins: list[str]) -> str:
+    """Replaces "document N" of the combined request with the file that the document came from."""
+    return _NUMBERED.sub(lambda found: origins[int(found[1] or found[2]) - 1], message)
 
 
 def apply(portal: Portal, arguments: Namespace) -> None:
-    documents, places = _gather(arguments.filename)
+    documents, origins = _gather(arguments.filename)
     # One request, so that all the files are applied or none is.
     body = json.dumps(documents, separators=(",", ":")).encode()
     flags = {"dryRun": arguments.dry_run, "allowLossy": arguments.allow_lossy}
@@ -77,10 +77,10 @@ def apply(portal: Portal, arguments: Namespace) -> None:
     except RefusedError as error:
         print(error.manifest, end="")
         raise InvalidError(
-            FieldError(each.field, _placed(each.message, places)) for each in error.errors
+            FieldError(each.field, _with_file_names(each.message, origins)) for each in error.errors
         ) from None
     for warning in answer["warnings"]:
-        print(f"Warning: {_placed(warning, places)}", file=sys.stderr)
+        print(f"Warning: {_with_file_names(warning, origins)}", file=sys.stderr)
     for each in answer["results"]:
         print(f"{each['kind'].lower()}/{each['name']} {each['result']}{' (dry run)' * arguments.dry_run}")
         if arguments.dry_run and each["diff"]:
@@ -88,12 +88,12 @@ def apply(portal: Portal, arguments: Namespace) -> None:
 
 
 def _listed(portal: Portal, kind: str) -> Iterator[dict[str, Any]]:
-    # By number: behind a proxy, the `next` link may name another host, which must not get the token.
+    # Ask for pages by number: behind a proxy, the `next` link could send the token to another host.
     for number in count(1):
         try:
             page = portal.call("GET", f"{kind}s/", page=number, pageSize=_PAGE_SIZE)
         except RefusedError as refusal:
-            if kind != "tenant" and refusal.status == HTTPStatus.FORBIDDEN:  # an owner sees neither
+            if kind != "tenant" and refusal.status == HTTPStatus.FORBIDDEN:  # owners cannot list these
                 return
             raise
         yield from page["results"]
@@ -130,7 +130,8 @@ def export(portal: Portal, arguments: Namespace) -> None:
     print("---\n".join(map(to_yaml, manifests)), end="")
 
 
-def run(command: Callable[[Portal, Namespace], None], arguments: Namespace) -> None:
+def run(arguments: Namespace) -> None:
+    command = apply if arguments.command == "apply" else export
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: an export is read back as UTF-8
     try:

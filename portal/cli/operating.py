@@ -1,4 +1,4 @@
-"""The commands of a cluster's admin: install, break glass, and uninstall."""
+"""The commands for a cluster admin: `install`, `enforcement` (break glass) and `uninstall`."""
 
 import sys
 import time
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Command = Callable[["Cluster", Config, Namespace], None]
 
-_PATIENCE_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 
 
 def _as_admin(command: Command, arguments: Namespace) -> None:
@@ -42,11 +42,11 @@ def _install(cluster: "Cluster", settings: Config, arguments: Namespace) -> None
             "shell's settings. Run `helm upgrade` instead, or add --force"
         )
     install(cluster, settings)
-    print("Applied the Tenant CRD, the roles, the admission policies and the webhook registrations.")
+    print("Applied the Tenant CRD, the roles, the admission policies and the webhook configurations.")
 
 
-def _awaited(read: Callable[[], str], is_done: Callable[[str], bool]) -> str:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _poll(read: Callable[[], str], is_done: Callable[[str], bool]) -> str:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while not is_done(answer := read()) and time.monotonic() < deadline:
         time.sleep(0.1)
     return answer
@@ -61,25 +61,22 @@ def _enforcement(cluster: "Cluster", settings: Config, arguments: Namespace) -> 
         sys.exit(f"allotment: it is not installed at {cluster.host}")
     dry_run = partial(probe.admission_trouble, cluster)
     if arguments.state == "off":
-        break_glass.remove_leftover_switch(cluster)  # the worker would, and so switch it on again
+        break_glass.remove_leftover_switch(cluster)  # or the worker would, and so re-enable enforcement
         if not probe.is_switched_off(cluster):
-            remove(cluster, CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())  # a mistyped one
+            remove(cluster, CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())  # may exist, mistyped
             cluster.create(CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())
-        if (answer := _awaited(dry_run, probe.NOT_ASKED.__eq__)) != probe.NOT_ASKED:
-            sys.exit(
-                f"allotment: the switch is set, but a dry run still failed: {answer or 'it was checked'}"
-            )
+        if (answer := _poll(dry_run, probe.NOT_ASKED.__eq__)) != probe.NOT_ASKED:
+            reason = answer or "the webhook was called"
+            sys.exit(f"allotment: the break-glass binding exists, but a dry run still failed: {reason}")
     elif arguments.state == "on":
-        is_behind = probe.is_switched_off(cluster) and not probe.has_leading_watcher(
-            cluster, settings.namespace
-        )
-        if is_behind and not arguments.force:
+        is_off = probe.is_switched_off(cluster)
+        if is_off and not probe.has_leading_watcher(cluster, settings.namespace) and not arguments.force:
             sys.exit(
-                "allotment: no watcher is running, so nobody has counted what was made meanwhile, and "
-                "tenants could pass their limits. Start one first, or add --force"
+                "allotment: no watcher is running, so objects created in the meantime are not counted, and "
+                "tenants could exceed their limits. Start one first, or add --force"
             )
         remove(cluster, CLUSTER_ROLE_BINDINGS, break_glass.switch_binding())
-        if trouble := _awaited(dry_run, probe.NOT_ASKED.__ne__):
+        if trouble := _poll(dry_run, probe.NOT_ASKED.__ne__):
             sys.exit(f"allotment: enforcement is on, but the webhook is not answering: {trouble}")
     if probe.is_switched_off(cluster):
         print("Enforcement is off: nothing is checked against tenants' rules or shared quotas.")
@@ -93,7 +90,7 @@ def _uninstall(cluster: "Cluster", settings: Config, arguments: Namespace) -> No
     if not arguments.yes:
         loss = (
             ", with the Tenant objects and the access, limits, network policies "
-            "and Pod Security labels that it stamped"
+            "and Pod Security labels that it manages"
             if arguments.purge
             else ""
         )
@@ -103,36 +100,30 @@ def _uninstall(cluster: "Cluster", settings: Config, arguments: Namespace) -> No
         if input(f"{question} Go ahead? [y/N] ").strip().lower() not in ("y", "yes"):
             sys.exit("Nothing was changed.")
     for step in (uninstall, purge) if arguments.purge else (uninstall,):
-        for deed in step(cluster, settings):
-            print(deed, flush=True)
-    print(
-        "Namespaces and workloads have stayed. If Helm installed Allotment, `helm uninstall` stops its pods."
-    )
+        for line in step(cluster, settings):
+            print(line, flush=True)
+    print("Namespaces and workloads are kept. If Helm installed Allotment, `helm uninstall` stops its pods.")
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
-    def command(name: str, run: Command, words: str) -> ArgumentParser:
-        parser = add(
-            name, help=words, description=f"{words.capitalize()}. It takes a cluster admin's rights."
-        )
-        # Not KUBECONFIG: these change a whole cluster, so it must be named on purpose.
+    def command(name: str, run: Command, summary: str) -> ArgumentParser:
+        parser = add(name, help=summary, description=f"As a cluster admin, {summary}.")
+        # KUBECONFIG is ignored: these commands change a whole cluster, so the caller must name it.
         parser.add_argument(
             "--kubeconfig", metavar="FILE", help="default: ALLOTMENT_KUBECONFIG, never KUBECONFIG"
         )
-        parser.add_argument("--context", metavar="NAME", help="default: the kubeconfig's current one")
+        parser.add_argument("--context", metavar="NAME", help="default: the kubeconfig's current context")
         parser.add_argument(
-            "--namespace", "-n", help="Allotment's own (default: the installed one, or ALLOTMENT_NAMESPACE)"
+            "--namespace", "-n", help="Allotment's namespace (default: as installed, or ALLOTMENT_NAMESPACE)"
         )
         parser.set_defaults(run=partial(_as_admin, run))
         return parser
 
-    install = command("install", _install, "apply the cluster's side of an installation, without the chart")
-    install.add_argument("--force", action="store_true", help="although the chart installed it")
-    enforcement = command("enforcement", _enforcement, "break glass: switch admission off, or on again")
-    enforcement.add_argument("state", nargs="?", choices=("off", "on"), help="with neither, say which it is")
-    enforcement.add_argument("--force", action="store_true", help="switch on although no watcher is running")
-    uninstall = command("uninstall", _uninstall, "remove the webhooks and our rights, and keep all workloads")
-    uninstall.add_argument(
-        "--purge", action="store_true", help="also remove the tenants and what was stamped"
-    )
-    uninstall.add_argument("--yes", action="store_true", help="do not ask")
+    install = command("install", _install, "apply the CRD, roles, policies and webhooks without the chart")
+    install.add_argument("--force", action="store_true", help="overwrite an installation made by the chart")
+    enforcement = command("enforcement", _enforcement, "switch admission off or on again (break glass)")
+    enforcement.add_argument("state", nargs="?", choices=("off", "on"), help="omit to print the state")
+    enforcement.add_argument("--force", action="store_true", help="switch on even if no watcher is running")
+    uninstall = command("uninstall", _uninstall, "remove Allotment's webhooks and RBAC; keep all workloads")
+    uninstall.add_argument("--purge", action="store_true", help="also remove Tenants and managed objects")
+    uninstall.add_argument("--yes", action="store_true", help="do not ask for confirmation")

@@ -14,7 +14,7 @@ class RefusedError(InvalidError):
         super().__init__(FieldError(each["field"], each["message"]) for each in answer["errors"])
         self.status = status
         self.manifest: str = answer.get("manifest", "")
-        """The edit as a manifest, when the portal may not make it."""
+        """The manifest to commit, if the edit was refused because a manifest manages the tenant."""
 
 
 def _failure(message: str) -> InvalidError:
@@ -22,7 +22,7 @@ def _failure(message: str) -> InvalidError:
 
 
 class Portal:
-    """Every failure is an InvalidError, in words for the person at the terminal."""
+    """A REST client. Every failure raises InvalidError, with a message fit for the terminal."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url, self._token = url.rstrip("/"), token.strip()
@@ -31,9 +31,9 @@ class Portal:
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise _failure("give an API token with --token or ALLOTMENT_TOKEN")
         self._session = requests.Session()
-        self._session.auth = self._sign  # a plain header would lose to an entry in ~/.netrc
+        self._session.auth = self._authorize  # an entry in ~/.netrc would override a plain header
 
-    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 

@@ -1,4 +1,4 @@
-"""What the processes insist on before they start. No setting turns this off."""
+"""Checks for unsafe settings. A process refuses to start if one fails, and no setting turns them off."""
 
 import ipaddress
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def unsafe_addresses(settings: Config) -> Iterator[str]:
 
 
 def unsafe_redis(settings: Config) -> Iterator[str]:
-    """Redis lets anyone in by default, and whoever writes to it can lift the shared limits."""
+    """Redis needs no password by default, and anyone who can write to it can lift the tenant-wide limits."""
     for name, text in (("REDIS_URL", settings.redis_url), ("LEDGER_URL", settings.ledger_url)):
         url = urlsplit(text)
         has_credentials = url.password or parse_qs(url.query).keys() & {"password", "ssl_certfile"}

@@ -1,4 +1,4 @@
-"""The commands that try Allotment out, and that check an installation."""
+"""`allotment sandbox`, to try Allotment out, and `allotment doctor`, to check an installation."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -40,11 +40,11 @@ def _doctor(_: Namespace) -> None:
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
     sandbox = add("sandbox", help="run a real control plane with Allotment, on loopback")
     sandbox.add_argument(
-        "--dir", type=Path, default=Path(".sandbox"), help="where its state lives (default: %(default)s)"
+        "--dir", type=Path, default=Path(".sandbox"), help="the folder for its state (default: %(default)s)"
     )
     sandbox.add_argument(
         "--port", type=int, help="the portal's port (default: as last time, or 8000, or any free one)"
     )
     sandbox.add_argument("--empty", action="store_true", help="leave out the demo tenants")
     sandbox.set_defaults(run=_sandbox)
-    add("doctor", help="check an installation, and say how to mend it").set_defaults(run=_doctor)
+    add("doctor", help="check an installation, and say how to fix each problem").set_defaults(run=_doctor)

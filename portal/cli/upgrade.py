@@ -1,13 +1,10 @@
-"""`check-upgrade`: it needs a cluster admin's kubeconfig, and no database. It changes nothing."""
+"""`allotment check-upgrade`. Needs a cluster admin's kubeconfig and no database, and changes nothing."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from portal.cli.kubeconfig import add_kubeconfig_flags
-
-_CANNOT_CHECK = 2
+from portal.cli.kubeconfig import add_kubeconfig_flags, exit_with_result
 
 
 def _check(arguments: Namespace) -> bool:
@@ -28,9 +25,7 @@ def _check(arguments: Namespace) -> bool:
         print(f"Wrote {len(policies)} network policies to {arguments.keep_traffic}. Apply them beforehand.")
         print(f"Once allowedTenants is set, remove them: kubectl delete networkpolicy -A -l {KEEPS_TRAFFIC}")
     elif policies:
-        print(
-            "Callers are found only by the Services that they name. --keep-traffic FILE cuts nothing for now."
-        )
+        print("Only clients that name a Service are detected. To keep all traffic, use --keep-traffic FILE.")
     return not affected
 
 
@@ -38,11 +33,7 @@ def _run(arguments: Namespace) -> None:
     from tenants.cluster.errors import ClusterError
     from tenants.spec.errors import InvalidError
 
-    try:
-        sys.exit(0 if _check(arguments) else 1)
-    except (ClusterError, InvalidError, OSError) as error:
-        print(f"allotment: {error}", file=sys.stderr)
-        sys.exit(_CANNOT_CHECK)
+    exit_with_result(lambda: _check(arguments), ClusterError, InvalidError, OSError)
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
@@ -55,5 +46,5 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
         metavar="FILE",
         help="write network policies that keep today's traffic flowing through the upgrade",
     )
-    add_kubeconfig_flags(parser, "a cluster admin's")
+    add_kubeconfig_flags(parser, "a cluster admin's kubeconfig")
     parser.set_defaults(run=_run)

@@ -1,1 +1,1 @@
-"""`allotment doctor`: checks what Allotment depends on, and says how to mend what is wrong."""
+"""`allotment doctor`: checks what Allotment depends on, and says how to fix each problem."""

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 Check = Callable[[], str]
-"""Returns what it found in order, or raises ProblemError."""
+"""Returns a line that describes the healthy state, or raises ProblemError."""
 
 
 class ProblemError(Exception):

@@ -1,4 +1,4 @@
-"""Checks of what is in the cluster. The worker's rights are enough for them."""
+"""Checks of Allotment's objects in the cluster. The worker's RBAC permissions are enough to run them."""
 
 import json
 import re
@@ -23,7 +23,7 @@ REINSTALL = "Run `helm upgrade` again, or `allotment install` if you do not use 
 
 _RENEWAL_IS_LATE = timedelta(days=14)
 _ROTATION_IS_LATE = timedelta(minutes=5)
-_KEEPERS = "The worker does this when the watcher asks, through Redis. See that all three run"
+_CHECK_RENEWAL = "Check that the watcher, Redis and the worker are running: renewal needs all three"
 
 
 def api_server() -> str:
@@ -44,11 +44,11 @@ def objects() -> str:
     ]
     if missing := [f"{kind.kind} {name}" for kind, name in wanted if cluster().get(kind, name) is None]:
         raise ProblemError(f"missing: {', '.join(missing)}", REINSTALL)
-    return "the CRD, the webhook registrations and the admission policies are in place"
+    return "the CRD, the webhook configurations and the admission policies are in place"
 
 
 def selectors() -> str:
-    """Some managed clusters edit them, and so let a label exempt a namespace from every check."""
+    """Some managed clusters edit webhook selectors, which lets a label exempt a namespace from admission."""
     for resource, ours in webhook_configurations(config()):
         live = {
             each["name"]: each
@@ -61,7 +61,7 @@ def selectors() -> str:
                         f"the {field} of {entry['name']} has been changed to {json.dumps(found)}",
                         f"Stop whatever edits the {resource.kind} {WEBHOOK_CONFIGURATION}. {REINSTALL}",
                     )
-    return "the webhook registrations select what we wrote"
+    return "the webhooks' selectors are unchanged"
 
 
 def certificate() -> str:
@@ -69,13 +69,12 @@ def certificate() -> str:
     try:
         found = usable_certificate(secret, webhook_host(config()), _RENEWAL_IS_LATE)
     except BadCertificateError as cause:
-        remedy = "See why its issuer has not renewed it" if config().external_certificate else _KEEPERS
+        remedy = "Check why its issuer did not renew it" if config().external_certificate else _CHECK_RENEWAL
         raise ProblemError(f"the Secret {CERTIFICATE_SECRET}: {cause}", remedy) from None
     for resource in kinds.WEBHOOK_CONFIGURATIONS:
-        if (configuration := cluster().get(resource, WEBHOOK_CONFIGURATION)) and not found.is_trusted_by(
-            configuration
-        ):
-            raise ProblemError(f"its authority has not been copied to the {resource.kind}", _KEEPERS)
+        configuration = cluster().get(resource, WEBHOOK_CONFIGURATION)
+        if configuration and not found.is_trusted_by(configuration):
+            raise ProblemError(f"its CA is not in the caBundle of the {resource.kind}", _CHECK_RENEWAL)
     return f"trusted, and valid until {found.expires_at:%Y-%m-%d}"
 
 
@@ -83,8 +82,8 @@ def path_secret() -> str:
     for resource in kinds.WEBHOOK_CONFIGURATIONS:
         configuration = cluster().get(resource, WEBHOOK_CONFIGURATION)
         if configuration and has_passed(configuration, ROTATE_AT, datetime.now(UTC) - _ROTATION_IS_LATE):
-            raise ProblemError(f"the {resource.kind} has none, or is overdue for a new one", _KEEPERS)
-    return "in the registrations, and rotated on time"
+            raise ProblemError(f"the {resource.kind} has none, or its rotation is overdue", _CHECK_RENEWAL)
+    return "in the webhook configurations, and rotated on time"
 
 
 def admission() -> str:
@@ -98,8 +97,8 @@ def admission() -> str:
     if trouble:
         raise ProblemError(
             trouble,
-            "See that a webhook pod is ready, and that the API server can reach it on port 9443, "
-            "past any firewall and the NetworkPolicy allotment-internal. "
+            "Check that a webhook pod is ready, and that the API server can reach it on port 9443, "
+            "through any firewall and the NetworkPolicy allotment-internal. "
             "Until then, `allotment enforcement off` lets tenants work",
         )
     return "a dry run went through the API server to the webhook"

@@ -12,6 +12,7 @@ _SERVICES = (
     services.ledger,
     services.login,
     services.mail,
+    services.processes,
 )
 _IN_THE_CLUSTER = (
     installation.objects,
@@ -34,15 +35,14 @@ def _run(check: Check) -> Result:
     except ConfigError as error:
         return name, ProblemError(error, "Run this in a worker's pod, or set ALLOTMENT_KUBECONFIG")
     except RefusedError as error:
-        return name, ProblemError(
-            error, f"Run this as the worker or an admin. If you did: {installation.REINSTALL}"
-        )
+        remedy = f"Run this as the worker or an admin. If you did: {installation.REINSTALL}"
+        return name, ProblemError(error, remedy)
     except ClusterError as error:
-        return name, ProblemError(error, "See that the API server is up, and takes these credentials")
+        return name, ProblemError(error, "Check that the API server is up, and accepts these credentials")
 
 
 def examine() -> Iterator[Result]:
-    yield from map(_run, (*_SERVICES, services.processes))
+    yield from map(_run, _SERVICES)
     yield (reached := _run(installation.api_server))
     if not isinstance(reached[1], ProblemError):
         yield from map(_run, _IN_THE_CLUSTER)

@@ -16,7 +16,7 @@ from tenants.config import ConfigError, config, unknown_variables
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis, queue_redis
 
-_BEATING = ("worker", "watcher", "webhook")
+_WITH_HEARTBEATS = ("worker", "watcher", "webhook")
 
 
 def settings() -> str:
@@ -67,7 +67,7 @@ def ledger() -> str:
     if (policy := info.get("maxmemory_policy")) is None:
         if info.get("evicted_keys"):
             raise ProblemError("its Redis has dropped keys", "Give it more memory, or the policy noeviction")
-        return "Redis answers, and has evicted nothing. It does not tell its maxmemory-policy"
+        return "Redis answers, and has evicted nothing. It does not report its maxmemory-policy"
     if policy != "noeviction":
         raise ProblemError(f"its Redis may drop keys, under {policy}", "Set maxmemory-policy to noeviction")
     return "Redis answers, and evicts nothing"
@@ -77,8 +77,8 @@ def processes() -> str:
     try:
         replicas = Counter(each.process for each in heartbeats.alive(ledger_redis()))
     except RedisError:
-        raise ProblemError("their heartbeats are in Redis", "Mend the ledger first") from None
-    if silent := [process for process in _BEATING if not replicas[process]]:
+        raise ProblemError("cannot read their heartbeats from Redis", "Fix the ledger first") from None
+    if silent := [process for process in _WITH_HEARTBEATS if not replicas[process]]:
         raise ProblemError(
             f"no heartbeat from the {' or the '.join(silent)}",
             f"See `kubectl -n {config().namespace} logs deploy/allotment-{silent[0]}`",
@@ -94,7 +94,7 @@ def login() -> str:
     except (LoginError, OSError) as error:
         raise ProblemError(
             f"{error}: {error.__cause__}" if error.__cause__ else error,
-            "Correct ALLOTMENT_OIDC_ISSUER. For a private authority, set ALLOTMENT_OIDC_CA_FILE",
+            "Correct ALLOTMENT_OIDC_ISSUER. For a private CA, set ALLOTMENT_OIDC_CA_FILE",
         ) from None
 
 

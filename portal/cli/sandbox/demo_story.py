@@ -1,4 +1,4 @@
-"""What the demo's people did before you came. Its usage history is invented."""
+"""Creates the demo's plans, teams, tenants, quota requests and namespaces, with made-up usage history."""
 
 import math
 import random
@@ -27,7 +27,7 @@ from tenants.spec import quantity
 from tenants.spec.errors import validate
 from worker.sync.samples import DAY, FINEST, HOUR, floor_to
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _DAYS = 90
 
 
@@ -38,7 +38,7 @@ def _log_in(person: Person) -> Actor:
 
 
 def _spans(now: datetime) -> Iterator[tuple[datetime, int]]:
-    """As thinning would have left them, with one night missing."""
+    """Each sample's start and length: coarser with age, as after downsampling, and with an 8-hour gap."""
     at = floor_to(now - timedelta(days=_DAYS), DAY)
     for seconds, until in (
         (DAY, floor_to(now - timedelta(days=31), DAY)),
@@ -52,10 +52,10 @@ def _spans(now: datetime) -> Iterator[tuple[datetime, int]]:
 
 
 def _history(tenant: Tenant, workloads: list[dict[str, Any]]) -> Iterator[UsageSample]:
-    """Busier by day, and growing towards what runs now."""
-    now, chance = timezone.now(), random.Random(tenant.name)
+    """Usage with a daily cycle, which grows towards that of the demo's current workloads."""
+    now, rng = timezone.now(), random.Random(tenant.name)
     limits = {key: quantity.parse(text) for key, text in plain_limits(tenant.spec).items()}
-    noise = [chance.uniform(0.85, 1) for _ in range(_DAYS * 24 + 48)]
+    noise = [rng.uniform(0.85, 1) for _ in range(_DAYS * 24 + 48)]
     for at, seconds in _spans(now):
         hours = int((now - at).total_seconds() // HOUR)
         daily = 1 if seconds == DAY else 0.8 + 0.2 * math.cos(hours / 24 * math.tau)
@@ -71,8 +71,8 @@ def _history(tenant: Tenant, workloads: list[dict[str, Any]]) -> Iterator[UsageS
         yield UsageSample(tenant=tenant, at=at, seconds=seconds, readings=readings)
 
 
-def _wait_for(order: Operation) -> None:
-    deadline, rows = time.monotonic() + _PATIENCE_SECONDS, Operation.objects.filter(pk=order.pk)
+def _wait_for(operation: Operation) -> None:
+    deadline, rows = time.monotonic() + _TIMEOUT_SECONDS, Operation.objects.filter(pk=operation.pk)
     while rows.waiting().exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     if failed := rows.exclude(state=Operation.State.DONE).first():
@@ -80,12 +80,11 @@ def _wait_for(order: Operation) -> None:
 
 
 def play() -> None:
-    demo, cast = read_demo(), {person.login: _log_in(person) for person in (*PEOPLE, *COLLEAGUES)}
-    admin = cast["admin"]
-    for group, words in demo["groups"].items():
-        name_group(
-            admin, ProviderGroup.objects.get(name=group), validate(GroupNaming, {"displayName": words})
-        )
+    demo, actors = read_demo(), {person.login: _log_in(person) for person in (*PEOPLE, *COLLEAGUES)}
+    admin = actors["admin"]
+    for group, display_name in demo["groups"].items():
+        naming = validate(GroupNaming, {"displayName": display_name})
+        name_group(admin, ProviderGroup.objects.get(name=group), naming)
     for plan in demo["plans"]:
         save_plan(admin, validate(PlanDraft, plan))
     for team in demo["teams"]:
@@ -99,10 +98,10 @@ def play() -> None:
         history = _history(tenant, [each for each in demo["workloads"] if each.get("tenant") == name])
         UsageSample.objects.bulk_create(history, ignore_conflicts=True)
     for draft in demo["requests"]:
-        tenant, asker = tenants[draft.pop("tenant")], cast[draft.pop("by")]
+        tenant, requester = tenants[draft.pop("tenant")], actors[draft.pop("by")]
         if not tenant.quota_requests.exists():
-            request_quota(asker, tenant, validate(QuotaRequestDraft, draft))
+            request_quota(requester, tenant, validate(QuotaRequestDraft, draft))
     for each in demo["workloads"]:
         if "tenant" in each and not Namespace.objects.filter(name=each["namespace"]).exists():
-            order = NewNamespace(name=each["namespace"])
-            _wait_for(create_namespace(cast[each["by"]], tenants[each["tenant"]], order))
+            namespace = NewNamespace(name=each["namespace"])
+            _wait_for(create_namespace(actors[each["by"]], tenants[each["tenant"]], namespace))

@@ -22,7 +22,7 @@ _LISTENERS = ("etcd", "etcd-peer", "apiserver", "redis", "provider", "issuer", "
 _MAIL_LISTENERS = ("smtp", "mailbox")
 _SCRATCH = "sandbox-tmp"
 MONITORED = ("worker", "watcher", "webhook")
-# Below the range that the kernel gives to outgoing connections, which could take a restarting child's port.
+# Below the ephemeral range: an outgoing connection could otherwise take a restarting child's port.
 _PORTS = range(15000, 32000)
 
 
@@ -43,11 +43,11 @@ def free_port(taken: Container[int] = ()) -> int:
 
 
 def write_private(path: Path, content: str | bytes) -> Path:
-    """All at once, so that a reader never finds half a file."""
-    draft = path.with_name(f".{path.name}.new")
-    draft.touch(0o600)
-    draft.write_bytes(content.encode() if isinstance(content, str) else content)
-    return draft.replace(path)
+    """Writes atomically, with mode 0600, so that a reader never finds half a file."""
+    temporary = path.with_name(f".{path.name}.new")
+    temporary.touch(0o600)
+    temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+    return temporary.replace(path)
 
 
 class Home:
@@ -84,7 +84,7 @@ class Home:
         return f"{scheme}://{HOST}:{self.ports[listener]}"
 
     def choose_ports(self, portal: int | None) -> None:
-        """The same as last time where they are free, so that kubeconfigs and bookmarks keep working."""
+        """Reuses the last run's ports where they are free, so that kubeconfigs and bookmarks keep working."""
         if portal is not None and not (portal > 0 and is_free(portal)):
             raise SandboxError(f"port {portal} is not free; choose another with --port")
         self.ports["web"] = portal or self.ports.get("web", DEFAULT_PORT)

@@ -1,4 +1,4 @@
-"""The sandbox's mail server. It passes nothing on, and shows everyone's mail on one page, on loopback."""
+"""The sandbox's mail server. It delivers nothing, and shows all mail on one page, on loopback."""
 
 import email
 import email.policy
@@ -35,16 +35,16 @@ def serve(smtp_port: int, page_port: int, folder: Path) -> None:
                     return
                 if verb == b"DATA":
                     self.wfile.write(b"354 Go on\r\n")
-                    self._keep()
+                    self._store_message()
                 self.wfile.write(b"250 OK\r\n")
 
-        def _keep(self) -> None:
+        def _store_message(self) -> None:
             lines: list[bytes] = []
             for line in self.rfile:
                 if line == b".\r\n":
-                    draft = folder / f"{time.time_ns()}.new"
-                    draft.write_bytes(b"".join(lines))
-                    draft.replace(draft.with_suffix(".eml"))
+                    temporary = folder / f"{time.time_ns()}.new"
+                    temporary.write_bytes(b"".join(lines))
+                    temporary.replace(temporary.with_suffix(".eml"))
                     return
                 lines.append(line.removeprefix(b"."))
 

@@ -1,4 +1,4 @@
-"""The sandbox's cast. The identity provider and the API server know them by the same names."""
+"""The sandbox's users. The identity provider and the API server know them by the same names."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ class Person(NamedTuple):
     login: str
     name: str
     groups: tuple[str, ...]
-    part: str
+    description: str
 
     @property
     def email(self) -> str:
@@ -24,7 +24,7 @@ PEOPLE = (
     Person("dave", "Dave Diaz", ("oil-devs", "gas-devs"), "is in oil-devs and gas-devs"),
     Person("erin", "Erin Evans", ("allotment-auditors",), "audits: she sees everything, and changes nothing"),
 )
-# They appear in the demo's records, and have no login.
+# Users who appear in the demo's records, and have no login button or kubeconfig.
 COLLEAGUES = (
     Person("farah", "Farah Faris", ("solar-leads",), ""),
     Person("gus", "Gus Gray", (), ""),

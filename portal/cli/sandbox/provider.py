@@ -16,7 +16,7 @@ from portal.cli.sandbox.people import PEOPLE
 
 
 def serve(port: int, issuer_port: int, certificate: str, key: str) -> None:
-    """The API server trusts only an https issuer. Browsers go to the plain port, and so meet no warning."""
+    """The API server trusts only an https issuer. Browsers get plain http, to avoid a TLS warning."""
     os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     for grant in (AuthorizationCodeGrant, RefreshTokenGrant):  # kubelogin is a client with no secret
@@ -34,7 +34,7 @@ def serve(port: int, issuer_port: int, certificate: str, key: str) -> None:
         for person in PEOPLE
     ]
     app = oidc_provider_mock.app(user_claims=users, require_nonce=True)
-    # The provider's own page loads a stylesheet from the internet.
+    # Our login page replaces the mock provider's, which loads a stylesheet from the internet.
     app.jinja_loader = FileSystemLoader(Path(__file__).parent)
     app.jinja_env.globals["people"] = PEOPLE
     app.debug = False
@@ -46,7 +46,7 @@ def serve(port: int, issuer_port: int, certificate: str, key: str) -> None:
         return response
 
     app.after_request(send_browsers_to_plain_port)
-    # Past the interactive debugger that the provider wraps itself in.
+    # `wsgi_app.app` is the application without the interactive debugger that the mock wraps it in.
     plain = make_server("127.0.0.1", port, app.wsgi_app.app, threaded=True)
     threading.Thread(target=plain.serve_forever, daemon=True).start()
     make_server(

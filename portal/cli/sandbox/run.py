@@ -3,7 +3,6 @@
 import json
 import shlex
 import signal
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,7 +20,7 @@ from portal.cli.sandbox.tools import ensure_tools
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
-from tenants.config import Config, config
+from tenants.config import config
 from tenants.labels import WATCHER_LEASE
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import connect
@@ -50,29 +49,27 @@ class Sandbox:
         _say("Starting etcd, the API server, Valkey and the identity provider")
         for service in services.foundations(home, self._tools):
             self._supervisor.start(service)
-        self._command("migrate")
+        services.run_command(home, "migrate")
         if "api-token" not in home.state:
-            home.remember(**{"api-token": self._command("token", "sandbox", "--days=3650")})
-        self._wait_for("apiserver", lambda: self._answers_over_tls("apiserver", "/readyz"))
+            home.remember(**{"api-token": services.run_command(home, "token", "sandbox", "--days=3650")})
+        self._wait_for("apiserver", lambda: self._answers("apiserver", "/readyz"))
         _say("Installing and starting Allotment")
         self._install()
         for service in (services.controller_manager(home, self._tools), *services.allotment(home)):
             self._supervisor.start(service)
-        self._wait_for(
-            "provider", lambda: self._answers_over_tls("issuer", "/.well-known/openid-configuration")
-        )
-        self._wait_for("mail", lambda: _answers(home.url("mailbox")))
-        self._wait_for("web", lambda: _answers(f"{home.url('web')}/ready"))
+        self._wait_for("provider", lambda: self._answers("issuer", "/.well-known/openid-configuration"))
+        self._wait_for("mail", lambda: self._answers("mailbox", "/", "http"))
+        self._wait_for("web", lambda: self._answers("web", "/ready", "http"))
         self._wait_for("watcher", self._has_heartbeats)
         self._wait_for(
             "webhook", lambda: is_switched_off(self._cluster) or not admission_trouble(self._cluster)
         )
-        self._wait_for("gateway", lambda: self._answers_over_tls("gateway", "/ready"))
+        self._wait_for("gateway", lambda: self._answers("gateway", "/ready"))
         self._wait_for(
             "controller-manager", lambda: (self._cluster.get(kinds.CLUSTER_ROLES, "admin") or {}).get("rules")
         )
         if with_demo and not home.state.get("demo"):
-            _say("Making the demo tenants")
+            _say("Creating the demo tenants")
             demo.seed(home, self._cluster)
             home.remember(demo=True)
 
@@ -89,13 +86,6 @@ class Sandbox:
         self._summary.unlink(missing_ok=True)
         self._supervisor.stop(("apiserver", "redis"), ("etcd",))
 
-    def _command(self, *arguments: str) -> str:
-        command = [*services.ALLOTMENT, *arguments]
-        done = subprocess.run(command, env=services.environment(self._home), capture_output=True, text=True)
-        if done.returncode:
-            raise SandboxError(f"`allotment {arguments[0]}` failed:\n{done.stderr}")
-        return done.stdout.strip()
-
     def _wait_for(self, name: str, is_ready: Callable[[], object]) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while True:
@@ -109,23 +99,20 @@ class Sandbox:
                 raise SandboxError(f"{log.stem} did not start. The end of {log}:\n{ending}")
             time.sleep(_POLL_SECONDS)
 
-    def _answers_over_tls(self, listener: str, path: str) -> bool:
+    def _answers(self, listener: str, path: str, scheme: str = "https") -> bool:
         authority = str(self._home.pki("ca.crt"))
         with urllib3.PoolManager(ca_certs=authority, retries=False, timeout=2) as pool:
-            return pool.request("GET", self._home.url(listener, "https") + path).status == 200
+            return pool.request("GET", self._home.url(listener, scheme) + path).status == 200
 
     def _install(self) -> None:
-        settings: Config = config().model_copy(
-            update={
-                "webhook_url": self._home.url("webhook", "https"),
-                "custom_rules": True,
-                "external_certificate": False,
-            }
+        webhook_url = self._home.url("webhook", "https")
+        settings = config().model_copy(
+            update={"webhook_url": webhook_url, "custom_rules": True, "external_certificate": False}
         )
         install(self._cluster, settings)
         admins = {"metadata": {"name": ADMIN_GROUP}, **binding("cluster-admin", [("Group", ADMIN_GROUP)])}
         self._cluster.apply(kinds.CLUSTER_ROLE_BINDINGS, admins)
-        # The API server has only just started, so no write is in flight. Without a Lease, the watcher knows.
+        # A new API server has no writes in flight. With no Lease, the watcher skips its wait for them.
         if lease := self._cluster.get(kinds.LEASES, WATCHER_LEASE, settings.namespace):
             self._cluster.delete(
                 kinds.LEASES, WATCHER_LEASE, settings.namespace, uid=lease["metadata"]["uid"]
@@ -171,11 +158,11 @@ class Sandbox:
     def _greet(self, seconds: float) -> None:
         lines = [f"\nAllotment is ready, after {seconds:.0f} s.\n", f"  Portal  {self._home.url('web')}"]
         lines.append(f"  Mailbox {self._home.url('mailbox')}\n")
-        lines.append("Log in as any of these people, with no password, or be them in kubectl:\n")
+        lines.append("Log in as any of these people, with no password, or use their kubeconfigs:\n")
         for person in PEOPLE:
             kubeconfig = self._home.kubeconfig(person.login, "gateway")
             kubectl = [str(self._tools / "kubectl"), "--kubeconfig", str(kubeconfig)]
-            lines += [f"  {person.email} {person.part}", f"    {shlex.join(kubectl)} auth whoami"]
+            lines += [f"  {person.email} {person.description}", f"    {shlex.join(kubectl)} auth whoami"]
         lines.append(
             f"\nThere is no kubelet, so pods stay Pending. Scripts can read {self._summary}. Ctrl-C stops it."
         )
@@ -185,10 +172,6 @@ class Sandbox:
 def _say(text: str) -> None:
     with suppress(BrokenPipeError):
         print(text, flush=True)
-
-
-def _answers(url: str) -> bool:
-    return urllib3.request("GET", url, retries=False, timeout=2).status == 200
 
 
 def run_sandbox(path: Path, port: int | None, *, with_demo: bool) -> None:

@@ -1,10 +1,12 @@
 """The command line and environment of each program in the sandbox."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from portal.cli.sandbox.errors import SandboxError
 from portal.cli.sandbox.home import HOST, Home
 from portal.cli.sandbox.people import ADMIN_GROUP
 from tenants.config import config
@@ -25,12 +27,12 @@ def _flags(**values: object) -> list[str]:
 
 
 def _inherited() -> dict[str, str]:
-    """Without proxies: everything here is on loopback."""
+    """The caller's environment, without proxy variables: everything here is on loopback."""
     return {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
 
 
 def settings(home: Home) -> dict[str, str]:
-    """These say where things are, so they override the caller's. Other ALLOTMENT_* variables pass through."""
+    """The sandbox's addresses and keys override the caller's. Other ALLOTMENT_* variables pass through."""
     values = {
         "public_url": home.url("web"),
         "secret_key": home.secret("secret-key"),
@@ -62,9 +64,16 @@ def settings(home: Home) -> dict[str, str]:
 
 def environment(home: Home, kubeconfig: str = "") -> dict[str, str]:
     access = {"ALLOTMENT_KUBECONFIG": str(home.kubeconfig(kubeconfig))} if kubeconfig else {}
-    # A process that is killed leaves its temporary files behind.
+    # TMPDIR is emptied at each start, because a killed process leaves its temporary files behind.
     own = {"DJANGO_SETTINGS_MODULE": "portal.settings", "TMPDIR": str(home.scratch)}
     return {"ALLOTMENT_CLUSTER_NAME": "sandbox"} | _inherited() | settings(home) | access | own
+
+
+def run_command(home: Home, *arguments: str) -> str:
+    done = subprocess.run([*ALLOTMENT, *arguments], env=environment(home), capture_output=True, text=True)
+    if done.returncode:
+        raise SandboxError(f"`allotment {arguments[0]}` failed:\n{done.stderr}")
+    return done.stdout.strip()
 
 
 def foundations(home: Home, tools: Path) -> list[Service]:
@@ -75,7 +84,7 @@ def foundations(home: Home, tools: Path) -> list[Service]:
         listen_peer_urls=home.url("etcd-peer"),
         logger="zap",
         log_level="warn",
-        # This etcd is too old to be asked for its progress, and a watch with no resourceVersion waits for it.
+        # A watch with no resourceVersion waits for a progress event, which etcd 3.4 sends only on a timer.
         experimental_watch_progress_notify_interval="1s",
     )
     apiserver = _flags(
@@ -128,13 +137,12 @@ def controller_manager(home: Home, tools: Path) -> Service:
 
 
 def allotment(home: Home) -> list[Service]:
-    """Each under its own service account. Web has none."""
+    """Allotment's processes, each with its own service account. The web process has none."""
 
     def service(name: str) -> Service:
         listeners = {"port": name, "metrics_port": f"{name}-metrics"}
         ports = {flag: home.ports[listener] for flag, listener in listeners.items() if listener in home.ports}
-        return Service(
-            name, [*ALLOTMENT, name, *_flags(**ports)], environment(home, "" if name == "web" else name)
-        )
+        account = "" if name == "web" else name
+        return Service(name, [*ALLOTMENT, name, *_flags(**ports)], environment(home, account))
 
     return [service(name) for name in ("worker", "watcher", "webhook", "gateway", "web")]

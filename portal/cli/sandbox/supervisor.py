@@ -13,7 +13,7 @@ from pathlib import Path
 from portal.cli.sandbox.services import Service
 
 _GRACE_SECONDS = 5
-# So that a program which cannot start does not spin.
+# The least time between restarts, so that a program which cannot start does not spin.
 _SHORTEST_LIFE_SECONDS = 1
 _PR_SET_PDEATHSIG = 1
 
@@ -24,7 +24,7 @@ def _signal_group(leader: int, number: signal.Signals) -> None:
 
 
 def _end_with_parent() -> None:
-    """On Linux, so that a sandbox which is killed outright leaves nothing running."""
+    """Has Linux send SIGTERM to the child when the sandbox dies, so that kill -9 leaves nothing running."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
@@ -69,19 +69,19 @@ class Supervisor:
         return [name for name, child in self._children.items() if child.process.poll() is not None]
 
     def revive(self) -> list[str]:
-        """Restarts the dead, and returns their names."""
+        """Restarts the programs that have exited, and returns their names."""
         due = [
             name
             for name in self.dead()
             if time.monotonic() > self._children[name].started + _SHORTEST_LIFE_SECONDS
         ]
         for name in due:
-            self.kill(name)  # what it left behind
+            self.kill(name)  # its child processes may still be running
             self.start(self._children[name].service)
         return due
 
     def stop(self, *stages: tuple[str, ...]) -> None:
-        """The named stages in order, after all the other programs."""
+        """Stops the programs that no stage names, and then each stage in turn."""
         named = {name for stage in stages for name in stage}
         for stage in (self._children.keys() - named, *stages):
             processes = [self._children[name].process for name in stage if name in self._children]

@@ -22,14 +22,14 @@ def cache_folder() -> Path:
 
 
 def ensure_packages(prefix: Path, packages: list[str], title: str) -> Path:
-    """The folder that holds the programs."""
+    """Installs the packages unless they are there already, and returns the folder with their programs."""
     receipt = prefix / "installed"
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not receipt.exists() or receipt.read_text().split() != packages:
             print(f"Fetching {title} into {prefix}", flush=True)
-            # A process of its own, so that the installer's threads do not stay in the sandbox's.
+            # Run in a subprocess, so that the installer's threads do not stay in the sandbox's process.
             if subprocess.run([sys.executable, "-P", "-m", __name__, str(prefix), *packages]).returncode:
                 raise SandboxError(f"could not install {', '.join(packages)} from conda-forge")
             receipt.write_text("\n".join(packages))
