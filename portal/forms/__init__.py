@@ -1,1 +1,1 @@
-"""Forms gather input. The spec models judge it, and the forms relay their errors."""
+"""Forms only gather input. Pydantic and the actions validate it, and the forms show their errors."""

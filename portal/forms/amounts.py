@@ -9,20 +9,20 @@ from portal.forms.base import text_input
 from tenants.declared.limits import counter_of
 from tenants.spec import quota_keys
 
-# The first is the default.
+# The first unit of each kind is the default.
 UNITS = {
     "cpu": {"": "cores", "m": "millicores"},
     "bytes": {"Gi": "GiB", "Mi": "MiB", "Ti": "TiB", "": "bytes"},
 }
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]+")
-_SPELT = re.compile(rf"(?P<number>{_NUMBER.pattern}) *(?P<unit>[A-Za-z]+)")
+_WITH_UNIT = re.compile(rf"(?P<number>{_NUMBER.pattern}) *(?P<unit>[A-Za-z]+)")
 
 
 class Amount(NamedTuple):
     number: str
     unit: str
     units: list[tuple[str, str]]
-    """Empty where the resource has none."""
+    """The units to choose from. Empty for a plain count."""
 
 
 def units_of(key: str) -> dict[str, str]:
@@ -42,7 +42,7 @@ def read_amount(key: str, text: str, unit: str) -> str:
     text, units = text.strip(), units_of(key)
     if _NUMBER.fullmatch(text):
         return text + (unit if unit in units else "")
-    found = _SPELT.fullmatch(text)
+    found = _WITH_UNIT.fullmatch(text)
     word = found["unit"].lower().removesuffix("s") if found else ""
     for suffix, name in units.items():
         # "m" and "M" differ, so one letter is never guessed at.

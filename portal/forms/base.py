@@ -1,4 +1,4 @@
-"""Forms only gather input. Pydantic and the actions judge it, and their errors come back to the fields."""
+"""The base form, which shows the errors of Pydantic and of the actions beside the fields they concern."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 from django import forms
 
-from portal.forms.wording import in_words
+from portal.forms.wording import form_message
 from tenants.actions.base import EditConflictError, ManagedByManifestError, NotAllowedError
 from tenants.spec.base import MOST_ERRORS
 from tenants.spec.errors import FieldError, InvalidError
@@ -19,8 +19,16 @@ def text_input(placeholder: str = "", **attributes: object) -> forms.TextInput:
     )
 
 
+def text_field(label: str, placeholder: str = "", help_text: str = "") -> forms.CharField:
+    return forms.CharField(label=label, required=False, help_text=help_text, widget=text_input(placeholder))
+
+
+def checkbox_field(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, required=False, help_text=help_text)
+
+
 def one_line(text: str) -> str:
-    """What comes back from a text input."""
+    """The text as a single-line input submits it."""
     return text.replace("\r", "").replace("\n", "").strip()
 
 
@@ -31,46 +39,42 @@ def _digest(value: object) -> str:
 class RelayingForm(forms.Form):
     confirmed = forms.CharField(widget=forms.HiddenInput, required=False)
 
-    has_questions = False
+    needs_confirmation = False
     to_commit = ""
-    """The edit as a manifest, when the portal may not make it."""
+    """The manifest to commit, if the edit was refused because a manifest manages the tenant."""
 
     def __init__(self, data: Any = None, **options: Any) -> None:
         super().__init__(data, label_suffix="", **options)
 
-    def places(self) -> dict[str, str]:
-        """For each error path that a field answers for, that field."""
+    def field_by_path(self) -> dict[str, str]:
+        """Maps an error's path to the field that shows it. An error goes to the longest matching path."""
         return {name: name for name in self.fields}
 
     def wording(self, error: FieldError, name: str | None, below: str) -> str:
         columns = getattr(self.fields[name].widget, "columns", ()) if name else ()
-        return in_words(error, below, {column.key: column.label for column in columns})
+        return form_message(error, below, {column.key: column.label for column in columns})
 
     def relay(self, errors: Iterable[FieldError]) -> None:
-        places = self.places()
+        fields = self.field_by_path()
         for error in errors:
-            inside = [
-                path
-                for path in places
-                if error.field == path or error.field.startswith((f"{path}.", f"{path}["))
-            ]
-            path = max(inside, key=len, default="")
-            name = places.get(path)
+            matching = (each for each in fields if f"{error.field}.".startswith((f"{each}.", f"{each}[")))
+            path = max(matching, key=len, default="")
+            name = fields.get(path)
             self.add_error(name, self.wording(error, name, error.field.removeprefix(path)))
 
-    def ask(self, doubts: Iterable[FieldError], before: Iterable[FieldError] = ()) -> None:
-        """Holds the form back once, for new values that are valid but look like slips."""
+    def confirm_typos(self, typos: Iterable[FieldError], before: Iterable[FieldError] = ()) -> None:
+        """Rejects new values that are valid but look like typos. Submitting them again accepts them."""
         old = {each.message for each in before}
-        if found := [each for each in doubts if each.message not in old][:MOST_ERRORS]:
+        if found := [each for each in typos if each.message not in old][:MOST_ERRORS]:
             digest = _digest([each.message for each in found])
             if self.data.get("confirmed") != digest:
-                self.has_questions = not self.errors
+                self.needs_confirmation = not self.errors
                 self.relay(found)
             self.resend_with("confirmed", digest)
 
     @contextmanager
     def relaying(self) -> Iterator[None]:
-        """An action's refusal ends the block, and goes on the form."""
+        """Catches an action's refusal, and adds it to the form's errors."""
         try:
             yield
         except InvalidError as error:
@@ -88,7 +92,7 @@ class RelayingForm(forms.Form):
         self.data[field] = str(value)
 
     def was_previewed(self, *changes: object) -> bool:
-        """Whether the author has seen these very changes. If not, they will have by the next submission."""
+        """Whether the last preview showed exactly these changes. Records them for the next submission."""
         digest = _digest(changes)
         self.resend_with("previewed", digest)
         return bool(self.cleaned_data["previewed"] == digest)

@@ -1,4 +1,4 @@
-"""A form that carries the document that it showed, so that a save is the difference from that."""
+"""A form that carries a signed copy of the document it showed, so that a save is a three-way merge."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -18,7 +18,7 @@ from tenants.manifests.reader import to_yaml
 Value = TypeVar("Value")
 
 
-class ShownClash(NamedTuple):
+class ShownConflict(NamedTuple):
     place: str
     author: str
     theirs: str
@@ -26,13 +26,9 @@ class ShownClash(NamedTuple):
 
 
 def _text(value: Any) -> str:
-    return (
-        "Nothing"
-        if value is ABSENT
-        else value
-        if isinstance(value, str)
-        else to_yaml(value).removesuffix("...\n")
-    )
+    if value is ABSENT:
+        return "Nothing"
+    return value if isinstance(value, str) else to_yaml(value).removesuffix("...\n")
 
 
 class EditForm(RelayingForm):
@@ -40,7 +36,7 @@ class EditForm(RelayingForm):
     overrules = forms.CharField(widget=forms.HiddenInput, required=False)
     previewed = forms.CharField(widget=forms.HiddenInput, required=False)
 
-    clashes: Sequence[ShownClash] = ()
+    clashes: Sequence[ShownConflict] = ()
 
     def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
         super().__init__(data)
@@ -55,11 +51,11 @@ class EditForm(RelayingForm):
         self.seen = self.as_opened("document", present)
         self._opened_at = datetime.fromisoformat(self.as_opened("at", timezone.now().isoformat()))
         self.is_gone = self.as_opened("subject", identity) != identity
-        """Whether what it showed has been deleted. Something else may have its name by now."""
+        """Whether the edited object has been deleted. Another object may have its name by now."""
         self.initial["based_on"] = lambda: signing.dumps(self._opened, salt=salt, compress=True)
 
     def as_opened(self, name: str, present: Value) -> Value:
-        """What this was when the form was first shown."""
+        """The value that `name` had when the form was first shown. The first showing stores `present`."""
         value: Value = self._opened.setdefault(name, present)
         return value
 
@@ -70,7 +66,7 @@ class EditForm(RelayingForm):
     def edit_to(self, edited: Spec) -> Edit:
         return Edit(self.seen, edited, self._opened_at, self.cleaned_data.get("overrules", ""))
 
-    def place_of(self, path: Path) -> str:
+    def label_of(self, path: Path) -> str:
         return ".".join(filter(None, path))
 
     def refuse(self, error: Exception) -> None:
@@ -78,6 +74,6 @@ class EditForm(RelayingForm):
         if isinstance(error, ClashError):
             self.resend_with("overrules", error.digest)
             self.clashes = [
-                ShownClash(self.place_of(clash.path), author, _text(clash.present), _text(clash.edited))
+                ShownConflict(self.label_of(clash.path), author, _text(clash.present), _text(clash.edited))
                 for clash, author in error.clashes
             ]

@@ -31,9 +31,12 @@ class Column(NamedTuple):
     amount_of: str = ""
     """For an amount, the column that names its resource."""
 
+    def amount_in(self, row: Row) -> Amount | None:
+        return shown_amount(row[self.amount_of], row[self.key]) if self.amount_of else None
+
 
 def _cell(text: str) -> str:
-    """Text with line breaks is kept whole: a final one is part of the value."""
+    """Strips single-line text only: in multi-line text, a final line break is part of the value."""
     text = re.sub(r"\r\n?", "\n", text)
     return text if "\n" in text and text.strip() else text.strip()
 
@@ -52,14 +55,7 @@ class RowsWidget(forms.Widget):
 
     def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
         def cells(row: Row) -> list[tuple[Column, str, Amount | None]]:
-            return [
-                (
-                    each,
-                    row[each.key],
-                    shown_amount(row[each.amount_of], row[each.key]) if each.amount_of else None,
-                )
-                for each in self.columns
-            ]
+            return [(column, row[column.key], column.amount_in(row)) for column in self.columns]
 
         return {
             "name": name,
@@ -74,11 +70,11 @@ class RowsWidget(forms.Widget):
             each._replace(suggestions=tuple(values)) if each.key == key else each for each in self.columns
         ]
 
-    def as_sent(self, rows: Iterable[Row]) -> list[Row]:
+    def as_submitted(self, rows: Iterable[Row]) -> list[Row]:
         def cell(column: Column, text: str) -> str:
             return (text or column.choices[0]) if column.choices else _cell(text)
 
-        # A choice alone makes no row, unless the column starts out empty.
+        # Drop rows where nothing was typed. A select counts as typed only if its default is empty.
         typed = [column.key for column in self.columns if not column.choices or not self.blank[column.key]]
         sent = ({column.key: cell(column, row[column.key]) for column in self.columns} for row in rows)
         return [row for row in sent if any(row[key] not in ("", self.blank[key]) for key in typed)]
@@ -88,24 +84,23 @@ class RowsWidget(forms.Widget):
         columns = (data.getlist(f"{name}-{key}") for key in keys)
         rows = [dict(zip(keys, texts, strict=True)) for texts in zip(*columns, strict=False)]
         for column in filter(lambda each: each.amount_of, self.columns):
-            for row, unit in zip(
-                rows, chain(data.getlist(f"{name}-{column.key}-unit"), repeat("")), strict=False
-            ):
+            units = chain(data.getlist(f"{name}-{column.key}-unit"), repeat(""))
+            for row, unit in zip(rows, units, strict=False):
                 row[column.key] = read_amount(row[column.amount_of].strip(), row[column.key], unit)
-        return self.as_sent(rows)
+        return self.as_submitted(rows)
 
 
 class RowsField(forms.Field):
     """A list of objects."""
 
     def __init__(self, *columns: Column, noun: str, named_by: Sequence[str] = (), **options: Any) -> None:
-        """Two rows are about the same thing if they agree in the columns of `named_by`, or else in all."""
+        """`named_by` lists the columns that identify a row. By default, all of them do."""
         super().__init__(required=False, widget=RowsWidget(columns, noun), **options)
         self.columns = columns
         self._name_of = itemgetter(*(named_by or [column.key for column in columns]))
 
-    def carried_over(self, shown: list[Row], typed: list[Row], other: list[Row]) -> list[Row]:
-        """The other rows, with those that were removed, changed and added between `shown` and `typed`."""
+    def apply_edits(self, shown: list[Row], typed: list[Row], other: list[Row]) -> list[Row]:
+        """Applies to `other` the removals, changes and additions that turned `shown` into `typed`."""
         untouched = {repr(row) for row in shown} & {repr(row) for row in typed}
         added, removed = ([row for row in rows if repr(row) not in untouched] for rows in (typed, shown))
         replaced = set(map(self._name_of, added + removed))
@@ -136,15 +131,9 @@ class MapField(RowsField):
     """A map from text to text."""
 
     def __init__(
-        self,
-        key: str,
-        value: str,
-        *,
-        examples: tuple[str, str],
-        resources: tuple[str, ...] = (),
-        **options: Any,
+        self, key: str, value: str, examples: tuple[str, str], resources: tuple[str, ...] = (), **options: Any
     ) -> None:
-        """With `resources` to suggest, the values are amounts."""
+        """If `resources` is given, they are suggested as keys, and the values are amounts with units."""
         first = Column("key", key, placeholder=examples[0], suggestions=resources)
         second = Column("value", value, placeholder=examples[1], amount_of="key" if resources else "")
         super().__init__(first, second, named_by=["key"], **options)

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from portal.forms.base import RelayingForm
+from portal.forms.base import RelayingForm, checkbox_field
 from tenants.declared.bundle import LOSSY_HINT, Bundle, read_bundle
 from tenants.manifests.reader import MAX_BYTES, decode, read_documents
 from tenants.spec.errors import FieldError, InvalidError
@@ -26,18 +26,14 @@ class UploadForm(RelayingForm):
         strip=False,
         widget=forms.Textarea({"rows": 14, "class": "code", "spellcheck": "false"}),
     )
-    allow_lossy = forms.BooleanField(
-        label="Allow a lossy import",
-        required=False,
-        help_text="Go on without those of Capsule's restrictions that have no equal here.",
-    )
+    allow_lossy = checkbox_field("Allow a lossy import", "Skip Capsule restrictions that Allotment lacks.")
     previewed = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, files: Any) -> None:
         super().__init__(data, files=files if data is not None else None)
 
     def wording(self, error: FieldError, name: str | None, below: str) -> str:
-        return str(error).replace(LOSSY_HINT, "Tick “Allow a lossy import” to go on without it")
+        return str(error).replace(LOSSY_HINT, "Tick “Allow a lossy import” to continue without it")
 
     def bundle(self) -> Bundle:
         return read_bundle(self._documents(), allow_lossy=self.cleaned_data["allow_lossy"])

@@ -17,7 +17,7 @@ class SpecYamlForm(EditForm):
     spec = YamlField(
         label="Spec",
         example="plan: small",
-        help_text="What is below spec: in the manifest, or the whole manifest.",
+        help_text="The contents of the manifest's spec field, or the whole manifest.",
     )
 
     def __init__(self, data: Any, name: str, tenant: Tenant | None) -> None:

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 from django import forms
 
-from portal.forms.base import RelayingForm, one_line, text_input
+from portal.forms.base import RelayingForm, checkbox_field, one_line, text_input
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.editing import EditForm
 from tenants.actions.edits import team_document
@@ -22,7 +22,7 @@ class TeamForm(EditForm):
     members = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 6, "spellcheck": "false", "placeholder": "alice@example.com"}),
-        help_text="One on each line, named as the cluster knows them. They need not have logged in.",
+        help_text="One Kubernetes username on each line. They need not have logged in.",
     )
 
     def __init__(self, data: Any, team: Team | None) -> None:
@@ -49,18 +49,18 @@ class TeamForm(EditForm):
             self.draft = validate(TeamDraft, edited | {"name": self._name or data["name"]})
             self.edit = self.edit_to(edited)
             doubts = (people.doubt(name) for name in members if name not in old)
-            self.ask(FieldError("members", doubt) for doubt in doubts if doubt)
+            self.confirm_typos(FieldError("members", doubt) for doubt in doubts if doubt)
 
 
 class RemovalForm(ConfirmationForm):
-    keep_bindings = forms.BooleanField(label="Keep them in those RoleBindings", required=False)
+    keep_bindings = checkbox_field("Keep them in those RoleBindings")
 
 
 class GroupForm(RelayingForm):
     displayName = forms.CharField(  # noqa: N815 (as in the API, so that its errors find the field)
         label="Display name",
         required=False,
-        help_text="Shown beside the provider's name, which tenants go on using.",
+        help_text="For display only. Tenants still use the identity provider's name for the group.",
     )
 
 
@@ -70,7 +70,7 @@ class TokenForm(RelayingForm):
     days = forms.IntegerField(label="Days until it expires", widget=text_input(inputmode="numeric"))
     role = forms.ChoiceField(
         label="Rights",
-        help_text="A service's token works while you are an admin. For a pipeline, use allotment token.",
+        help_text="A service token works only while you are an admin. For a pipeline, run allotment token.",
         required=False,
         choices=[
             ("", "Mine, as they change"),

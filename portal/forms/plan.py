@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from portal.forms.base import RelayingForm
+from portal.forms.base import RelayingForm, checkbox_field
 from portal.forms.fields import MapField
 from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section
@@ -14,10 +14,11 @@ from tenants.models import Plan, Tenant
 from tenants.spec.errors import FieldError, validate
 from tenants.spec.units import doubtful_amounts, doubtful_units
 
-_OF_ONE_TENANT = ("owners", "members", "cordoned", "caps")
+_PLAN_FIELDS = ("name", "description", "ceiling")
+_TENANT_ONLY_FIELDS = ("owners", "members", "cordoned", "caps")
 
 
-def _doubts(document: Spec) -> list[FieldError]:
+def _likely_typos(document: Spec) -> list[FieldError]:
     return [*doubtful_units(document["spec"]), *doubtful_amounts("ceiling", document["ceiling"])]
 
 
@@ -32,10 +33,10 @@ class PlanForm(SharedForm):
         resources=("namespaces", *QUOTA_KEYS),
         noun="ceiling",
         label="Ceiling",
-        help_text="A quota request that stays within these approves itself. Any quota key, or namespaces.",
+        help_text="Requests up to these amounts are approved automatically. Any quota key, or namespaces.",
     )
     layout = (
-        Section("Plan", "Limits and rules that tenants share.", ("name", "description", "ceiling")),
+        Section("Plan", "Limits and rules that tenants share.", _PLAN_FIELDS),
         *SharedForm.layout[1:],
     )
 
@@ -44,7 +45,7 @@ class PlanForm(SharedForm):
         self.fields["name"].widget.attrs["placeholder"] = "medium"
         self.initial.update({name: self.shown(name, self.seen[name]) for name in ("description", "ceiling")})
         self._name = self.as_opened("name", plan.name if plan else "")
-        for name in (*_OF_ONE_TENANT, *(["name"] if self._name else [])):
+        for name in (*_TENANT_ONLY_FIELDS, *(["name"] if self._name else [])):
             del self.fields[name]
 
     @property
@@ -52,10 +53,8 @@ class PlanForm(SharedForm):
         spec: Spec = self.seen["spec"]
         return spec
 
-    def places(self) -> dict[str, str]:
-        return super().places() | {
-            name: name for name in ("name", "description", "ceiling") if name in self.fields
-        }
+    def field_by_path(self) -> dict[str, str]:
+        return super().field_by_path() | {name: name for name in _PLAN_FIELDS if name in self.fields}
 
     def clean(self) -> None:
         """Leaves the result in `self.draft` and `self.edit`."""
@@ -68,23 +67,17 @@ class PlanForm(SharedForm):
         with self.relaying():
             name = self._name or self.cleaned_data.get("name")
             self.draft = validate(PlanDraft, self.seen | own | {"name": name, "spec": self.edited_spec()})
-            draft = self.draft
-            edited = {
-                "description": draft.description,
-                "ceiling": draft.ceiling,
-                "spec": draft.spec.as_written(),
-            }
+            spec = self.draft.spec.as_written()
+            edited = {"description": self.draft.description, "ceiling": self.draft.ceiling, "spec": spec}
             self.edit = self.edit_to(edited)
-            self.ask(_doubts(edited), _doubts(self.seen))
+            self.confirm_typos(_likely_typos(edited), _likely_typos(self.seen))
 
 
 class PlanChoiceForm(RelayingForm):
     previewed = forms.CharField(widget=forms.HiddenInput, required=False)
     plan = forms.ChoiceField()
-    keep_own = forms.BooleanField(
-        label="Keep the tenant's own values",
-        required=False,
-        help_text="Otherwise they go wherever the plan has one. People and caps always stay.",
+    keep_own = checkbox_field(
+        "Keep the tenant's own values", "Otherwise the plan's values replace them. People and caps are kept."
     )
 
     def __init__(self, data: Any, tenant: Tenant) -> None:

@@ -12,13 +12,11 @@ from tenants.spec.units import doubtful_amounts
 
 
 class _LimitsForm(RelayingForm):
-    """Its amounts are named as errors name them: limits[pods]."""
+    """The amount fields are named after their error paths, such as limits[pods]."""
 
     def limits(self) -> dict[str, str]:
-        given = {
-            name: text for name, text in self.cleaned_data.items() if name.startswith("limits[") and text
-        }
-        return {name.removeprefix("limits[").removesuffix("]"): text for name, text in given.items()}
+        given = (name for name, text in self.cleaned_data.items() if name.startswith("limits[") and text)
+        return {name.removeprefix("limits[").removesuffix("]"): self.cleaned_data[name] for name in given}
 
     def _add_note(self, name: str, label: str, help_text: str) -> None:
         widget = forms.Textarea({"rows": 3})
@@ -37,12 +35,12 @@ class QuotaRequestForm(_LimitsForm):
         self._add_note("reason", "Reason", "What it is for, and for how long.")
 
     def clean(self) -> None:
-        """Leaves the result in `self.wish`."""
+        """Leaves the result in `self.draft`."""
         with self.relaying():
             self.draft = validate(
                 QuotaRequestDraft, {"limits": self.limits(), "reason": self.cleaned_data.get("reason", "")}
             )
-            self.ask(doubtful_amounts("limits", self.draft.limits))
+            self.confirm_typos(doubtful_amounts("limits", self.draft.limits))
 
 
 class DecisionForm(_LimitsForm):
@@ -75,4 +73,4 @@ class DecisionForm(_LimitsForm):
             self.decision = validate(
                 Decision, {"verdict": verdict, "answer": self.cleaned_data.get("answer"), **terms}
             )
-            self.ask(doubtful_amounts("limits", self.decision.limits))
+            self.confirm_typos(doubtful_amounts("limits", self.decision.limits))

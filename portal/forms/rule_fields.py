@@ -1,4 +1,4 @@
-"""Fields for the shapes that only the rules have."""
+"""Field types that only the rules use."""
 
 import re
 from typing import Any
@@ -7,7 +7,8 @@ from django import forms
 
 from portal.forms.base import one_line
 from portal.forms.fields import Column, Row, RowsField, split_words
-from portal.forms.spec_form import Kept, Spec
+from portal.forms.spec_form import Explicit
+from tenants.declared.patches import Spec
 from tenants.spec.errors import InvalidError
 from tenants.spec.selector_text import read_selector, selector_text
 
@@ -28,7 +29,7 @@ class _AllowListWidget(forms.Widget):
             "none": "none" in value,
         }
 
-    def as_sent(self, value: Row) -> Row:
+    def as_submitted(self, value: Row) -> Row:
         return {key: one_line(text) for key, text in value.items() if text.strip()}
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> Row:
@@ -37,18 +38,16 @@ class _AllowListWidget(forms.Widget):
 
 
 class AllowListField(forms.Field):
-    """Left blank it allows anything, so allowing nothing has a box of its own."""
+    """An allow list. A blank one allows anything, so "Allow none" is a separate checkbox."""
 
     def __init__(self, example: str, *, classes: bool = False, **options: Any) -> None:
-        columns = (
+        columns: tuple[Column, ...] = (
             Column("allowed", "Allowed", placeholder=example),
             Column("allowedRegex", "Or wholly matching the regex"),
-            *[
-                Column("selector", "Or with the labels", placeholder="tier=shared"),
-                Column("default", "Default"),
-            ]
-            * classes,
         )
+        if classes:
+            selector = Column("selector", "Or with the labels", placeholder="tier=shared")
+            columns += (selector, Column("default", "Default"))
         super().__init__(required=False, widget=_AllowListWidget(columns), **options)
 
     def from_spec(self, value: Spec | None) -> Row:
@@ -75,7 +74,7 @@ class AllowListField(forms.Field):
 
 
 class OptOutField(forms.BooleanField):
-    """Ticked, it sets a field that is true by default to false."""
+    """A checkbox for a spec field that defaults to true. Ticking it writes false."""
 
     def __init__(self, label: str, help_text: str = "") -> None:
         super().__init__(label=label, required=False, help_text=help_text)
@@ -83,12 +82,12 @@ class OptOutField(forms.BooleanField):
     def from_spec(self, value: object) -> bool:
         return value is False
 
-    def clean(self, value: Any) -> Kept | None:
-        return Kept(False) if super().clean(value) else None
+    def clean(self, value: Any) -> Explicit | None:
+        return Explicit(False) if super().clean(value) else None
 
 
 class SparseRowsField(RowsField):
-    """A blank cell leaves its field out."""
+    """Rows whose blank cells are left out of the spec."""
 
     def __init__(self, *columns: Column, numbers: tuple[str, ...] = (), **options: Any) -> None:
         super().__init__(*columns, **options)

@@ -5,10 +5,11 @@ from typing import Any
 from django import forms
 from django.db.models import Model
 
-from portal.forms.base import text_input
+from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.fields import Column, MapField, WordsField
 from portal.forms.rule_fields import AllowListField, OptOutField, SparseRowsField
-from portal.forms.spec_form import Kept, Section, Spec, SpecForm, read, write
+from portal.forms.spec_form import Explicit, Section, SpecForm, read, write
+from tenants.declared.patches import Spec
 from tenants.spec.rollout import RULES_WITH_MODES
 
 _MODES = [("", "Enforce"), ("Warn", "Warn: allow, warn and record"), ("Audit", "Audit: allow and record")]
@@ -17,14 +18,6 @@ _TOLERATIONS = "scheduling.tolerations"
 
 def _words(label: str, example: str = "", help_text: str = "") -> WordsField:
     return WordsField(label=label, required=False, widget=text_input(example), help_text=help_text)
-
-
-def _line(label: str, example: str = "") -> forms.CharField:
-    return forms.CharField(label=label, required=False, widget=text_input(example))
-
-
-def _tick(label: str, help_text: str = "") -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False, help_text=help_text)
 
 
 def _choice(label: str, blank: str, *choices: str) -> forms.ChoiceField:
@@ -57,7 +50,7 @@ def _mode(rule: str, label: str = "Mode") -> dict[str, forms.Field]:
     return {f"ruleModes.{rule}": forms.ChoiceField(label=label, required=False, choices=_MODES)}
 
 
-# Each section's title and summary, and its fields by their places in the spec.
+# Each section's title and summary, and its fields by their paths in the spec.
 _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
     ("Images", "Where they come from, and when they are pulled."): {
         "containerRegistries": AllowListField("ghcr.io/acme, registry.example.com", label="Registries"),
@@ -70,11 +63,11 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             "Pod Security level", "The default: baseline", "privileged", "baseline", "restricted"
         ),
         **_mode("podSecurity"),
-        "podSecurity.requireNonRoot": _tick("Require non-root"),
-        "podSecurity.forbidPrivilegeEscalation": _tick("Forbid privilege escalation"),
-        "podSecurity.forbidAddedCapabilities": _tick("Forbid added capabilities"),
+        "podSecurity.requireNonRoot": checkbox_field("Require non-root"),
+        "podSecurity.forbidPrivilegeEscalation": checkbox_field("Forbid privilege escalation"),
+        "podSecurity.forbidAddedCapabilities": checkbox_field("Forbid added capabilities"),
     },
-    ("Pod classes and metadata", "By default, any class but the system's priorities."): {
+    ("Pod classes and metadata", "By default, any class except the system-* priority classes."): {
         "priorityClasses": _classes(
             "Priority classes", "low, normal", "A system-* class is allowed only if it is named here."
         ),
@@ -106,9 +99,9 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             numbers=("tolerationSeconds",),
             noun="toleration",
             label="Tolerations",
-            help_text="Added to each pod. Beside Kubernetes' own, they are then the only ones allowed.",
+            help_text="Added to each pod. Pods may then have only these and Kubernetes' default tolerations.",
         ),
-        "noTolerations": _tick("Allow no other tolerations, even with none above"),
+        "noTolerations": checkbox_field("Allow no other tolerations, even with none above"),
         "scheduling.topologySpread": SparseRowsField(
             Column("topologyKey", "Node label", placeholder="topology.kubernetes.io/zone"),
             Column("maxSkew", "Greatest skew", default="1"),
@@ -117,11 +110,11 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             noun="spread",
             label="Spread, for pods that have none",
         ),
-        "scheduling.schedulerName": _line("Scheduler", "default-scheduler"),
+        "scheduling.schedulerName": text_field("Scheduler", "default-scheduler"),
         **_mode("nodeSelector", "Mode for the node selector"),
         **_mode("scheduling", "Mode for the rest"),
     },
-    ("Storage", "Classes of claims, and backups."): {
+    ("Storage", "Storage classes and backups."): {
         "storageClasses": _classes("Storage classes", "standard, ssd"),
         **_mode("storageClasses"),
         "backup": OptOutField(
@@ -133,12 +126,12 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
         "serviceOptions.allowedServices.loadBalancer": OptOutField("Forbid LoadBalancer"),
         "serviceOptions.allowedServices.externalName": OptOutField("Forbid ExternalName"),
         "serviceOptions.externalIPs.allowed": _words(
-            "External IPs", "None", "Addresses or CIDRs, such as 192.0.2.0/24. No mode softens this."
+            "External IPs", "None", "Addresses or CIDRs, such as 192.0.2.0/24. Enforced in every mode."
         ),
         "serviceOptions.forbiddenLabels.denied": _words("Forbidden service labels"),
-        "serviceOptions.forbiddenLabels.deniedRegex": _line("Service labels, by regex"),
+        "serviceOptions.forbiddenLabels.deniedRegex": text_field("Service labels, by regex"),
         "serviceOptions.forbiddenAnnotations.denied": _words("Forbidden service annotations"),
-        "serviceOptions.forbiddenAnnotations.deniedRegex": _line("Service annotations, by regex"),
+        "serviceOptions.forbiddenAnnotations.deniedRegex": text_field("Service annotations, by regex"),
         **_metadata("serviceOptions", "service"),
         **_mode("serviceOptions"),
     },
@@ -147,9 +140,9 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             "oil.example.com, *.oil.example.com", label="Hostnames"
         ),
         "ingressOptions.sharedHostnames": _words(
-            "Shared hostnames", "None", "The tenant may use these although someone else does."
+            "Shared hostnames", "None", "The tenant may use these even if someone else does."
         ),
-        "ingressOptions.allowWildcardHostnames": _tick("Allow wildcard hostnames"),
+        "ingressOptions.allowWildcardHostnames": checkbox_field("Allow wildcard hostnames"),
         "ingressOptions.allowedClasses": _classes("Ingress classes", "internal"),
         "gatewayOptions.allowedClasses": _classes("Gateway classes", "internal"),
         "ingressOptions.hostnameCollisionScope": _choice(
@@ -201,7 +194,7 @@ class RulesForm(SpecForm):
             row["mode"] = self.spec.get("ruleModes", {}).get(row["name"], "Enforce")
 
     def _write_custom_modes(self, spec: Spec) -> None:
-        """A custom rule's row has its mode, which the spec keeps apart."""
+        """Moves each custom rule's mode from its row in the form to `ruleModes` in the spec."""
         chosen = {row.get("name", ""): row["mode"] for row in self.cleaned_data["customRules"]}
         modes = {
             rule: mode
@@ -220,10 +213,8 @@ class RulesForm(SpecForm):
 
     def edited_spec(self) -> Spec:
         spec = super().edited_spec()
-        if not {"noTolerations", _name(_TOLERATIONS)}.isdisjoint(self.changed_data) and not read(
-            spec, _TOLERATIONS
-        ):
-            write(spec, _TOLERATIONS, Kept([]) if self.cleaned_data["noTolerations"] else None)
+        if {"noTolerations", _name(_TOLERATIONS)} & set(self.changed_data) and not read(spec, _TOLERATIONS):
+            write(spec, _TOLERATIONS, Explicit([]) if self.cleaned_data["noTolerations"] else None)
         if "customRules" in self.changed_data:
             self._write_custom_modes(spec)
         return spec

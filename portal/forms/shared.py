@@ -6,32 +6,25 @@ from django import forms
 from django.db.models import Model
 
 from portal.forms.amounts import amount_field
-from portal.forms.base import text_input
+from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.fields import Column, MapField, RowsField, WordsField
 from portal.forms.rules import RulesForm
-from portal.forms.spec_form import Section, Spec, read, write
+from portal.forms.spec_form import Section, read, write
 from portal.forms.tables import QUOTA_KEYS, WHO, BindingsField, CapsField, LimitRangesField, ScopedQuotasField
 from portal.forms.traffic import OtherPoliciesField, TrafficField
+from tenants.declared.patches import Spec
 from tenants.declared.three_way import Path
 
-# Limits with a field of their own, and each one's spellings. A new limit gets the first.
+# Limits with a field of their own, and the quota keys that mean each. A new limit gets the first key.
 _COMMON_LIMITS = {"pods": ("pods",), "cpu": ("requests.cpu", "cpu"), "memory": ("requests.memory", "memory")}
 _QUOTA_FIELDS = (*_COMMON_LIMITS, "other_limits", "more_quotas")
 _ITEMS = "resourceQuotas.items"
 
 
-def _text(label: str, placeholder: str = "", help_text: str = "") -> forms.CharField:
-    return forms.CharField(label=label, required=False, help_text=help_text, widget=text_input(placeholder))
-
-
-def _switch(label: str, help_text: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, required=False, help_text=help_text)
-
-
 class SharedForm(RulesForm):
-    """What a tenant's form and a plan's have in common."""
+    """The base of the tenant form and the plan form."""
 
-    name = _text("Name", "oil", "Lower-case letters, digits and dashes. It cannot be changed later.")
+    name = text_field("Name", "oil", "Lower-case letters, digits and dashes. It cannot be changed later.")
 
     owners = RowsField(
         *WHO,
@@ -54,7 +47,7 @@ class SharedForm(RulesForm):
         required=False,
         widget=forms.TextInput({"placeholder": "No limit", "inputmode": "numeric"}),
     )
-    pods = _text("Pods", "No limit")
+    pods = text_field("Pods", "No limit")
     cpu = amount_field("cpu", "CPU requests", "No limit")
     memory = amount_field("memory", "Memory requests", "No limit")
     other_limits = MapField(
@@ -72,11 +65,11 @@ class SharedForm(RulesForm):
         choices=[("", "Shared by all the namespaces"), ("Namespace", "Given whole to each namespace")],
     )
 
-    force_prefix = _switch(
+    force_prefix = checkbox_field(
         "Require the tenant's prefix", "Names must start with the tenant's name and a dash."
     )
-    cordoned = _switch("Cordon", "Its people and service accounts can change nothing. Controllers carry on.")
-    prevent_deletion = _switch("Prevent deletion", "The tenant cannot be deleted while this is on.")
+    cordoned = checkbox_field("Cordon", "Blocks changes by its users and service accounts, not controllers.")
+    prevent_deletion = checkbox_field("Prevent deletion", "The tenant cannot be deleted while this is on.")
 
     labels = MapField(
         "Label", "Value", examples=("cost-centre", "4711"), noun="label", label="Labels to keep"
@@ -99,11 +92,11 @@ class SharedForm(RulesForm):
         label="Required annotations",
     )
     denied_labels = WordsField(label="Forbidden labels", required=False, help_text="Separated by commas")
-    denied_labels_regex = _text("Forbidden labels, by regex")
+    denied_labels_regex = text_field("Forbidden labels, by regex")
     denied_annotations = WordsField(
         label="Forbidden annotations", required=False, help_text="Separated by commas"
     )
-    denied_annotations_regex = _text("Forbidden annotations, by regex")
+    denied_annotations_regex = text_field("Forbidden annotations, by regex")
 
     caps = CapsField(noun="cap", label="Caps on single namespaces")
     more_quotas = ScopedQuotasField(
@@ -112,19 +105,19 @@ class SharedForm(RulesForm):
         help_text="Scopes such as BestEffort, NotTerminating, PriorityClass=high|low or PriorityClass!=low.",
     )
     limit_ranges = LimitRangesField(
-        noun="range", label="Limit ranges", help_text="Defaults and bounds for each single one."
+        noun="range", label="Limit ranges", help_text="Defaults and bounds for each container, pod or claim."
     )
     allowed_tenants = WordsField(
         label="Tenants that may connect",
         required=False,
         widget=text_input("None"),
-        help_text="The platform always may, and outside traffic reaches what is published. * is everyone.",
+        help_text="Use * for all. Platform namespaces, and outside traffic to exposed pods, always can.",
     )
     traffic = TrafficField(
         noun="allowed traffic",
         label="Allowed traffic",
-        help_text="A direction with any row is closed to all else, and has no default. "
-        "Outward, remember DNS: 53/UDP and 53.",
+        help_text="Once a direction has a row, only the listed traffic is allowed, in place of the default. "
+        "For egress, remember DNS: 53/UDP and 53.",
     )
     network_policies = OtherPoliciesField(
         label="Other network policies, in YAML",
@@ -157,18 +150,18 @@ class SharedForm(RulesForm):
     }
     layout = (
         Section("Tenant", "A team's share of the cluster.", ("name",)),
-        Section("People", "Named as the cluster knows them.", ("owners", "members")),
+        Section("People", "Use their user and group names in Kubernetes.", ("owners", "members")),
         Section(
             "Limits", "Lowering one evicts nothing.", ("namespaces", *_COMMON_LIMITS, "other_limits", "scope")
         ),
         Section(
             "Safeguards",
-            "They bind the portal and kubectl alike.",
+            "These apply to both the portal and kubectl.",
             ("force_prefix", "cordoned", "prevent_deletion"),
         ),
         Section(
             "Namespace metadata",
-            "What each namespace has, must have, and may not have.",
+            "Labels and annotations to add, require or forbid.",
             (
                 *("labels", "annotations", "required_labels", "required_annotations"),
                 *("denied_labels", "denied_labels_regex", "denied_annotations", "denied_annotations_regex"),
@@ -178,7 +171,7 @@ class SharedForm(RulesForm):
         Section("Caps", "Keep one namespace from using everything.", ("caps",), folded=True),
         Section(
             "Finer limits",
-            "For some pods only, or for each one.",
+            "Scoped quotas and limit ranges.",
             ("more_quotas", "limit_ranges"),
             folded=True,
         ),
@@ -218,16 +211,16 @@ class SharedForm(RulesForm):
             items.insert(self._main, {"hard": hard})
         write(spec, _ITEMS, items)
 
-    def places(self) -> dict[str, str]:
-        places = super().places() | {"metadata.name": "name", f"spec.{_ITEMS}": "more_quotas"}
+    def field_by_path(self) -> dict[str, str]:
+        fields = super().field_by_path() | {"metadata.name": "name", f"spec.{_ITEMS}": "more_quotas"}
         if self._main is not None:
             hard = f"spec.{_ITEMS}[{self._main}].hard"
-            places |= {hard: "other_limits"} | {f"{hard}[{key}]": name for name, key in self._keys.items()}
-        return {path: name for path, name in places.items() if name in self.fields}
+            fields |= {hard: "other_limits"} | {f"{hard}[{key}]": name for name, key in self._keys.items()}
+        return {path: name for path, name in fields.items() if name in self.fields}
 
-    def place_of(self, path: Path) -> str:
+    def label_of(self, path: Path) -> str:
         if "resourceQuotas" not in path or "items" not in path:
-            return super().place_of(path)
+            return super().label_of(path)
         name = next((name for name, key in self._keys.items() if key == path[-1]), None)
         return str(self[name].label) if name else f"Limits: {path[-1]}".removesuffix(": ")
 

@@ -1,4 +1,4 @@
-"""A form whose fields edit places in a spec. What it has no field for stays as it is."""
+"""A form whose fields each edit one path in a spec. Parts of the spec with no field are left unchanged."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -10,9 +10,8 @@ from django.db.models import Model
 from portal.forms.base import one_line
 from portal.forms.editing import EditForm
 from portal.forms.fields import RowsField
+from tenants.declared.patches import Spec
 from tenants.declared.three_way import Path
-
-Spec = dict[str, Any]
 
 # Each edited row is compared with this many old ones at most.
 _MOST_ROWS = 50
@@ -25,8 +24,8 @@ class Section(NamedTuple):
     folded: bool = False
 
 
-class Kept(NamedTuple):
-    """A value that means something although it looks empty."""
+class Explicit(NamedTuple):
+    """Wraps an empty value, such as False or [], that `write` must store and not remove."""
 
     value: object
 
@@ -39,11 +38,11 @@ def read(spec: Spec, path: str) -> Any:
 
 
 def write(spec: Spec, path: str, value: object) -> None:
-    """An empty value takes the field out, along with any parent that it leaves empty."""
+    """Sets a dotted path. An empty value removes the field, along with any parent that it leaves empty."""
     step, _, rest = path.partition(".")
     if rest:
         write(spec.setdefault(step, {}), rest, value)
-    elif isinstance(value, Kept):
+    elif isinstance(value, Explicit):
         spec[step] = value.value
         return
     else:
@@ -53,39 +52,38 @@ def write(spec: Spec, path: str, value: object) -> None:
 
 
 def _is_edit_of(row: Any, original: Any, reread: Any) -> bool:
-    """Whether one cell of that row was changed. If the form rewrites the row, nothing of it can be kept."""
+    """Whether `row` is `original` with one cell changed. False if the form itself rewrites that row."""
     if not (isinstance(row, dict) and isinstance(original, dict)):
         return False
     is_verbatim = all(original.get(key, value) == value for key, value in reread.items())
     return is_verbatim and sum(row.get(key) != reread.get(key) for key in row | reread) == 1
 
 
-def _as_written(edited: Any, original: Any, reread: Any) -> Any:
-    """Keeps what an input cannot show, such as an explicit default. `reread` is what it gives untouched."""
+def _keep_unshown(edited: Any, original: Any, reread: Any) -> Any:
+    """Keeps what the form cannot show, such as an explicit default. `reread` is the unedited form's value."""
     if edited == reread:
         return original
     if edited and all(isinstance(each, dict) for each in (edited, original, reread)):
         unshown = {key: value for key, value in original.items() if key not in reread}
-        parts = {key: _as_written(part, original.get(key), reread.get(key)) for key, part in edited.items()}
+        parts = {key: _keep_unshown(part, original.get(key), reread.get(key)) for key, part in edited.items()}
         return unshown | {key: part for key, part in parts.items() if part is not None}
     if all(isinstance(each, list) for each in (edited, original, reread)) and len(original) == len(reread):
         untouched = {repr(shown): written for written, shown in zip(original, reread, strict=True)}
         kept = set(map(repr, edited))
-        touched = [pair for pair in zip(original, reread, strict=True) if repr(pair[1]) not in kept][
-            :_MOST_ROWS
-        ]
+        pairs = zip(original, reread, strict=True)
+        touched = [pair for pair in pairs if repr(pair[1]) not in kept][:_MOST_ROWS]
 
-        def row_as_written(row: Any) -> Any:
-            earlier = (_as_written(row, *pair) for pair in touched if _is_edit_of(row, *pair))
+        def merged_row(row: Any) -> Any:
+            earlier = (_keep_unshown(row, *pair) for pair in touched if _is_edit_of(row, *pair))
             return untouched[repr(row)] if repr(row) in untouched else next(earlier, row)
 
-        return list(map(row_as_written, edited))
+        return list(map(merged_row, edited))
     return edited
 
 
 class SpecForm(EditForm):
     paths: dict[str, str] = {}
-    """For each field, its place below `spec`. Fields that share a place each hold a part of its list."""
+    """For each field, its path below `spec`. Fields that share a path each hold a part of its list."""
     layout: tuple[Section, ...] = ()
 
     def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
@@ -96,11 +94,11 @@ class SpecForm(EditForm):
 
     @property
     def spec(self) -> Spec:
-        """As the form showed it."""
+        """The spec as it was when the form was first shown."""
         return self.seen
 
     def shown(self, name: str, value: Any) -> Any:
-        """Exactly what a browser sends back, if the field is left alone."""
+        """The field's initial value, exactly as a browser would submit it, so that it counts as unchanged."""
         field = self.fields[name]
         if hasattr(field, "from_spec"):
             value = field.from_spec(value)
@@ -108,13 +106,13 @@ class SpecForm(EditForm):
             return value if field.valid_value(value) else ""
         if isinstance(field.widget, forms.TextInput) and isinstance(value, str):
             return one_line(value)
-        return field.widget.as_sent(value) if hasattr(field.widget, "as_sent") else value
+        return field.widget.as_submitted(value) if hasattr(field.widget, "as_submitted") else value
 
     def edited_value(self, name: str, original: object) -> Any:
         edited = self.cleaned_data.get(name)
         if not isinstance(edited, dict | list):
             return edited
-        return _as_written(edited, original, self.fields[name].clean(self.initial[name]))
+        return _keep_unshown(edited, original, self.fields[name].clean(self.initial[name]))
 
     def edited_spec(self) -> Spec:
         spec = deepcopy(self.spec)
@@ -127,14 +125,14 @@ class SpecForm(EditForm):
                     write(spec, path, self.edited_value(name, read(spec, path)))
         return spec
 
-    def place_of(self, path: Path) -> str:
+    def label_of(self, path: Path) -> str:
         steps = path[1:] if path[0] == "spec" else path
         for name, place in self.paths.items():
             depth = place.count(".") + 1
             if name in self.fields and ".".join(steps[:depth]) == place:
                 rest = (step for step in steps[depth:] if step != "hard")
                 return ": ".join([str(self[name].label), *rest])
-        return super().place_of(steps)
+        return super().label_of(steps)
 
     def keep_input_of(self, other: "SpecForm") -> None:
         """Shows what was typed into the other form, as changes to this one."""
@@ -142,11 +140,10 @@ class SpecForm(EditForm):
         for each in typed:
             value = each.data
             if isinstance(each.field, RowsField):  # or the rows that only this form has would be cleared
-                value = each.field.carried_over(each.initial, value, self.initial[each.name])
+                value = each.field.apply_edits(each.initial, value, self.initial[each.name])
             self.initial[each.name] = value
 
-    def places(self) -> dict[str, str]:
-        """For each error path that a field answers for, that field."""
+    def field_by_path(self) -> dict[str, str]:
         return {f"spec.{path}": name for name, path in reversed(self.paths.items())}
 
     def sections(self) -> Iterator[tuple[Section, list[forms.BoundField], bool]]:
@@ -154,8 +151,5 @@ class SpecForm(EditForm):
         for section in self.layout:
             fields = [self[name] for name in section.fields if name in self.fields]
             if fields:
-                yield (
-                    section,
-                    fields,
-                    not section.folded or any(field.errors or field.value() for field in fields),
-                )
+                is_open = not section.folded or any(field.errors or field.value() for field in fields)
+                yield section, fields, is_open

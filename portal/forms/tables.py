@@ -101,7 +101,7 @@ class LimitRangesField(RowsField):
         ]
 
     def clean(self, value: list[Row]) -> list[Spec]:
-        """One LimitRange holds them all, until a type and resource come again."""
+        """Puts the rows in one LimitRange. A repeated type and resource goes in a further one."""
         ranges: list[dict[str, Spec]] = []
         seen: list[tuple[str, str]] = []
         for row in value:
@@ -134,7 +134,7 @@ def _scopes(text: str) -> Spec:
     for word in split_words(re.sub(r"\s*(!?=|\|)\s*", r"\1", text)):
         found = _SCOPE.fullmatch(word)
         if found is None or (found["absent"] and found["sign"]):
-            raise forms.ValidationError(f"{word} is no scope. Write BestEffort or PriorityClass=high|low.")
+            raise forms.ValidationError(f"{word} is not a scope. Write BestEffort or PriorityClass=high|low.")
         if found["sign"]:
             operator = "In" if found["sign"] == "=" else "NotIn"
             selected.append(

@@ -11,17 +11,17 @@ from tenants.queries.typos import as_meant, missing_namespaces, suggested_names,
 from tenants.spec.errors import FieldError, validate
 from tenants.spec.units import doubtful_units
 
-_OWNERS_FIELDS = ("members", "caps")
+_EDITABLE_BY_OWNERS = ("members", "caps")
 _SUBJECT_FIELDS = ("owners", "members", "role_bindings")
 _NAMESPACE_COLUMNS = {"members": "namespaces", "caps": "namespace", "exceptions": "namespace"}
 
 
-def _doubts(spec: Spec, tenant: Tenant) -> list[FieldError]:
+def _likely_typos(spec: Spec, tenant: Tenant) -> list[FieldError]:
     return [*doubtful_units(spec), *unmatched_names(spec, tenant, needs_prefix=False)]
 
 
 class TenantForm(SharedForm):
-    """It shows the plan's values with the tenant's own on top."""
+    """Shows the plan's values, overridden by the tenant's own."""
 
     def __init__(self, data: Any, tenant: Tenant | None, user: User, plan: Plan | None = None) -> None:
         super().__init__(data, tenant, over_plan(plan, tenant.declared if tenant else {}))
@@ -32,9 +32,9 @@ class TenantForm(SharedForm):
         offered = (
             [name for name in self.fields if name != "name" or not tenant]
             if user.is_admin
-            else _OWNERS_FIELDS
+            else _EDITABLE_BY_OWNERS
         )
-        # A field that the page lacked, before an upgrade or a promotion, would read as emptied.
+        # Use only the fields that the page had. One added by an upgrade or new rights would look cleared.
         shown = self.as_opened("fields", list(offered))
         self.fields = {
             name: field for name, field in self.fields.items() if name in shown or field.widget.is_hidden
@@ -65,7 +65,7 @@ class TenantForm(SharedForm):
             edited = as_meant(self.edited_spec(), self.spec, tenant)
             spec = validate(DeclaredManifest, manifest(tenant.name, edited)).spec.as_written()
             self.edit = self.edit_to(spec)
-            self.ask(
-                [*_doubts(spec, tenant), *missing_namespaces(spec, self.spec, tenant)],
-                _doubts(self.spec, tenant),
+            self.confirm_typos(
+                [*_likely_typos(spec, tenant), *missing_namespaces(spec, self.spec, tenant)],
+                _likely_typos(self.spec, tenant),
             )

@@ -49,7 +49,7 @@ def _port_text(port: Spec) -> str:
 
 
 def _rows(policy: Spec) -> list[Row]:
-    """Empty for a policy that says more than rows can."""
+    """The policy as rows. Empty if rows cannot express all of it."""
     isolated, rows = NetworkPolicy.model_validate(policy, context=STORED).native()["policyTypes"], []
     for direction, (kind, side) in _DIRECTIONS.items():
         rules = policy.get(kind.lower(), ())
@@ -87,7 +87,7 @@ class TrafficField(RowsField):
                 f"{row['peer']} {'takes no' if row['name'] else 'needs a'} name or CIDR."
             )
         if row["peer"] == "Nothing" and row["ports"]:
-            raise forms.ValidationError("Nothing takes no ports.")
+            raise forms.ValidationError("Leave the ports empty when the peer is Nothing.")
 
     def clean(self, value: list[Row]) -> list[Spec]:
         policy: Spec = {"podSelector": {}, "policyTypes": []}

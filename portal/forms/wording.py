@@ -1,4 +1,4 @@
-"""An error about a manifest's field, in the words of a form."""
+"""Rewords a Kubernetes-style field error for display beside a form's field."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from tenants.spec.errors import FieldError
 
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
-_VERDICT = re.compile(
+_FIELD_ERROR = re.compile(
     r'(?:Invalid|Unsupported) value: (?P<value>.{80}…|"(?:[^"\\]|\\.)*"|[\[{].*[\]}]|\S+): (?P<reason>.*)',
     re.S,
 )
@@ -14,9 +14,9 @@ _REWORDED = {"supported values:": "must be one of", "Required value": "must be f
 _PREDICATES = ("must ", "is ", "has ", "was ", "belongs ", "appears ", "cannot ")
 
 
-def in_words(error: FieldError, below: str, labels: Mapping[str, str]) -> str:
-    """`below` is what the error's path has beyond the form's field. `labels` are those of its columns."""
-    found = _VERDICT.fullmatch(error.message)
+def form_message(error: FieldError, below: str, labels: Mapping[str, str]) -> str:
+    """`below` is the rest of the error's path, after the field's own. `labels` names the field's columns."""
+    found = _FIELD_ERROR.fullmatch(error.message)
     value, text = found.groups() if found else ("", error.message)
     for theirs, ours in _REWORDED.items():
         text = ours + text.removeprefix(theirs) if text.startswith(theirs) else text

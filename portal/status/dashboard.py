@@ -1,4 +1,4 @@
-"""What needs attention, and how the whole platform stands. The same for pages and the API."""
+"""The dashboard's data, for pages and the REST API: problems, allocated quota, and component health."""
 
 from datetime import datetime
 from typing import Literal
@@ -31,7 +31,7 @@ class Allocation(Record):
     handed_out: str
     """The sum of the tenants' limits."""
     capacity: str | None
-    """What the schedulable nodes offer."""
+    """The total allocatable amount of the schedulable nodes."""
     unlimited: int
     """How many tenants have no such limit."""
 
@@ -44,20 +44,16 @@ class Allocation(Record):
 class Health(Record):
     name: str
     healthy: bool | None
-    """Null while Redis, which carries the heartbeats, is away. Null for the cluster while the worker is."""
+    """Null if unknown: while Redis is unreachable, and for the cluster while no worker is running."""
     replicas: int
     behind: str
-    """What is waiting for it."""
+    """The work that is waiting for this component."""
 
 
 def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
-    """The worst first."""
-    leaving = {
-        each.tenant_id: each
-        for each in Offboarding.objects.filter(
-            tenant__in=[each.tenant for each in live_statuses]
-        ).select_related("actor")
-    }
+    """Errors first, then warnings."""
+    offboardings = Offboarding.objects.filter(tenant__in=[each.tenant for each in live_statuses])
+    leaving = {each.tenant_id: each for each in offboardings.select_related("actor")}
     stopping = obstacles(leaving.values())
     found = _login_concerns() if user.sees_all else []
     for status in live_statuses:
@@ -80,12 +76,11 @@ def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
             Concern(tenant=tenant.name, level=level, message=text, path=tenant.get_absolute_url())
             for level, text in notes
         ]
-        if tight := [
-            each for each in (namespace_gauge(status), *quota_gauges(status)) if each.level != "fine"
-        ]:
-            is_full = any(each.level == "full" for each in tight)
-            where = "over" if any(each.is_over for each in tight) else "at" if is_full else "near"
-            readings = ", ".join(f"{each.label} {each.reading}" for each in tight)
+        gauges = (namespace_gauge(status), *quota_gauges(status))
+        if near_limit := [each for each in gauges if each.level != "fine"]:
+            is_full = any(each.level == "full" for each in near_limit)
+            where = "over" if any(each.is_over for each in near_limit) else "at" if is_full else "near"
+            readings = ", ".join(f"{each.label} {each.reading}" for each in near_limit)
             found.append(
                 Concern(
                     tenant=tenant.name,
@@ -98,17 +93,16 @@ def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
 
 
 def _login_concerns() -> list[Concern]:
-    """For admins, who alone can change the provider's client."""
+    """Warns of a claim that the ID token lacks. Only an admin can fix that, at the identity provider."""
     latest = User.objects.filter(is_active=True).exclude(userinfo_claims="").order_by("last_login").last()
     if latest is None:
         return []
     message = (
         f"the ID token of {latest} lacks the claim {latest.userinfo_claims}, which came only from userinfo. "
-        "That counts in the portal and never in kubectl. Have the provider put it in the ID token"
+        "The claim works in the portal and never in kubectl. Have the provider put it in the ID token"
     )
-    return [
-        Concern(tenant="", level="warning", message=message, path=reverse("person", args=[latest.handle]))
-    ]
+    path = reverse("person", args=[latest.handle])
+    return [Concern(tenant="", level="warning", message=message, path=path)]
 
 
 def _handed_out(status: LiveStatus) -> dict[str, int]:
@@ -163,17 +157,11 @@ def health(live_statuses: list[LiveStatus]) -> list[Health]:
     found = [Health(name="redis", healthy=now.replicas is not None, replicas=0, behind="")]
     for name, waiting in behind.items():
         replicas = 0 if now.replicas is None else now.replicas[name]
-        # Only the worker asks the cluster.
+        # The worker reports the cluster's heartbeat, so without a worker the cluster's health is unknown.
         is_unknown = now.replicas is None or (name == "cluster" and not now.replicas["worker"])
         healthy = None if is_unknown else replicas > 0
-        found.append(
-            Health(
-                name=name,
-                healthy=healthy,
-                replicas=0 if name == "cluster" else replicas,
-                behind=", ".join(waiting),
-            )
-        )
+        count = 0 if name == "cluster" else replicas
+        found.append(Health(name=name, healthy=healthy, replicas=count, behind=", ".join(waiting)))
     if failed := undelivered.last():
         waits = f"{_counted(undelivered.count(), 'notice')[0]}: {failed.problem}"
         found.append(Health(name="notices", healthy=False, replicas=0, behind=waits))

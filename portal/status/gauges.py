@@ -58,7 +58,7 @@ class Gauge:
 
     @property
     def percent(self) -> int:
-        if not self.used or self.hard is None:  # a limit of zero is a ban, and no alarm while it is kept
+        if not self.used or self.hard is None:  # an unused limit of zero is not "full"
             return 0
         return min(100, self.used * 100 // self.hard) if self.hard else 100
 
@@ -73,7 +73,7 @@ class Gauge:
         return self.show(self.used) + ("" if self.hard is None else f" of {self.show(self.hard)}")
 
     def show(self, millis: int) -> str:
-        """For people: 1.5Gi and 0.25, where Kubernetes writes 1536Mi and 250m."""
+        """A readable amount: 1.5Gi and 0.25, where Kubernetes writes 1536Mi and 250m."""
         size, suffix = quantity.ONE, ""
         if quota_keys.is_bytes(self.counter):
             for larger in ("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"):

@@ -1,4 +1,4 @@
-"""Whether Allotment's own processes are alive, as their heartbeats tell."""
+"""Whether Allotment's own processes are alive, according to their heartbeats."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import Lane, backlog
 
-# With Redis away each look waits for a timeout, which pages must not pay every time.
-_FRESH_SECONDS = 3
+# Cached, because each read waits for a timeout while Redis is unreachable, and every page needs one.
+_CACHE_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Liveness:
     replicas: Counter[str] | None
-    """For each process, and for `cluster`. None while Redis is away."""
+    """The number of heartbeats of each process, and of `cluster`. None while Redis is unreachable."""
     queued: int = 0
 
     @property
@@ -27,7 +27,7 @@ class Liveness:
 
     @property
     def outage(self) -> str:
-        """What is wrong, for the banner. The first cause hides the rest."""
+        """The text of the outage banner, or empty. Only the first cause is named."""
         if self.replicas is None:
             return "Redis is not answering"
         causes = {
@@ -48,4 +48,4 @@ def _read_heartbeats() -> Liveness:
 
 
 def liveness() -> Liveness:
-    return cast(Liveness, cache.get_or_set("liveness", _read_heartbeats, _FRESH_SECONDS))
+    return cast(Liveness, cache.get_or_set("liveness", _read_heartbeats, _CACHE_SECONDS))

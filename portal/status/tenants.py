@@ -1,4 +1,4 @@
-"""How a tenant stands: readiness, namespaces and usage, the same for pages and the API."""
+"""A tenant's live status, for pages and the REST API: its readiness, namespaces and usage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ State = Literal["ready", "applying", "failed", "deleting"]
 
 
 class Row(NamedTuple):
-    """Of a Namespace. The dashboard reads thousands, and models take four times as long."""
+    """A Namespace's columns. The dashboard reads thousands, and model instances take four times as long."""
 
     tenant_id: int
     name: str
     terminating: bool
     created_at: datetime | None = None
-    """Only for a single tenant."""
+    """Loaded only when a single tenant's status is read."""
 
 
 class NamespaceStatus(NamedTuple):
@@ -65,12 +65,12 @@ def _state(tenant: Tenant, namespaces: list[NamespaceStatus]) -> tuple[State, st
     if tenant.held:
         return (
             "failed",
-            "it came from a backup, and the cluster lacks it. Save it to publish it, or delete it",
+            "it came from a backup and is not in the cluster. Save to publish it, or delete it",
         )
     if tenant.publish_error:
         return "failed", f"the API server refused the Tenant object: {tenant.publish_error}"
     if condition is None:
-        return "applying", "waiting for the cluster to take this revision"
+        return "applying", "waiting for the cluster to apply this revision"
     if condition.status != "True":
         return "failed" if condition.reason == "Failed" else "applying", condition.message
     if any(each.state == "applying" for each in namespaces):
@@ -79,7 +79,7 @@ def _state(tenant: Tenant, namespaces: list[NamespaceStatus]) -> tuple[State, st
 
 
 def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStatus]:
-    """The status fills what the ledger lacks: under `scope: Namespace`, and while Redis is away."""
+    """Falls back to the Tenant's status under `scope: Namespace`, and while Redis is unreachable."""
     samples = tenant.reported.quotas
     if tenant.condition is None or len(samples) != len(live):
         return live
@@ -99,11 +99,8 @@ def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     found = []
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])
-        found.append(
-            LiveStatus(
-                tenant, *_state(tenant, namespaces), namespaces, _with_last_sample(tenant, live[tenant.name])
-            )
-        )
+        quotas = _with_last_sample(tenant, live[tenant.name])
+        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, quotas))
     return found
 
 

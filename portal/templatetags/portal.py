@@ -25,19 +25,16 @@ def enforcement_off() -> bool:
 
 
 @register.inclusion_tag("parts/nav_link.html", takes_context=True)
-def nav_link(context: template.RequestContext, route: str, words: str, *also: str) -> dict[str, object]:
-    """It is marked on every page below its own, and below the paths in `also`."""
+def nav_link(context: template.RequestContext, route: str, label: str, *also: str) -> dict[str, object]:
+    """A link that is marked as current on its own page, on pages below it, and below the paths in `also`."""
     url, here = reverse(route), context.request.path
-    return {
-        "url": url,
-        "words": words,
-        "is_current": here == url or (url != "/" and here.startswith((url, *also))),
-    }
+    is_current = here == url or (url != "/" and here.startswith((url, *also)))
+    return {"url": url, "label": label, "is_current": is_current}
 
 
 @register.filter
 def sentence(text: object) -> str:
-    """Messages are written for kubectl: in lower case, and without a full stop."""
+    """Adds the capital and the full stop that messages lack, because they are written for kubectl."""
     words = str(text)
     return words[:1].upper() + words[1:] + ("" if words.endswith((".", "?", "/")) else ".")
 

@@ -1,4 +1,4 @@
-// Listeners sit on the document, so they also serve what htmx swaps in.
+// Listeners sit on the document, so they also work for elements that htmx swaps in.
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("button");
@@ -26,7 +26,7 @@ document.addEventListener("click", async (event) => {
   }
 });
 
-// A second click would ask for the same namespace twice, and be told that it exists.
+// Block double submits: a second click would create the namespace again, and show "already exists".
 document.addEventListener("submit", (event) => {
   if (event.target.getAttribute("aria-busy")) event.preventDefault();
   event.target.setAttribute("aria-busy", "true");
@@ -35,17 +35,17 @@ window.addEventListener("pageshow", () => {
   for (const form of document.forms) form.removeAttribute("aria-busy");
 });
 
-// The tenant that a page follows was deleted, or is no longer ours to see.
+// A poll gets 404 when the tenant was deleted or the user lost access. Reload to say so.
 document.addEventListener("htmx:responseError", (event) => {
   if (event.detail.xhr.status === 404) location.reload();
 });
 
-// A tab that nobody looks at does not poll.
+// A hidden tab does not poll.
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden && event.target.id === "live") event.preventDefault();
 });
 
-// Starting from another plan takes along what has been typed.
+// Choosing another plan submits the form, so that what has been typed is kept.
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-start]");
   if (!link) return;

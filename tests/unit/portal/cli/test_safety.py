@@ -43,7 +43,7 @@ def test_unsafe_settings_are_named(settings, host, cause):
     assert cause in "; ".join(unsafe_settings(Config(**settings), host))
 
 
-def test_the_portal_does_not_start_on_them(tmp_path):
+def test_the_portal_does_not_start_with_unsafe_settings(tmp_path):
     bare = command_in(tmp_path)("web")
     assert bare.stderr == "allotment: set ALLOTMENT_SECRET_KEY, ALLOTMENT_PUBLIC_URL, ALLOTMENT_OIDC_ISSUER\n"
     settings = PRODUCTION | {"oidc_issuer": SANDBOX["oidc_issuer"]}

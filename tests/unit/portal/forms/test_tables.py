@@ -1,4 +1,4 @@
-"""Rows and specs say the same thing, in both directions."""
+"""A spec keeps its meaning round_trip a round trip to a form's rows and back."""
 
 import pytest
 
@@ -17,7 +17,7 @@ def policy(*types, **rules):
     return {"podSelector": {}, "policyTypes": list(types), **rules}
 
 
-def through(kind, value):
+def round_trip(kind, value):
     field = kind(noun="row")
     return field.clean(field.from_spec(value))
 
@@ -58,17 +58,17 @@ def through(kind, value):
     ],
 )
 def test_a_spec_comes_back_from_its_rows(kind, value):
-    assert through(kind, value) == value
+    assert round_trip(kind, value) == value
 
 
 def test_a_service_accounts_short_name_is_spelt_out():
     short = {"kind": "ServiceAccount", "name": "bot", "namespace": "ci"}
-    (binding,) = through(BindingsField, [{"clusterRoleName": "edit", "subjects": [short]}])
+    (binding,) = round_trip(BindingsField, [{"clusterRoleName": "edit", "subjects": [short]}])
     assert binding["subjects"] == [{"kind": "ServiceAccount", "name": "system:serviceaccount:ci:bot"}]
 
 
 def test_policies_are_merged_with_the_directions_that_kubernetes_assumes():
-    merged = through(TrafficField, [{"egress": [{}]}, {"ingress": [FROM_OIL]}])
+    merged = round_trip(TrafficField, [{"egress": [{}]}, {"ingress": [FROM_OIL]}])
     assert merged == [policy("Ingress", "Egress", ingress=[FROM_OIL], egress=[{}])]
 
 
@@ -83,7 +83,7 @@ def test_policies_are_merged_with_the_directions_that_kubernetes_assumes():
         {"policyTypes": ["Ingress"], "egress": [{}]},
     ],
 )
-def test_a_policy_that_rows_cannot_say_stays_whole_in_yaml(narrower):
+def test_a_policy_that_rows_cannot_express_stays_whole_in_yaml(narrower):
     both, yaml = [narrower, policy("Ingress")], OtherPoliciesField(example="")
-    assert through(TrafficField, both) == [policy("Ingress")]
+    assert round_trip(TrafficField, both) == [policy("Ingress")]
     assert yaml.clean(yaml.from_spec(both)) == [narrower]

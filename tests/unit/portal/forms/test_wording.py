@@ -1,7 +1,7 @@
 import pytest
 
 from portal.forms.amounts import read_amount
-from portal.forms.wording import in_words
+from portal.forms.wording import form_message
 from tenants.spec.errors import FieldError, invalid
 from tenants.spec.units import doubtful_amounts
 
@@ -35,7 +35,7 @@ def test_an_amount_is_read_with_the_typed_unit_or_else_the_chosen_one(key, typed
         ("pods", "2", None),
     ],
 )
-def test_an_unlikely_unit_is_doubted(key, text, meant):
+def test_an_unlikely_unit_gets_a_suggestion(key, text, meant):
     doubts = [each.message.partition("did you mean ")[2] for each in doubtful_amounts("", {key: text})]
     assert doubts == ([f"{meant}?"] if meant else [])
 
@@ -52,5 +52,5 @@ def test_an_unlikely_unit_is_doubted(key, text, meant):
         (FieldError("", 'Unsupported value: "a": supported values: "A"'), "[0]", '"a" must be one of "A"'),
     ],
 )
-def test_an_error_is_put_in_the_forms_words(error, below, words):
-    assert in_words(error, below, {"name": "Name"}) == words
+def test_an_error_is_reworded_for_the_form(error, below, words):
+    assert form_message(error, below, {"name": "Name"}) == words
