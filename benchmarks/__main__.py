@@ -31,7 +31,7 @@ _PROMPTNESS = (promptness.new_namespace, promptness.new_limit, promptness.revoca
 # Suites of one size share a sandbox, so the one that leaves thousands of pods behind comes last.
 SUITES = {
     "usual": Suite(1, _BY_SIZE),
-    "promptness": Suite(1, (*_PROMPTNESS, promptness.redis_away)),
+    "promptness": Suite(1, (*_PROMPTNESS, promptness.redis_unreachable)),
     "churn": Suite(1, (churn.churn,)),
     "admission": Suite(1, (gateway.added_time, admission.reviews, admission.pods, admission.pod_profile)),
     "big-tenant": Suite(0, (admission.big_tenant,)),

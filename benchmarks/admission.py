@@ -1,4 +1,4 @@
-"""What admission costs a pod, beside native quota alone and beside OPA."""
+"""The cost of admission for a pod, compared with native quota alone and with OPA."""
 
 import secrets
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,7 @@ from benchmarks import fleet
 from benchmarks.figures import Figure, Result, interleaved
 from benchmarks.opa import LABELS, running_opa
 from benchmarks.stage import CREATED, Stage
-from benchmarks.wire import Line, request
+from benchmarks.wire import Connection, request
 from enforcement.webhook.paths import VALIDATE_OBJECT
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import Object
@@ -17,7 +17,7 @@ from tests.support.platform import eventually_refused
 from tests.support.waiting import eventually
 from tests.support.webhook_configurations import path_secret
 
-_OFFENCES: dict[str, Object] = {
+_VIOLATIONS: dict[str, Object] = {
     "the image": {"image": "nginx"},
     "the pull policy": {"imagePullPolicy": "Never"},
     "may run as root": {"securityContext": {}},
@@ -47,34 +47,34 @@ def _dry_run(stage: Stage, namespace: str, pod: Object) -> Object:
 
 
 def _check_rules_hold(stage: Stage, namespace: str) -> None:
-    for reason, changes in _OFFENCES.items():
+    for reason, changes in _VIOLATIONS.items():
         eventually_refused(reason, partial(_dry_run, stage, namespace, fleet.pod(**changes)))
 
 
 def _creators(
-    stage: Stage, run: Callable[[Line, bytes], Result], namespaces: Mapping[str, str]
+    stage: Stage, run: Callable[[Connection, bytes], Result], namespaces: Mapping[str, str]
 ) -> dict[str, Callable[[], Result]]:
     """For each namespace, `run` with a connection and the request for a pod there."""
     return {
-        name: partial(run, stage.line(), stage.creation(PODS.path(namespace), fleet.pod()))
+        name: partial(run, stage.connect(), stage.creation(PODS.path(namespace), fleet.pod()))
         for name, namespace in namespaces.items()
     }
 
 
 def _median_milliseconds(stage: Stage, namespaces: Mapping[str, str]) -> dict[str, float]:
-    """One client. Each makes 20 pods in a row, so that it also pays for the work that its pods set off."""
+    """One client makes 20 pods in a row in each namespace, so their background work is measured too."""
 
-    def run(line: Line, creation: bytes) -> list[float]:
-        return [line.milliseconds(creation, CREATED) for _ in range(20)]
+    def run(connection: Connection, creation: bytes) -> list[float]:
+        return [connection.milliseconds(creation, CREATED) for _ in range(20)]
 
     stage.wait_for_quiet()
     found = interleaved(_creators(stage, run, namespaces), rounds=24)
     return {name: median(each for times in rounds for each in times) for name, rounds in found.items()}
 
 
-def _median_rates(stage: Stage, rivals: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+def _median_rates(stage: Stage, variants: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     stage.wait_for_quiet()
-    return {name: median(rates) for name, rates in interleaved(rivals, rounds).items()}
+    return {name: median(rates) for name, rates in interleaved(variants, rounds).items()}
 
 
 def _listed(values: Mapping[str, float], shape: str) -> str:
@@ -110,10 +110,10 @@ def pod_profile(stage: Stage) -> Iterator[Figure]:
         "in a tenant": _tenants_namespace(stage, fleet.RULES | fleet.QUOTA),
     }
 
-    def run(line: Line, creation: bytes) -> dict[str, float]:
+    def run(connection: Connection, creation: bytes) -> dict[str, float]:
         before = {name: stage.cpu_seconds(name) for name in _PROFILED}
         for _ in range(_PROFILED_PODS):
-            line.milliseconds(creation, CREATED)
+            connection.milliseconds(creation, CREATED)
         return {name: stage.cpu_seconds(name) - was for name, was in before.items()}
 
     stage.wait_for_quiet()

@@ -14,8 +14,8 @@ from tests.support.waiting import eventually
 _SECONDS = 600
 _KILLS_PER_STORM = 2
 # Not the API server: after a few restarts, its controllers back off for longer than a storm waits.
-_VICTIMS = ("webhook", "watcher", "worker", "redis")
-# Spared in the second half, since a process that starts afresh can show no leak.
+_KILLED = ("webhook", "watcher", "worker", "redis")
+# Not killed in the second half, since a restart would hide a memory leak.
 _MEASURED = ("webhook", "watcher")
 
 
@@ -28,7 +28,7 @@ def _is_exact(team: Team) -> bool:
 
 
 def churn(stage: Stage) -> Iterator[Figure]:
-    dice, started = random.Random(1), time.monotonic()
+    rng, started = random.Random(1), time.monotonic()
     kills: Counter[str] = Counter()
     peaks, recoveries, exact, admitted = [], [], [], 0
     memory: list[list[float]] = []
@@ -37,15 +37,15 @@ def churn(stage: Stage) -> Iterator[Figure]:
         is_late = elapsed > _SECONDS / 2
         with Storm(stage.platform) as storm:
             for _ in range(_KILLS_PER_STORM):
-                time.sleep(dice.uniform(0, 5))
-                victim = dice.choice([each for each in _VICTIMS if not (is_late and each in _MEASURED)])
+                time.sleep(rng.uniform(0, 5))
+                victim = rng.choice([each for each in _KILLED if not (is_late and each in _MEASURED)])
                 stage.sandbox.kill(victim)
                 kills[victim] += 1
                 killed_at = time.monotonic()
                 eventually(lambda storm=storm: storm.wait_for_recovery() or True, 2 * RECOVERY_SECONDS)
                 recoveries.append(time.monotonic() - killed_at)
         peaks.append(storm.peak())
-        # Now, since the next kill of Redis would rebuild the ledger and hide any drift.
+        # Check now, since the next kill of Redis would rebuild the ledger and hide any drift.
         exact.append(_is_exact(storm.team))
         admitted += len(storm.admitted)
         if is_late:

@@ -1,4 +1,4 @@
-"""What a benchmark finds, and how it is printed."""
+"""A benchmark's result, its target, and how it is printed."""
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -31,12 +31,12 @@ def p95(values: Sequence[float]) -> float:
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
 
 
-def interleaved(rivals: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
-    """Each goes first in turn, so that drift falls on all alike. A round before these warms them up."""
-    names = list(rivals)
+def interleaved(variants: Mapping[str, Callable[[], Result]], rounds: int) -> dict[str, list[Result]]:
+    """Runs the variants in rotating order, so that drift affects all alike, after one warm-up round."""
+    names = list(variants)
     results: dict[str, list[Result]] = {name: [] for name in names}
     for number in range(rounds + 1):
-        shift = number % len(names)
-        for name in names[shift:] + names[:shift]:
-            results[name].append(rivals[name]())
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            results[name].append(variants[name]())
     return {name: found[1:] for name, found in results.items()}

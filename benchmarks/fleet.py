@@ -9,7 +9,7 @@ from tenants.labels import TENANT, Object, name_of
 from tenants.manifests.tenant import manifest
 from tests.support.waiting import eventually
 
-# benchmarks/rules.rego says the same to OPA.
+# benchmarks/rules.rego has the same rules for OPA.
 RULES: Object = {
     "containerRegistries": {"allowed": ["registry.example.com"]},
     "imagePullPolicies": ["Always"],
@@ -21,7 +21,7 @@ OWNER = "alice"
 OWNED: Object = {"owners": [{"kind": "User", "name": f"{OWNER}@example.com"}]}
 PLAN = "fleet"
 USUAL_TENANTS, NAMESPACES_EACH, PODS_EACH = 20, 10, 10
-PATIENCE_SECONDS = 1200
+TIMEOUT_SECONDS = 1200
 _MANAGED: Object = {
     "limitRanges": {"items": [{"limits": [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]}]},
     "networkPolicies": {"items": [{"ingress": [{"from": [{"podSelector": {}}]}]}]},
@@ -29,7 +29,7 @@ _MANAGED: Object = {
 
 
 def pod(**changes: object) -> Object:
-    """As a Deployment would make it. The changes are to its container."""
+    """A pod as a Deployment would create it. `changes` apply to its container."""
     container = {
         "name": "app",
         "image": "registry.example.com/team/app:1.4.2",
@@ -63,7 +63,7 @@ def wait_until_ready(stage: Stage) -> None:
         known = sum(len(each["status"]["namespaces"]) for each in listed if each["status"]["ready"])
         return all(each["status"]["ready"] for each in listed) and known == len(_names(stage, TENANT))
 
-    eventually(is_ready, PATIENCE_SECONDS, interval=1)
+    eventually(is_ready, TIMEOUT_SECONDS, interval=1)
 
 
 def _names(stage: Stage, selector: str) -> set[str]:
@@ -76,11 +76,11 @@ def namespaces_of(tenant: str, count: int) -> list[str]:
 
 
 def add_tenants(stage: Stage, specs: Mapping[str, Object], namespaces: int, pods: int = 0) -> None:
-    """Each gets so many namespaces, with so many pods in each."""
+    """`namespaces` is the count for each tenant, and `pods` the count for each namespace."""
     items = [manifest(name, spec) for name, spec in specs.items()]
     bundle = {"apiVersion": "v1", "kind": "List", "items": items}
     stage.platform.api("POST", "apply/", json=bundle).raise_for_status()
-    eventually(lambda: specs.keys() <= set(map(name_of, stage.admin.items(TENANTS))), PATIENCE_SECONDS)
+    eventually(lambda: specs.keys() <= set(map(name_of, stage.admin.items(TENANTS))), TIMEOUT_SECONDS)
     wait_until_ready(stage)
     present = _names(stage, TENANT)
     new = {each: name for name in specs for each in namespaces_of(name, namespaces) if each not in present}
@@ -100,7 +100,7 @@ def wait_for_accounts(stage: Stage, namespaces: Sequence[str]) -> None:
 
 
 def fill(stage: Stage, times: int) -> None:
-    """To a multiple of the usual size."""
+    """Fills the sandbox to `times` the usual size."""
     if stage.platform.api("GET", f"plans/{PLAN}/").status_code == 404:
         save_plan(stage, pods=1000)
     names = (f"team{number}" for number in range(USUAL_TENANTS * times))

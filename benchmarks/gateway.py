@@ -17,10 +17,10 @@ def added_time(stage: Stage) -> Iterator[Figure]:
     paths = {"one object": SERVICE_ACCOUNTS.path("visited-0", "default"), "10 pods": PODS.path("visited-0")}
     for what, path in paths.items():
         message = request("GET", path, stage.token_of(fleet.OWNER))
-        rivals = {
-            name: partial(stage.line(url).milliseconds, message, b"HTTP/1.1 200")
+        variants = {
+            name: partial(stage.connect(url).milliseconds, message, b"HTTP/1.1 200")
             for name, url in (("direct", ""), ("through", stage.sandbox["gateway"]))
         }
-        direct, through = map(median, interleaved(rivals, rounds=1000).values())
+        direct, through = map(median, interleaved(variants, rounds=1000).values())
         title = f"The gateway's added time on a GET of {what}, median"
         yield Figure(title, through - direct, "ms", f"direct {direct:.2f} ms", at_most=3)

@@ -1,4 +1,4 @@
-"""The peer: OPA as a validating webhook, for the namespaces with its label."""
+"""The baseline to compare with: OPA as a validating webhook, for the namespaces with its label."""
 
 import base64
 import subprocess
@@ -35,7 +35,7 @@ def running_opa(stage: Stage) -> Iterator[str]:
     }
     with subprocess.Popen([program, "run", "--server", f"--addr={url}", *tls, *quiet, policy]) as server:
         try:
-            eventually(lambda: stage.line(url))
+            eventually(lambda: stage.connect(url))
             stage.admin.apply(VALIDATING_WEBHOOKS, {"metadata": {"name": "opa"}, "webhooks": [entry]})
             yield url
         finally:

@@ -1,4 +1,4 @@
-"""How soon a change is felt."""
+"""How soon a change takes effect."""
 
 import secrets
 import time
@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks import fleet
 from benchmarks.figures import Figure, p95
 from benchmarks.stage import CREATED, Stage
-from benchmarks.wire import Line, request
+from benchmarks.wire import Connection, request
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import TENANT, Object, name_of
 from tenants.manifests.tenant import manifest
@@ -17,12 +17,12 @@ from tests.support.waiting import eventually
 
 _ROUNDS = 40
 _POLL_SECONDS = 0.01
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
-def _until(line: Line, message: bytes, expected: bytes) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while expected not in (answer := line.ask(message)):
+def _until(connection: Connection, message: bytes, expected: bytes) -> None:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while expected not in (answer := connection.ask(message)):
         if time.monotonic() > deadline:
             raise TimeoutError(answer.decode())
         time.sleep(_POLL_SECONDS)
@@ -55,11 +55,11 @@ def owned_tenant(stage: Stage) -> str:
 
 def milliseconds_to_first_pod(stage: Stage, tenant: str) -> float:
     """The owner makes a namespace, and tries a pod in it until one is accepted."""
-    name, line, token = f"{tenant}-{secrets.token_hex(3)}", stage.line(), stage.token_of(fleet.OWNER)
+    name, connection, token = f"{tenant}-{secrets.token_hex(3)}", stage.connect(), stage.token_of(fleet.OWNER)
     namespace = {"metadata": {"name": name, "labels": {TENANT: tenant}}}
     return _timed(
-        partial(line.ask, request("POST", NAMESPACES.path(), token, namespace), CREATED),
-        partial(_until, line, request("POST", PODS.path(name), token, fleet.pod()), CREATED),
+        partial(connection.ask, request("POST", NAMESPACES.path(), token, namespace), CREATED),
+        partial(_until, connection, request("POST", PODS.path(name), token, fleet.pod()), CREATED),
     )
 
 
@@ -76,7 +76,7 @@ def new_limit(stage: Stage) -> Iterator[Figure]:
     def limited(cpu: int) -> Object:
         return {"resourceQuotas": {"items": [{"hard": {"requests.cpu": cpu}}]}}
 
-    tenant, line = _new_tenant(stage, limited(3), 20), stage.line()
+    tenant, connection = _new_tenant(stage, limited(3), 20), stage.connect()
     big = fleet.pod(resources={"requests": {"cpu": "2"}})
     probes = [
         stage.creation(f"{PODS.path(each)}?dryRun=All", big) for each in fleet.namespaces_of(tenant, 20)
@@ -89,49 +89,50 @@ def new_limit(stage: Stage) -> Iterator[Figure]:
     lowered, raised = [], []
     stage.wait_for_quiet()
     for number in range(_ROUNDS // 2):
-        refused = partial(_until, line, probes[number % 20], b"exceeded quota")
+        refused = partial(_until, connection, probes[number % 20], b"exceeded quota")
         lowered.append(_timed(partial(_save, stage, tenant, limited(1)), refused))
         fleet.wait_until_ready(stage)
-        # Each native quota must follow too. Trying a pod in each would add a fifth of a second of our own.
+        # Every native quota must be raised too. Read them: trying a pod in each would add 0.2 s.
         followed = partial(eventually, natives_have_followed, interval=_POLL_SECONDS)
-        admitted = partial(_until, line, probes[number % 20], CREATED)
+        admitted = partial(_until, connection, probes[number % 20], CREATED)
         raised.append(_timed(partial(_save, stage, tenant, limited(3)), followed, admitted))
         for each in probes:
-            line.ask(each, CREATED)
+            connection.ask(each, CREATED)
         fleet.wait_until_ready(stage)
     yield _figure("From lowering a limit to a refusal", lowered, 1000)
     yield _figure("From raising a limit to its being in force in 20 namespaces", raised, 1000)
 
 
 def revocation(stage: Stage) -> Iterator[Figure]:
-    tenant, line, token = _new_tenant(stage, fleet.OWNED, 20), stage.line(), stage.token_of(fleet.OWNER)
+    tenant = _new_tenant(stage, fleet.OWNED, 20)
+    connection, token = stage.connect(), stage.token_of(fleet.OWNER)
     lists = [request("GET", PODS.path(each), token) for each in fleet.namespaces_of(tenant, 20)]
     times = []
     for _ in range(_ROUNDS // 4):
         _save(stage, tenant, fleet.OWNED)
         fleet.wait_until_ready(stage)
         for each in lists:
-            _until(line, each, b"HTTP/1.1 200")
-        denied = (partial(_until, line, each, b"HTTP/1.1 403") for each in lists)
+            _until(connection, each, b"HTTP/1.1 200")
+        denied = (partial(_until, connection, each, b"HTTP/1.1 403") for each in lists)
         times.append(_timed(partial(_save, stage, tenant, {}), *denied))
     yield _figure("From removing an owner to no access in 20 namespaces", times, 5000)
 
 
 def deletion(stage: Stage) -> Iterator[Figure]:
-    tenant, line = _new_tenant(stage, {"resourceQuotas": {"items": [{"hard": {"pods": 1}}]}}, 2), stage.line()
-    places, times = fleet.namespaces_of(tenant, 2), []
-    line.ask(stage.creation(PODS.path(places[0]), fleet.pod()), CREATED)
+    tenant = _new_tenant(stage, {"resourceQuotas": {"items": [{"hard": {"pods": 1}}]}}, 2)
+    connection, places, times = stage.connect(), fleet.namespaces_of(tenant, 2), []
+    connection.ask(stage.creation(PODS.path(places[0]), fleet.pod()), CREATED)
     for _ in range(_ROUNDS):
         (old,) = stage.admin.items(PODS, places[0])
-        delete = partial(line.ask, request("DELETE", PODS.path(places[0], name_of(old)), stage.token))
+        delete = partial(connection.ask, request("DELETE", PODS.path(places[0], name_of(old)), stage.token))
         places.reverse()
-        replace = partial(_until, line, stage.creation(PODS.path(places[0]), fleet.pod()), CREATED)
+        replace = partial(_until, connection, stage.creation(PODS.path(places[0]), fleet.pod()), CREATED)
         times.append(_timed(delete, replace))
     yield _figure("From deleting a pod to its place being taken elsewhere", times, 1000)
 
 
-def redis_away(stage: Stage) -> Iterator[Figure]:
-    line, creation = stage.line(), stage.creation(PODS.path("team0-0"), fleet.pod())
+def redis_unreachable(stage: Stage) -> Iterator[Figure]:
+    connection, creation = stage.connect(), stage.creation(PODS.path("team0-0"), fleet.pod())
     with stage.sandbox.frozen("redis"):
-        times = [line.milliseconds(creation, b"(Redis) is unreachable") for _ in range(5)]
+        times = [connection.milliseconds(creation, b"(Redis) is unreachable") for _ in range(5)]
     yield Figure("A refusal while Redis is frozen, slowest", max(times), "ms", at_most=2000)

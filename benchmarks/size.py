@@ -1,4 +1,4 @@
-"""What grows with the size of the cluster. Run at the usual size and at ten times that, to compare."""
+"""Costs that grow with the cluster's size. Run at the usual size and at ten times that, to compare."""
 
 import os
 import re
@@ -23,37 +23,37 @@ from worker.watcher.ledger.write_barrier import DRAIN_SECONDS, IN_FLIGHT_MILLISE
 _WRITES = re.compile(
     rb'^apiserver_request_total\{(.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*)\} (\S+)$', re.M
 )
-# The registrations are written on a timer, for their secret.
-_NOT_THE_SWEEPS = re.compile(rb'resource="(leases|\w+reviews|\w+webhookconfigurations)"|subresource="token"')
+# Writes that no sweep causes. The webhook configurations change on a timer, to rotate their secret.
+_OTHER_WRITES = re.compile(rb'resource="(leases|\w+reviews|\w+webhookconfigurations)"|subresource="token"')
 
 
 def _seconds_until(*conditions: Callable[[], object]) -> float:
     started = time.perf_counter()
     for condition in conditions:
-        eventually(condition, fleet.PATIENCE_SECONDS, interval=0.1)
+        eventually(condition, fleet.TIMEOUT_SECONDS, interval=0.1)
     return time.perf_counter() - started
 
 
 def _writes_so_far(stage: Stage) -> float:
-    lines = _WRITES.findall(stage.sandbox.kubectl("get", "--raw", "/metrics").stdout.encode())
-    return sum(float(count) for labels, count in lines if not _NOT_THE_SWEEPS.search(labels))
+    series = _WRITES.findall(stage.sandbox.kubectl("get", "--raw", "/metrics").stdout.encode())
+    return sum(float(count) for labels, count in series if not _OTHER_WRITES.search(labels))
 
 
 def sweep(stage: Stage) -> Iterator[Figure]:
-    """A new watcher knows nothing, so it compares every stamped object, and has each tenant mirrored."""
+    """A new watcher starts with an empty cache, so it checks every managed object and every tenant."""
     stage.wait_for_quiet()
     writes, old = _writes_so_far(stage), stage.sandbox["pids"]["watcher"]
     beats: set[object] = set()
 
-    def has_gone_round() -> bool:
-        """It beats before its first survey, and next after it."""
+    def has_swept() -> bool:
+        """The watcher sends one heartbeat before its first full pass, and the next one after it."""
         mine = f"-{stage.sandbox['pids']['watcher']}-"
         beats.update(beat for name, beat in stage.redis.hgetall(heartbeats.KEY).items() if mine in str(name))
         return len(beats) > 1
 
     os.kill(old, signal.SIGTERM)
     eventually(lambda: stage.sandbox["pids"]["watcher"] != old)
-    yield Figure("A sweep of everything", _seconds_until(has_gone_round, stage.has_no_tasks), "s", at_most=30)
+    yield Figure("A sweep of everything", _seconds_until(has_swept, stage.has_no_tasks), "s", at_most=30)
     stage.wait_for_quiet()
     yield Figure("Its writes to the cluster", _writes_so_far(stage) - writes, "", at_most=0)
 
@@ -92,7 +92,7 @@ def webhook_start(stage: Stage) -> Iterator[Figure]:
     stage.wait_for_quiet()
     port, probe = free_port(), request("GET", "/ready")
     with stage.sandbox.another("webhook", f"--port={port}"):
-        seconds = _seconds_until(lambda: stage.line(f"https://{HOST}:{port}").ask(probe, b"HTTP/1.1 200"))
+        seconds = _seconds_until(lambda: stage.connect(f"https://{HOST}:{port}").ask(probe, b"HTTP/1.1 200"))
     yield Figure("Webhook from start to ready", seconds, "s", at_most=10)
 
 

@@ -1,4 +1,4 @@
-"""A running sandbox, with quick lines to it and a view of its processes."""
+"""A running sandbox for the benchmarks: fast connections to it, and its processes' CPU and memory use."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.wire import Line, flood, request
+from benchmarks.wire import Connection, flood, request
 from tenants.cluster.resources import VALIDATING_WEBHOOKS
 from tenants.labels import WEBHOOK_CONFIGURATION, Object
 from tenants.runtime.connections import connect
@@ -20,7 +20,7 @@ from tests.support.sandbox import Sandbox
 CREATED = b"HTTP/1.1 201"
 CLIENTS = 16
 _QUIET_CORES = 0.5
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 def _busy_seconds() -> float:
@@ -46,12 +46,12 @@ class Stage:
         kubeconfig = self.sandbox["kubeconfigs"].get(login, self.sandbox["kubeconfig"])
         return str(json.loads(Path(kubeconfig).read_text())["users"][0]["user"]["token"])
 
-    def line(self, url: str = "") -> Line:
-        """To the API server, unless told otherwise."""
-        return Line(url or self.admin.host, self.trust)
+    def connect(self, url: str = "") -> Connection:
+        """Connects to `url`, or by default to the API server."""
+        return Connection(url or self.admin.host, self.trust)
 
     def flood(self, messages: Iterable[bytes], expected: bytes = CREATED, url: str = "") -> float:
-        return flood([self.line(url) for _ in range(CLIENTS)], messages, expected)
+        return flood([self.connect(url) for _ in range(CLIENTS)], messages, expected)
 
     def creation(self, path: str, obj: Object) -> bytes:
         return request("POST", path, self.token, obj)
@@ -60,8 +60,8 @@ class Stage:
         return not self._queue.exists(*Lane)
 
     def wait_for_quiet(self) -> None:
-        """So that one measure does not pay for the aftermath of the last."""
-        deadline, busy = time.monotonic() + _PATIENCE_SECONDS, _busy_seconds()
+        """Waits for the CPU to go idle, so that the last benchmark's background work is not measured."""
+        deadline, busy = time.monotonic() + _TIMEOUT_SECONDS, _busy_seconds()
         while time.monotonic() < deadline:
             time.sleep(1)
             before, busy = busy, _busy_seconds()

@@ -1,4 +1,4 @@
-"""An HTTPS client that costs next to nothing, since it shares the machine with what it measures."""
+"""A minimal HTTPS client. It must use little CPU, since it shares the machine with what it measures."""
 
 import json
 import re
@@ -24,8 +24,8 @@ def request(method: str, path: str, token: str = "", body: object = None) -> byt
     return f"{method} {path} HTTP/1.1\r\n{headers}\r\n".encode() + payload
 
 
-class Line:
-    """One kept connection."""
+class Connection:
+    """One keep-alive connection."""
 
     def __init__(self, url: str, trust: ssl.SSLContext) -> None:
         address = urlsplit(url)
@@ -39,7 +39,7 @@ class Line:
         return received
 
     def read(self, expected: bytes = b"") -> bytes:
-        """A whole answer. It must have `expected` in it, so that a quick refusal never counts."""
+        """Reads one response. It must contain `expected`, so that a quick refusal is not a success."""
         answer = self._more()
         while (end := answer.find(b"\r\n\r\n")) < 0:
             answer += self._more()
@@ -60,13 +60,13 @@ class Line:
         return 1000 * (time.perf_counter() - started)
 
 
-def flood(lines: Sequence[Line], messages: Iterable[bytes], expected: bytes) -> float:
-    """Keeps one request open on each line until all are answered. Returns answers per second."""
+def flood(connections: Sequence[Connection], messages: Iterable[bytes], expected: bytes) -> float:
+    """Keeps one request open on each connection until all are answered. Returns answers per second."""
     waiting, answered, started = iter(messages), 0, time.perf_counter()
     with selectors.DefaultSelector() as selector:
-        for line, first in zip(lines, waiting, strict=False):
-            line.socket.sendall(first)
-            selector.register(line.socket, selectors.EVENT_READ, line)
+        for connection, first in zip(connections, waiting, strict=False):
+            connection.socket.sendall(first)
+            selector.register(connection.socket, selectors.EVENT_READ, connection)
         while selector.get_map():
             for key, _ in selector.select():
                 key.data.read(expected)

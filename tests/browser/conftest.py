@@ -19,7 +19,7 @@ def chromium():
 @pytest.fixture
 def log_in(chromium, sandbox):
     """`log_in("alice")` is a page in a browser of her own, after a real OIDC login."""
-    contexts, complaints = [], []
+    contexts, script_errors = [], []
 
     def visit(login, **options):
         contexts.append(
@@ -28,9 +28,9 @@ def log_in(chromium, sandbox):
             )
         )
         page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("pageerror", lambda error: script_errors.append(str(error)))
         page.on(
-            "console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text)
+            "console", lambda line: "Content Security Policy" in line.text and script_errors.append(line.text)
         )
         page.goto("/")
         page.get_by_role("link", name="Log in with single sign-on").click()
@@ -41,10 +41,10 @@ def log_in(chromium, sandbox):
     yield visit
     for context in contexts:
         context.close()
-    assert complaints == []
+    assert script_errors == []
 
 
 @pytest.fixture
 def screenshot():
-    """Leaves a picture in test-results/, for a person to look at."""
+    """Saves a screenshot in test-results/, for a person to look at."""
     return lambda page, name: page.screenshot(path=SCREENSHOTS / f"{name}.png", full_page=True)

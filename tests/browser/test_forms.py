@@ -1,4 +1,4 @@
-"""What a browser adds to a form: Back, scripts, and scrolling."""
+"""Form behaviour that needs a real browser: the Back button, scripts, and scrolling."""
 
 from playwright.sync_api import expect
 

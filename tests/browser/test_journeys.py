@@ -1,4 +1,4 @@
-"""What owners and admins come to do. test_story.py has the first day."""
+"""The everyday tasks of owners and admins. test_story.py covers setting up a first tenant."""
 
 import csv
 import re
@@ -153,7 +153,7 @@ def test_an_admin_adopts_moves_and_offboards(platform, log_in):
     assert [tenant_of(platform.admin.get(NAMESPACES, name)) for name in (first, second)] == [new.name, None]
 
 
-def test_an_admin_makes_a_team_and_removes_one_of_it_everywhere(platform, log_in):
+def test_an_admin_makes_a_team_and_removes_a_member_everywhere(platform, log_in):
     admin, crew = log_in("admin"), unique("crew")
     leaver = f"{crew}@example.com"
     click(admin, "People", "Teams", "New team")

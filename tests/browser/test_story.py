@@ -1,4 +1,4 @@
-"""The whole loop, in Chromium and with kubectl."""
+"""End to end, in Chromium and with kubectl: create a tenant and its namespaces, then hit its limits."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -46,7 +46,7 @@ def alice_creates_oil_dev(page, sandbox, screenshot):
     expect(page.locator("tbody th a")).to_have_text(["oil"])
     screenshot(page, "tenant-list")
     row = page.get_by_role("row", name="oil-dev")
-    # Only the watcher can call it ready, so the page is sure to show both states.
+    # Only the watcher marks a namespace ready, so pausing it makes the page show both states.
     with sandbox.frozen("watcher"):
         ask_for_namespace(page, "oil-dev")
         expect(row).to_contain_text("Setting up")
@@ -82,7 +82,7 @@ def alice_meets_the_namespace_cap(page, kubectl, screenshot):
     expect(page.get_by_role("row", name="oil-test")).to_contain_text("Ready")
 
 
-def sixty_pods_get_ten(admin, alice, oil, kubectl, screenshot):
+def only_ten_of_sixty_pods_are_admitted(admin, alice, oil, kubectl, screenshot):
     for namespace in oil.namespaces:
         body = {
             "apiVersion": DEPLOYMENTS.api_version,
@@ -114,7 +114,7 @@ def sixty_pods_get_ten(admin, alice, oil, kubectl, screenshot):
     settles_at(lambda: len(oil.pods()), 11)
 
 
-def bob_gets_nothing_of_oils(page, sandbox):
+def bob_has_no_access_to_oil(page, sandbox):
     page.goto("/tenants/")
     expect(page.locator("tbody th a")).to_have_text(["gas"])
     assert page.goto("/tenants/oil/").status == 404
@@ -130,7 +130,7 @@ def bob_gets_nothing_of_oils(page, sandbox):
     assert sandbox.kubectl("get", "tnt", "gas", who="bob").returncode == 0
 
 
-def test_the_whole_loop(platform, sandbox, log_in, screenshot):
+def test_a_new_tenant_from_creation_to_its_limits(platform, sandbox, log_in, screenshot):
     def kubectl(*arguments, **options):
         return sandbox.kubectl(*arguments, who="alice", **options)
 
@@ -147,8 +147,8 @@ def test_the_whole_loop(platform, sandbox, log_in, screenshot):
         "an owner by her group"
     )
     alice_meets_the_namespace_cap(alice, kubectl, screenshot)
-    sixty_pods_get_ten(admin, alice, oil, kubectl, screenshot)
-    bob_gets_nothing_of_oils(log_in("bob"), sandbox)
+    only_ten_of_sixty_pods_are_admitted(admin, alice, oil, kubectl, screenshot)
+    bob_has_no_access_to_oil(log_in("bob"), sandbox)
 
     alice.get_by_role("link", name="Delete oil-test").click()
     alice.get_by_label("Type oil-test to confirm").fill("oil-test")

@@ -1,4 +1,4 @@
-"""The portal while what it depends on is away."""
+"""The portal while Redis or the API server is unreachable."""
 
 import pytest
 

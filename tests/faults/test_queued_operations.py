@@ -1,4 +1,4 @@
-"""Orders that pile up while Redis is away. One outage serves all the tests."""
+"""Operations that queue up while Redis is unreachable. All the tests share one outage."""
 
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -14,28 +14,28 @@ DONE = "done"
 EXISTS, GONE, LEFT, TAKEN = "already exists", "no namespace|being deleted", "has left tenant", "is in tenant"
 WITHDRAWN = "has since asked to move or release"
 
-# Where the namespace begins, two orders, how each ends, and where the namespace is then.
+# Where the namespace begins, two operations, how each ends, and where the namespace is then.
 PAIRS = [
     ("home", "create", "create", EXISTS, EXISTS, "home"),
     ("home", "create", "adopt", EXISTS, TAKEN, "home"),
     ("home", "create", "delete", EXISTS, DONE, "nowhere"),
-    ("home", "create", "move", EXISTS, DONE, "heir"),
+    ("home", "create", "move", EXISTS, DONE, "other"),
     ("home", "create", "release", EXISTS, DONE, "outside"),
     ("home", "adopt", "create", TAKEN, EXISTS, "home"),
     ("home", "adopt", "adopt", TAKEN, TAKEN, "home"),
     ("home", "adopt", "delete", TAKEN, DONE, "nowhere"),
-    ("home", "adopt", "move", TAKEN, DONE, "heir"),
+    ("home", "adopt", "move", TAKEN, DONE, "other"),
     ("home", "adopt", "release", TAKEN, DONE, "outside"),
     ("kept", "delete", "create", DONE, EXISTS, "nowhere"),
     ("kept", "delete", "adopt", DONE, GONE, "nowhere"),
     ("home", "delete", "delete", DONE, GONE, "nowhere"),
-    ("home", "delete", "move", WITHDRAWN, DONE, "heir"),
+    ("home", "delete", "move", WITHDRAWN, DONE, "other"),
     ("home", "delete", "release", WITHDRAWN, DONE, "outside"),
-    ("home", "move", "create", DONE, EXISTS, "heir"),
-    ("home", "move", "adopt", DONE, TAKEN, "heir"),
-    ("home", "move", "delete", DONE, LEFT, "heir"),
-    ("home", "move", "move", DONE, LEFT, "heir"),
-    ("home", "move", "release", DONE, LEFT, "heir"),
+    ("home", "move", "create", DONE, EXISTS, "other"),
+    ("home", "move", "adopt", DONE, TAKEN, "other"),
+    ("home", "move", "delete", DONE, LEFT, "other"),
+    ("home", "move", "move", DONE, LEFT, "other"),
+    ("home", "move", "release", DONE, LEFT, "other"),
     ("home", "release", "create", DONE, EXISTS, "outside"),
     ("home", "release", "adopt", DONE, DONE, "home"),
     ("home", "release", "delete", DONE, LEFT, "outside"),
@@ -47,7 +47,7 @@ PAIRS = [
     ("outside", "adopt", "adopt", DONE, TAKEN, "home"),
     ("outside", "create", "adopt", EXISTS, DONE, "home"),
 ]
-# The same for a tenant: its namespaces at first, two orders, how each ends, and whether it stays.
+# The same for a tenant: its namespaces at first, two operations, how each ends, and whether it stays.
 TENANT_PAIRS = [
     (0, "delete-tenant", "delete-tenant", DONE, "has been deleted", False),
     (0, "delete-tenant", "create", DONE, "has been deleted", False),
@@ -60,12 +60,12 @@ TENANT_PAIRS = [
 ]
 
 
-def give(platform, kind, tenant, namespace, heir):
+def submit(platform, kind, tenant, namespace, other):
     method, path, body = {
         "create": ("POST", "namespaces/", {"name": namespace}),
         "adopt": ("POST", "adoptions/", {"names": [namespace]}),
         "delete": ("DELETE", f"namespaces/{namespace}/", None),
-        "move": ("POST", f"namespaces/{namespace}/move/", {"destination": heir}),
+        "move": ("POST", f"namespaces/{namespace}/move/", {"destination": other}),
         "release": ("POST", f"namespaces/{namespace}/release/", None),
         "delete-tenant": ("DELETE", "", None),
         "switch": ("PUT", "source/", {"source": "manifest"}),
@@ -77,8 +77,8 @@ def give(platform, kind, tenant, namespace, heir):
     return operation["id"]
 
 
-def assert_ends(platform, orders, expected):
-    for operation_id, words in zip(orders, expected, strict=True):
+def assert_outcomes(platform, operations, expected):
+    for operation_id, words in zip(operations, expected, strict=True):
         path = f"operations/{operation_id}/"
         eventually(lambda path=path: platform.api("GET", path).json()["state"] != "waiting", 120)
         ended = platform.api("GET", path).json()
@@ -98,7 +98,7 @@ def prepare(platform, home, start):
 
 @pytest.fixture(scope="module")
 def outage(platform, sandbox):
-    home, heir, leaving = platform.team(), platform.team(), platform.team(namespaces=3)
+    home, other, leaving = platform.team(), platform.team(), platform.team(namespaces=3)
     cases = {pair: (home.name, prepare(platform, home, pair[0])) for pair in PAIRS}
     for pair in TENANT_PAIRS:
         team = platform.team(namespaces=pair[0])
@@ -107,45 +107,45 @@ def outage(platform, sandbox):
     pods = [leaving.owner.create(PODS, pod(name)) for name in leaving.namespaces[:2]]
     assert platform.api("POST", f"tenants/{leaving.name}/offboarding/", json={"disposition": "delete"}).ok
 
-    def give_both(pair):
-        return [give(platform, kind, *cases[pair], heir.name) for kind in pair[1:3]]
+    def submit_both(pair):
+        return [submit(platform, kind, *cases[pair], other.name) for kind in pair[1:3]]
 
     with sandbox.frozen("redis"), ThreadPoolExecutor(8) as pool:
         rescues = [
-            give(platform, kind, leaving.name, name, heir.name)
+            submit(platform, kind, leaving.name, name, other.name)
             for kind, name in zip(("move", "release"), leaving.namespaces, strict=False)
         ]
-        orders = dict(zip(cases, pool.map(give_both, cases), strict=True))
+        operations = dict(zip(cases, pool.map(submit_both, cases), strict=True))
         sandbox.shell(
             f"Offboarding.objects.filter(tenant__name='{leaving.name}').update(due_at='2000-01-01 00:00Z')"
         )
 
     def place_of(name):
         found = platform.admin.get(NAMESPACES, name)
-        places = {home.name: "home", heir.name: "heir", None: "outside"}
+        places = {home.name: "home", other.name: "other", None: "outside"}
         return "nowhere" if found is None or is_terminating(found) else places[tenant_of(found)]
 
     return SimpleNamespace(
-        cases=cases, orders=orders, place_of=place_of, leaving=leaving, rescues=rescues, pods=pods
+        cases=cases, operations=operations, place_of=place_of, leaving=leaving, rescues=rescues, pods=pods
     )
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: "-".join(pair[:3]))
-def test_two_orders_on_a_namespace(platform, outage, pair):
-    assert_ends(platform, outage.orders[pair], pair[3:5])
+def test_two_operations_on_a_namespace(platform, outage, pair):
+    assert_outcomes(platform, outage.operations[pair], pair[3:5])
     assert outage.place_of(outage.cases[pair][1]) == pair[5]
 
 
 @pytest.mark.parametrize("pair", TENANT_PAIRS, ids=lambda pair: "-".join(pair[1:3]))
-def test_two_orders_on_a_tenant(platform, outage, pair):
-    assert_ends(platform, outage.orders[pair], pair[3:5])
+def test_two_operations_on_a_tenant(platform, outage, pair):
+    assert_outcomes(platform, outage.operations[pair], pair[3:5])
     assert bool(platform.admin.get(TENANTS, outage.cases[pair][0])) is pair[5]
 
 
-def test_what_is_moved_or_released_during_the_grace_stays_and_the_offboarding_ends(platform, outage):
-    assert_ends(platform, outage.rescues, [DONE, DONE])
+def test_offboarding_spares_namespaces_moved_or_released_in_its_grace_period(platform, outage):
+    assert_outcomes(platform, outage.rescues, [DONE, DONE])
     settles_at(lambda: platform.api("GET", f"tenants/{outage.leaving.name}/").status_code, 404, 120)
-    assert list(map(outage.place_of, outage.leaving.namespaces)) == ["heir", "outside", "nowhere"]
+    assert list(map(outage.place_of, outage.leaving.namespaces)) == ["other", "outside", "nowhere"]
     for each in outage.pods:
         assert platform.admin.get(PODS, each["metadata"]["name"], each["metadata"]["namespace"])
     entries = platform.api("GET", "audit/", params={"tenant": outage.leaving.name}).json()["results"]

@@ -1,4 +1,4 @@
-"""These tests share one installation. Each leaves it working, except the last file's."""
+"""These tests share one installation. Each leaves it working, except those in test_uninstall.py."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from tests.support.site import Site
 
 
 class SitePlatform(Platform):
-    """Through the ingress, with whichever token is valid now."""
+    """Calls the REST API through the ingress, with the site's current token."""
 
     def api(self, method, path, token=None, **options):
         headers = {"Authorization": f"Bearer {token or self.sandbox.token}"} | options.pop("headers", {})

@@ -55,7 +55,7 @@ def test_the_monitors_account_may_do_nothing_else(site):
     ]
 
 
-def test_scrapes_share_a_review(site):
+def test_scrapes_share_a_cached_token_review(site):
     def reviews():
         counts = re.findall(r'^apiserver_request_total\{.*"tokenreviews".*\} (\d+)$', metrics(), re.M)
         return sum(map(int, counts))

@@ -43,7 +43,7 @@ def test_the_doctor_finds_nothing_wrong(site):
 
 def test_the_doctor_names_each_fault_and_its_remedy(site):
     with connect(f"{site.redis_url}?ssl_ca_certs={site.authority}") as redis:
-        assert redis.ping(), "the authority is all that the URL below lacks"
+        assert redis.ping(), "the CA is all that the URL below lacks"
     faults = {"redis_url": site.redis_url, "oidc_issuer": f"https://{PORTAL}", "log_levle": "DEBUG"}
     faults["email_url"] = f"smtp://127.0.0.1:{free_port()}"
     found = doctor(site, **faults, database_url="sqlite://:memory:", webhook_url="https://127.0.0.1")
@@ -97,7 +97,7 @@ def test_the_webhook_stays_ready_without_redis_and_admits_what_is_not_limited(si
     site.wait_until_working()
 
 
-def test_a_wildcard_for_all_service_accounts_does_not_throw_the_switch(site, platform):
+def test_a_wildcard_for_all_service_accounts_does_not_trigger_break_glass(site, platform):
     everything = named("", **binding("cluster-admin", [("Group", "system:serviceaccounts")]))
     site.admin.create(kinds.CLUSTER_ROLE_BINDINGS, everything)
     eventually(lambda: platform.may("x", "delete", kinds.NODES, groups=["system:serviceaccounts"]))
@@ -131,7 +131,7 @@ def test_break_glass_works_with_allotment_down_and_stays_until_it_is_undone(site
     eventually(lambda: BANNER not in browser.get(f"https://{PORTAL}/").text, interval=0.5)
 
 
-def test_plain_kubectl_throws_the_same_switch(site):
+def test_break_glass_also_works_with_plain_kubectl(site):
     site.kubectl(*shlex.split(OFF_COMMAND)[1:])
     settles_at(lambda: admission_trouble(site.admin), NOT_ASKED)
     settles_at(lambda: site.metric("allotment_enforcing"), [0])
@@ -140,8 +140,8 @@ def test_plain_kubectl_throws_the_same_switch(site):
     assert site.admin.get(kinds.CLUSTER_ROLE_BINDINGS, SWITCH) is None
 
 
-def test_an_order_waits_out_a_missing_right(site, platform):
-    """As it must while an API server starts, when RBAC refuses everything for a moment."""
+def test_an_operation_waits_until_a_missing_permission_is_back(site, platform):
+    """While an API server starts, RBAC refuses everything for a moment. That must not fail an operation."""
     team, name = platform.team(), unique("n")
     role = site.admin.get(kinds.CLUSTER_ROLES, "allotment:worker")
     fewer = [

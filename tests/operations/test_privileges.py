@@ -137,7 +137,7 @@ def test_the_worker_hands_out_nothing_cluster_wide_but_a_tenants_own_roles(worke
 
 
 @pytest.mark.parametrize("resource", kinds.WEBHOOK_CONFIGURATIONS, ids=lambda each: each.kind)
-def test_the_worker_changes_only_the_bundles_and_the_secret_of_the_registrations(worker, resource):
+def test_the_worker_changes_only_the_bundles_and_the_path_secret_of_webhooks(worker, resource):
     def replace(change, annotations=()):
         configuration = worker.get(resource, WEBHOOK_CONFIGURATION)
         change(configuration["webhooks"])
@@ -146,7 +146,7 @@ def test_the_worker_changes_only_the_bundles_and_the_secret_of_the_registrations
             return worker.request(
                 "PUT", resource.path("", WEBHOOK_CONFIGURATION), configuration, dryRun="All"
             )
-        except ConflictError:  # with a rotation
+        except ConflictError:  # a rotation got there first
             return replace(change, annotations)
 
     def moved(path):

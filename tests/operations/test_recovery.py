@@ -1,4 +1,4 @@
-"""The database, the CRD or the cluster goes back in time, while Allotment runs."""
+"""The database or the cluster is restored from a backup, or the CRD is deleted, while Allotment runs."""
 
 import json
 import random
@@ -38,7 +38,7 @@ def wait_for_marker(site):
 
 @contextmanager
 def restoring(site, platform):
-    """Ends once Allotment has noticed by itself, and the tests have a token again."""
+    """Afterwards, waits for Allotment to detect the restore and revoke its tokens, and gets a new token."""
     wait_for_marker(site)
     marker = site.admin.get(kinds.CONFIG_MAPS, DATABASE_MARKER, NAMESPACE)["data"]
     yield
@@ -113,7 +113,7 @@ def test_an_older_database_brings_back_no_access_and_runs_no_deletion(site, plat
     eventually(lambda: platform.may(leaver, "create", kinds.PODS, changed.namespaces[0]))
 
 
-def test_a_half_loaded_database_is_left_alone_until_it_is_whole(site, platform, call):
+def test_a_half_loaded_database_is_left_alone_until_it_is_complete(site, platform, call):
     def sweeps():
         return sum(site.metric("allotment_task_seconds_count", task="sweep"))
 
@@ -163,7 +163,7 @@ def as_backed_up(obj):
 
 
 def test_objects_that_are_restored_in_any_order_converge(site, platform):
-    """Like Velero, this leaves alone what exists. Each order restores one tenant under new names."""
+    """Like Velero, this leaves alone what exists. Each shuffle restores a renamed copy of one tenant."""
     admin, name = site.admin, unique("r")
     spec = quota({"pods": 2}) | {"owners": [user(f"{name}-owner@example.com")]}
     admin.create(kinds.TENANTS, manifest(name, spec))
@@ -180,7 +180,7 @@ def test_objects_that_are_restored_in_any_order_converge(site, platform):
     ]
 
     def restore(waiting):
-        """One pass. What is refused, for want of something that comes later, waits for the next."""
+        """One pass. An object that is refused because it needs a later one stays for the next pass."""
         for kind, obj in list(waiting):
             try:
                 admin.create(kind, obj)
@@ -228,7 +228,7 @@ def test_a_cluster_on_an_older_etcd_catches_up_with_the_database(site, platform)
     team.wait_until_ready()
 
 
-def test_the_worker_vouches_for_a_restarted_database_that_redis_knows_nothing_of(site, platform):
+def test_the_worker_verifies_a_restarted_database_that_redis_knows_nothing_of(site, platform):
     browser = site.browser(f"{unique('visitor')}@example.com")
     site.postgres.stop()
     with connect(f"{site.redis_url}?ssl_ca_certs={site.authority}") as redis:

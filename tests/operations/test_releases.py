@@ -1,4 +1,4 @@
-"""What each release left behind must open in this one. `./dev fixtures` writes it."""
+"""This version must read each release's database dump and manifests. `./dev fixtures` writes them."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""The web alone, with no worker and no cluster, while its database is restored or restarted."""
+"""The web process alone, with no worker and no cluster, while its database is restored or restarted."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ from tests.support.sandbox import clean_environment
 from tests.support.valkey import Valkey
 from tests.support.waiting import eventually
 
-VOID, UNSURE = "the database was restored", "not yet known whether it was restored"
+RESTORED, UNSURE = "the database was restored", "not yet known whether it was restored"
 # What the worker does once it has read the cluster. test_recovery.py has the worker itself.
 RECOVER = "from tenants.actions.restoration import recover_copy; recover_copy({})"
 
@@ -61,7 +61,7 @@ class Portal:
         return session
 
     def log_in(self):
-        """A browser and a token, both of which work."""
+        """Creates a browser session and an API token, and checks that both work."""
         self._provider.claims = {"sub": "a", "email": "a@example.com", "email_verified": True}
         self.browser, self.token = self._session(), self.command("token", "tests")
         self.browser.get(f"{self.url}/oidc/authenticate/")
@@ -99,9 +99,9 @@ class Portal:
 
     def recover(self):
         self.command("shell", "-v0", "-c", RECOVER)
-        self.assert_void()
+        self.assert_logged_out()
 
-    def assert_void(self):
+    def assert_logged_out(self):
         assert "unknown or has expired" in self.call("GET", "me/").text
         assert "/login/" in self.browser.get(f"{self.url}/tenants/").url
 
@@ -151,8 +151,8 @@ def test_a_dump_is_refused_without_redis(portal, postgres):
     postgres.restore(postgres.dump())
     portal.lose_redis()
     with portal.without_redis():
-        portal.assert_closed(401, VOID)
-    portal.assert_closed(401, VOID)
+        portal.assert_closed(401, RESTORED)
+    portal.assert_closed(401, RESTORED)
     portal.recover()
 
 
@@ -163,9 +163,9 @@ def test_restored_files_are_refused_and_stay_so_when_redis_is_lost(portal, postg
     postgres.restore_files(tmp_path / "backup")
     with portal.without_redis():
         portal.assert_closed(503, UNSURE)
-    portal.assert_closed(401, VOID)
+    portal.assert_closed(401, RESTORED)
     portal.lose_redis()
-    portal.assert_closed(401, VOID)
+    portal.assert_closed(401, RESTORED)
     portal.recover()
 
 
@@ -174,7 +174,7 @@ def test_rows_that_are_loaded_into_the_same_tables_are_refused(portal, postgres)
     portal.write()
     tables = b"SELECT 'TRUNCATE ' || string_agg(tablename, ',') FROM pg_tables WHERE schemaname = 'public'"
     postgres.load(tables + b" \\gexec\n" + rows)
-    portal.assert_closed(401, VOID)
+    portal.assert_closed(401, RESTORED)
     portal.recover()
 
 
@@ -192,9 +192,9 @@ def test_sqlite_is_refused_after_a_restore_into_its_file_or_of_its_whole_folder(
         portal.write()
         copy(backup, live / "db")
         portal.lose_redis()
-        portal.assert_closed(401, VOID)
+        portal.assert_closed(401, RESTORED)
         portal.recover()
         portal.log_in()
     shutil.copytree(live.rename(tmp_path / "old"), live)
     with portal.serving():
-        portal.assert_closed(401, VOID)
+        portal.assert_closed(401, RESTORED)

@@ -47,9 +47,9 @@ def test_break_glass_outlives_an_upgrade_and_not_an_uninstall(site):
 
 def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, platform):
     admin = platform.admin
-    digest = {"namespaceOptions": OURS, "podOptions": OURS, "serviceOptions": OURS, "backup": False}
-    team = platform.team(quota({"pods": 5}) | digest, namespaces=2)
-    here, doomed = team.namespaces
+    managed = {"namespaceOptions": OURS, "podOptions": OURS, "serviceOptions": OURS, "backup": False}
+    team = platform.team(quota({"pods": 5}) | managed, namespaces=2)
+    here, to_delete = team.namespaces
     admin.patch(kinds.NAMESPACES, team.namespace(), {"metadata": {"labels": {"theirs": "stays"}}})
     adopted = name_of(admin.create_namespace(f"{team.name}-old", team.label | {"cost-centre": "own"}))
     settles_at(lambda: labels_of(admin.get(kinds.NAMESPACES, adopted))["cost-centre"], "7")
@@ -62,9 +62,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
         kinds.RESOURCE_QUOTAS: named(here),
     }
     for resource, obj in theirs.items():
-        team.owner.create(resource, obj) if resource is not kinds.RESOURCE_QUOTAS else admin.create(
-            resource, obj
-        )
+        (admin if resource is kinds.RESOURCE_QUOTAS else team.owner).create(resource, obj)
     eventually(lambda: admin.get(kinds.VOLUMES, volume)["metadata"]["labels"][TENANT])
 
     refusal = site.allotment("install")
@@ -80,7 +78,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     eventually(lambda: team.owner.create(kinds.PODS, pod(here)))
     assert admin.get(kinds.TENANTS, team.name)["spec"]["backup"] is False
     assert not platform.may(team.owner.username, "create", kinds.NAMESPACES)
-    admin.remove(kinds.NAMESPACES, named("", doomed))
+    admin.remove(kinds.NAMESPACES, named("", to_delete))
 
     # Installed without the chart this time, so that the command has all of it to remove.
     assert site.allotment("install", "-n", NAMESPACE).returncode == 0
@@ -109,6 +107,6 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     for obj in (namespace, admin.get(kinds.VOLUMES, volume), *kept):
         marks = json.dumps([obj["metadata"].get(part) for part in ("labels", "annotations", "finalizers")])
         assert not any(word in marks for word in ("allotment", "cost-centre", "contact", "velero")), marks
-    settles_at(lambda: admin.get(kinds.NAMESPACES, doomed), None)
+    settles_at(lambda: admin.get(kinds.NAMESPACES, to_delete), None)
     again = site.allotment("uninstall", "--purge", "--yes", "-n", NAMESPACE)
     assert (again.returncode, "deleted" in again.stdout) == (0, False)

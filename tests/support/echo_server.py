@@ -1,4 +1,4 @@
-"""Stands behind a gateway for what a sandbox cannot show: it has no kubelet to stream from."""
+"""A fake API server behind the gateway, for testing streams: the sandbox has no kubelet to stream from."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         target = self.requestline.split()[1]  # `path` has its leading slashes tidied
-        if self.headers["Authorization"] == "Bearer the-gateways":  # its own lists and watches
+        if self.headers["Authorization"] == "Bearer the-gateways":  # the gateway's own lists and watches
             self.reply(503, b"{}")
         elif target.startswith("/stream"):
             self.stream()
@@ -74,7 +74,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.broken.put(feed)
 
     def switch_protocols(self):
-        """Then echoes, until the caller leaves. `/exec/quick` ends after the greeting."""
+        """Upgrades the connection, then echoes until it closes. `/exec/quick` ends after the greeting."""
         head = (
             f"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {self.headers['Upgrade']}"
         )

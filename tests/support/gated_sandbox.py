@@ -1,4 +1,4 @@
-"""`allotment`, with arguments added to the sandbox's API server. They come first, up to `--`."""
+"""Runs `allotment`, and passes the arguments before `--` to the sandbox's API server."""
 
 import sys
 

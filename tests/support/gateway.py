@@ -1,4 +1,4 @@
-"""People who come through the gateway, with tokens of their own."""
+"""Clients of the gateway, each with a token of its own."""
 
 import http.client
 import json
@@ -70,7 +70,7 @@ class Client:
 
     @contextmanager
     def running(self, *arguments):
-        """A kubectl that goes on, with both outputs in `stdout`. The timer only ends a failing test."""
+        """A long-running kubectl, with both outputs in `stdout`. The timer only ends a failing test."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(
             [self._tools / "kubectl", *arguments], env=self._environment, **pipes
@@ -110,5 +110,5 @@ def output(done):
 
 
 def events(watch):
-    """The type and object of each."""
+    """The type and object of each event of a watch."""
     return ((event["type"], event["object"]) for event in map(json.loads, watch))

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 
 
-async def _pour(reader, writer):
+async def _copy(reader, writer):
     with suppress(OSError):
         while data := await reader.read(2**16):
             writer.write(data)
@@ -38,7 +38,7 @@ class Network:
         async def connect(reader, writer):
             try:
                 far_reader, far_writer = await asyncio.open_connection(*await find_target(reader, writer))
-                await asyncio.gather(_pour(reader, far_writer), _pour(far_reader, writer))
+                await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
             except (OSError, LookupError, EOFError):  # no endpoint, or no such name
                 pass
             finally:
@@ -53,7 +53,7 @@ class Network:
         return self._servers[-1].sockets[0].getsockname()
 
     def relay(self, choose, host="127.0.0.1", port=0, tls=None):
-        """Passes each connection to the address that `choose` gives. With `tls`, it ends TLS first."""
+        """Passes each connection to the address that `choose` gives. With `tls`, it terminates TLS."""
 
         async def find_target(*_):
             return choose()

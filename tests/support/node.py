@@ -122,7 +122,7 @@ class Node:
         self.ever, self.crashes = [], []
         self._template = kubeconfig_template
         self._pods, self._down = {}, ()
-        self._turn, self._stopped = threading.RLock(), threading.Event()
+        self._lock, self._stopped = threading.RLock(), threading.Event()
 
     def __enter__(self):
         self.folder.mkdir()
@@ -164,7 +164,7 @@ class Node:
     @contextmanager
     def without(self, *components):
         """Kills these, and starts them again afterwards."""
-        with self._turn:
+        with self._lock:
             before, self._down = self._down, (*self._down, *components)
             for pod in self.pods(*components):
                 pod.kill()
@@ -176,7 +176,7 @@ class Node:
 
     def _run(self):
         while not self._stopped.wait(0.2):
-            with self._turn, suppress(ClusterError):
+            with self._lock, suppress(ClusterError):
                 found = {obj["metadata"]["uid"]: obj for obj in self.cluster.items(PODS, self.namespace)}
                 for uid in self._pods.keys() - found.keys():
                     if process := self._pods.pop(uid).process:
@@ -186,9 +186,9 @@ class Node:
                         self._pods[uid] = Pod(self, obj)
                         self.ever.append(self._pods[uid])
                     if uid in self._pods:
-                        self._tend(self._pods[uid], obj)
+                        self._sync_pod(self._pods[uid], obj)
 
-    def _tend(self, pod, obj):
+    def _sync_pod(self, pod, obj):
         if pod.process is None and pod.component not in self._down:
             pod.start()
         phase, code = "Running", pod.process and pod.process.poll()
@@ -200,6 +200,6 @@ class Node:
             pod.is_ready = pod.passes("readinessProbe")
             pod.probe_due = time.monotonic() + (1 if pod.is_ready else 0)
         status = {"phase": phase, "conditions": [{"type": "Ready", "status": str(pod.is_ready)}]}
-        told = [each["status"] for each in obj["status"].get("conditions", ()) if each["type"] == "Ready"]
-        if (obj["status"]["phase"], told) != (phase, [str(pod.is_ready)]):
+        reported = [each["status"] for each in obj["status"].get("conditions", ()) if each["type"] == "Ready"]
+        if (obj["status"]["phase"], reported) != (phase, [str(pod.is_ready)]):
             self.cluster.replace(PODS, obj | {"status": obj["status"] | status}, "status")

@@ -18,7 +18,7 @@ from tests.support.waiting import eventually, settles_at
 
 
 def refused(reason):
-    """`with refused("…"):` expects the API server to say no, in these very words."""
+    """`with refused("…"):` expects the API server to refuse, with this text in its message."""
     return pytest.raises(ClusterError, match=re.escape(reason))
 
 
@@ -44,7 +44,7 @@ def race(attempts):
 
 
 class Person(Cluster):
-    """Anyone at all, by impersonation."""
+    """A cluster client that impersonates a user."""
 
     def __init__(self, kubeconfig, username="", group=""):
         super().__init__(kubeconfig, timeout=60)
@@ -92,7 +92,7 @@ class Platform:
         return self._session.request(method, f"{self.sandbox['portal']}/api/v1/{path}", timeout=60, **options)
 
     def outcome(self, answer):
-        """Why the order that got this answer did not succeed. Empty if it did."""
+        """Waits for the operation that this response started, and returns its error. Empty on success."""
         if answer.status_code != 202:
             return "" if answer.ok else answer.json()["errors"][0]["message"]
         path = f"operations/{answer.json()['id']}/"
@@ -164,7 +164,7 @@ class Team:
         settles_at(lambda: {key: self.used(index).get(key) for key in expected}, expected, seconds)
 
     def native_usage(self, index=0):
-        """The oracle: the sum of what Kubernetes' own controller reports, in millis."""
+        """The usage to compare the ledger with: the sum of the native quotas' status, in thousandths."""
         totals = {}
         for namespace in self.namespaces:
             native = self.platform.admin.get(RESOURCE_QUOTAS, f"allotment.quota-{index}", namespace)

@@ -12,7 +12,7 @@ import psycopg
 from portal.cli.sandbox.tools import cache_folder, ensure_packages
 from tests.support.waiting import eventually
 
-# It will not run as root, and nobody else can enter root's home.
+# PostgreSQL will not run as root. Nor can another user read root's cache folder, so it gets its own.
 USER = "nobody" if os.geteuid() == 0 else None
 
 
@@ -85,13 +85,13 @@ class Postgres:
         subprocess.run(command, input=script, check=True, stdout=subprocess.DEVNULL)
 
     def restore(self, dump):
-        """In one step, under the feet of whoever is connected."""
+        """Swaps in a database loaded from the dump, and disconnects every client of the old one."""
         self.execute("CREATE DATABASE restored")
         self.load(dump, "restored")
         self.execute("DROP DATABASE allotment WITH (FORCE)", "ALTER DATABASE restored RENAME TO allotment")
 
     def copy_files(self, backup):
-        """As a snapshot of its disk does."""
+        """Copies the data folder, like a disk snapshot."""
         self.stop()
         subprocess.run(["cp", "-a", self._folder, backup], check=True)
         self.start()

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 
 @contextmanager
 def rehearsal():
-    """Gives the SQL that the block runs, and then takes its writes back."""
+    """Yields a list of the SQL statements that the block runs, and rolls its writes back."""
     statements = []
 
     def note(execute, sql, *rest):

@@ -18,7 +18,7 @@ def form(who):
     return {"GET": who, "POST": who}
 
 
-# By name. A method has an audience, or an audience and a body that is valid. "?" is a query string.
+# By route name. Each method maps to who may use it, optionally with a valid body. "?" is a query string.
 ROUTES = {
     "login": {"GET": ANYONE},
     "oidc_authentication_init": None,  # these two need the provider: see test_login.py

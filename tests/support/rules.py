@@ -45,7 +45,7 @@ def define(admin, kind, scope="Namespaced"):
 
 
 def install_gateway_api(admin):
-    """Its kinds under their real names."""
+    """Defines the Gateway API's kinds under their real names, without schemas."""
     define(admin, GATEWAY_CLASSES, "Cluster")
     for kind in (GATEWAYS, HTTP_ROUTES, GRPC_ROUTES):
         define(admin, kind)

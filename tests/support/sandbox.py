@@ -23,7 +23,7 @@ COUNTED_KINDS = (
 
 
 def clean_environment():
-    """Without what points this process's Django at the tests' own servers."""
+    """The environment for a subprocess, without the settings that point at the tests' own servers."""
     ours = {*ENVIRONMENT, "DJANGO_SETTINGS_MODULE"}
     return {name: value for name, value in os.environ.items() if name not in ours} | {
         "ALLOTMENT_DEPLOYERS": DEPLOYER,
@@ -68,7 +68,7 @@ class Sandbox:
         return (self.folder / "logs" / f"{name}.log").read_text()
 
     def tracebacks(self):
-        """Errors that our own code did not expect. Celery logs its own when Redis goes away."""
+        """Errors that our own code did not expect. Celery logs its own while Redis is unreachable."""
         lines = (
             line for name in OUR_PROCESSES for line in self.log(name).splitlines() if "Traceback" in line
         )
@@ -96,7 +96,7 @@ class Sandbox:
                 os.killpg(pid, signal.SIGCONT)
 
     def environment(self, process, **settings):
-        """What one of our processes runs with."""
+        """The environment that one of Allotment's processes runs with."""
         given = {"kubeconfig": self.folder / "kubeconfigs" / process, **settings}
         return (
             clean_environment()
@@ -122,11 +122,11 @@ class Sandbox:
             child.wait(30)
 
     def shell(self, code):
-        """Python, with the sandbox's settings and models."""
+        """Runs Python code in a Django shell, with the sandbox's settings and models."""
         subprocess.run([*ALLOTMENT, "shell", "-v0", "-c", code], env=self.environment("worker"), check=True)
 
     def kubectl(self, *arguments, who=None, stdin=None):
-        """As one of the demo people, or as the cluster's admin."""
+        """Runs kubectl as the demo user `who`, or by default as the cluster's admin."""
         kubeconfig = self["kubeconfigs"][who] if who else self["kubeconfig"]
         command = [
             Path(self["bin"], "kubectl"),

@@ -39,7 +39,7 @@ REDIS_PASSWORD = "redis-password-to-keep-out-of-logs"
 
 
 class Site:
-    """It has what `Platform` needs of a sandbox."""
+    """Has enough of `Sandbox`'s interface to be passed to `Platform`."""
 
     def __init__(self, folder):
         self.home, self.tools = Home(folder), ensure_tools()
@@ -123,7 +123,7 @@ class Site:
         return file
 
     def restore(self, snapshot):
-        """Only the control plane stops for it."""
+        """Restores etcd from the snapshot. The control plane restarts, and Allotment keeps running."""
         for name in ("controller-manager", "apiserver", "etcd"):
             self._supervisor.kill(name)
         shutil.rmtree(self.home.path / "etcd")
@@ -195,7 +195,7 @@ class Site:
         self.connect()
 
     def connect(self):
-        """To a new installation, whose Service and accounts are new too."""
+        """Call after each fresh install, because the webhook's Service and the accounts are then new."""
         address = self.admin.get(kinds.SERVICES, WEBHOOK_SERVICE, NAMESPACE)["spec"]["clusterIP"]
         self.network.relay(partial(self.node.endpoint, "webhook", "https"), address, WEBHOOK_PORT)
         self.wait_until_working()
@@ -237,13 +237,13 @@ class Site:
     def submit(self, browser, path, fields, origin=f"https://{PORTAL}"):
         """Fills in the form on that page."""
         url = f"https://{PORTAL}{path}"
-        proof = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(url, timeout=60).text)[1]
+        csrf_token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(url, timeout=60).text)[1]
         return browser.post(
-            url, fields | {"csrfmiddlewaretoken": proof}, headers={"Origin": origin}, timeout=60
+            url, fields | {"csrfmiddlewaretoken": csrf_token}, headers={"Origin": origin}, timeout=60
         )
 
     def allotment(self, *arguments):
-        """On the admin's own machine."""
+        """Runs the `allotment` command outside the cluster, as its admin."""
         command = [*services.ALLOTMENT, *arguments, f"--kubeconfig={self.kubeconfig}"]
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
         return subprocess.run(command, env=clean_environment(), **options)

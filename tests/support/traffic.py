@@ -10,7 +10,7 @@ _CLIENTS = 3
 
 
 def start_pod(who, namespace):
-    """Dry runs first: a real try that the native quota refuses would hold a reservation for a while."""
+    """Dry runs first: a real create that the native quota refuses would hold a reservation for a while."""
     eventually(lambda: who.dry_run(PODS, pod(namespace)))
     return eventually(lambda: who.create(PODS, pod(namespace)))
 

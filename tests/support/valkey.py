@@ -34,13 +34,13 @@ class Valkey:
         self.process.wait()
 
     def restart(self):
-        """From the last SAVE, if there was one since it started."""
+        """Restarts from the last SAVE, if there was one since the server started, and otherwise empty."""
         self.__exit__()
         self.__enter__()
 
 
-def follow(follower, primary):
-    """Returns once the follower holds a copy."""
+def follow(replica, primary):
+    """Returns once the replica holds a copy."""
     primary.config_set("repl-diskless-sync-delay", 0)
-    follower.replicaof("127.0.0.1", primary.config_get("port")["port"])
-    eventually(lambda: follower.info("replication")["master_link_status"] == "up")
+    replica.replicaof("127.0.0.1", primary.config_get("port")["port"])
+    eventually(lambda: replica.info("replication")["master_link_status"] == "up")

@@ -8,6 +8,6 @@ def path_secret(admin):
 
 
 def are_at_rest(admin):
-    """Whether the worker has no rotation to begin or to end."""
+    """Whether no rotation of the path secret is due or in progress."""
     found = [read_secrets(admin.get(each, WEBHOOK_CONFIGURATION)) for each in WEBHOOK_CONFIGURATIONS]
     return not any(each.former or each.replicas_changed_at for each in found)

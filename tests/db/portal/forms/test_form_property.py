@@ -26,7 +26,7 @@ DEFAULTS = TenantSpec().model_dump(mode="json", by_alias=True, exclude_none=True
 
 
 def awkward(text):
-    """What a form shows differently from how it is written."""
+    """A spec whose values the form shows differently from how they are written."""
     return {
         "owners": [user("Ann@Example.com") | {"clusterRoles": ["admin"]}, user("bo") | {"clusterRoles": []}],
         "members": [
@@ -110,7 +110,7 @@ def leaves(value, path=""):
 def changed(before, after):
     old, new = leaves(before), leaves(after)
     places = {key for key in old | new if old.get(key, ...) != new.get(key, ...)}
-    # An empty section that gains a value is no change of its own.
+    # If an empty section gains a value, count the value and not also the section.
     return {key for key in places if not any(other.startswith(f"{key}.") or not key for other in places)}
 
 

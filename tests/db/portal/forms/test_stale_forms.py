@@ -41,7 +41,7 @@ def put_plan(api, admin):
 
 
 def saved(client, url, values):
-    """Past the preview, if there is one."""
+    """Submits the form, and submits it again if the answer was a preview."""
     answer = client.post(url, values)
     if answer.status_code == 200 and "lookup" in answer.context and not answer.context["form"].errors:
         answer = client.post(url, form_values(answer))
@@ -56,7 +56,9 @@ def test_an_untouched_stale_form_undoes_nothing(client, oil, make_tenant, url):
     assert (client.post(url, stale).status_code, stored().revision) == (302, theirs.revision)
 
 
-def test_only_a_clash_asks_and_saving_again_keeps_the_others_other_edits(client, other, pages, owner, oil):
+def test_only_a_conflict_stops_a_save_and_saving_again_keeps_unrelated_edits(
+    client, other, pages, owner, oil
+):
     stale = form_values(client.get(EDIT))
     submit(other, EDIT, pods="20", prevent_deletion="on")
     submit(pages(owner), EDIT, **{"members-role": "view"})
@@ -90,14 +92,14 @@ def test_an_owner_who_became_an_admin_meanwhile_empties_nothing(pages, person, o
     assert stored().revision == oil.revision
 
 
-def test_a_form_without_its_starting_point_saves_nothing(client, oil):
+def test_a_form_without_its_signed_document_saves_nothing(client, oil):
     assert "out of date" in submit(client, EDIT, based_on=str(oil.revision), pods="20").text
     assert stored().revision == oil.revision
 
 
 @pytest.mark.parametrize(("url", "field"), [(EDIT, "pods"), (YAML, "spec"), (CAP, "pods")])
 @pytest.mark.parametrize("is_replaced", [False, True])
-def test_input_survives_a_deletion_and_reaches_no_namesake(client, oil, make_tenant, url, field, is_replaced):
+def test_input_survives_a_deletion_and_skips_a_replacement(client, oil, make_tenant, url, field, is_replaced):
     stale = form_values(client.get(url))
     oil.namespaces.all().delete(), oil.delete()
     if is_replaced:

@@ -15,7 +15,7 @@ def declared():
     return Tenant.objects.get(name="oil").declared
 
 
-def test_what_can_mean_only_one_thing_is_taken(pages, person, owner, oil):
+def test_an_unambiguous_typo_is_corrected(pages, person, owner, oil):
     person("carol")
     typed = {
         "members-kind": ["User", "Group"],
@@ -53,7 +53,7 @@ def test_what_can_mean_only_one_thing_is_taken(pages, person, owner, oil):
         ),
     ],
 )
-def test_what_is_unclear_is_asked_about_once(pages, owner, oil, typed, field, question):
+def test_a_possible_typo_needs_one_confirmation(pages, owner, oil, typed, field, question):
     client = pages(owner)
     asked = submit(client, EDIT, **typed)
     assert (question in asked.context["form"].errors[field][0], declared()) == (True, oil.declared)
@@ -102,7 +102,7 @@ def test_an_emptied_amount_grants_nothing(pages, admin, owner, oil):
     assert submit(pages(admin), url, verdict="approve").status_code == 302
 
 
-def test_a_requests_doubtful_unit_is_asked_about_on_both_sides(pages, admin, owner, oil):
+def test_an_unlikely_unit_needs_confirming_by_requester_and_approver(pages, admin, owner, oil):
     client, url = pages(owner), "/tenants/oil/new-request/"
     asked = submit(client, url, reason="growth", **{"limits[requests.cpu]": "9000Mi"})
     assert ("did you mean 9000m?" in asked.text, QuotaRequest.objects.count()) == (True, 0)
@@ -112,7 +112,7 @@ def test_a_requests_doubtful_unit_is_asked_about_on_both_sides(pages, admin, own
     assert client.post(url, form_values(asked) | {"verdict": "approve"}).status_code == 302
 
 
-def test_a_second_request_keeps_its_text_and_an_empty_one_is_refused_in_words(pages, owner, oil):
+def test_a_second_request_keeps_its_text_and_an_empty_one_is_refused_with_a_reason(pages, owner, oil):
     client, url = pages(owner), "/tenants/oil/new-request/"
     blank = form_values(client.get(url))
     assert client.post(url, blank | {"reason": "x"}).context["form"].non_field_errors() == [
