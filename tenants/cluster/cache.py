@@ -1,4 +1,4 @@
-"""An in-memory copy of one kind, kept current by a watch."""
+"""An in-memory copy of one kind, kept current by a watch, like client-go's informer."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +22,7 @@ def slim(obj: Object) -> Object:
 
 
 class Cache(Reflector, Generic[Value]):
-    """Holds `convert(object)` for each object, filed under the keys that `index` gives it."""
+    """Stores `convert(object)` for each object. `under` finds values by the keys that `index` gives."""
 
     def __init__(
         self,
@@ -38,14 +38,14 @@ class Cache(Reflector, Generic[Value]):
         self._convert = convert
         self._index = index
         self._values: dict[Key, Value] = {}
-        self._filed: dict[str, dict[Key, Value]] = {}
+        self._indexed: dict[str, dict[Key, Value]] = {}
         self._lock = threading.Lock()
 
     def get(self, name: str, namespace: str = "") -> Value | None:
         return self._values.get((namespace, name))
 
     def fetch(self, name: str, namespace: str = "") -> Value | None:
-        """Asks the API server, for when the copy may be behind."""
+        """Reads the object from the API server, for when the cache may be behind."""
         obj = self.cluster.get(self.resource, name, namespace)
         return None if obj is None else self._convert(obj)
 
@@ -55,7 +55,7 @@ class Cache(Reflector, Generic[Value]):
 
     def under(self, index_key: str) -> list[Value]:
         with self._lock:
-            return list(self._filed.get(index_key, {}).values())
+            return list(self._indexed.get(index_key, {}).values())
 
     def relist(self, objects: Iterator[Object]) -> None:
         fresh, newest = {}, 0
@@ -65,14 +65,14 @@ class Cache(Reflector, Generic[Value]):
         changes = [self._store(key, fresh.get(key)) for key in self._values.keys() | fresh.keys()]
         self.newest_version = newest
         for old, new in changes:
-            self._tell(old, new)
+            self._notify(old, new)
 
     def on_event(self, obj: Object, *, deleted: bool) -> None:
         change = self._store(_key(obj), None if deleted else self._convert(obj))
         self.newest_version = version_of(obj)
-        self._tell(*change)
+        self._notify(*change)
 
-    def _tell(self, old: Value | None, new: Value | None) -> None:
+    def _notify(self, old: Value | None, new: Value | None) -> None:
         for listener in self.listeners:
             listener(old, new)
 
@@ -80,24 +80,24 @@ class Cache(Reflector, Generic[Value]):
         with self._lock:
             old = self._values.get(key)
             for index_key in () if old is None else self._index(old):
-                del self._filed[index_key][key]
-                if not self._filed[index_key]:
-                    del self._filed[index_key]
+                del self._indexed[index_key][key]
+                if not self._indexed[index_key]:
+                    del self._indexed[index_key]
             if new is None:
                 self._values.pop(key, None)
             else:
                 self._values[key] = new
                 for index_key in self._index(new):
-                    self._filed.setdefault(index_key, {})[key] = new
+                    self._indexed.setdefault(index_key, {})[key] = new
         return old, new
 
 
 class OptionalCache(Cache[Value]):
-    """For a kind that the cluster may lack, such as one of the Gateway API's. It is empty meanwhile."""
+    """A cache that stays empty while the cluster lacks its kind, such as one of the Gateway API's."""
 
-    def _follow(self) -> None:
+    def _list_and_watch(self) -> None:
         try:
-            super()._follow()
+            super()._list_and_watch()
         except NotFoundError:
             self._version = ""
             self.relist(iter(()))

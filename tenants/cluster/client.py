@@ -1,10 +1,14 @@
-"""Requests to the API server. The official client brings credentials and TLS; its models are too slow."""
+"""Sends requests to the API server.
+
+The kubernetes package supplies only credentials and connections, because its models parse many times slower
+than plain JSON.
+"""
 
 import ssl
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -22,6 +26,7 @@ from tenants.labels import MANAGER, Object, name_of
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 30
+MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 _CREDENTIALS_SECONDS = 2
 _JSON = "application/json"
 
@@ -31,7 +36,7 @@ def _accept(shape: str) -> str:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except (urllib3.exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
@@ -60,22 +65,22 @@ class Cluster:
         self._pool.pool_classes_by_scheme = self._pool.pool_classes_by_scheme | {"https": HTTPSConnectionPool}
         self._timeout = timeout
         self._credentials: dict[str, str] = {}
-        self._credentials_due = 0.0
+        self._refresh_at = 0.0
         self.host: str = settings.host.rstrip("/")
         self.tls_server_name: str | None = settings.tls_server_name
 
     def credentials(self) -> dict[str, str]:
-        """As headers. Ask each time, because the library rotates the token behind this call."""
-        # The library's check costs as much as a request, and it renews a token minutes before its end.
-        if time.monotonic() >= self._credentials_due:
+        """The authentication headers. Call this for each request, because the token rotates."""
+        # Cached, because the library's check costs as much as a request. It renews tokens minutes early.
+        if time.monotonic() >= self._refresh_at:
             self._credentials = {
                 each["key"]: each["value"] for each in self._settings.auth_settings().values()
             }
-            self._credentials_due = time.monotonic() + _CREDENTIALS_SECONDS
+            self._refresh_at = time.monotonic() + _CREDENTIALS_SECONDS
         return self._credentials
 
     def trust(self) -> ssl.SSLContext:
-        """Verifies the API server, and holds no client certificate: it is for other people's requests."""
+        """A TLS context for proxied requests: it verifies the API server, and has no client certificate."""
         return verifying_context(self._settings.ssl_ca_cert)
 
     def _send(
@@ -105,7 +110,7 @@ class Cluster:
     def request(
         self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None, **query: Any
     ) -> Object:
-        with _translated():
+        with _translating_errors():
             answer: Object = msgspec.json.decode(self._send(method, path, query, headers or {}, body).data)
             return answer
 
@@ -118,7 +123,7 @@ class Cluster:
     def pages(
         self, resource: Resource, namespace: str = "", *, metadata_only: bool = False, **selectors: str
     ) -> Iterator[Object]:
-        """A consistent list, a page at a time."""
+        """Yields the pages of a consistent list."""
         headers = {"Accept": _accept("PartialObjectMetadataList" if metadata_only else "")}
 
         def read(token: str) -> Object:
@@ -128,47 +133,51 @@ class Cluster:
 
         page = read("")
         while token := page["metadata"].get("continue"):
-            with ThreadPoolExecutor(1) as ahead:  # the API server works while the caller does
+            with ThreadPoolExecutor(1) as ahead:  # fetches the next page while the caller works
                 coming = ahead.submit(read, token)
                 yield page
                 page = coming.result()
         yield page
 
+    def iterate(
+        self, resource: Resource, namespace: str = "", *, metadata_only: bool = False, **selectors: str
+    ) -> Iterator[Object]:
+        for page in self.pages(resource, namespace, metadata_only=metadata_only, **selectors):
+            yield from page["items"]
+
     def items(self, resource: Resource, namespace: str = "", label_selector: str = "") -> list[Object]:
-        pages = self.pages(resource, namespace, labelSelector=label_selector)
-        return [item for page in pages for item in page["items"]]
+        return list(self.iterate(resource, namespace, labelSelector=label_selector))
 
     def cached_items(self, resource: Resource, label_selector: str) -> list[Object]:
-        """From the API server's memory, which may lag. Before etcd 3.4.31, `items` reads the whole kind."""
+        """Lists from the watch cache, which may lag. Before etcd 3.4.31, `items` scans the whole kind."""
         query = {"labelSelector": label_selector, "resourceVersion": "0"}
         return self.request("GET", resource.path(), None, None, **query)["items"] or []
 
     def create(self, resource: Resource, obj: Object) -> Object:
         path = resource.path(obj["metadata"].get("namespace", ""))
-        return self.request("POST", path, _typed(resource, obj))
+        return self.request("POST", path, resource.typed(obj))
 
     def replace(self, resource: Resource, obj: Object, subresource: str = "") -> Object:
         """Pass the UID that was read: without it, a PUT recreates some kinds after their deletion."""
         path = resource.path(obj["metadata"].get("namespace", ""), name_of(obj))
-        return self.request("PUT", f"{path}/{subresource}" if subresource else path, _typed(resource, obj))
+        return self.request("PUT", f"{path}/{subresource}" if subresource else path, resource.typed(obj))
 
     def merge(self, resource: Resource, name: str, patch: Object, namespace: str = "") -> Object:
-        headers = {"Content-Type": "application/merge-patch+json"}
-        return self.request("PATCH", resource.path(namespace, name), patch, headers)
+        return self.request("PATCH", resource.path(namespace, name), patch, MERGE_PATCH)
 
     def apply(self, resource: Resource, obj: Object) -> Object:
         path = resource.path(obj["metadata"].get("namespace", ""), name_of(obj))
         headers = {"Content-Type": "application/apply-patch+yaml"}
         return self.request(
-            "PATCH", path, _typed(resource, obj), headers, fieldManager="allotment-install", force="true"
+            "PATCH", path, resource.typed(obj), headers, fieldManager="allotment-install", force="true"
         )
 
     def delete(
         self, resource: Resource, name: str, namespace: str = "", *, uid: str, version: str = ""
     ) -> bool:
-        """Deletes that very object, never a later one of the same name. False if it had gone.
+        """Deletes the object with this UID, never a later one of the same name. False if it was gone.
 
-        With a version, an object that has changed since is a conflict.
+        With `version`, raises ConflictError if the object has changed since.
         """
         preconditions = {"uid": uid} | ({"resourceVersion": version} if version else {})
         try:
@@ -188,30 +197,23 @@ class Cluster:
             **selectors,
         }
         headers = {"Accept": _accept("PartialObjectMetadata" if metadata_only else "")}
-        with _translated():
+        with _translating_errors():
             return Watch(self._send("GET", resource.path(), query, headers, stream=True))
+
+    def served(self, version: str) -> list[Object]:
+        """The discovery entries of a group version, such as `apps/v1`."""
+        return list(self.request("GET", f"/apis/{version}" if "/" in version else "/api/v1")["resources"])
 
     def discover(self, qualified: str) -> Resource | None:
         """The namespaced kind that is served as `<plural>.<group>`, if there is one."""
         plural, _, group = qualified.partition(".")
-        try:
-            served = (
-                self.request("GET", f"/apis/{quote(group, safe='')}")["versions"]
-                if group
-                else [{"groupVersion": "v1"}]
-            )
-            for version in (each["groupVersion"] for each in served):
-                for found in self.request("GET", f"/apis/{version}" if group else "/api/v1")["resources"]:
+        with suppress(NotFoundError):
+            versions = self.request("GET", f"/apis/{quote(group, safe='')}")["versions"] if group else []
+            for version in [each["groupVersion"] for each in versions] if group else ["v1"]:
+                for found in self.served(version):
                     if found["name"] == plural and found["namespaced"] and "watch" in found["verbs"]:
                         return Resource(version, plural, found["kind"])
-        except NotFoundError:
-            pass
         return None
-
-
-def _typed(resource: Resource, obj: Object) -> Object:
-    """Items of a list come without these two fields."""
-    return {"apiVersion": resource.api_version, "kind": resource.kind, **obj}
 
 
 class Watch:
@@ -221,22 +223,15 @@ class Watch:
         self._response = response
 
     def __iter__(self) -> Iterator[tuple[str, Object]]:
-        unfinished = b""
-        try:
-            with _translated():
-                for chunk in self._response.stream(2**16):
-                    *lines, unfinished = (unfinished + chunk).split(b"\n")
-                    for line in lines:
-                        event = msgspec.json.decode(line)
-                        if event["type"] == "ERROR":
-                            raise error_for(event["object"]["code"], event["object"]["message"])
-                        yield event["type"], event["object"]
-        finally:
-            self._response.close()
+        with closing(self._response), _translating_errors():
+            for event in map(msgspec.json.decode, self._response):
+                if event["type"] == "ERROR":
+                    raise error_for(event["object"]["code"], event["object"]["message"])
+                yield event["type"], event["object"]
 
     def interrupt(self) -> None:
-        """Wakes the thread that is reading."""
-        with suppress(OSError, RuntimeError, ValueError):  # it has ended by itself
+        """Ends the stream from another thread."""
+        with suppress(OSError, RuntimeError, ValueError):  # the stream has already ended
             self._response.shutdown()
 
 

@@ -1,24 +1,15 @@
-"""Which kinds a shared quota can limit: those that the installation lets the watcher list."""
+"""The kinds that a tenant-wide quota can limit: those that RBAC lets the watcher list."""
 
 from tenants.cluster import resources as kinds
 from tenants.config import Config
 
-# The watcher follows these in any case.
-_ALWAYS = frozenset(
-    each.qualified
-    for each in (
-        kinds.NAMESPACES,
-        kinds.PODS,
-        kinds.SERVICES,
-        kinds.CLAIMS,
-        kinds.DEVICE_CLAIMS,
-        *kinds.MANAGED_KINDS,
-    )
-)
+ALWAYS_COUNTABLE = (kinds.PODS, kinds.SERVICES, kinds.CLAIMS, kinds.DEVICE_CLAIMS)
+# The watcher may list these in every installation.
+_ALWAYS = frozenset(each.qualified for each in (kinds.NAMESPACES, *ALWAYS_COUNTABLE, *kinds.MANAGED_KINDS))
 
 
 def is_countable(resource: str, settings: Config) -> bool:
-    """Takes `<plural>.<group>`, as a limit's `resource` has it."""
+    """`resource` is `<plural>.<group>`."""
     return settings.count_any_kind or resource in _ALWAYS or resource in settings.counted_kinds
 
 

@@ -1,4 +1,4 @@
-"""Every failure of a call to the API server, sorted by what the caller can do about it."""
+"""The errors of calls to the API server, classed by what the caller can do about them."""
 
 import json
 import re
@@ -6,9 +6,9 @@ import re
 from tenants.labels import PATH_SECRET_PATTERN
 
 _WEBHOOK_PREFIX = re.compile(r'admission webhook "[^"]*\.allotment\.dev" denied the request: ')
-# A failed call's error quotes the URL, and we pass errors on to logs, statuses and pages.
+# A failed webhook call's error quotes the URL with its secret, and errors reach logs, statuses and pages.
 _PATH_SECRET = re.compile(f"{PATH_SECRET_PATTERN}(?=/(?:mutate|validate)/)")
-_NO_RIGHT = re.compile(r'(?:\S+ (?:"[^"]*" )?is )?forbidden: User "')
+_RBAC_DENIAL = re.compile(r'(?:\S+ (?:"[^"]*" )?is )?forbidden: User "')
 # From an admission plugin whose caches are not filled yet.
 _STARTING = ("not yet ready to handle request", "caches not synchronized")
 # From etcd and from its client. The API server passes them on as internal errors.
@@ -30,11 +30,11 @@ class RefusedError(ClusterError):
 
 
 class UnauthorizedError(RefusedError):
-    """RBAC says no. It also does while an API server starts, and until an installation's roles arrive."""
+    """RBAC denied the request. This also happens while an API server starts, or before our roles exist."""
 
 
 class VerdictError(RefusedError):
-    """Our own webhook says no."""
+    """Allotment's webhook denied the request."""
 
 
 class NotFoundError(RefusedError):
@@ -58,9 +58,9 @@ def error_for(status: int, message: str) -> ClusterError:
         kind = UnavailableError
     elif kind is RefusedError and _WEBHOOK_PREFIX.match(message):
         kind = VerdictError
-    elif status == 403 and _NO_RIGHT.match(message):
+    elif status == 403 and _RBAC_DENIAL.match(message):
         kind = UnauthorizedError
-    # Our own refusals read the same in the portal as after kubectl's prefix.
+    # Drop the API server's prefix, so that the portal shows our webhook's message as it was written.
     return kind(_PATH_SECRET.sub("/***", _WEBHOOK_PREFIX.sub("", message)), status)
 
 

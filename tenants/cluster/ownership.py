@@ -1,12 +1,12 @@
-"""Server-side apply prunes a field that leaves a manifest only if no other manager owns it."""
+"""Gives up our ownership of fields, since server-side apply prunes no field that another manager owns."""
 
 from tenants.labels import MANAGER, Object
 
 
 def without_our_claim(obj: Object) -> Object:
-    """Metadata to write, so that a manifest can take the spec over. Empty when there is nothing to give up.
+    """The metadata to write so that a manifest can take the spec over. Empty if we own none of it.
 
-    The entry for the status stays: with none at all, the first apply invents an owner for every field.
+    Our entry for the status stays: with no entry at all, the first apply invents an owner for every field.
     """
     entries = obj["metadata"].get("managedFields") or []
     kept = [each for each in entries if each.get("manager") != MANAGER or each.get("subresource")]

@@ -1,4 +1,7 @@
-"""Lists a kind, watches it, and lists again whenever the watch cannot be resumed."""
+"""Lists a kind, watches it, and lists again whenever the watch cannot be resumed.
+
+Not the kubernetes package's SharedInformer, which lists without paging and keeps every object as a model.
+"""
 
 import logging
 import threading
@@ -11,17 +14,17 @@ from tenants.labels import Object
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_MIN_BACKOFF, _MAX_BACKOFF = 0.1, 2.0
 
 
 def version_of(obj: Object) -> int:
-    """Versions of one kind rise with time. Zero stands for one that is no number."""
+    """The resourceVersion as a number, which rises with time within a kind. Zero if it is not numeric."""
     version: str = obj["metadata"].get("resourceVersion", "")
     return int(version) if version.isdecimal() else 0
 
 
 class Reflector:
-    """Subclasses get `relist` and `on_event` calls, in order, on the follower's own thread."""
+    """Subclasses get `relist` and `on_event` calls, in order, on the reflector's own thread."""
 
     def __init__(
         self, cluster: Cluster, resource: Resource, *, metadata_only: bool = False, **selectors: str
@@ -37,14 +40,14 @@ class Reflector:
         self._watch: Watch | None = None
 
     def relist(self, objects: Iterator[Object]) -> None:
-        """Replaces all that is known. Nothing is read from the cluster until the iteration starts."""
+        """Replaces the known objects. The list request is not sent until `objects` is iterated."""
         raise NotImplementedError
 
     def on_event(self, obj: Object, *, deleted: bool) -> None:
         raise NotImplementedError
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name=f"follow-{self.resource.plural}", daemon=True).start()
+        threading.Thread(target=self._run, name=f"watch-{self.resource.plural}", daemon=True).start()
 
     def stop(self) -> None:
         self.stopped.set()
@@ -52,21 +55,21 @@ class Reflector:
             self._watch.interrupt()
 
     def _run(self) -> None:
-        pause = _FIRST_PAUSE
+        backoff = _MIN_BACKOFF
         while not self.stopped.is_set():
             try:
-                self._follow()
-                pause = _FIRST_PAUSE
+                self._list_and_watch()
+                backoff = _MIN_BACKOFF
             except Exception as error:
                 if self.stopped.is_set():
                     return
                 self._recover_from(error)
-                self.stopped.wait(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                self.stopped.wait(backoff)
+                backoff = min(2 * backoff, _MAX_BACKOFF)
 
     def _recover_from(self, error: Exception) -> None:
-        # Only a dropped connection is safe to resume. A 504 says that our version is from the future.
-        # After a second failure in a row, the API server may come back on a restored etcd.
+        # Resume only after a dropped connection, and otherwise list again. A 504 means that our version is
+        # newer than the server's. After two failures in a row, the server may return on a restored etcd.
         if not isinstance(error, UnavailableError) or error.status == 504 or self.error:
             self._version = ""
         if isinstance(error, ExpiredError):
@@ -74,10 +77,10 @@ class Reflector:
             return
         if type(error) is not type(self.error):
             unexpected = not isinstance(error, ClusterError)
-            log.warning("cannot follow %s: %s", self.resource.plural, error, exc_info=unexpected)
+            log.warning("cannot watch %s: %s", self.resource.plural, error, exc_info=unexpected)
         self.error = error
 
-    def _follow(self) -> None:
+    def _list_and_watch(self) -> None:
         if not self._version:
             versions: list[str] = []
             self.relist(self._objects(versions))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from tenants.labels import GROUP
+from tenants.labels import GROUP, Object
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Resource:
         if name:
             parts.append(quote(name, safe=""))
         return "/".join(parts)
+
+    def typed(self, obj: Object) -> Object:
+        """The object with `apiVersion` and `kind`, which the items of a list lack."""
+        return {"apiVersion": self.api_version, "kind": self.kind, **obj}
 
 
 _RBAC = "rbac.authorization.k8s.io/v1"
@@ -96,13 +100,13 @@ GATEWAY_CLASSES = Resource(f"{GATEWAY_GROUP}/v1", "gatewayclasses", "GatewayClas
 CLASSES = (PRIORITY_CLASSES, RUNTIME_CLASSES, STORAGE_CLASSES, INGRESS_CLASSES, GATEWAY_CLASSES)
 
 WEBHOOK_CONFIGURATIONS = (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)
-# What we keep cluster-wide for a tenant's custom rules.
+# The cluster-scoped kinds that implement a tenant's custom rules.
 TENANT_POLICIES = (POLICIES, POLICY_BINDINGS)
-# What we stamp into a namespace.
+# The kinds of the managed objects in each tenant namespace.
 MANAGED_KINDS = (RESOURCE_QUOTAS, LIMIT_RANGES, NETWORK_POLICIES, ROLE_BINDINGS)
-# What we keep cluster-wide for each tenant.
+# The cluster-scoped kinds that give a tenant's people access.
 TENANT_ACCESS = (CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS)
-# What the portal lists of a namespace. Not secrets: to list them is to read them.
+# The kinds that the portal lists in a namespace. Not Secrets, because listing them reveals their data.
 CONTENTS = (PODS, *WORKLOADS, SERVICES, INGRESSES, CLAIMS)
-# What a scan reads.
+# The kinds that a compliance scan reads.
 SCANNED = (*CONTENTS, GATEWAYS, HTTP_ROUTES, GRPC_ROUTES)

@@ -1,4 +1,4 @@
-"""Asks the API server whose a bearer token is, and whether it may read a path."""
+"""Checks a bearer token's right to read a path, by TokenReview and SubjectAccessReview."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from tenants.cluster.resources import ACCESS_REVIEWS, TOKEN_REVIEWS
 
 _CACHE_SECONDS = 30
 _CACHE_SIZE = 64
-_TURN_SECONDS = 5
+_LOCK_TIMEOUT_SECONDS = 5
 
 
 class TokenReviewer:
@@ -19,8 +19,8 @@ class TokenReviewer:
         self._cluster = cluster
         self._path = path
         # One review at a time, so that made-up tokens cannot flood the API server through us.
-        self._turn = threading.Lock()
-        self._cached = lru_cache(_CACHE_SIZE)(self._in_turn)
+        self._lock = threading.Lock()
+        self._cached = lru_cache(_CACHE_SIZE)(self._review_under_lock)
 
     def status_for(self, token: str) -> HTTPStatus:
         """OK, UNAUTHORIZED or FORBIDDEN. Raises ClusterError."""
@@ -28,13 +28,13 @@ class TokenReviewer:
             return HTTPStatus.UNAUTHORIZED
         return self._cached(token, time.monotonic() // _CACHE_SECONDS)
 
-    def _in_turn(self, token: str, _period: float) -> HTTPStatus:
-        if not self._turn.acquire(timeout=_TURN_SECONDS):
+    def _review_under_lock(self, token: str, _period: float) -> HTTPStatus:
+        if not self._lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
             raise UnavailableError("too many tokens are waiting for their review")
         try:
             return self._review(token)
         finally:
-            self._turn.release()
+            self._lock.release()
 
     def _review(self, token: str) -> HTTPStatus:
         found = self._cluster.create(TOKEN_REVIEWS, {"metadata": {}, "spec": {"token": token}})["status"]

@@ -7,16 +7,16 @@ import urllib3
 
 def verifying_context(authority_file: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=authority_file)
-    # Strict from Python 3.13 on, which refuses the authorities of older EKS and GKE clusters.
+    # Python 3.13 turns strict checking on, which rejects the CAs of older EKS and GKE clusters.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    # To Go, a trusted certificate need not be a root, and a common name is no host's name.
+    # As in Go, a trusted certificate need not be a root, and the common name does not count as a hostname.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.hostname_checks_common_name = False
     return context
 
 
 class HTTPSConnection(urllib3.connection.HTTPSConnection):
-    """Has a context of its own, since urllib3 loads the files into it again for each connection."""
+    """Makes a new TLS context for each connection, since urllib3 loads the certificate files into it."""
 
     def connect(self) -> None:
         if self.cert_reqs != ssl.CERT_NONE:
