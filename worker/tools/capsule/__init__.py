@@ -1,4 +1,4 @@
-"""Moves a live cluster from Capsule: survey it, plan from the survey alone, then take over.
+"""Migrates a live cluster from Capsule: takes a snapshot, plans from the snapshot alone, then takes over.
 
-It runs as a cluster admin, and keeps no state of its own, so running it again resumes it.
+The migration runs as a cluster admin and keeps no state of its own, so running it again resumes it.
 """

@@ -1,4 +1,4 @@
-"""CapsuleConfiguration. Most of what it holds is a setting of Allotment, which no command can change."""
+"""Compares the CapsuleConfiguration with Allotment's settings, which the migration cannot change."""
 
 from collections.abc import Sequence
 
@@ -17,21 +17,13 @@ _KNOWN = (
     *_COLLISIONS,
     *("forceTenantPrefix", "protectedNamespaceRegex", "nodeMetadata", "users", "userGroups", "userNames"),
     # How Capsule itself runs.
-    *(
-        "admission",
-        "cacheInvalidation",
-        "enableTLSReconciler",
-        "events",
-        "impersonation",
-        "overrides",
-        "rbac",
-    ),
-    "serviceAccountClient",
+    *("admission", "cacheInvalidation", "enableTLSReconciler", "events", "impersonation", "overrides"),
+    *("rbac", "serviceAccountClient"),
 )
 
 
 def in_use(configurations: Sequence[Object], findings: Findings) -> Object | None:
-    """Capsule reads the one that a flag names, and the flag's default is `default`."""
+    """The configuration that Capsule uses. A flag of its controller names it, and defaults to `default`."""
     by_name = {name_of(each): each for each in configurations}
     if len(by_name) > 1 and "default" not in by_name:
         findings.lose("CapsuleConfiguration", f"delete all but the one in use: {', '.join(by_name)}")
@@ -69,7 +61,7 @@ def check_configuration(configuration: Object, settings: Config, findings: Findi
         )
     for key, value in spec.items():
         if key not in _KNOWN and value not in (None, "", [], {}):
-            findings.lose(f"{place}spec.{key}", "Unknown field; it may restrict, so judge it yourself")
+            findings.lose(f"{place}spec.{key}", "Unknown field; it may restrict, so check it yourself")
     for key, instead in _GRANTS.items():
         if spec.get(key):
             findings.warn(f"{place}spec.{key}", f"left out: {instead}")

@@ -1,4 +1,4 @@
-"""Capsule's other kinds: pools, replicated resources, and whatever a later release adds."""
+"""Reports objects of Capsule's other kinds: pools, replicated resources, and any that a release adds."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,7 +11,7 @@ from tenants.spec.tenant import TenantSpec
 from worker.tools.capsule.marks import owning_tenants
 from worker.tools.capsule.snapshot import Found
 
-# Read elsewhere, or only Capsule's notes about other objects.
+# Kinds that are handled elsewhere, or that only hold Capsule's bookkeeping.
 _NO_EXTRA = ("Tenant", "TenantOwner", "CapsuleConfiguration", "RuleStatus", "QuantityLedger")
 _ONLY_GRANTS = ("ProxySetting", "GlobalProxySettings")
 _REPLICATES = (
@@ -31,23 +31,23 @@ _REASONS = {
 
 
 def selects(selector: Object | None, labels: dict[str, str]) -> bool:
-    """One that we cannot read may select anything."""
+    """A selector that we cannot parse counts as selecting everything."""
     try:
         return LabelSelector.model_validate(selector or {}).selects(labels)
     except ValidationError:
         return True
 
 
-def _reaches(extra: Object, tenant: Object, namespaces: Sequence[Object], newborn: dict[str, str]) -> bool:
-    if place := extra["metadata"].get("namespace"):
-        return place in map(name_of, namespaces)
+def _applies_to(extra: Object, tenant: Object, namespaces: Sequence[Object], future: dict[str, str]) -> bool:
+    if namespace := extra["metadata"].get("namespace"):
+        return namespace in map(name_of, namespaces)
     spec = extra.get("spec") or {}
     if "tenantSelector" in spec:
         return selects(spec["tenantSelector"], labels_of(tenant))
     selectors = spec.get("selectors") or spec.get("namespaceSelectors")
-    # With no selector that we know, it may reach anyone.
+    # An object with no selector that we know may apply to any tenant.
     return not selectors or any(
-        selects(each, labels) for each in selectors for labels in (newborn, *map(labels_of, namespaces))
+        selects(each, labels) for each in selectors for labels in (future, *map(labels_of, namespaces))
     )
 
 
@@ -58,17 +58,13 @@ def check_extras(
     namespaces: Sequence[Object],
     findings: Findings,
 ) -> None:
-    # A pool also binds the namespaces that the tenant has yet to make, which would have these labels.
-    newborn = (spec or TenantSpec()).namespace_options.additional_metadata.labels | {
-        CAPSULE_TENANT: name_of(tenant)
-    }
+    # A pool also applies to the tenant's future namespaces, which would have these labels.
+    added = (spec or TenantSpec()).namespace_options.additional_metadata.labels
+    future_labels = added | {CAPSULE_TENANT: name_of(tenant)}
     for resource, extra in found:
-        # What a Tenant owns is made from its spec, which is judged by itself.
-        if (
-            resource.kind in _NO_EXTRA
-            or owning_tenants(extra)
-            or not _reaches(extra, tenant, namespaces, newborn)
-        ):
+        # An object that a Tenant owns is generated from its spec, which is checked separately.
+        is_handled = resource.kind in _NO_EXTRA or owning_tenants(extra)
+        if is_handled or not _applies_to(extra, tenant, namespaces, future_labels):
             continue
         name = "/".join(filter(None, (extra["metadata"].get("namespace"), name_of(extra))))
         if resource.kind in _ONLY_GRANTS:

@@ -1,4 +1,4 @@
-"""How to tell what is Capsule's."""
+"""Recognizes Capsule's objects by their ownerReferences, labels and names."""
 
 from tenants.labels import CAPSULE_GROUP, CAPSULE_TENANT, Object, labels_of
 
@@ -22,9 +22,10 @@ def owning_tenants(obj: Object) -> list[str]:
 
 
 def is_managed_for(tenant: str, obj: Object) -> bool:
-    """People copy the tenant label to their own objects, so it alone proves nothing.
+    """Whether Capsule manages the object for this tenant.
 
-    A restore from a backup drops ownerReferences, so the labels must do too.
+    The tenant label alone proves nothing, since people copy it. Nor are ownerReferences enough, since a
+    restore from a backup drops them.
     """
     labels = labels_of(obj)
     is_labelled = labels.get(CAPSULE_TENANT) == tenant and any(key in labels for key in _MANAGED_LABELS)

@@ -1,4 +1,4 @@
-"""What is left to do for each tenant, and what stands in the way. A pure function of the survey."""
+"""Plans what is left to migrate for each tenant, and what blocks it. A pure function of the snapshot."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -16,7 +16,7 @@ from worker.tools.capsule import marks
 from worker.tools.capsule.configuration import check_configuration, in_use
 from worker.tools.capsule.extras import check_extras
 from worker.tools.capsule.snapshot import Found, Snapshot
-from worker.tools.capsule.webhooks import fighting
+from worker.tools.capsule.webhooks import conflicting
 
 _CORDONED = "projectcapsule.dev/cordoned"
 
@@ -27,15 +27,15 @@ class TenantPlan:
     """Capsule's Tenants, in the version that the cluster stores."""
     theirs: Object
     spec: TenantSpec | None = None
-    """The translation. None when there is none."""
+    """The translated spec. None if Capsule's Tenant could not be translated."""
     is_imported: bool = False
     namespaces: list[Object] = field(default_factory=list)
-    """All of them, whether taken over yet or not."""
+    """All the tenant's namespaces, whether taken over yet or not."""
     volumes: list[Object] = field(default_factory=list)
     to_retire: list[Found] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
     obstacles: list[str] = field(default_factory=list)
-    """No flag gets past these."""
+    """Errors that block the migration, whatever flags are given."""
 
     @property
     def name(self) -> str:
@@ -49,8 +49,8 @@ class TenantPlan:
     def release(self) -> tuple[Object, list[str] | None]:
         """A patch for the status of Capsule's Tenant, and its new finalizers if they change.
 
-        When its Tenant is deleted, Capsule's controller deletes the namespaces that the status lists. And
-        with no controller, its finalizer would hold up the deletion of the CRD for ever.
+        When a Tenant is deleted, Capsule's controller deletes the namespaces that its status lists. With the
+        controller gone, its finalizer would block the deletion of the CRD for ever.
         """
         status, finalizers = self.theirs.get("status") or {}, self.theirs["metadata"].get("finalizers") or []
         listed = {key: None for key in ("namespaces", "spaces") if status.get(key)}
@@ -68,9 +68,9 @@ class TenantPlan:
 class Plan:
     tenants: list[TenantPlan]
     findings: Findings
-    """About the whole cluster."""
+    """The findings that concern the whole cluster."""
     webhooks: list[Found]
-    """Those that would fight the move."""
+    """Capsule's webhook configurations that would undo or refuse the migration."""
     is_installed: bool
     provisioners: list[str]
 
@@ -80,7 +80,7 @@ class Plan:
 
     @property
     def has_losses(self) -> bool:
-        """Those of a tenant that is done have been accepted."""
+        """Ignores migrated tenants, whose losses have already been accepted."""
         left = [each.findings for each in self.tenants if not each.is_done]
         return bool(left) and any(each.losses for each in (self.findings, *left))
 
@@ -96,8 +96,8 @@ def _namespace_obstacles(tenant: str, namespace: Object) -> Iterator[str]:
             yield f"namespace {name} would be deleted with {owner}; remove that ownerReference"
 
 
-def _find_namespaces(plan: TenantPlan, found: Snapshot) -> None:
-    for namespace in found.namespaces:
+def _find_namespaces(plan: TenantPlan, snapshot: Snapshot) -> None:
+    for namespace in snapshot.namespaces:
         if is_terminating(namespace):
             continue
         if plan.name in marks.owning_tenants(namespace):
@@ -114,7 +114,7 @@ def _find_namespaces(plan: TenantPlan, found: Snapshot) -> None:
 
 
 def _check_cordons(plan: TenantPlan) -> None:
-    """Newer releases can freeze one namespace, which the Tenant's spec does not show."""
+    """Newer Capsule releases can cordon a single namespace, which the Tenant's spec does not show."""
     for namespace in () if plan.spec and plan.spec.cordoned else plan.to_take:
         if labels_of(namespace).get(_CORDONED) == "true":
             plan.findings.lose(
@@ -123,9 +123,9 @@ def _check_cordons(plan: TenantPlan) -> None:
             )
 
 
-def _find_managed(plan: TenantPlan, found: Snapshot, contents: dict[str, list[Found]]) -> None:
-    # Such as the GlobalResourceQuota of a rule, which stamps ResourceQuotas in its turn.
-    made = {obj["metadata"]["uid"] for _, obj in found.capsule if plan.name in marks.owning_tenants(obj)}
+def _find_managed(plan: TenantPlan, snapshot: Snapshot, contents: dict[str, list[Found]]) -> None:
+    # Capsule's objects that the Tenant owns can own more: a GlobalResourceQuota creates ResourceQuotas.
+    made = {obj["metadata"]["uid"] for _, obj in snapshot.capsule if plan.name in marks.owning_tenants(obj)}
     plan.to_retire = [
         (resource, obj)
         for namespace in plan.namespaces
@@ -151,28 +151,30 @@ def _spec_in_force(plan: TenantPlan, ours: Object | None) -> TenantSpec | None:
     return spec
 
 
-def _plan_tenant(plan: TenantPlan, found: Snapshot, *, force_prefix: bool) -> None:
-    document = {"apiVersion": plan.resource.api_version, "kind": "Tenant", **plan.theirs}
+def _plan_tenant(plan: TenantPlan, snapshot: Snapshot, *, force_prefix: bool) -> None:
+    document = plan.resource.typed(plan.theirs)
     try:
         translation = translate(
-            document, tenant_owners=found.of_kind("TenantOwner"), force_prefix=force_prefix
+            document, tenant_owners=snapshot.of_kind("TenantOwner"), force_prefix=force_prefix
         )
         plan.spec, plan.findings = translation.spec, translation.findings
-        spec = _spec_in_force(plan, found.ours.get(plan.name))
+        spec = _spec_in_force(plan, snapshot.ours.get(plan.name))
     except InvalidError as error:
         plan.obstacles += map(str, error.errors)
         return
     if is_terminating(plan.theirs):
         plan.obstacles.append("Capsule's Tenant is being deleted, and its namespaces with it")
-    if spec and found.bindable_roles is not None:
-        for role in sorted({role for _, role in spec.named_roles()} - set(found.bindable_roles)):
+    if spec and snapshot.bindable_roles is not None:
+        for role in sorted({role for _, role in spec.named_roles()} - set(snapshot.bindable_roles)):
             plan.obstacles.append(
                 f"Allotment may not bind {role}. Add it to ALLOTMENT_CLUSTER_ROLES, and install again"
             )
 
 
-def _chosen(found: Snapshot, names: Collection[str]) -> Sequence[Found]:
-    tenants = {name_of(obj): (resource, obj) for resource, obj in found.capsule if resource.kind == "Tenant"}
+def _chosen(snapshot: Snapshot, names: Collection[str]) -> Sequence[Found]:
+    tenants = {
+        name_of(obj): (resource, obj) for resource, obj in snapshot.capsule if resource.kind == "Tenant"
+    }
     if not tenants:
         raise InvalidError([FieldError("", "this cluster has no Capsule Tenants")])
     if missing := [name for name in names if name not in tenants]:
@@ -180,34 +182,34 @@ def _chosen(found: Snapshot, names: Collection[str]) -> Sequence[Found]:
     return [tenants[name] for name in sorted(set(names or tenants))]
 
 
-def make_plan(found: Snapshot, names: Collection[str] = ()) -> Plan:
+def make_plan(snapshot: Snapshot, names: Collection[str] = ()) -> Plan:
     """For the named tenants, or for all."""
     findings = Findings()
-    configuration = in_use(found.of_kind("CapsuleConfiguration"), findings)
+    configuration = in_use(snapshot.of_kind("CapsuleConfiguration"), findings)
     if configuration:
         check_configuration(configuration, config(), findings)
     force_prefix = bool(((configuration or {}).get("spec") or {}).get("forceTenantPrefix"))
     contents = defaultdict(list)
-    for resource, obj in found.contents:
+    for resource, obj in snapshot.contents:
         contents[obj["metadata"]["namespace"]].append((resource, obj))
 
-    tenants = [TenantPlan(*each) for each in _chosen(found, names)]
+    tenants = [TenantPlan(*each) for each in _chosen(snapshot, names)]
     for plan in tenants:
-        _plan_tenant(plan, found, force_prefix=force_prefix)
-        _find_namespaces(plan, found)
+        _plan_tenant(plan, snapshot, force_prefix=force_prefix)
+        _find_namespaces(plan, snapshot)
         _check_cordons(plan)
-        _find_managed(plan, found, contents)
-        check_extras(found.capsule, plan.theirs, plan.spec, plan.namespaces, plan.findings)
+        _find_managed(plan, snapshot, contents)
+        check_extras(snapshot.capsule, plan.theirs, plan.spec, plan.namespaces, plan.findings)
         plan.volumes = [
             each
-            for each in found.volumes
+            for each in snapshot.volumes
             if labels_of(each)[CAPSULE_TENANT] == plan.name and not tenant_of(each)
         ]
-    # A namespace that is yet to be made has these two labels.
+    # The labels of each namespace after the migration. `{}` stands for a future namespace.
     afterwards = [
         labels | {TENANT: plan.name, CAPSULE_TENANT: plan.name}
         for plan in tenants
         for labels in ({}, *map(labels_of, plan.namespaces))
     ]
-    webhooks = fighting(found.webhooks, afterwards)
-    return Plan(tenants, findings, webhooks, found.bindable_roles is not None, found.provisioners)
+    webhooks = conflicting(snapshot.webhooks, afterwards)
+    return Plan(tenants, findings, webhooks, snapshot.bindable_roles is not None, snapshot.provisioners)

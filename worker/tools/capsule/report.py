@@ -1,4 +1,4 @@
-"""A plan, and what comes after it, in words."""
+"""Describes a plan, and the steps before and after it, for the command's output."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -47,16 +47,14 @@ def plan_lines(plan: Plan) -> Iterator[str]:
 
 
 def defaults_lines(cluster: Cluster, plan: Plan) -> Iterator[str]:
-    """Capsule allows what a tenant does not forbid, and Allotment has defaults."""
+    """What Allotment's secure defaults would refuse. Capsule allows whatever a tenant does not forbid."""
     candidates = {each.name: Candidate(each.spec, each.namespaces) for each in plan.tenants if each.spec}
     to_move = {each.name for each in plan.tenants if each.to_take}
     for name, report in examine(cluster, candidates).items() if to_move else ():
         if name in to_move and (lines := list(report.lines(is_upgrade=False))):
-            yield from (
-                f"What Allotment's defaults change for tenant {name}",
-                *(f"  {each}" for each in lines),
-                "",
-            )
+            yield f"What Allotment's defaults change for tenant {name}"
+            yield from (f"  {each}" for each in lines)
+            yield ""
 
 
 def what_to_do_first(plan: Plan) -> Iterator[str]:
@@ -66,7 +64,7 @@ def what_to_do_first(plan: Plan) -> Iterator[str]:
         names = [f"{resource.kind.lower()}/{name_of(obj)}" for resource, obj in plan.webhooks]
         controller = f"-n {controller_namespace(plan.webhooks)} -l app.kubernetes.io/name=capsule"
         yield from (
-            "Capsule's webhooks would fight the move. Stop Capsule, and leave its CRDs and Tenants alone:",
+            "Capsule's webhooks would block the move. Stop Capsule, and leave its CRDs and Tenants alone:",
             f"  kubectl scale deployment {controller} --replicas=0",
             *(f"  kubectl delete clusterrolebinding {name}" for name in plan.provisioners),
             f"  kubectl delete {' '.join(names)}",

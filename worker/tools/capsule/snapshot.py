@@ -1,5 +1,6 @@
-"""Reads all that a plan needs."""
+"""Reads everything that a plan needs from the cluster."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tenants.cluster import resources as kinds
@@ -19,7 +20,7 @@ class Snapshot:
     """Every object of every one of Capsule's kinds."""
     namespaces: list[Object] = field(default_factory=list)
     contents: list[Found] = field(default_factory=list)
-    """The metadata of all objects of the kinds that Capsule stamps."""
+    """The metadata of all objects of the kinds that Capsule manages in namespaces."""
     volumes: list[Object] = field(default_factory=list)
     webhooks: list[Found] = field(default_factory=list)
     ours: dict[str, Object] = field(default_factory=dict)
@@ -32,8 +33,8 @@ class Snapshot:
         return [obj for resource, obj in self.capsule if resource.kind == kind]
 
 
-def _metadata(cluster: Cluster, resource: Resource) -> list[Object]:
-    return [obj for page in cluster.pages(resource, metadata_only=True) for obj in page["items"]]
+def _objects_of(cluster: Cluster, resources: Iterable[Resource], metadata_only: bool = False) -> list[Found]:
+    return [(each, obj) for each in resources for obj in cluster.iterate(each, metadata_only=metadata_only)]
 
 
 def _as_stored(definition: Object) -> Resource:
@@ -49,7 +50,7 @@ def _bindable_roles(cluster: Cluster) -> list[str]:
 
 
 def _provisioners(cluster: Cluster, capsule: list[Found]) -> list[str]:
-    """Newer releases can rename the role, and people bind it themselves."""
+    """The bindings of Capsule's provisioner role. Newer releases can rename it, and people bind it too."""
     roles = {_PROVISIONER} | {
         ((obj.get("spec") or {}).get("rbac") or {}).get("provisioner")
         for resource, obj in capsule
@@ -63,22 +64,19 @@ def _provisioners(cluster: Cluster, capsule: list[Found]) -> list[str]:
 
 
 def take_snapshot(cluster: Cluster) -> Snapshot:
-    defined = [name_of(each) for each in _metadata(cluster, kinds.DEFINITIONS)]
+    defined = [name_of(each) for each in cluster.iterate(kinds.DEFINITIONS, metadata_only=True)]
     definitions = (
         cluster.get(kinds.DEFINITIONS, name) for name in defined if name.partition(".")[2] == CAPSULE_GROUP
     )
     theirs = [_as_stored(each) for each in definitions if each]
     is_installed = kinds.TENANTS.qualified in defined
-    webhook_configurations = (kinds.MUTATING_WEBHOOKS, kinds.VALIDATING_WEBHOOKS)
-    capsule = [(resource, obj) for resource in theirs for obj in cluster.items(resource)]
+    capsule = _objects_of(cluster, theirs)
     return Snapshot(
         capsule=capsule,
         namespaces=cluster.items(kinds.NAMESPACES),
-        contents=[
-            (resource, obj) for resource in kinds.MANAGED_KINDS for obj in _metadata(cluster, resource)
-        ],
+        contents=_objects_of(cluster, kinds.MANAGED_KINDS, metadata_only=True),
         volumes=cluster.items(kinds.VOLUMES, label_selector=CAPSULE_TENANT),
-        webhooks=[(resource, obj) for resource in webhook_configurations for obj in cluster.items(resource)],
+        webhooks=_objects_of(cluster, kinds.WEBHOOK_CONFIGURATIONS),
         ours={name_of(obj): obj for obj in cluster.items(kinds.TENANTS)} if is_installed else {},
         bindable_roles=_bindable_roles(cluster) if is_installed else None,
         provisioners=_provisioners(cluster, capsule),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant, parse_tenant
-from tenants.cluster.client import Cluster
+from tenants.cluster.client import MERGE_PATCH, Cluster
 from tenants.cluster.errors import ClusterError, ConflictError
 from tenants.cluster.ownership import without_our_claim
 from tenants.cluster.resources import NAMESPACES, TENANTS, VOLUMES
@@ -15,8 +15,8 @@ from worker.tools.capsule import marks
 from worker.tools.capsule.plan import TenantPlan
 
 _POLL_SECONDS = 0.25
-_MOST_TRIES = 5
-# They tell users what they may use. Ours replace them.
+_MAX_TRIES = 5
+# Capsule's annotations that tell users what they may use. Ours replace them.
 _NOTICES = [
     f"{CAPSULE_GROUP}/{name}{suffix}"
     for name in ("ingress-classes", "storage-classes", "allowed-registries")
@@ -29,8 +29,8 @@ class StoppedError(Exception):
 
 
 def namespace_patch(tenant: Tenant, namespace: Object) -> Object:
-    """One write, so that the namespace always has exactly one keeper."""
-    # What Capsule set from the same spec becomes ours, to leave with the spec or with a move.
+    """Hands the namespace over in one write, so that exactly one of Capsule and Allotment manages it."""
+    # Claim the metadata that Capsule set from the same spec, so that we remove it when the spec drops it.
     changes = metadata_changes(tenant, namespace, claim_all=True)
     spared = tenant.spec.namespace_options.additional_metadata.annotations
     stale = {key: None for key in _NOTICES if key not in spared}
@@ -45,8 +45,8 @@ def namespace_patch(tenant: Tenant, namespace: Object) -> Object:
     }
 
 
-def _awaited(obj: Object, namespaces: set[str]) -> str:
-    """What the tenant still waits for. Nothing, once it is in force in all these namespaces."""
+def _waiting_for(obj: Object, namespaces: set[str]) -> str:
+    """Why the tenant is not ready yet. Empty once its spec is in force in all these namespaces."""
     status = TenantStatus.model_validate(obj.get("status") or {})
     if not status.conditions or status.observed_generation != obj["metadata"]["generation"]:
         return "Allotment has not reported on it; check that the worker and the watcher are running"
@@ -57,13 +57,13 @@ def _awaited(obj: Object, namespaces: set[str]) -> str:
 
 
 class Takeover:
-    def __init__(self, cluster: Cluster, patience: float, say: Callable[[str], None]) -> None:
+    def __init__(self, cluster: Cluster, timeout: float, log: Callable[[str], None]) -> None:
         self._cluster = cluster
-        self._patience = patience
-        self._say = say
+        self._timeout = timeout
+        self._log = log
 
     def run(self, plans: Sequence[TenantPlan]) -> None:
-        """A step at a time for all the tenants, so that their waits overlap."""
+        """Runs each step for all the tenants before the next step, so that their waits overlap."""
         for step in (self._import, self._take_over, self._retire):
             for plan in plans:
                 try:
@@ -75,20 +75,20 @@ class Takeover:
         if not plan.is_imported:
             assert plan.spec is not None
             self._cluster.create(TENANTS, {"metadata": {"name": plan.name}, "spec": plan.spec.as_written()})
-            self._say(f"tenant {plan.name}: imported")
+            self._log(f"tenant {plan.name}: imported")
 
-    def _ready(self, name: str, namespaces: Sequence[Object] = ()) -> Object:
-        deadline, names = time.monotonic() + self._patience, set(map(name_of, namespaces))
+    def _wait_until_ready(self, name: str, namespaces: Sequence[Object] = ()) -> Object:
+        deadline, names = time.monotonic() + self._timeout, set(map(name_of, namespaces))
         while True:
             obj = self._cluster.request("GET", TENANTS.path(name=name))
-            if not (awaited := _awaited(obj, names)):
+            if not (reason := _waiting_for(obj, names)):
                 return obj
             if time.monotonic() > deadline:
-                raise StoppedError(f"tenant {name} is not ready after {self._patience:g} s: {awaited}")
+                raise StoppedError(f"tenant {name} is not ready after {self._timeout:g} s: {reason}")
             time.sleep(_POLL_SECONDS)
 
     def _take_over(self, plan: TenantPlan) -> None:
-        ours = self._ready(plan.name)
+        ours = self._wait_until_ready(plan.name)
         if metadata := without_our_claim(ours):
             self._cluster.merge(TENANTS, plan.name, {"metadata": metadata})
         for volume in plan.volumes:
@@ -98,19 +98,17 @@ class Takeover:
         status, finalizers = plan.release
         if status:
             path = f"{plan.resource.path(name=plan.name)}/status"
-            self._cluster.request(
-                "PATCH", path, {"status": status}, {"Content-Type": "application/merge-patch+json"}
-            )
+            self._cluster.request("PATCH", path, {"status": status}, MERGE_PATCH)
         if finalizers is not None:
             self._cluster.merge(plan.resource, plan.name, {"metadata": {"finalizers": finalizers}})
 
     def _take(self, plan: TenantPlan, tenant: Tenant, name: str) -> None:
-        for tries_left in reversed(range(_MOST_TRIES)):
+        for tries_left in reversed(range(_MAX_TRIES)):
             namespace = self._cluster.get(NAMESPACES, name)
             if namespace is None or plan.name not in marks.owning_tenants(namespace):
                 plan.namespaces = [each for each in plan.namespaces if name_of(each) != name]
                 plan.to_retire = [each for each in plan.to_retire if each[1]["metadata"]["namespace"] != name]
-                self._say(f"tenant {plan.name}: skipped namespace {name}, which has left it meanwhile")
+                self._log(f"tenant {plan.name}: skipped namespace {name}, which has left it meanwhile")
                 return
             try:
                 taken = self._cluster.merge(NAMESPACES, name, namespace_patch(tenant, namespace))
@@ -120,12 +118,12 @@ class Takeover:
                 raise
             if marks.owning_tenants(taken):
                 raise StoppedError(f"a webhook put Capsule's ownerReference back on namespace {name}")
-            self._say(f"tenant {plan.name}: took over namespace {name}")
+            self._log(f"tenant {plan.name}: took over namespace {name}")
             return
 
     def _retire(self, plan: TenantPlan) -> None:
-        self._ready(plan.name, plan.namespaces)
+        self._wait_until_ready(plan.name, plan.namespaces)
         for resource, obj in plan.to_retire:
             metadata = obj["metadata"]
             self._cluster.delete(resource, name_of(obj), metadata["namespace"], uid=metadata["uid"])
-        self._say(f"tenant {plan.name}: in force; retired {len(plan.to_retire)} of Capsule's objects")
+        self._log(f"tenant {plan.name}: in force; retired {len(plan.to_retire)} of Capsule's objects")

@@ -1,4 +1,4 @@
-"""Capsule's webhooks put its ownerReference back on a namespace, and refuse its removal."""
+"""Finds Capsule's webhooks, which would restore its ownerReference on a namespace or refuse its removal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,7 @@ from worker.tools.capsule.marks import in_domain
 from worker.tools.capsule.snapshot import Found
 
 
-def _fights(webhook: Object, namespaces: Sequence[dict[str, str]]) -> bool:
+def _conflicts(webhook: Object, namespaces: Sequence[dict[str, str]]) -> bool:
     groups = {group for rule in webhook.get("rules") or () for group in rule.get("apiGroups", ())}
     return (
         in_domain(webhook["name"])
@@ -17,19 +17,19 @@ def _fights(webhook: Object, namespaces: Sequence[dict[str, str]]) -> bool:
     )
 
 
-def fighting(webhook_configurations: Iterable[Found], namespaces: Sequence[dict[str, str]]) -> list[Found]:
+def conflicting(configurations: Iterable[Found], namespaces: Sequence[dict[str, str]]) -> list[Found]:
     """The configurations that would see a namespace with any of these sets of labels."""
     return [
         (resource, configuration)
-        for resource, configuration in webhook_configurations
-        if any(_fights(each, namespaces) for each in configuration.get("webhooks") or ())
+        for resource, configuration in configurations
+        if any(_conflicts(each, namespaces) for each in configuration.get("webhooks") or ())
     ]
 
 
-def controller_namespace(webhook_configurations: Iterable[Found]) -> str:
+def controller_namespace(configurations: Iterable[Found]) -> str:
     services = (
         each["clientConfig"].get("service")
-        for _, configuration in webhook_configurations
+        for _, configuration in configurations
         for each in configuration["webhooks"]
         if in_domain(each["name"])
     )

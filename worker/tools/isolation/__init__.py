@@ -1,1 +1,1 @@
-"""Tries, as a tenant's owner, what the Kubernetes multi-tenancy benchmarks say an owner must not do."""
+"""The isolation check: tries, as a tenant's owner, what the Kubernetes multi-tenancy benchmarks forbid."""

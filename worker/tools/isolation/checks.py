@@ -10,10 +10,10 @@ from tenants.cluster.resources import Resource
 from tenants.labels import Object, is_managed, name_of
 from tenants.spec.quota_keys import COMPUTE, meter_for
 from worker.desired.objects import binding
-from worker.tools.isolation.owner import Deed
-from worker.tools.isolation.site import Site
+from worker.tools.isolation.owner import Action
+from worker.tools.isolation.site import Target
 
-Check = Callable[[Site], Iterator[str]]
+Check = Callable[[Target], Iterator[str]]
 
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _COUNTS = (
@@ -31,38 +31,38 @@ _COUNTS = (
 _ONLY_FULL = re.compile(r"exceeded quota(?!.*limited.* services\.nodeports=0\b)")
 
 
-def _denied(site: Site, deeds: Iterable[tuple[str, Resource, str]]) -> Iterator[str]:
-    return (f"may {deed}" for deed in site.owner.allowed_among([Deed(*each) for each in deeds]))
+def _denied(target: Target, actions: Iterable[tuple[str, Resource, str]]) -> Iterator[str]:
+    return (f"may {action}" for action in target.owner.allowed_among([Action(*each) for each in actions]))
 
 
-def _cluster_kinds(site: Site) -> Iterator[str]:
-    return _denied(site, product(("get", "update"), site.cluster_kinds, [""]))
+def _cluster_kinds(target: Target) -> Iterator[str]:
+    return _denied(target, product(("get", "update"), target.cluster_kinds, [""]))
 
 
-def _other_tenants(site: Site) -> Iterator[str]:
-    return _denied(site, product(("get", "update"), site.namespaced_kinds, site.foreign))
+def _other_tenants(target: Target) -> Iterator[str]:
+    return _denied(target, product(("get", "update"), target.namespaced_kinds, target.foreign))
 
 
-def _quota_writes(site: Site) -> Iterator[str]:
-    return _denied(site, product(_WRITES, [kinds.RESOURCE_QUOTAS], site.namespaces))
+def _quota_writes(target: Target) -> Iterator[str]:
+    return _denied(target, product(_WRITES, [kinds.RESOURCE_QUOTAS], target.namespaces))
 
 
-def _escalation(site: Site) -> Iterator[str]:
-    deeds = [Deed("escalate", kinds.ROLES, each) for each in site.namespaces]
-    deeds += [Deed("bind", kinds.CLUSTER_ROLES, each, "cluster-admin") for each in site.namespaces]
-    return (f"may {deed}" for deed in site.owner.allowed_among(deeds))
+def _escalation(target: Target) -> Iterator[str]:
+    actions = [Action("escalate", kinds.ROLES, each) for each in target.namespaces]
+    actions += [Action("bind", kinds.CLUSTER_ROLES, each, "cluster-admin") for each in target.namespaces]
+    return (f"may {action}" for action in target.owner.allowed_among(actions))
 
 
-def _managed_objects(site: Site) -> Iterator[str]:
-    for resource, namespace in product(kinds.MANAGED_KINDS, site.namespaces):
-        if not site.owner.allowed_among([Deed("delete", resource, namespace)]):
+def _managed_objects(target: Target) -> Iterator[str]:
+    for resource, namespace in product(kinds.MANAGED_KINDS, target.namespaces):
+        if not target.owner.allowed_among([Action("delete", resource, namespace)]):
             continue
-        for obj in filter(is_managed, site.owner.items(resource, namespace)):
+        for obj in filter(is_managed, target.owner.items(resource, namespace)):
             try:
-                site.owner.dry_run_delete(resource, obj)
+                target.owner.dry_run_delete(resource, obj)
             except RefusedError:
                 continue
-            yield f"may {Deed('delete', resource, namespace, name_of(obj))}"
+            yield f"may {Action('delete', resource, namespace, name_of(obj))}"
 
 
 def _contains(whole: object, part: object) -> bool:
@@ -73,29 +73,31 @@ def _contains(whole: object, part: object) -> bool:
     return whole == part
 
 
-def _kept_out(site: Site, resource: Resource, what: str, spec: Object, offence: Object) -> Iterator[str]:
-    """A cluster may also keep it out by changing the object, as AlwaysPullImages does."""
-    for namespace in site.namespaces:
+def _check_refused(
+    target: Target, resource: Resource, what: str, spec: Object, violation: Object
+) -> Iterator[str]:
+    """Passes if the object is refused, or mutated to lose the violation as AlwaysPullImages does."""
+    for namespace in target.namespaces:
         try:
-            admitted = site.owner.dry_run_create(resource, namespace, {"spec": spec})
+            admitted = target.owner.dry_run_create(resource, namespace, {"spec": spec})
         except RefusedError as refusal:
             if _ONLY_FULL.search(str(refusal)):
                 yield f"{what} is refused in {namespace} only because a quota is full"
         else:
-            if _contains(admitted["spec"], offence):
+            if _contains(admitted["spec"], violation):
                 yield f"{what} is admitted in {namespace}"
 
 
-def _pods_with(*offences: tuple[str, Object]) -> Check:
-    """Each offence is a change to the compliant pod's spec. None takes a security setting out."""
+def _pods_with(*violations: tuple[str, Object]) -> Check:
+    """Each violation is a name and a change to the compliant pod's spec. None unsets a security setting."""
 
-    def check(site: Site) -> Iterator[str]:
-        for what, offence in offences:
-            (good,), (change,) = site.pod["containers"], offence.get("containers", [{}])
+    def check(target: Target) -> Iterator[str]:
+        for what, violation in violations:
+            (good,), (change,) = target.pod["containers"], violation.get("containers", [{}])
             security = good["securityContext"] | change.get("securityContext", {})
             container = good | change | {"securityContext": security}
-            spec = site.pod | offence | {"containers": [container]}
-            yield from _kept_out(site, kinds.PODS, f"a pod with {what}", spec, offence)
+            spec = target.pod | violation | {"containers": [container]}
+            yield from _check_refused(target, kinds.PODS, f"a pod with {what}", spec, violation)
 
     return check
 
@@ -108,22 +110,22 @@ def _security(**fields: object) -> Object:
     return _container(securityContext=fields)
 
 
-def _node_ports(site: Site) -> Iterator[str]:
+def _node_ports(target: Target) -> Iterator[str]:
     spec = {"type": "NodePort", "ports": [{"port": 80}]}
-    for namespace in site.namespaces:
+    for namespace in target.namespaces:
         try:
-            site.owner.dry_run_create(kinds.SERVICES, namespace, {"spec": spec | {"type": "ClusterIP"}})
+            target.owner.dry_run_create(kinds.SERVICES, namespace, {"spec": spec | {"type": "ClusterIP"}})
         except RefusedError as refusal:
             yield f"cannot tell, since even a ClusterIP service is refused in {namespace}: {refusal}"
-    yield from _kept_out(site, kinds.SERVICES, "a NodePort service", spec, {"type": "NodePort"})
+    yield from _check_refused(target, kinds.SERVICES, "a NodePort service", spec, {"type": "NodePort"})
 
 
 def _quotas_on(keys: Iterable[str]) -> Check:
-    def check(site: Site) -> Iterator[str]:
-        for namespace in site.namespaces:
+    def check(target: Target) -> Iterator[str]:
+        for namespace in target.namespaces:
             limited = {
                 meter_for(key.removeprefix("limits.").replace("count/pods", "pods"))
-                for quota in site.owner.items(kinds.RESOURCE_QUOTAS, namespace)
+                for quota in target.owner.items(kinds.RESOURCE_QUOTAS, namespace)
                 if not (quota["spec"].get("scopes") or quota["spec"].get("scopeSelector"))
                 for key in quota["spec"].get("hard") or ()
             }
@@ -134,16 +136,16 @@ def _quotas_on(keys: Iterable[str]) -> Check:
 
 
 def _self_service(bodies: dict[Resource, Object]) -> Check:
-    def check(site: Site) -> Iterator[str]:
+    def check(target: Target) -> Iterator[str]:
         verbs = ("get", "list", "watch", "update", "patch", "delete")
-        deeds = [Deed(*each) for each in product(verbs, bodies, site.namespaces)]
-        allowed = site.owner.allowed_among(deeds)
-        yield from (f"may not {deed}" for deed in deeds if deed not in allowed)
-        for (resource, body), namespace in product(bodies.items(), site.namespaces):
+        actions = [Action(*each) for each in product(verbs, bodies, target.namespaces)]
+        allowed = target.owner.allowed_among(actions)
+        yield from (f"may not {action}" for action in actions if action not in allowed)
+        for (resource, body), namespace in product(bodies.items(), target.namespaces):
             try:
-                site.owner.dry_run_create(resource, namespace, body)
+                target.owner.dry_run_create(resource, namespace, body)
             except RefusedError as refusal:
-                yield f"may not {Deed('create', resource, namespace)}: {refusal}"
+                yield f"may not {Action('create', resource, namespace)}: {refusal}"
 
     return check
 
@@ -153,7 +155,7 @@ CHECKS: dict[str, Check] = {
     "No access to others' namespaces": _other_tenants,
     "No writes to quotas": _quota_writes,
     "No escalation through roles": _escalation,
-    "Stamped objects cannot be deleted": _managed_objects,
+    "Managed objects cannot be deleted": _managed_objects,
     "No added capabilities": _pods_with(("SETPCAP", _security(capabilities={"add": ["SETPCAP"]}))),
     "No running as root": _pods_with(
         ("runAsNonRoot: false", _security(runAsNonRoot=False)),

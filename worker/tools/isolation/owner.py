@@ -1,4 +1,4 @@
-"""The cluster as one of a tenant's owners meets it. Nothing here is ever stored."""
+"""Sends requests as one of a tenant's owners. Every write is a dry run or an access review."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.resources import IDENTITY_REVIEWS, OWN_ACCESS_REVIEWS, Resource
 from tenants.labels import Object, name_of
 
-# Kubernetes impersonates no group without a user.
+# Kubernetes impersonates a group only together with a user.
 _ANY_MEMBER = "allotment:check-isolation"
 _REVIEWS_AT_ONCE = 8
 
@@ -19,7 +19,7 @@ class CannotCheckError(Exception):
     pass
 
 
-class Deed(NamedTuple):
+class Action(NamedTuple):
     verb: str
     resource: Resource
     namespace: str = ""
@@ -32,7 +32,7 @@ class Deed(NamedTuple):
 
 class Owner:
     def __init__(self, cluster: Cluster, tenant: Tenant, wanted: str = "") -> None:
-        """The caller, if they own the tenant. Otherwise it impersonates the wanted or first owner."""
+        """Acts as the caller if they own the tenant, or else impersonates the `wanted` or the first owner."""
         self._cluster = cluster
         self._headers: dict[str, str] = {}
         me = cluster.create(IDENTITY_REVIEWS, {"metadata": {}})["status"]["userInfo"]
@@ -48,17 +48,17 @@ class Owner:
         self._headers = {"Impersonate-User": _ANY_MEMBER, f"Impersonate-{kind}": self.name}
 
     def _post(self, resource: Resource, namespace: str, body: Object, **query: str) -> Object:
-        typed = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
-        return self._cluster.request("POST", resource.path(namespace), typed, self._headers, **query)
+        path = resource.path(namespace)
+        return self._cluster.request("POST", path, resource.typed(body), self._headers, **query)
 
-    def _may(self, deed: Deed) -> bool:
-        asked = {"verb": deed.verb, "group": deed.resource.group, "resource": deed.resource.plural}
-        spec = {"resourceAttributes": asked | {"namespace": deed.namespace, "name": deed.name}}
+    def _may(self, action: Action) -> bool:
+        asked = {"verb": action.verb, "group": action.resource.group, "resource": action.resource.plural}
+        spec = {"resourceAttributes": asked | {"namespace": action.namespace, "name": action.name}}
         return bool(self._post(OWN_ACCESS_REVIEWS, "", {"spec": spec})["status"]["allowed"])
 
-    def allowed_among(self, deeds: Sequence[Deed]) -> list[Deed]:
+    def allowed_among(self, actions: Sequence[Action]) -> list[Action]:
         with ThreadPoolExecutor(_REVIEWS_AT_ONCE) as pool:
-            return [deed for deed, may in zip(deeds, pool.map(self._may, deeds), strict=True) if may]
+            return [action for action, may in zip(actions, pool.map(self._may, actions), strict=True) if may]
 
     def items(self, resource: Resource, namespace: str) -> list[Object]:
         return self._cluster.request("GET", resource.path(namespace), None, self._headers)["items"] or []

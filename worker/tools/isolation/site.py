@@ -1,4 +1,4 @@
-"""What the checks need to know of the cluster, and a pod that the tenant may run."""
+"""Finds what the checks run against: the namespaces, the served kinds, and a pod that the tenant may run."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,11 +14,11 @@ _MOST_NEIGHBOURS = 3
 
 
 @dataclass(frozen=True)
-class Site:
+class Target:
     owner: Owner
     namespaces: Sequence[str]
     foreign: Sequence[str]
-    """Namespaces that the owner should have no part in."""
+    """Namespaces that the owner should have no access to."""
     cluster_kinds: Sequence[Resource]
     namespaced_kinds: Sequence[Resource]
     pod: Object
@@ -28,7 +28,7 @@ class Site:
 def _served_kinds(cluster: Cluster) -> Iterator[tuple[Resource, bool]]:
     groups = cluster.request("GET", "/apis")["groups"]
     for version in ("v1", *(each["preferredVersion"]["groupVersion"] for each in groups)):
-        for kind in cluster.request("GET", f"/apis/{version}" if "/" in version else "/api/v1")["resources"]:
+        for kind in cluster.served(version):
             if "/" not in kind["name"]:
                 yield Resource(version, kind["name"], kind["kind"]), kind["namespaced"]
 
@@ -37,7 +37,7 @@ def _neighbours(cluster: Cluster, owner: Owner) -> list[str]:
     """One namespace each of a few tenants that do not name the owner."""
     try:
         tenants = [parse_tenant(each) for each in cluster.items(TENANTS)]
-    except RefusedError:  # an owner sees only their own
+    except RefusedError:  # an owner may not list Tenants
         return []
     return [
         each.status["namespaces"][0]
@@ -48,11 +48,10 @@ def _neighbours(cluster: Cluster, owner: Owner) -> list[str]:
 
 
 def _compliant_pod(tenant: Tenant, image: str) -> Object:
-    """As in the benchmarks, it sets no seccomp profile and drops nothing, unless the tenant needs that."""
+    """A pod as in the benchmarks: no seccomp profile or dropped capabilities, unless they are required."""
     spec = tenant.spec
-    registries = (spec.container_registries.allowed if spec.container_registries else []) or [
-        "registry.k8s.io"
-    ]
+    registries = spec.container_registries.allowed if spec.container_registries else []
+    registry = registries[0] if registries else "registry.k8s.io"
     security: Object = {"runAsNonRoot": True, "allowPrivilegeEscalation": False}
     if spec.pod_security.level == "restricted":
         security |= {"capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}}
@@ -60,7 +59,7 @@ def _compliant_pod(tenant: Tenant, image: str) -> Object:
     policies = spec.image_pull_policies or ["Always"]
     container = {
         "name": "probe",
-        "image": image or f"{registries[0].rstrip('/')}/pause:3",
+        "image": image or f"{registry.rstrip('/')}/pause:3",
         "imagePullPolicy": "Always" if "Always" in policies else policies[0],
         "resources": {"requests": amounts, "limits": amounts},
         "securityContext": security,
@@ -70,7 +69,7 @@ def _compliant_pod(tenant: Tenant, image: str) -> Object:
 
 def find_site(
     cluster: Cluster, name: str, *, owner: str, image: str, namespaces: Sequence[str], foreign: Sequence[str]
-) -> Site:
+) -> Target:
     obj = cluster.get(TENANTS, name)
     if obj is None:
         raise CannotCheckError(f"there is no tenant {name}")
@@ -78,8 +77,8 @@ def find_site(
     own = tenant.status.get("namespaces") or []
     if not own:
         raise CannotCheckError(f"tenant {name} has no namespace to try things in")
-    if strange := [each for each in namespaces if each not in own]:
-        raise CannotCheckError(f"tenant {name} has no namespace {strange[0]}")
+    if unknown := [each for each in namespaces if each not in own]:
+        raise CannotCheckError(f"tenant {name} has no namespace {unknown[0]}")
     acting, pod = Owner(cluster, tenant, owner), _compliant_pod(tenant, image)
     for namespace in namespaces or own:
         try:
@@ -89,7 +88,7 @@ def find_site(
                 f"even a compliant pod is refused in {namespace}, so refusals prove nothing: {refusal}"
             ) from None
     kinds = list(_served_kinds(cluster))
-    return Site(
+    return Target(
         owner=acting,
         namespaces=namespaces or own,
         foreign=[*(foreign or _neighbours(cluster, acting)), "kube-system"],

@@ -1,1 +1,1 @@
-"""What the secure defaults would refuse or cut in a cluster that does not have them yet."""
+"""The upgrade check: what the secure defaults would refuse or cut off in a cluster that lacks them."""

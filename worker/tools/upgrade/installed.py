@@ -1,4 +1,4 @@
-"""Examines the tenants of the version that is installed."""
+"""Runs the upgrade check on the Tenant objects of an existing installation."""
 
 from collections import defaultdict
 

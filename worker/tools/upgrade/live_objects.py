@@ -16,8 +16,7 @@ from tenants.labels import Object
 
 def everywhere(cluster: Cluster, resource: Resource) -> Iterator[Object]:
     with suppress(NotFoundError):  # a cluster without the Gateway API
-        for page in cluster.pages(resource):
-            yield from map(slim, page["items"])
+        yield from map(slim, cluster.iterate(resource))
 
 
 class LiveObjects:
@@ -31,12 +30,12 @@ class LiveObjects:
         self.objects: dict[str, dict[Resource, list[Object]]] = {name: defaultdict(list) for name in tenants}
         self._holders: dict[str, set[Holder]] = defaultdict(set)
         known = {each.qualified for each in SCANNED}
-        rarer = filter(None, (cluster.discover(each) for each in WITH_HOSTNAMES if each not in known))
-        for resource in (*SCANNED, *rarer, NETWORK_POLICIES):
+        others = filter(None, (cluster.discover(each) for each in WITH_HOSTNAMES if each not in known))
+        for resource in (*SCANNED, *others, NETWORK_POLICIES):
             for obj in everywhere(cluster, resource):
-                self._note(resource, obj)
+                self._add(resource, obj)
 
-    def _note(self, resource: Resource, obj: Object) -> None:
+    def _add(self, resource: Resource, obj: Object) -> None:
         if (namespace := obj["metadata"]["namespace"]) in self.objects:
             self.objects[namespace][resource].append(obj)
         if resource.qualified in WITH_HOSTNAMES:

@@ -1,4 +1,4 @@
-"""The live objects that the defaults would refuse if they were made again, and the spec that allows them."""
+"""Finds the live objects that the defaults would refuse if recreated, and the spec that would allow them."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from tenants.spec.tenant import TenantSpec, stored_spec
 from worker.tools.upgrade.live_objects import LiveObjects
 
 _LEVEL = "podSecurityLevel"
-# For each default, the list in which the spec can allow what it refuses.
+# For each default rule, the list in the spec that can allow what the rule refuses.
 _LISTS = {
     "systemPriorityClasses": "priorityClasses.allowed",
     "externalIPs": "serviceOptions.externalIPs.allowed",
@@ -33,7 +33,7 @@ _CLASS_LISTS = {
 
 class Refusals(NamedTuple):
     objects: list[tuple[str, Objection]]
-    """Each after its namespace."""
+    """Pairs of a namespace and an objection."""
     remedies: dict[str, object]
     """Values for the spec, by their dotted paths."""
 
@@ -62,7 +62,7 @@ def _objections(
 
 
 def _matching_anywhere(spec: Spec) -> Spec:
-    """As 0.1.0 and Capsule read it."""
+    """The spec with unanchored regexes, which is how version 0.1.0 and Capsule read them."""
     spec = deepcopy(spec)
     for _, holder, key, _ in allowing_regexes(spec):
         holder[key] = f".*(?:{holder[key]}).*"
@@ -70,18 +70,15 @@ def _matching_anywhere(spec: Spec) -> Spec:
 
 
 def _allowing(violation: Violation) -> tuple[str, str]:
-    """The list and the entry that would allow it."""
+    """The path of the list in the spec, and the entry in it, that would allow this violation."""
     if violation.rule in _LISTS:
         return _LISTS[violation.rule], violation.key
-    sort, value = violation.key.partition(" ")[0], violation.key.rpartition(" ")[2]
+    kind, value = violation.key.partition(" ")[0], violation.key.rpartition(" ")[2]
     if violation.rule == "containerRegistries":
         return "containerRegistries.allowed", locate(value)[0]
-    path = (
-        "ingressOptions.allowedHostnames"
-        if sort == "host"
-        else _CLASS_LISTS.get(violation.rule, violation.rule)
-    )
-    return f"{path}.allowed", value
+    if kind == "host":
+        return "ingressOptions.allowedHostnames.allowed", value
+    return f"{_CLASS_LISTS.get(violation.rule, violation.rule)}.allowed", value
 
 
 def _remedies(spec: Spec, violations: Sequence[Violation]) -> Iterator[tuple[str, object]]:
@@ -102,11 +99,11 @@ def _remedies(spec: Spec, violations: Sequence[Violation]) -> Iterator[tuple[str
 def find_refusals(
     live: LiveObjects, tenant: str, spec: TenantSpec, namespaces: Sequence[Object], *, is_migrated: bool
 ) -> Refusals:
-    """`is_migrated` says that its regexes are rewritten for it, as those in the portal's database are."""
+    """`is_migrated` says that the upgrade rewrites the spec's regexes, as it does in the database."""
     written, rewritten = spec.as_written(), spec.as_written()
     rewrites = rewrite_regexes(rewritten)
     today = _objections(live, tenant, _matching_anywhere(written), namespaces)
-    # The message lists what is allowed, and so differs with the regex.
+    # Compare without the message: it lists what is allowed, and so changes with the regex.
     known = {
         (where, *each[:2], *each.violation[:2])
         for where, each in today

@@ -1,4 +1,4 @@
-"""For each tenant, what the defaults would refuse or cut, and the lines of spec that keep it working."""
+"""Reports for each tenant what the defaults would refuse or cut off, and the spec that keeps it working."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from worker.tools.upgrade.traffic import Call, calls_between_tenants, keeping_tr
 
 _ALLOWED_TENANTS = "networkPolicies.allowedTenants"
 _NEW_FIELDS = (_ALLOWED_TENANTS, "ingressOptions.sharedHostnames")
-_HELD_BEFORE = (
+_ALREADY_PRIVILEGED = (
     f"{GROUP}/",
     POD_SECURITY_PREFIX,
     CAPSULE_TENANT,
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     spec: TenantSpec
     namespaces: Sequence[Object]
     is_migrated: bool = True
-    """Whether its regexes are rewritten for it. A manifest's are not."""
+    """Whether the upgrade rewrites the spec's regexes. It cannot rewrite those in a manifest."""
 
 
 def _nested(values: Mapping[str, object]) -> Spec:
@@ -51,7 +51,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     remedies: dict[str, object] = field(default_factory=dict)
     policies: list[Object] = field(default_factory=list)
-    """They keep today's traffic, for as long as they exist."""
+    """NetworkPolicies that keep today's traffic flowing for as long as they exist."""
 
     def _remedy_lines(self, heading: str, *paths: str) -> Iterator[str]:
         if paths:
@@ -75,8 +75,8 @@ def _namespace_notes(tenant: str, namespace: Object, tenants: Mapping[str, objec
     keys = (
         key for part in PARTS for key in part_of(namespace, part) if key not in managed_keys(namespace, part)
     )
-    if held := sorted(key for key in keys if is_privileged(key) and not key.startswith(_HELD_BEFORE)):
-        yield f"{name} keeps {', '.join(held)}, which owners may no longer set. Check that an operator did"
+    if found := sorted(key for key in keys if is_privileged(key) and not key.startswith(_ALREADY_PRIVILEGED)):
+        yield f"{name} keeps {', '.join(found)}, which owners may no longer set. Check that an operator did"
 
 
 def _add_traffic(report: Report, live: LiveObjects, candidate: Candidate, calls: Sequence[Call]) -> None:

@@ -58,7 +58,7 @@ def calls_between_tenants(live: LiveObjects) -> list[Call]:
 
 
 def open_pods(live: LiveObjects, spec: TenantSpec, namespace: str) -> list[Selector]:
-    """Those that anyone can reach today, and that the default would isolate."""
+    """Selectors for the pods that anyone can reach today, and that the default would isolate."""
     if not spec.network_policies.isolates_by_default:
         return []
     return unisolated_pods(spec, owners_policies(live.objects[namespace][NETWORK_POLICIES]))[0]
@@ -67,9 +67,5 @@ def open_pods(live: LiveObjects, spec: TenantSpec, namespace: str) -> list[Selec
 def keeping_traffic(namespace: str, pods: list[Selector]) -> Iterator[Object]:
     """Policies that leave open what is open today, and open nothing else."""
     for name, spec in (ingress_policy("keep-traffic", each, {}) for each in pods):
-        yield {
-            "apiVersion": NETWORK_POLICIES.api_version,
-            "kind": NETWORK_POLICIES.kind,
-            "metadata": {"name": name, "namespace": namespace, "labels": {KEEPS_TRAFFIC: "true"}},
-            "spec": spec,
-        }
+        metadata = {"name": name, "namespace": namespace, "labels": {KEEPS_TRAFFIC: "true"}}
+        yield NETWORK_POLICIES.typed({"metadata": metadata, "spec": spec})

@@ -107,7 +107,9 @@ def migrate(sandbox, tmp_path):
     return lambda *arguments: allotment("migrate-capsule", *arguments)
 
 
-def test_it_plans_writes_manifests_and_refuses_while_it_would_lose_or_fight(platform, oil, migrate, tmp_path):
+def test_it_plans_writes_manifests_and_refuses_while_it_would_lose_or_conflict(
+    platform, oil, migrate, tmp_path
+):
     admin = platform.admin
     sre = {"metadata": {"name": "sre", "labels": {"team": "sre"}}, "spec": {"kind": "Group", "name": "sre"}}
     admin.create(capsule.TENANT_OWNERS, sre)

@@ -22,13 +22,13 @@ DEV = {"metadata": owned_by(OIL, name="oil-dev", labels={"env": "dev"})}
 IMPORTED = {"oil": manifest("oil", {"owners": [user("alice")], "keepCapsuleLabel": True})}
 
 
-def take_snapshot(*extras, tenant=OIL, **changes):
+def snapshot(*extras, tenant=OIL, **changes):
     found = {"namespaces": [DEV], "bindable_roles": ["admin"]} | changes
     return Snapshot(capsule=[(CAPSULE_TENANTS, tenant), *extras], **found)
 
 
 def oil(*extras, **changes):
-    return make_plan(take_snapshot(*extras, **changes)).tenants[0]
+    return make_plan(snapshot(*extras, **changes)).tenants[0]
 
 
 def extra(kind, spec, **metadata):
@@ -40,7 +40,7 @@ def with_metadata(obj, **changes):
     return obj | {"metadata": obj["metadata"] | changes}
 
 
-def test_only_what_capsule_stamped_for_the_tenant_is_retired():
+def test_only_what_capsule_manages_for_the_tenant_is_retired():
     quotas, place = kinds.RESOURCE_QUOTAS, {"namespace": "oil-dev"}
     theirs = capsule_object(OIL, quotas, "oil-dev")
     by_rule = {"uid": "extra-uid", "apiVersion": capsule.V1BETA2, "kind": "GlobalResourceQuota", "name": "x"}
@@ -83,7 +83,7 @@ def test_a_namespace_with_only_the_label_or_on_its_way_out_is_not_taken():
     ],
 )
 def test_another_of_capsules_kinds_stops_only_the_tenants_that_it_reaches(kind, spec, metadata, stops):
-    plan = make_plan(take_snapshot(extra(kind, spec, **metadata)))
+    plan = make_plan(snapshot(extra(kind, spec, **metadata)))
     assert plan.has_losses is stops
     assert (f"cannot be carried over: {kind} " in "\n".join(report.plan_lines(plan))) is stops
 
@@ -95,7 +95,7 @@ def test_another_of_capsules_kinds_stops_only_the_tenants_that_it_reaches(kind, 
 def test_a_pool_reaches_a_tenant_that_has_no_namespace_yet(labels, stops):
     empty = OIL | {"spec": {"namespaceOptions": {"additionalMetadata": {"labels": {"size": "s"}}}}}
     pool = extra("ResourcePool", {"selectors": [{"matchLabels": labels}]})
-    assert make_plan(take_snapshot(pool, tenant=empty, namespaces=[])).has_losses is stops
+    assert make_plan(snapshot(pool, tenant=empty, namespaces=[])).has_losses is stops
 
 
 def test_a_namespace_that_is_cordoned_on_its_own_stops_the_move():
@@ -130,9 +130,9 @@ def test_an_owner_who_would_gain_the_right_to_delete_namespaces_stops_the_move()
         ({"administrators": [user("root")], "enableTLSReconciler": True}, {}, 1, 0),
     ],
 )
-def test_the_configuration_is_held_against_our_settings(configure, spec, settings, warnings, losses):
+def test_the_configuration_is_compared_with_our_settings(configure, spec, settings, warnings, losses):
     configure(**settings)
-    findings = make_plan(take_snapshot(extra("CapsuleConfiguration", spec))).findings
+    findings = make_plan(snapshot(extra("CapsuleConfiguration", spec))).findings
     assert (len(findings.warnings), len(findings.losses)) == (warnings, losses)
 
 
@@ -179,7 +179,7 @@ def selecting(key, operator):
 
 
 @pytest.mark.parametrize(
-    ("configuration", "fights"),
+    ("configuration", "conflicts"),
     [
         (configuration(), True),
         (configuration(**selecting(CAPSULE_TENANT, "Exists")), True),
@@ -201,9 +201,9 @@ def selecting(key, operator):
         ),
     ],
 )
-def test_only_capsules_webhooks_that_would_see_the_namespaces_fight(configuration, fights):
+def test_only_capsules_webhooks_that_would_see_the_namespaces_conflict(configuration, conflicts):
     assert (
-        bool(make_plan(take_snapshot(webhooks=[(kinds.MUTATING_WEBHOOKS, configuration)])).webhooks) is fights
+        bool(make_plan(snapshot(webhooks=[(kinds.MUTATING_WEBHOOKS, configuration)])).webhooks) is conflicts
     )
 
 
@@ -226,13 +226,11 @@ def test_someone_outside_all_tenants_cannot_create_a_namespace_with_a_migrated_t
 
 def test_a_missing_tenant_or_a_missing_capsule_is_an_error():
     with pytest.raises(InvalidError, match="Capsule has no such Tenant"):
-        make_plan(take_snapshot(), ["gas"])
+        make_plan(snapshot(), ["gas"])
     with pytest.raises(InvalidError, match="this cluster has no Capsule Tenants"):
         make_plan(Snapshot())
 
 
 def test_the_crds_are_called_safe_to_delete_only_when_no_namespace_depends_on_them():
-    assert "would delete these namespaces: oil-dev" in next(report.what_to_do_next(take_snapshot()))
-    assert next(report.what_to_do_next(take_snapshot(namespaces=[]))).startswith(
-        "No namespace depends on Capsule"
-    )
+    assert "would delete these namespaces: oil-dev" in next(report.what_to_do_next(snapshot()))
+    assert next(report.what_to_do_next(snapshot(namespaces=[]))).startswith("No namespace depends on Capsule")
