@@ -1,1 +1,1 @@
-"""Everything that changes the cluster: the Celery worker, and the watcher that feeds it."""
+"""Everything that changes the cluster: the Celery worker, and the watcher that queues its tasks."""

@@ -1,4 +1,4 @@
-"""Kubernetes Events, for failures that an operator should find with kubectl."""
+"""Records Kubernetes Events, for failures that an operator should find with kubectl."""
 
 import hashlib
 import logging
@@ -16,11 +16,11 @@ log = logging.getLogger(__name__)
 # Where Kubernetes keeps the Events of objects that have no namespace.
 TENANTS_EVENTS_NAMESPACE = "default"
 _REPEAT_SECONDS = 900
-_MOST_CHARACTERS = 1024
+_MAX_MESSAGE_LENGTH = 1024
 
 
 def warn(resource: Resource, name: str, reason: str, message: str, uid: str = "") -> None:
-    """About a Tenant, or an object in our own namespace. A repeat within a quarter of an hour is dropped."""
+    """Records a Warning on a Tenant or on an object in our namespace. Drops repeats for 15 minutes."""
     digest = hashlib.sha256(f"{resource.kind}/{name}/{uid}/{reason}/{message}".encode()).hexdigest()
     if not queue_redis().set(f"allotment:warned:{digest}", 1, nx=True, ex=_REPEAT_SECONDS):
         return
@@ -33,7 +33,7 @@ def warn(resource: Resource, name: str, reason: str, message: str, uid: str = ""
         "involvedObject": subject | {"namespace": namespace, "uid": uid},
         "type": "Warning",
         "reason": reason,
-        "message": message[:_MOST_CHARACTERS],
+        "message": message[:_MAX_MESSAGE_LENGTH],
         "source": {"component": MANAGER},
         "firstTimestamp": now,
         "lastTimestamp": now,
@@ -42,4 +42,4 @@ def warn(resource: Resource, name: str, reason: str, message: str, uid: str = ""
     try:
         cluster().create(EVENTS, event)
     except ClusterError as error:
-        log.warning("could not record that as an Event: %s", error)
+        log.warning("could not record the Event: %s", error)

@@ -1,1 +1,1 @@
-"""The objects that should exist, as pure functions of a tenant, and how to get there."""
+"""The desired objects, as pure functions of a tenant, and the writes that lead to them."""

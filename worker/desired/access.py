@@ -1,49 +1,43 @@
-"""The little that a tenant's people may do cluster-wide, and the policies that bind them."""
+"""A tenant's cluster-scoped objects: its people's few cluster-wide rights, and its custom rules."""
 
 from collections.abc import Collection
 
 from enforcement.policy.people import people_of
 from enforcement.policy.tenant import Tenant
-from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, TENANT_ACCESS, TENANTS, Resource
+from tenants.cluster import resources as kinds
+from tenants.cluster.resources import Resource
 from tenants.labels import Object
-from worker.desired.objects import Inventory, binding, inventory
+from worker.desired.objects import Inventory, binding, inventory, rbac_rule
 from worker.desired.policies import policy_objects
 
+ACCESS_KINDS = (*kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES)
 CREATOR_ROLE = "allotment:namespace-creator"
 READER_PREFIX, OWNERS_PREFIX = "allotment:tenant:", "allotment:owners:"
 OWNERSHIP_PREFIX = "allotment:owner-of:"
-# No such subresource is served. The admission policy on namespaces asks RBAC for it, to learn who owns what.
-OWNERSHIP = f"{TENANTS.plural}/namespaces"
+# A virtual subresource. The admission policy on namespaces checks it in RBAC to learn who owns a tenant.
+OWNERSHIP = f"{kinds.TENANTS.plural}/namespaces"
 SOME_TENANT = "*"
 
 
 def _read_by_name(resource: Resource, names: Collection[str]) -> list[Object]:
-    if not names:  # to RBAC, no names means every name
+    if not names:  # in RBAC, empty resourceNames means every name
         return []
-    return [
-        {
-            "apiGroups": [resource.group],
-            "resources": [resource.plural],
-            "resourceNames": sorted(names),
-            "verbs": ["get", "list", "watch"],
-        }
-    ]
+    return [rbac_rule(resource, "get list watch", sorted(names))]
 
 
 def access_keys(tenant: str) -> list[tuple[Resource, str]]:
-    """The readers' role and binding, the same for ownership, and the binding to create namespaces."""
-    pairs = [
-        (kind, prefix + tenant) for prefix in (READER_PREFIX, OWNERSHIP_PREFIX) for kind in TENANT_ACCESS
-    ]
-    return [*pairs, (CLUSTER_ROLE_BINDINGS, OWNERS_PREFIX + tenant)]
+    """The readers' role and binding, the ownership role and binding, and the namespace creators' binding."""
+    names = (READER_PREFIX + tenant, OWNERSHIP_PREFIX + tenant)
+    pairs = [(kind, name) for name in names for kind in kinds.TENANT_ACCESS]
+    return [*pairs, (kinds.CLUSTER_ROLE_BINDINGS, OWNERS_PREFIX + tenant)]
 
 
 def access_objects(tenant: Tenant, namespaces: Collection[str]) -> Inventory:
     role, readers, ownership, holders, owners = access_keys(tenant.name)
-    # `kubectl delete namespace` watches the name until it is gone, and by then so are its RoleBindings.
-    rules = _read_by_name(TENANTS, [tenant.name]) + _read_by_name(NAMESPACES, namespaces)
+    # Cluster-wide, because `kubectl delete namespace` keeps watching after the RoleBindings are gone.
+    rules = _read_by_name(kinds.TENANTS, [tenant.name]) + _read_by_name(kinds.NAMESPACES, namespaces)
     people = people_of(tenant.spec)
-    owns = {"apiGroups": [TENANTS.group], "resources": [OWNERSHIP], "verbs": ["create"]}
+    owns = {"apiGroups": [kinds.TENANTS.group], "resources": [OWNERSHIP], "verbs": ["create"]}
     bodies: Inventory = {
         role: {"rules": rules},
         readers: binding(role[1], people),

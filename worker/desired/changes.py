@@ -1,4 +1,4 @@
-"""The writes that turn what is there into what is wanted. None, when the two agree."""
+"""Computes the writes that turn the present objects into the desired ones. There are none if they match."""
 
 from typing import Literal, NamedTuple
 
@@ -13,27 +13,25 @@ class Change(NamedTuple):
     verb: Literal["create", "replace", "delete"]
     resource: Resource
     obj: Object
-    """For a replace or a delete it has the UID and version that were read, so a stale write fails."""
+    """For a replace or a delete, this has the UID and version that were read, so a stale write fails."""
 
 
 def _update(resource: Resource, wanted: Object, present: Object) -> list[Change]:
-    if wanted.get("roleRef") != present.get("roleRef"):  # it cannot be changed in place
+    if wanted.get("roleRef") != present.get("roleRef"):  # roleRef is immutable
         return [Change("delete", resource, present), Change("create", resource, wanted)]
     body = {key: value for key, value in wanted.items() if key != "metadata"}
     labels = labels_of(present) | labels_of(wanted)
-    if labels == labels_of(present) and all(
-        (present.get(key) or None) == (body[key] or None) for key in body
-    ):
+    has_body = all((present.get(key) or None) == (body[key] or None) for key in body)
+    if has_body and labels == labels_of(present):
         return []
-    return [
-        Change("replace", resource, present | body | {"metadata": present["metadata"] | {"labels": labels}})
-    ]
+    metadata = present["metadata"] | {"labels": labels}
+    return [Change("replace", resource, present | body | {"metadata": metadata})]
 
 
 def revocations(wanted: Inventory, present: Inventory) -> list[Change]:
-    """Takes subjects out of bindings, and adds none.
+    """The writes that remove subjects from bindings. They add none.
 
-    A binding is emptied and never deleted: then a late task's write fails on its version, where a late
+    A binding is emptied rather than deleted. A late task's update then fails on its version, whereas a late
     create would succeed and give the access back.
     """
     found = []
@@ -48,7 +46,7 @@ def revocations(wanted: Inventory, present: Inventory) -> list[Change]:
 
 
 def changes(wanted: Inventory, present: Inventory) -> list[Change]:
-    """Everything but emptying the bindings that are no longer wanted."""
+    """All the writes, except for bindings that are no longer desired: `revocations` empties those."""
     found = []
     for key, obj in wanted.items():
         found += _update(key[0], obj, present[key]) if key in present else [Change("create", key[0], obj)]

@@ -1,7 +1,7 @@
-"""The network policies that keep other tenants out of a namespace by default.
+"""The NetworkPolicies that keep other tenants out of a namespace by default.
 
-Policies only add up, so these allow traffic only to the pods that no other policy isolates. What an owner
-or the spec has closed stays closed.
+NetworkPolicies are additive, so these allow traffic only to pods that no other policy isolates. Otherwise
+they would reopen what an owner or the spec has closed.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from worker.desired.traffic import Port, Traffic, published
 
 ISOLATION = "allotment.isolation"
 
-# Owners choose what goes in here, so the work and the result have limits. Past one, less is allowed.
+# Owners control the input, so the work and the result are bounded. Past a bound, less traffic is allowed.
 MOST_SELECTOR_VALUES = 500
 MOST_SELECTORS = 50
 MOST_PUBLISHED = 100
@@ -28,13 +28,13 @@ _OUTSIDE = [{"ipBlock": {"cidr": cidr}} for cidr in ("0.0.0.0/0", "::/0")]
 
 class Isolation(NamedTuple):
     policies: dict[str, Object]
-    """Specs by name, in an order of writing that cuts no traffic that stays allowed."""
+    """Policy specs by name. Writing them in this order never interrupts traffic that stays allowed."""
     is_complete: bool = True
     """False when a limit has left some pods with less traffic than they should get."""
 
 
 def unisolated_pods(spec: TenantSpec, traffic: Iterable[Traffic]) -> tuple[list[Selector], bool]:
-    """The pods that neither the spec's policies nor the owners' isolate, and whether that is all of them."""
+    """Selectors for the pods that no spec or owner policy isolates, and whether they cover all of those."""
     native = [each.native()["podSelector"] for each in spec.network_policies.items if each.isolates_ingress]
     native += [each.isolates for each in traffic if each.isolates is not None]
     distinct = {json.dumps(each, sort_keys=True): each for each in native}
@@ -53,7 +53,7 @@ def unisolated_pods(spec: TenantSpec, traffic: Iterable[Traffic]) -> tuple[list[
 
 
 def ingress_policy(prefix: str, selector: Selector, rule: Object | None) -> tuple[str, Object]:
-    """Named after its pods, so that a policy is replaced by writing the new one first."""
+    """A policy's name and spec. The name hashes the selector, so a new policy can exist beside the old."""
     spec: Object = {"podSelector": native_selector(selector), "policyTypes": ["Ingress"]}
     digest = hashlib.sha256(json.dumps(spec).encode()).hexdigest()[:10]
     return f"{prefix}-{digest}" if selector else prefix, spec | ({} if rule is None else {"ingress": [rule]})
@@ -62,11 +62,8 @@ def ingress_policy(prefix: str, selector: Selector, rule: Object | None) -> tupl
 def _from_inside(tenant: Tenant) -> Object:
     tenants = sorted({tenant.name, *tenant.spec.network_policies.allowed_tenants})
     requirements = ({"operator": "In", "values": tenants}, {"operator": "DoesNotExist"})
-    return {
-        "from": [
-            {"namespaceSelector": {"matchExpressions": [{"key": TENANT, **each}]}} for each in requirements
-        ]
-    }
+    selectors = ({"matchExpressions": [{"key": TENANT, **each}]} for each in requirements)
+    return {"from": [{"namespaceSelector": each} for each in selectors]}
 
 
 def _from_outside(rest: list[Selector], traffic: Collection[Traffic]) -> tuple[dict[str, Object], bool]:
@@ -79,9 +76,8 @@ def _from_outside(rest: list[Selector], traffic: Collection[Traffic]) -> tuple[d
     policies: dict[str, Object] = {}
     for selector, ports in islice(opened.values(), MOST_PUBLISHED):
         listed = [{"protocol": protocol, "port": port} for protocol, port in sorted(ports, key=str)]
-        policies.update(
-            [ingress_policy("allotment.published", selector, {"from": _OUTSIDE, "ports": listed})]
-        )
+        name, spec = ingress_policy("allotment.published", selector, {"from": _OUTSIDE, "ports": listed})
+        policies[name] = spec
     return policies, max(len(services), len(opened)) <= MOST_PUBLISHED
 
 
@@ -92,6 +88,6 @@ def isolation(tenant: Tenant, traffic: Collection[Traffic]) -> Isolation:
     policies, has_all_services = _from_outside(rest, traffic)
     policies.update(ingress_policy(ISOLATION, each, _from_inside(tenant)) for each in rest)
     if ISOLATION not in policies:
-        # It allows nothing, and keeps a pod isolated between the deletion of an owner's policy and our pass.
+        # A deny-all policy keeps pods isolated between the deletion of an owner's policy and our next pass.
         policies.update([ingress_policy(ISOLATION, {}, None)])
     return Isolation(policies, has_all_pods and has_all_services)

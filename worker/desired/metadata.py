@@ -1,4 +1,4 @@
-"""The labels and annotations that a tenant's own objects should have. Admission gives them to new ones."""
+"""The labels and annotations that a tenant's own objects should have. Admission adds them to new objects."""
 
 import hashlib
 import json
@@ -16,31 +16,31 @@ KINDS_WITH_METADATA = (PODS, SERVICES, ENDPOINTS, ENDPOINT_SLICES, CLAIMS)
 
 
 def object_metadata(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
-    def unless_lifted(rule: str, wanted: Wanted) -> Wanted:
+    def unless_excepted(rule: str, wanted: Wanted) -> Wanted:
         return wanted if spec.mode_of(rule, namespace, time.time()) else NONE
 
-    pods = unless_lifted("podOptions", wanted_from(spec.pod_options.additional_metadata))
-    services = unless_lifted("serviceOptions", wanted_from(spec.service_options.additional_metadata))
+    pods = unless_excepted("podOptions", wanted_from(spec.pod_options.additional_metadata))
+    services = unless_excepted("serviceOptions", wanted_from(spec.service_options.additional_metadata))
     claims = NONE if spec.backup else EXCLUDED
     return dict(zip(KINDS_WITH_METADATA, (pods, services, services, services, claims), strict=True))
 
 
-def fingerprint(wanted: dict[Resource, Wanted]) -> str | None:
-    """Kept on the namespace once its objects are done, so that nobody has to watch them all."""
+def metadata_hash(wanted: dict[Resource, Wanted]) -> str | None:
+    """Stored on a namespace once its objects are in sync, so that the watcher need not watch them all."""
     if all(each == NONE for each in wanted.values()):
         return None
     return hashlib.sha256(json.dumps(list(wanted.values()), sort_keys=True).encode()).hexdigest()[:12]
 
 
 def claimed_in(volume: Object) -> str:
-    """The namespace that the volume is or was last bound to. Without a UID it is only set aside for one."""
+    """The namespace of the volume's current or last claim. A claimRef with no UID is only a reservation."""
     claim = volume["spec"].get("claimRef") or {}
     return str(claim["namespace"]) if claim.get("uid") else ""
 
 
-def volume_changes(volume: Object, user: Tenant | None) -> MetadataPatch:
-    """The tenant label stays when the claim is gone, because so does the data."""
-    patch = metadata_patch(volume, EXCLUDED if user and not user.spec.backup else NONE)
-    if user and tenant_of(volume) != user.name:
-        patch.setdefault("labels", {})[TENANT] = user.name
+def volume_changes(volume: Object, tenant: Tenant | None) -> MetadataPatch:
+    """The volume's metadata patch. The tenant label stays after the claim is gone, since the data does."""
+    patch = metadata_patch(volume, EXCLUDED if tenant and not tenant.spec.backup else NONE)
+    if tenant and tenant_of(volume) != tenant.name:
+        patch.setdefault("labels", {})[TENANT] = tenant.name
     return patch

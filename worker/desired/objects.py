@@ -1,16 +1,17 @@
-"""What is stamped into each of a tenant's namespaces, spelt as the API server stores it."""
+"""The managed objects of a tenant's namespace, written exactly as the API server stores them."""
 
 from collections.abc import Iterable, Mapping
 
 from enforcement.policy.tenant import Principal, Tenant
 from tenants.cluster.resources import LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
-from tenants.labels import Object, managed_labels
+from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, managed_labels
 from tenants.spec import quantity
 from tenants.spec.people import OWNER_ROLE, service_account_of
 from tenants.spec.quotas import QuotaItem
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 POLICY_COUNT = f"count/{NETWORK_POLICIES.qualified}"
+SELECTOR = f"{TENANT},{MANAGED_BY}={MANAGER}"  # selects every tenant's managed objects
 
 Inventory = dict[tuple[Resource, str], Object]
 """Objects by kind and name."""
@@ -27,6 +28,12 @@ def _subject(principal: Principal) -> Object:
     return {"kind": kind, "apiGroup": RBAC_GROUP, "name": name}
 
 
+def rbac_rule(resource: Resource, verbs: str, names: Iterable[str] = (), subresource: str = "") -> Object:
+    plural = f"{resource.plural}/{subresource}" if subresource else resource.plural
+    rule = {"apiGroups": [resource.group], "resources": [plural], "verbs": verbs.split()}
+    return rule | ({"resourceNames": list(names)} if names else {})
+
+
 def binding(role: str, principals: Iterable[Principal]) -> Object:
     return {
         "roleRef": {"apiGroup": RBAC_GROUP, "kind": "ClusterRole", "name": role},
@@ -34,23 +41,23 @@ def binding(role: str, principals: Iterable[Principal]) -> Object:
     }
 
 
-def _holders(tenant: Tenant, namespace: str) -> dict[str, list[Principal]]:
+def _principals_by_role(tenant: Tenant, namespace: str) -> dict[str, list[Principal]]:
     spec = tenant.spec
-    holders: dict[str, list[Principal]] = {}
+    by_role: dict[str, list[Principal]] = {}
     for owner in spec.owners:
         for role in (OWNER_ROLE, *owner.cluster_roles):
-            holders.setdefault(role, []).append(owner.principal)
+            by_role.setdefault(role, []).append(owner.principal)
     for member in spec.members:
         if member.namespaces is None or namespace in member.namespaces:
-            holders.setdefault(member.role, []).append(member.principal)
+            by_role.setdefault(member.role, []).append(member.principal)
     for extra in spec.additional_role_bindings:
         for subject in extra.subjects:
-            holders.setdefault(extra.cluster_role_name, []).append(subject.principal)
-    return holders
+            by_role.setdefault(extra.cluster_role_name, []).append(subject.principal)
+    return by_role
 
 
 def _quota(item: QuotaItem, default_policies: int) -> Object:
-    """It leaves room for our default network policies, which Kubernetes would otherwise refuse."""
+    """Raises a limit on NetworkPolicies by the number of our default ones, so that they are not refused."""
     spec = item.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if item.hard:
         spec["hard"] = {key: quantity.canonical(text) for key, text in item.hard.items()}
@@ -80,7 +87,7 @@ def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[st
         bodies[LIMIT_RANGES, f"allotment.limits-{index}"] = {"spec": limit_range.native()}
     for index, policy in enumerate(spec.network_policies.items):
         bodies[NETWORK_POLICIES, f"allotment.network-{index}"] = {"spec": policy.native()}
-    for role, principals in _holders(tenant, namespace).items():
+    for role, principals in _principals_by_role(tenant, namespace).items():
         name = "allotment.owners" if role == OWNER_ROLE else f"allotment:{role}"
         bodies[ROLE_BINDINGS, name] = binding(role, principals)
     return inventory(tenant.name, namespace, bodies)

@@ -1,8 +1,8 @@
-"""A tenant's custom rules as ValidatingAdmissionPolicies, spelt as the API server stores them."""
+"""A tenant's custom rules as ValidatingAdmissionPolicies, written as the API server stores them."""
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, POLICY_BINDINGS
@@ -12,11 +12,12 @@ from tenants.spec.rollout import CustomRule
 from worker.desired.objects import Inventory, inventory
 
 _ACTIONS = {"Enforce": ["Deny"], "Warn": ["Warn", "Audit"], "Audit": ["Audit"]}
+# The API server fills in these defaults, so leaving them out would count as a change on every pass.
 _MATCH_DEFAULTS = {"matchPolicy": "Equivalent", "namespaceSelector": {}, "objectSelector": {}}
 _POD_SUBRESOURCES = ("ephemeralcontainers", "resize")
 
-# An expression that fails with an error fails for the old object too, and CEL cannot catch that.
-# So an update that changes nothing that a rule would read, such as a finalizer's removal, is not judged.
+# An expression that raises an error does so for the old object too, and CEL cannot catch errors. So skip the
+# updates that change nothing that a rule would read, such as a finalizer's removal.
 _CHANGES_CONTENT = (
     "oldObject == null"
     " || object.metadata.?labels != oldObject.metadata.?labels"
@@ -31,15 +32,33 @@ _COMPILE_ERROR = re.compile(
 )
 
 
+def match_rule(operations: Iterable[str], group: str, resources: list[str], scope: str) -> Object:
+    matched = {"apiGroups": [group], "apiVersions": ["*"], "resources": resources}
+    return {"operations": list(operations), **matched, "scope": scope}
+
+
+def named_expressions(expressions: dict[str, str]) -> list[Object]:
+    return [{"name": name, "expression": text} for name, text in expressions.items()]
+
+
+def policy_spec(rules: Iterable[Object], conditions: dict[str, str], validations: list[Object]) -> Object:
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": _MATCH_DEFAULTS | {"resourceRules": list(rules)},
+        "matchConditions": named_expressions(conditions),
+        "validations": validations,
+    }
+
+
 def policy_name(tenant: str, rule: str) -> str:
     return f"allotment.{tenant}.{rule}"
 
 
 def _expression(rule: CustomRule) -> str:
-    """True when the object obeys, or the old one did not. Inside `all`, `object` names the other one."""
+    """CEL that passes if the object complies, or the old one did not. `all` serves to rebind `object`."""
     own = f"(\n{rule.expression}\n)"
     now, before = own, f"[oldObject].all(object, {own})"
-    if rule.covers_scale:  # a Scale leaves out a zero
+    if rule.covers_scale:  # a Scale omits `replicas` when it is zero
         now, before = (
             f"[{{'spec': {{'replicas': {each}.spec.?replicas.orValue(0)}}}}].all(object, {own})"
             for each in ("object", "oldObject")
@@ -51,13 +70,9 @@ def _resource_rules(rule: CustomRule) -> Iterator[Object]:
     for resource in rule.resources:
         plural, _, group = resource.partition(".")
         parts = (*(_POD_SUBRESOURCES if resource == "pods" else ()), *(["scale"] * rule.covers_scale))
-        matched = {
-            "apiGroups": [group],
-            "operations": ["CREATE", "UPDATE"],
-            "resources": [plural, *(f"{plural}/{part}" for part in parts)],
-            # A namespace selector lets every cluster-scoped object through to the rule.
-            "scope": "Namespaced",
-        }
+        resources = [plural, *(f"{plural}/{part}" for part in parts)]
+        # Namespaced only, because a namespace selector matches every cluster-scoped object.
+        matched = match_rule(["CREATE", "UPDATE"], group, resources, "Namespaced")
         # The API server checks an expression's types only against versions that are named.
         yield from (matched | {"apiVersions": [version]} for version in ("*", "v1"))
 
@@ -68,22 +83,16 @@ def _policy(tenant: Tenant, rule: CustomRule) -> Object:
         "changes-content": _CHANGES_CONTENT,
     }
     message = f"tenant {tenant.name}: {rule.message or f'this breaks the rule {rule.name}'}"
-    return {
-        "failurePolicy": "Fail",
-        "matchConstraints": _MATCH_DEFAULTS | {"resourceRules": list(_resource_rules(rule))},
-        "matchConditions": [{"name": name, "expression": text} for name, text in conditions.items()],
-        "validations": [{"expression": _expression(rule), "message": message, "reason": "Forbidden"}],
-    }
+    validation = {"expression": _expression(rule), "message": message, "reason": "Forbidden"}
+    return policy_spec(_resource_rules(rule), conditions, [validation])
 
 
 def _binding(tenant: Tenant, rule: CustomRule) -> Object:
     spec, now = tenant.spec, time.time()
     selector: Object = {"matchLabels": {TENANT: tenant.name}}
-    if lifted := sorted(
-        {each.namespace for each in spec.exceptions if each.rule == rule.name and now < each.end}
-    ):
+    if excepted := {each.namespace for each in spec.exceptions if each.rule == rule.name and now < each.end}:
         selector["matchExpressions"] = [
-            {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": lifted}
+            {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": sorted(excepted)}
         ]
     return {
         "policyName": policy_name(tenant.name, rule.name),
@@ -101,24 +110,18 @@ def policy_objects(tenant: Tenant) -> Inventory:
     return inventory(tenant.name, "", bodies)
 
 
-def in_authors_terms(problem: str) -> str:
-    """The API server quotes our whole expression, in which the author's stands twice."""
-    found = _COMPILE_ERROR.match(problem)
-    return (
-        f"the custom rule {found['rule']} does not compile: {found['cause'] or found['type']}"
-        if found
-        else problem
-    )
+def simplify_compile_error(problem: str) -> str:
+    """Keeps only the cause. The API server quotes our whole expression, which holds the author's twice."""
+    if found := _COMPILE_ERROR.match(problem):
+        return f"the custom rule {found['rule']} does not compile: {found['cause'] or found['type']}"
+    return problem
 
 
 def type_warnings(policy: Object) -> Iterator[str]:
-    """What the API server found by checking the rule against its kinds' schemas."""
+    """The API server's warnings from type-checking the rule against the schemas of its kinds."""
     rule, status = policy["metadata"]["name"].rpartition(".")[2], policy.get("status") or {}
     if status.get("observedGeneration") == policy["metadata"]["generation"]:
         warnings = (status.get("typeChecking") or {}).get("expressionWarnings") or ()
-        causes = (
-            cause for each in warnings for cause in re.findall(r"<input>:\d+:\d+: (.*)", each["warning"])
-        )
-        yield from (
-            f"the custom rule {rule} may refuse everything: {cause}" for cause in dict.fromkeys(causes)
-        )
+        text = "\n".join(each["warning"] for each in warnings)
+        for cause in dict.fromkeys(re.findall(r"<input>:\d+:\d+: (.*)", text)):
+            yield f"the custom rule {rule} may refuse everything: {cause}"

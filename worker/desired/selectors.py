@@ -1,4 +1,4 @@
-"""Label selectors as sets of pods, so that a policy can select the pods that no other does."""
+"""Set operations on label selectors, so that a policy can select the pods that no other policy does."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from tenants.labels import Object
 
 
 class Values(NamedTuple):
-    """What one label may be: one of these, or anything else. None stands for its absence."""
+    """The values that a label may have: only `listed`, or all but `listed`. None means no such label."""
 
     are_allowed: bool
     listed: frozenset[str | None]
@@ -26,7 +26,7 @@ Selector = dict[str, Values]
 
 
 def requirements_of(native: Object) -> list[Requirement]:
-    """Sorted, so that selectors with the same keys split the pods in the same places."""
+    """A selector's requirements, sorted so that selectors with the same keys split the pods alike."""
     found = [
         (key, Values(True, frozenset([value]))) for key, value in (native.get("matchLabels") or {}).items()
     ]
@@ -37,7 +37,7 @@ def requirements_of(native: Object) -> list[Requirement]:
 
 
 def narrowed(selector: Selector, requirements: Iterable[Requirement]) -> Selector | None:
-    """None when no pod could meet them all."""
+    """The selector with these requirements added. None if no pod could match it."""
     selector = dict(selector)
     for key, values in requirements:
         selector[key] = selector[key] & values if key in selector else values
@@ -53,7 +53,7 @@ def selects(native: Object, labels: Mapping[str, str]) -> bool:
 
 
 def without(selector: Selector, other: list[Requirement]) -> Iterator[Selector]:
-    """A selector cannot say "or", so this takes several: one for each requirement that a pod fails first."""
+    """Subtracts `other`. Selectors have no "or", so this yields one for each requirement a pod can fail."""
     if narrowed(selector, other) is None:
         yield selector
         return

@@ -1,4 +1,4 @@
-"""What a namespace's own objects say of its incoming traffic: what they isolate, and what they publish."""
+"""Extracts from a namespace's objects which pods they isolate, and which they publish to the outside."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -23,12 +23,12 @@ class Service(NamedTuple):
     name: str
     selector: dict[str, str]
     ports: tuple[tuple[str, int, Port], ...]
-    """Each one's name, number and target."""
+    """Each port's name, number and target."""
     is_external: bool
 
 
 class Traffic(NamedTuple):
-    """Of one object. The watcher keeps this much of each."""
+    """The part of one object that default isolation depends on. The watcher caches only this."""
 
     namespace: str
     isolates: Object | None = None
@@ -55,7 +55,7 @@ def _backends(resource: Resource, spec: Object, namespace: str) -> Iterator[tupl
         for backend in (spec.get("defaultBackend") or {}, *(path["backend"] for path in paths)):
             if service := backend.get("service"):
                 yield service["name"], service["port"].get("number") or service["port"].get("name", "")
-    # A route that is attached to a Service is a mesh's, and publishes nothing.
+    # A route whose parents are all Services belongs to a service mesh, and publishes nothing.
     elif any(each.get("kind") != "Service" for each in spec.get("parentRefs") or ()):
         for backend in (each for rule in rules for each in rule.get("backendRefs") or ()):
             if backend.get("kind", "Service") == "Service" and backend.get("namespace") in (None, namespace):

@@ -1,7 +1,7 @@
-"""Hides a tenant's free volume from Kubernetes while it would pick that one for a stranger's claim.
+"""Hides a tenant's unclaimed volume while Kubernetes would pick it for another tenant's claim.
 
-The webhook refuses such a binding, but Kubernetes would try it for ever, and neither take another volume nor
-provision one. It passes over a volume that names some other claim, so a placeholder stands there meanwhile.
+The webhook refuses such a binding, but Kubernetes would retry it for ever rather than use another volume.
+Kubernetes skips a volume whose claimRef names some other claim, so we set a placeholder there meanwhile.
 """
 
 from collections.abc import Callable, Iterable
@@ -18,8 +18,8 @@ def has_placeholder(volume: Object) -> bool:
     return bool((volume["spec"].get("claimRef") or {}).get("name") == PLACEHOLDER)
 
 
-def is_kept(volume: Object) -> bool:
-    """Whether it is a tenant's, and free."""
+def is_unclaimed(volume: Object) -> bool:
+    """Whether the volume belongs to a tenant and has no claim."""
     return bool(tenant_of(volume)) and (not volume["spec"].get("claimRef") or has_placeholder(volume))
 
 
@@ -27,7 +27,7 @@ def class_of(obj: Object) -> str:
     return str(annotations_of(obj).get(LEGACY_STORAGE_CLASS, obj["spec"].get("storageClassName") or ""))
 
 
-def is_waiting(claim: Object) -> bool:
+def is_pending(claim: Object) -> bool:
     return bool((claim.get("status") or {}).get("phase") == "Pending")
 
 
@@ -46,10 +46,11 @@ def _fits(volume: Object, claim: Object) -> bool:
 
 
 def needs_placeholder(
-    volume: Object, waiting: Iterable[Object], tenant_of_namespace: Callable[[str], str]
+    volume: Object, pending: Iterable[Object], tenant_of_namespace: Callable[[str], str]
 ) -> bool:
-    """Its own tenant's claim goes first. Once that has the volume, it is in nobody's way."""
-    if not is_kept(volume):
+    """Whether only other tenants' claims match the volume. Its own tenant's claim must be able to bind."""
+    if not is_unclaimed(volume):
         return False
-    takers = {tenant_of_namespace(each["metadata"]["namespace"]) for each in waiting if _fits(volume, each)}
-    return bool(takers) and tenant_of(volume) not in takers
+    matching = (each for each in pending if _fits(volume, each))
+    claimants = {tenant_of_namespace(each["metadata"]["namespace"]) for each in matching}
+    return bool(claimants) and tenant_of(volume) not in claimants

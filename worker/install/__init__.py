@@ -1,1 +1,1 @@
-"""What Allotment itself needs in a cluster. The sandbox and `allotment install` share this one source."""
+"""Allotment's own cluster objects: the one source for the chart, `allotment install` and the sandbox."""

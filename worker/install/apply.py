@@ -1,4 +1,4 @@
-"""Installs or updates our cluster objects. It takes a cluster admin's credentials."""
+"""Installs or updates Allotment's cluster objects. Needs a cluster admin's credentials."""
 
 from enforcement.webhook.path_secrets import read_secrets
 from tenants.cluster.client import Cluster
@@ -9,11 +9,11 @@ from worker.install.confinement import confinement
 from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
 from worker.install.rbac import rbac_objects, workers_rules
-from worker.install.rotation import addressed
+from worker.install.rotation import with_secret_paths
 from worker.install.webhook_configurations import webhook_configurations
 
 # The settings under which every optional object exists.
-FULLEST = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}
+ALL_OPTIONS = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}
 
 
 def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
@@ -30,28 +30,28 @@ def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
 def install(cluster: Cluster, config: Config) -> None:
     wanted = cluster_objects(config)
     for resource, obj in wanted:
-        is_by_url = resource in WEBHOOK_CONFIGURATIONS and config.webhook_url
-        # A URL is one field, so applying it would take the worker's path off its end.
-        if is_by_url and (live := cluster.get(resource, name_of(obj))) and (found := read_secrets(live)):
-            obj = addressed(obj, found.current, config.webhook_url)
+        uses_url = resource in WEBHOOK_CONFIGURATIONS and config.webhook_url
+        # The secret path is part of the URL field, so applying the plain URL would remove it.
+        if uses_url and (live := cluster.get(resource, name_of(obj))) and (found := read_secrets(live)):
+            obj = with_secret_paths(obj, found.current, config.webhook_url)
         cluster.apply(resource, obj)
-    kept = {_place(*each) for each in wanted}
+    kept = {_identity(*each) for each in wanted}
     for resource, obj in every_possible_object(config):
-        if _place(resource, obj) not in kept:  # a setting has taken this right away
+        if _identity(resource, obj) not in kept:  # a setting has turned this object off
             remove(cluster, resource, obj)
 
 
 def every_possible_object(config: Config) -> list[tuple[Resource, Object]]:
-    return cluster_objects(config.model_copy(update=FULLEST))
+    return cluster_objects(config.model_copy(update=ALL_OPTIONS))
 
 
 def remove(cluster: Cluster, resource: Resource, obj: Object) -> bool:
-    """Deletes whatever has this object's name. False if nothing has."""
-    _, name, namespace = _place(resource, obj)
+    """Deletes the object of this kind and name. Returns whether there was one."""
+    _, name, namespace = _identity(resource, obj)
     if found := cluster.get(resource, name, namespace):
         cluster.delete(resource, name, namespace, uid=found["metadata"]["uid"])
     return found is not None
 
 
-def _place(resource: Resource, obj: Object) -> tuple[Resource, str, str]:
+def _identity(resource: Resource, obj: Object) -> tuple[Resource, str, str]:
     return resource, name_of(obj), obj["metadata"].get("namespace", "")

@@ -1,7 +1,7 @@
-"""Break glass. While one ClusterRoleBinding exists, the API server sends the webhook nothing.
+"""The break-glass switch: while one ClusterRoleBinding exists, the API server does not call the webhook.
 
-Each registration asks RBAC about an account that does not exist. So the switch works with Allotment down,
-takes one command, and is no part of any object that an installer applies.
+Each webhook has a match condition that asks RBAC about a service account that does not exist. So the switch
+works while Allotment is down, takes one command, and is not undone by reapplying the installation.
 """
 
 import logging
@@ -30,7 +30,7 @@ def _may(verb: str) -> str:
     return f"{account}.group('{GROUP}').resource('{_RESOURCE}').check('{verb}').allowed()"
 
 
-# The second half keeps a wildcard, granted to all service accounts, from throwing the switch.
+# The second check stops a wildcard right, granted to all service accounts, from turning enforcement off.
 IS_ENFORCING = f"!{_may(_VERB)} || {_may('anything')}"
 
 
@@ -45,7 +45,7 @@ def switch_binding() -> Object:
 
 
 def is_break_glass(found: Object | None) -> bool:
-    """Given the ClusterRoleBinding of that name, if there is one."""
+    """Whether `found`, the ClusterRoleBinding named SWITCH if there is one, turns enforcement off."""
     wanted = switch_binding()
     return bool(
         found
@@ -55,7 +55,7 @@ def is_break_glass(found: Object | None) -> bool:
 
 
 def remove_leftover_switch(cluster: Cluster) -> None:
-    """The role comes and goes with an installation, so a binding that is older was for a former one."""
+    """Deletes a switch binding that is older than its role, and so was left by an earlier installation."""
     found = cluster.get(CLUSTER_ROLE_BINDINGS, SWITCH)
     role = cluster.get(CLUSTER_ROLES, SWITCH) if found else None
     if found and role and found["metadata"]["creationTimestamp"] < role["metadata"]["creationTimestamp"]:

@@ -1,7 +1,7 @@
-"""Keeps the webhook's certificate, and the API server's trust in it.
+"""Issues and renews the webhook's certificate, and keeps the CA bundles in the webhook configurations.
 
-A new certificate comes with a new authority, whose key is thrown away. The registrations then trust both
-authorities for a while, and a replica changes over only once they trust the new one.
+Each new certificate has a new CA, whose key is discarded. The configurations then trust both CAs for a while,
+and a replica switches to the new certificate only once they trust its CA.
 """
 
 import base64
@@ -68,7 +68,7 @@ def usable_certificate(secret: Object | None, host: str, margin: timedelta = tim
 
 
 def _own_certificate(secret: Object | None, host: str) -> Certificate:
-    """When two workers race, one write fails, and the Secret that won is the only truth."""
+    """Renews the certificate if needed. When two workers race, one write fails, so only one Secret wins."""
     try:
         return usable_certificate(secret, host, RENEW_BEFORE)
     except BadCertificateError as cause:
@@ -88,7 +88,7 @@ def _encoded(authorities: Authorities) -> str:
 
 
 def trusting(configuration: Object, current: Authorities, now: datetime) -> Object:
-    """The registration as it should be."""
+    """The configuration with the current CAs in its bundles, and the former ones until the overlap ends."""
     trusted = frozenset().union(*map(read_authorities, bundles_of(configuration)))
     annotations = dict(annotations_of(configuration))
     if trusted and not current <= trusted:
@@ -97,11 +97,8 @@ def trusting(configuration: Object, current: Authorities, now: datetime) -> Obje
         annotations.pop(OVERLAP_ENDS, None)
         trusted = frozenset()
     bundle = {"caBundle": _encoded(current | trusted)}
-    wanted = configuration | {
-        "webhooks": [
-            each | {"clientConfig": each["clientConfig"] | bundle} for each in configuration["webhooks"]
-        ]
-    }
+    webhooks = [each | {"clientConfig": each["clientConfig"] | bundle} for each in configuration["webhooks"]]
+    wanted = configuration | {"webhooks": webhooks}
     if annotations != annotations_of(configuration):
         wanted["metadata"] = configuration["metadata"] | {"annotations": annotations}
     return wanted
@@ -110,24 +107,21 @@ def trusting(configuration: Object, current: Authorities, now: datetime) -> Obje
 @app.task(name=Task.CERTIFICATE)
 def ensure_certificate() -> None:
     api, host = cluster(), webhook_host(config())
-    # First, since a new installation's webhook is not ready until the registrations trust it.
+    # Do this before the CA bundles make the webhook ready, or a new installation would start switched off.
     remove_leftover_switch(api)
-    # The registrations before the Secret: a task that then stalls holds old versions, and its writes fail.
-    webhook_configurations = {
-        resource: api.get(resource, WEBHOOK_CONFIGURATION) for resource in WEBHOOK_CONFIGURATIONS
-    }
+    # Read the configurations before the Secret, so that a stalled task's writes fail on their old versions.
+    configurations = {each: api.get(each, WEBHOOK_CONFIGURATION) for each in WEBHOOK_CONFIGURATIONS}
     secret = api.get(SECRETS, CERTIFICATE_SECRET, config().namespace)
+    load = usable_certificate if config().external_certificate else _own_certificate
     try:
-        certificate = (usable_certificate if config().external_certificate else _own_certificate)(
-            secret, host
-        )
+        certificate = load(secret, host)
     except BadCertificateError as cause:
         warn(SECRETS, CERTIFICATE_SECRET, "BadCertificate", f"the webhook cannot use this Secret: {cause}")
         return
-    for resource, configuration in webhook_configurations.items():
+    for resource, configuration in configurations.items():
         if configuration and configuration.get("webhooks"):
             wanted = trusting(configuration, certificate.authorities, datetime.now(UTC))
-            # In the same write, so that a new entry gets its bundle and its path at once.
+            # One write, so that a new webhook gets its CA bundle and its path together.
             wanted = rotated(wanted, config().webhook_url, live_replicas(), datetime.now(UTC))
             if wanted != configuration:
                 api.replace(resource, wanted)

@@ -12,11 +12,11 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
-from worker.install.apply import FULLEST, cluster_objects
+from worker.install.apply import ALL_OPTIONS, cluster_objects
 
 _HEADER = "# Made by `./dev chart` from worker/install/. Do not edit.\n"
 
-# Stand-ins for the settings, which then give way to the chart's values.
+# Placeholder settings. _REPLACEMENTS swaps them for the chart's values in the rendered YAML.
 _NAMESPACE, _ROLE, _REGEX = "stand-in-namespace", "stand-in-role", "stand-in-regex"
 _DEPLOYER = "stand-in-deployer"
 _PLURAL, _GROUP = "stand-in-plural", "stand-in-group"
@@ -26,7 +26,7 @@ _SETTINGS = Config.model_construct(
     protected_namespace_regex=_REGEX,
     deployers=(_DEPLOYER,),
     counted_kinds=(f"{_PLURAL}.{_GROUP}",),
-).model_copy(update=FULLEST)
+).model_copy(update=ALL_OPTIONS)
 _REPLACEMENTS = {
     r"\{\{": '{{ "{{" }}',
     rf": {_NAMESPACE}$": ": {{ quote .Release.Namespace }}",
@@ -42,7 +42,7 @@ _CONDITIONS = {
     "count_any_kind": ".Values.countAnyKind",
     "external_certificate": "not .Values.certManager.enabled",
 }
-# Deleting the definition would delete every Tenant object.
+# Helm and Argo CD must keep the CRD, because deleting it deletes every Tenant object.
 _KEEP = {"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Delete=false,Prune=false"}
 _FILES = {
     kinds.DEFINITIONS: "crd.yaml",
@@ -52,14 +52,14 @@ _FILES = {
 
 
 def _conditions() -> Iterator[tuple[tuple[Resource, str], str]]:
-    """Each optional object is found by what goes missing when its setting is turned."""
+    """Finds each optional object and its Helm condition, by seeing what a flipped setting removes."""
 
-    def places(settings: Config) -> set[tuple[Resource, str]]:
+    def keys(settings: Config) -> set[tuple[Resource, str]]:
         return {(resource, name_of(obj)) for resource, obj in cluster_objects(settings)}
 
-    for setting, value in FULLEST.items():
-        for place in places(_SETTINGS) - places(_SETTINGS.model_copy(update={setting: not value})):
-            yield place, _CONDITIONS[setting]
+    for setting, value in ALL_OPTIONS.items():
+        for key in keys(_SETTINGS) - keys(_SETTINGS.model_copy(update={setting: not value})):
+            yield key, _CONDITIONS[setting]
 
 
 def _with_deployers(scalar: re.Match[str]) -> str:
@@ -68,7 +68,7 @@ def _with_deployers(scalar: re.Match[str]) -> str:
 
 
 def _template(resource: Resource, obj: Object) -> str:
-    whole = {"apiVersion": resource.api_version, "kind": resource.kind, **obj}
+    whole = resource.typed(obj)
     if resource is kinds.DEFINITIONS:
         whole["metadata"] = obj["metadata"] | {"annotations": _KEEP}
     # Through JSON, so that shared parts do not become YAML anchors.
@@ -82,7 +82,7 @@ def templates() -> dict[str, str]:
     files: dict[str, str] = {}
     conditions = dict(_conditions())
     for resource, obj in cluster_objects(_SETTINGS):
-        if resource is kinds.NAMESPACES:  # Helm's to create
+        if resource is kinds.NAMESPACES:  # Helm creates the namespace
             continue
         text, name = _template(resource, obj), _FILES.get(resource, "rbac.yaml")
         if condition := conditions.get((resource, name_of(obj))):

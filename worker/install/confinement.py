@@ -1,4 +1,4 @@
-"""A native admission policy that narrows the worker's writes, where RBAC can only say "everywhere"."""
+"""A ValidatingAdmissionPolicy that confines the worker's writes, which RBAC can only grant cluster-wide."""
 
 import json
 from collections.abc import Iterable
@@ -9,19 +9,20 @@ from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
 from worker.desired.access import CREATOR_ROLE, OWNERS_PREFIX, OWNERSHIP, OWNERSHIP_PREFIX, READER_PREFIX
+from worker.desired.policies import match_rule
 from worker.desired.volumes import PLACEHOLDER
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.break_glass import SWITCH
 from worker.install.policy import policy_with_binding
 from worker.install.rotation import PATH_PREFIX
 
-# With a dash, which sets it apart from the tenants' own policies.
+# The dash keeps this name apart from those of the tenants' policies, which start with `allotment.`.
 CONFINEMENT = "allotment-worker"
 
 _OPERATIONS = {"create": "CREATE", "update": "UPDATE", "patch": "UPDATE", "delete": "DELETE"}
-# Admission is never asked about the policies, and a review stores nothing.
+# Writes to admission policies never pass through admission, and a review stores nothing.
 _EXEMPT = {each.plural for each in (*kinds.TENANT_POLICIES, kinds.TOKEN_REVIEWS, kinds.ACCESS_REVIEWS)}
-_ENTRY_FIELDS = (
+_WEBHOOK_FIELDS = (
     *("name", "?rules", "?matchConditions", "?namespaceSelector", "?objectSelector", "failurePolicy"),
     *("matchPolicy", "sideEffects", "timeoutSeconds", "admissionReviewVersions", "?reinvocationPolicy"),
     *(f"clientConfig.?service.?{field}" for field in ("namespace", "name", "port")),
@@ -62,16 +63,16 @@ def _namespaces(config: Config) -> list[Object]:
 
 def _inside_namespaces(config: Config) -> list[Object]:
     is_ours = f"request.namespace == '{config.namespace}'"
-    # A release takes the label off first, and then deletes what was stamped.
+    # Releasing a namespace removes its tenant label first, and then deletes its managed objects.
     manager = f"oldObject.metadata.?labels[?'{labels.MANAGED_BY}'].orValue('')"
-    clears_up = f"object == null && {manager} == '{labels.MANAGER}'"
-    # Where it removes a finalizer for an owner. Only that owner's role gives it these kinds there.
+    cleans_up = f"object == null && {manager} == '{labels.MANAGER}'"
+    # In a terminating namespace the worker removes finalizers for an owner, with that owner's role.
     is_terminating = f"{_in_tenant('namespaceObject')} && has(namespaceObject.metadata.deletionTimestamp)"
     own_kinds = _is(kinds.NAMESPACES, kinds.SECRETS, kinds.CONFIG_MAPS, kinds.EVENTS)
     return [
         _where(
             f"request.?namespace.orValue('') != '' && !({own_kinds})",
-            f"{_in_tenant('namespaceObject')} || ({clears_up})",
+            f"{_in_tenant('namespaceObject')} || ({cleans_up})",
             "may write only in tenants' namespaces",
         ),
         # A Secret of another type could be filled with another account's token.
@@ -105,7 +106,7 @@ def _cluster_wide() -> list[Object]:
     is_reader = f"['{READER_PREFIX}', '{OWNERSHIP_PREFIX}'].exists(p, variables.name.startsWith(p))"
     is_owners = f"variables.name.startsWith('{OWNERS_PREFIX}')"
     role = f"({is_reader} ? variables.name : '{CREATOR_ROLE}')"
-    entry = ", ".join(f"dyn(w.{field})" for field in _ENTRY_FIELDS)
+    fields = ", ".join(f"dyn(w.{field})" for field in _WEBHOOK_FIELDS)
     return [
         _where(
             _is(kinds.CLUSTER_ROLES),
@@ -120,7 +121,7 @@ def _cluster_wide() -> list[Object]:
         ),
         _where(
             _is(*kinds.WEBHOOK_CONFIGURATIONS),
-            f"object.webhooks.map(w, [{entry}]) == oldObject.webhooks.map(w, [{entry}])",
+            f"object.webhooks.map(w, [{fields}]) == oldObject.webhooks.map(w, [{fields}])",
             "may change only the CA bundles and the paths' secret of the webhook registrations",
         ),
         _where(
@@ -139,7 +140,7 @@ def _cluster_wide() -> list[Object]:
 
 
 def _paths(config: Config) -> Object:
-    """Each entry stays where it is, or gets a secret between our own address and its own route."""
+    """Each webhook's address is unchanged, or is our base URL, then a secret, then the webhook's route."""
     new, old = (
         f"{each}.clientConfig.?url.orValue({each}.clientConfig.?service.?path.orValue(''))" for each in "wo"
     )
@@ -155,20 +156,14 @@ def _paths(config: Config) -> Object:
 
 
 def _writes(rules: Iterable[Object]) -> list[Object]:
-    """Only what RBAC would allow, so that the cluster's other writes never meet the policy."""
+    """Matches only the writes that RBAC allows the worker, so that other writes skip the policy."""
     found: dict[tuple[str, str], set[str]] = {}
     for rule in rules:
         (group,), (plural,) = rule["apiGroups"], rule["resources"]
         if plural not in _EXEMPT and group != labels.GROUP:
             found.setdefault((group, plural), set()).update(filter(None, map(_OPERATIONS.get, rule["verbs"])))
     return [
-        {
-            "apiGroups": [group],
-            "apiVersions": ["*"],
-            "resources": [plural],
-            "operations": sorted(operations),
-            "scope": "*",
-        }
+        match_rule(sorted(operations), group, [plural], "*")
         for (group, plural), operations in sorted(found.items())
         if operations
     ]

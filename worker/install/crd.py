@@ -19,7 +19,7 @@ _COLUMNS = (
 
 
 def _shape_only(schema: Schema) -> Schema:
-    """The API server's checks would run before the webhook's, and hide its fuller messages."""
+    """Drops value checks: the API server would run them first, and hide the webhook's fuller messages."""
     shape = {key: value for key, value in schema.items() if key not in _CHECKS}
     if "enum" in schema and "description" in schema:
         shape["description"] += f" One of: {', '.join(filter(None, schema['enum']))}."
@@ -29,9 +29,10 @@ def _shape_only(schema: Schema) -> Schema:
 
 
 def _lenient(schema: Schema) -> Schema:
-    """The API server would drop a misspelt field before the webhook saw it, and a rule with it.
+    """Keeps unknown fields and allows nulls.
 
-    And under server-side apply, it would refuse a key that has no value, which the portal reads as absent.
+    Otherwise the API server would silently prune a mistyped field, and the rule in it, before the webhook saw
+    it. Server-side apply would also refuse a key with no value, which the portal reads as absent.
     """
     kept = dict(schema)
     if "properties" in schema:
@@ -49,7 +50,7 @@ def tenant_definition() -> Object:
         "description": "A team's share of the cluster: its people, namespaces and limits.",
         "properties": {
             "spec": _lenient(_shape_only(structural_schema(TenantSpec))) | {"nullable": True},
-            # From the first moment, the count column reads 0, and Flux sees that nothing is observed yet.
+            # The default makes a new Tenant's count column read 0, and tells Flux it is not yet observed.
             "status": _shape_only(structural_schema(TenantStatus))
             | {"default": {"size": 0, "observedGeneration": 0}},
         },

@@ -1,6 +1,6 @@
-"""A native admission policy on owners' writes to namespaces. It holds when the webhook is not asked.
+"""A ValidatingAdmissionPolicy on owners' writes to namespaces, for when the webhook is not called.
 
-That is so during break glass, and when a managed cluster lets a label exempt a namespace from webhooks.
+That happens during break glass, and where a managed cluster lets a label exempt a namespace from webhooks.
 """
 
 import json
@@ -12,9 +12,10 @@ from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
 from worker.desired.access import OWNERSHIP, SOME_TENANT
+from worker.desired.policies import match_rule
 from worker.install.break_glass import IS_ENFORCING
+from worker.install.conditions import is_operator
 from worker.install.policy import policy_with_binding
-from worker.install.webhook_configurations import is_operator
 
 NAMESPACE_POLICY = "allotment-namespaces"
 
@@ -36,11 +37,10 @@ def _owns(tenant: str) -> str:
 def _variables(is_worker: str) -> dict[str, str]:
     """The API server evaluates a variable only when it is used."""
     parts = ("labels", "annotations")
-    kept = f"variables.old_annotations[?'{labels.MANAGED_KEYS}'].orValue('')"
-    is_kept = (
-        f"(k in variables.old_labels || k in variables.old_annotations) && {kept}.contains('\"' + k + '\"')"
-    )
-    at_birth = f"{_CREATES} && (k == '{labels.TENANT}' || ({is_worker} && k == '{labels.REQUESTED_BY}'))"
+    managed = f"variables.old_annotations[?'{labels.MANAGED_KEYS}'].orValue('')"
+    existed = "(k in variables.old_labels || k in variables.old_annotations)"
+    is_managed = f"{existed} && {managed}.contains('\"' + k + '\"')"
+    set_on_create = f"{_CREATES} && (k == '{labels.TENANT}' || ({is_worker} && k == '{labels.REQUESTED_BY}'))"
     return {
         **{part: f"object.metadata.?{part}.orValue({{}})" for part in parts},
         **{f"old_{part}": f"{_CREATES} ? {{}} : oldObject.metadata.?{part}.orValue({{}})" for part in parts},
@@ -48,7 +48,7 @@ def _variables(is_worker: str) -> dict[str, str]:
         "is_in_tenant": f"'{labels.TENANT}' in variables.labels || '{labels.TENANT}' in variables.old_labels",
         "is_created_unchecked": f"{_CREATES} && !({IS_ENFORCING})",
         "forbidden": f"({' + '.join(map(_changed, parts))})"
-        f".filter(k, !({at_birth}) && (k.matches('{PATTERN}') || ({is_kept})))",
+        f".filter(k, !({set_on_create}) && (k.matches('{PATTERN}') || ({is_managed})))",
         "owner_references": "object.metadata.?ownerReferences.orValue([])",
     }
 
@@ -57,8 +57,8 @@ def _validations() -> list[Object]:
     exemptions = (
         f"variables.labels[?'{key}'].orValue('') == '{value}'" for key, value in WEBHOOK_EXEMPTIONS.items()
     )
-    # With the webhook on, a new namespace has our own keys by now, and the webhook has checked the rest.
-    is_held = f"variables.is_in_tenant && (!({_CREATES}) || variables.is_created_unchecked)"
+    # With enforcement on, skip creations: the webhook has checked them, and has added our own keys.
+    applies = f"variables.is_in_tenant && (!({_CREATES}) || variables.is_created_unchecked)"
     old_references = f"({_CREATES} ? [] : oldObject.metadata.?ownerReferences.orValue([]))"
     has_prefix = "(object.metadata.name + '-').startsWith(variables.tenant + '-')"
     rules = [
@@ -74,7 +74,7 @@ def _validations() -> list[Object]:
             f"variables.tenant != '' && {_owns('variables.tenant')}",
             "request.userInfo.username + ' does not own a tenant named ' + variables.tenant",
         ),
-        # A name cannot be checked against the other tenants' here, so it must be plainly this one's.
+        # CEL cannot compare the name with other tenants' names, so require this tenant's prefix.
         (
             "variables.is_created_unchecked",
             f"variables.is_in_tenant ? {has_prefix} : !{_owns(repr(SOME_TENANT))}",
@@ -84,12 +84,12 @@ def _validations() -> list[Object]:
             ),
         ),
         (
-            is_held,
+            applies,
             "variables.forbidden == []",
             "'owners cannot add, change or remove ' + variables.forbidden[0] + ' on a namespace'",
         ),
         (
-            is_held,
+            applies,
             f"variables.owner_references.all(r, r in {old_references})",
             json.dumps("a tenant's namespace cannot have ownerReferences"),
         ),
@@ -104,13 +104,8 @@ def namespace_policy(config: Config) -> list[tuple[Resource, Object]]:
     is_worker = f"request.userInfo.username == '{config.service_account('worker')}'"
     requester = f"object.metadata.?annotations[?'{labels.REQUESTED_BY}'].orValue('')"
     for_an_owner = f"{_CREATES} && {requester}.contains('\"admin\": false')"
-    rule = {
-        "apiGroups": [""],
-        "apiVersions": ["*"],
-        "resources": [kinds.NAMESPACES.plural, "namespaces/status", "namespaces/finalize"],
-        "operations": ["CREATE", "UPDATE"],
-        "scope": "Cluster",
-    }
+    resources = [kinds.NAMESPACES.plural, "namespaces/status", "namespaces/finalize"]
+    rule = match_rule(["CREATE", "UPDATE"], "", resources, "Cluster")
     conditions = {
         "for-a-person": f"!({is_worker}) || ({for_an_owner})",
         "not-operator": f"!{is_operator(config)}",

@@ -1,4 +1,4 @@
-"""A certificate authority, and server certificates signed by it."""
+"""Creates certificate authorities, and server certificates signed by them."""
 
 import ipaddress
 from collections.abc import Sequence
@@ -77,7 +77,7 @@ def _general_name(host: str) -> x509.GeneralName:
 def new_server_certificate(
     authority: KeyPair | None, hosts: Sequence[str], lifetime: timedelta = LIFETIME
 ) -> KeyPair:
-    """With no authority, it signs itself."""
+    """With no authority, the certificate is self-signed."""
     extensions: list[tuple[x509.ExtensionType, bool]] = [
         (x509.SubjectAlternativeName(map(_general_name, hosts)), False),
         (x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False),

@@ -1,7 +1,8 @@
-"""The shape of the ValidatingAdmissionPolicies that an installation has."""
+"""Builds one of the installation's own ValidatingAdmissionPolicies, with its binding."""
 
 from tenants.cluster.resources import POLICIES, POLICY_BINDINGS, Resource
 from tenants.labels import Object
+from worker.desired.policies import named_expressions, policy_spec
 
 
 def policy_with_binding(
@@ -11,19 +12,7 @@ def policy_with_binding(
     variables: dict[str, str],
     validations: list[Object],
 ) -> list[tuple[Resource, Object]]:
-    spec = {
-        "failurePolicy": "Fail",
-        # The defaults are spelt out: this field is applied as a whole, and they would count as a change.
-        "matchConstraints": {
-            "matchPolicy": "Equivalent",
-            "namespaceSelector": {},
-            "objectSelector": {},
-            "resourceRules": rules,
-        },
-        "matchConditions": [{"name": key, "expression": text} for key, text in conditions.items()],
-        "variables": [{"name": key, "expression": text} for key, text in variables.items()],
-        "validations": validations,
-    }
+    spec = policy_spec(rules, conditions, validations) | {"variables": named_expressions(variables)}
     metadata = {"metadata": {"name": name}}
     return [
         (POLICIES, metadata | {"spec": spec}),

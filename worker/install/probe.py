@@ -1,4 +1,4 @@
-"""Asks the cluster how an installation stands. None of it writes."""
+"""Read-only checks of the state of an installation."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -16,12 +16,12 @@ NOT_ON_OPENSHIFT = (
 )
 
 _CHARTS_WORKER = "app.kubernetes.io/name=allotment,app.kubernetes.io/component=worker"
-# Generous, since it is judged by this machine's clock.
-_LEASE_SILENCE = timedelta(seconds=30)
+# Generous, because the Lease's time is compared with this machine's clock.
+_MAX_LEASE_AGE = timedelta(seconds=30)
 
 
 def admission_trouble(cluster: Cluster) -> str:
-    """Sends a dry run that the webhook alone would refuse. Says what happened, unless it did."""
+    """Sends a dry run that only the webhook refuses. Returns "" if it did, and otherwise what happened."""
     namespace = {"metadata": {"generateName": "probe-", "labels": {TENANT: "No-Tenant"}}}
     try:
         cluster.request("POST", NAMESPACES.path(), namespace, dryRun="All")
@@ -37,7 +37,7 @@ def is_switched_off(cluster: Cluster) -> bool:
 
 
 def installed_namespace(cluster: Cluster) -> str | None:
-    """Where the worker's account lives, as its binding tells."""
+    """The namespace of the worker's service account, according to its ClusterRoleBinding."""
     binding = cluster.get(CLUSTER_ROLE_BINDINGS, "allotment:worker") or {}
     return next((each.get("namespace") for each in binding.get("subjects") or ()), None)
 
@@ -48,7 +48,7 @@ def is_from_the_chart(cluster: Cluster) -> bool:
 
 def has_leading_watcher(cluster: Cluster, namespace: str) -> bool:
     renewed = (cluster.get(LEASES, WATCHER_LEASE, namespace) or {}).get("spec", {}).get("renewTime")
-    return bool(renewed) and datetime.fromisoformat(renewed) > datetime.now(UTC) - _LEASE_SILENCE
+    return bool(renewed) and datetime.fromisoformat(renewed) > datetime.now(UTC) - _MAX_LEASE_AGE
 
 
 def is_openshift(cluster: Cluster) -> bool:

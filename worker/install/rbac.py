@@ -1,10 +1,9 @@
-"""The rights of our processes, and the roles that they hand to owners."""
-
-from collections.abc import Iterable
+"""The RBAC rights of Allotment's processes, and the roles that they grant to owners."""
 
 from enforcement.admission.cache import CHECKED_FOR_REPEATS
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from tenants.cluster import resources as kinds
+from tenants.cluster.countable import ALWAYS_COUNTABLE
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import (
@@ -19,7 +18,7 @@ from tenants.labels import (
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.access import CREATOR_ROLE, OWNERSHIP
 from worker.desired.metadata import KINDS_WITH_METADATA
-from worker.desired.objects import binding
+from worker.desired.objects import binding, rbac_rule
 from worker.install.break_glass import switch_role
 
 PROCESSES = ("worker", "watcher", "webhook", "gateway")
@@ -29,63 +28,70 @@ _ROUTING = [
     for plural, _, group in (each.partition(".") for each in WITH_HOSTNAMES)
 ]
 _READ = "get list watch"
-_KEEP = "get list create update delete"
-_ALWAYS_COUNTABLE = (kinds.PODS, kinds.SERVICES, kinds.CLAIMS, kinds.DEVICE_CLAIMS)
-
-
-def _rule(resource: Resource, verbs: str, names: Iterable[str] = (), subresource: str = "") -> Object:
-    plural = f"{resource.plural}/{subresource}" if subresource else resource.plural
-    rule = {"apiGroups": [resource.group], "resources": [plural], "verbs": verbs.split()}
-    return rule | ({"resourceNames": list(names)} if names else {})
+_MANAGE = "get list create update delete"
 
 
 def _cluster_rules(config: Config) -> dict[str, list[Object]]:
-    kept = (*kinds.MANAGED_KINDS, *kinds.TENANT_ACCESS)
-    watched = (*kept, *kinds.TENANT_POLICIES, kinds.VOLUMES, *_ROUTING)
-    followed = [_rule(kinds.TENANTS, _READ), _rule(kinds.NAMESPACES, _READ)]
+    # To authenticate and authorize requests for the metrics.
+    reviews = [rbac_rule(each, "create") for each in (kinds.TOKEN_REVIEWS, kinds.ACCESS_REVIEWS)]
+    managed = (*kinds.MANAGED_KINDS, *kinds.TENANT_ACCESS)
+    watched = (*managed, *kinds.TENANT_POLICIES, kinds.VOLUMES, *_ROUTING)
+    common = [rbac_rule(kinds.TENANTS, _READ), rbac_rule(kinds.NAMESPACES, _READ)]
     return {
         "worker": [
-            *followed,
-            _rule(kinds.TENANTS, "create update delete"),
-            _rule(kinds.TENANTS, "update", subresource="status"),
-            # Only to hand it to owners.
-            _rule(kinds.TENANTS, "create", subresource=OWNERSHIP.partition("/")[2]),
+            *common,
+            rbac_rule(kinds.TENANTS, "create update delete"),
+            rbac_rule(kinds.TENANTS, "update", subresource="status"),
+            # Needed only to grant it to owners: RBAC lets nobody grant a right that they lack.
+            rbac_rule(kinds.TENANTS, "create", subresource=OWNERSHIP.partition("/")[2]),
             # No `update`: that would make the worker an operator, whose namespaces go unchecked.
-            _rule(kinds.NAMESPACES, "create patch delete"),
-            *(_rule(each, _KEEP) for each in kept),
-            *(_rule(each, "get list") for each in kinds.TENANT_POLICIES),
-            *(_rule(each, "get list patch") for each in (*KINDS_WITH_METADATA, kinds.VOLUMES)),
-            *(_rule(each, "get list") for each in kinds.CLASSES),
+            rbac_rule(kinds.NAMESPACES, "create patch delete"),
+            *(rbac_rule(each, _MANAGE) for each in managed),
+            *(rbac_rule(each, "get list") for each in kinds.TENANT_POLICIES),
+            *(rbac_rule(each, "get list patch") for each in (*KINDS_WITH_METADATA, kinds.VOLUMES)),
+            *(rbac_rule(each, "get list") for each in kinds.CLASSES),
             *(
-                _rule(each, "list")
+                rbac_rule(each, "list")
                 for each in (*kinds.SCANNED, kinds.NODES)
                 if each not in KINDS_WITH_METADATA
             ),
-            _rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
-            _rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
-            _rule(kinds.VALIDATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
+            rbac_rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
+            rbac_rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
+            rbac_rule(kinds.VALIDATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
+            *reviews,
+            rbac_rule(kinds.EVENTS, "create"),
+            # For `allotment doctor`.
+            rbac_rule(kinds.DEFINITIONS, "get", [kinds.TENANTS.qualified]),
         ],
         "watcher": [
-            *followed,
-            *(_rule(each, "list watch") for each in watched),
+            *common,
+            *(rbac_rule(each, "list watch") for each in watched),
             # What a ResourceClaim is charged depends on its class, and on the pod that it was made for.
-            _rule(kinds.DEVICE_CLASSES, "list"),
-            _rule(kinds.PODS, "get"),
+            rbac_rule(kinds.DEVICE_CLASSES, "list"),
+            rbac_rule(kinds.PODS, "get"),
             *map(_counting_rule, config.counted_kinds),
+            *reviews,
+            *(
+                rbac_rule(each, "list watch", [WEBHOOK_CONFIGURATION])
+                for each in kinds.WEBHOOK_CONFIGURATIONS
+            ),
+            *(rbac_rule(each, "list watch") for each in ALWAYS_COUNTABLE),
         ],
         "webhook": [
-            *followed,
-            _rule(kinds.ACCESS_REVIEWS, "create"),
-            *(_rule(each, _READ) for each in kinds.CLASSES),
-            *(_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
-            _rule(kinds.DEVICE_CLASSES, "list"),
-            *(_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
+            *common,
+            rbac_rule(kinds.ACCESS_REVIEWS, "create"),
+            *(rbac_rule(each, _READ) for each in kinds.CLASSES),
+            *(rbac_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
+            rbac_rule(kinds.DEVICE_CLASSES, "list"),
+            *(rbac_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
+            *reviews,
+            *(rbac_rule(each, _READ, [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),
         ],
         "gateway": [
-            *followed,
-            *(_rule(each, _READ) for each in kinds.CLASSES),
-            # The roles tell it which rights to wait for in an owner's new namespace.
-            _rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE]),
+            *common,
+            *(rbac_rule(each, _READ) for each in kinds.CLASSES),
+            # The gateway reads these roles to know which rights to wait for in an owner's new namespace.
+            rbac_rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE]),
         ],
     }
 
@@ -95,42 +101,22 @@ def _counting_rule(kind: str) -> Object:
     return {"apiGroups": [group], "resources": [plural], "verbs": ["list", "watch"]}
 
 
-def _upkeep_rules() -> dict[str, list[Object]]:
-    """What the processes need cluster-wide for Allotment's own sake."""
-    # To know who asks for the metrics.
-    reviews = [_rule(each, "create") for each in (kinds.TOKEN_REVIEWS, kinds.ACCESS_REVIEWS)]
-    return {
-        "worker": [
-            *reviews,
-            _rule(kinds.EVENTS, "create"),
-            # For `allotment doctor`.
-            _rule(kinds.DEFINITIONS, "get", [kinds.TENANTS.qualified]),
-        ],
-        "watcher": [
-            *reviews,
-            *(_rule(each, "list watch", [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),
-            *(_rule(each, "list watch") for each in _ALWAYS_COUNTABLE),
-        ],
-        "webhook": [
-            *reviews,
-            *(_rule(each, _READ, [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),
-        ],
-    }
-
-
 _OWN_NAMESPACE_RULES = {
     "worker": [
-        _rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET]),
-        _rule(kinds.CONFIG_MAPS, "create"),
-        _rule(kinds.CONFIG_MAPS, "get update", [DATABASE_MARKER]),
+        rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET]),
+        rbac_rule(kinds.CONFIG_MAPS, "create"),
+        rbac_rule(kinds.CONFIG_MAPS, "get update", [DATABASE_MARKER]),
     ],
-    "watcher": [_rule(kinds.LEASES, "create"), _rule(kinds.LEASES, "get update", [WATCHER_LEASE])],
-    "webhook": [_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET])],
+    "watcher": [rbac_rule(kinds.LEASES, "create"), rbac_rule(kinds.LEASES, "get update", [WATCHER_LEASE])],
+    "webhook": [rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET])],
 }
-_CERTIFICATE_RULES = [_rule(kinds.SECRETS, "create"), _rule(kinds.SECRETS, "update", [CERTIFICATE_SECRET])]
+_CERTIFICATE_RULES = [
+    rbac_rule(kinds.SECRETS, "create"),
+    rbac_rule(kinds.SECRETS, "update", [CERTIFICATE_SECRET]),
+]
 
 
-def _held_by(
+def _role_and_binding(
     account: str, name: str, rules: list[Object], namespace: str = ""
 ) -> list[tuple[Resource, Object]]:
     role, bound = (kinds.ROLES, kinds.ROLE_BINDINGS) if namespace else kinds.TENANT_ACCESS
@@ -143,16 +129,16 @@ def _held_by(
 def rbac_objects(config: Config) -> list[tuple[Resource, Object]]:
     for_owners = {CREATOR_ROLE: "create", OWNER_ROLE: "get update patch delete"}
     objects: list[tuple[Resource, Object]] = [
-        (kinds.CLUSTER_ROLES, {"metadata": {"name": name}, "rules": [_rule(kinds.NAMESPACES, verbs)]})
+        (kinds.CLUSTER_ROLES, {"metadata": {"name": name}, "rules": [rbac_rule(kinds.NAMESPACES, verbs)]})
         for name, verbs in for_owners.items()
     ]
     for process, rules in _cluster_rules(config).items():
         account, name = config.service_account(process), f"allotment:{process}"
         metadata = {"name": f"allotment-{process}", "namespace": config.namespace}
         objects.append((kinds.SERVICE_ACCOUNTS, {"metadata": metadata}))
-        objects += _held_by(account, name, rules + _upkeep_rules().get(process, []))
+        objects += _role_and_binding(account, name, rules)
         if process in _OWN_NAMESPACE_RULES:
-            objects += _held_by(account, name, _OWN_NAMESPACE_RULES[process], config.namespace)
+            objects += _role_and_binding(account, name, _OWN_NAMESPACE_RULES[process], config.namespace)
     return [
         *objects,
         (kinds.CLUSTER_ROLES, switch_role()),
@@ -167,7 +153,7 @@ def _metrics_reader(config: Config) -> list[tuple[Resource, Object]]:
     rule = {"nonResourceURLs": [METRICS_PATH], "verbs": ["get"]}
     return [
         (kinds.SERVICE_ACCOUNTS, {"metadata": metadata}),
-        *_held_by(config.service_account("metrics"), METRICS_ROLE, [rule]),
+        *_role_and_binding(config.service_account("metrics"), METRICS_ROLE, [rule]),
     ]
 
 
@@ -175,18 +161,19 @@ def _optional_roles(config: Config) -> list[tuple[Resource, Object]]:
     worker, watcher = config.service_account("worker"), config.service_account("watcher")
     objects = []
     if not config.external_certificate:
-        objects += _held_by(worker, "allotment:worker:certificate", _CERTIFICATE_RULES, config.namespace)
+        objects += _role_and_binding(
+            worker, "allotment:worker:certificate", _CERTIFICATE_RULES, config.namespace
+        )
     if config.custom_rules:
-        # Nothing can narrow this right, and it reaches the policy that confines the worker.
-        rules = [_rule(each, "create update delete") for each in kinds.TENANT_POLICIES]
-        objects += _held_by(worker, "allotment:worker:custom-rules", rules)
+        # No policy can confine this right, and it lets the worker edit the policy that confines it.
+        rules = [rbac_rule(each, "create update delete") for each in kinds.TENANT_POLICIES]
+        objects += _role_and_binding(worker, "allotment:worker:custom-rules", rules)
     if config.count_any_kind:
         # The same right as Kubernetes' own quota controller has.
-        objects += _held_by(watcher, "allotment:watcher:counting", [_counting_rule("*.*")])
+        objects += _role_and_binding(watcher, "allotment:watcher:counting", [_counting_rule("*.*")])
     return objects
 
 
 def workers_rules(config: Config) -> list[Object]:
-    """All that the worker may do, anywhere, apart from keeping custom rules."""
-    cluster_wide = _cluster_rules(config)["worker"] + _upkeep_rules()["worker"]
-    return cluster_wide + _OWN_NAMESPACE_RULES["worker"] + _CERTIFICATE_RULES
+    """All the worker's rights, except the optional one to write custom rules' policies."""
+    return _cluster_rules(config)["worker"] + _OWN_NAMESPACE_RULES["worker"] + _CERTIFICATE_RULES

@@ -1,4 +1,4 @@
-"""Takes Allotment out of a cluster. It never deletes a namespace or a workload, and can run twice."""
+"""Uninstalls Allotment. Never deletes a namespace or a workload, and is safe to run again."""
 
 import time
 from collections.abc import Iterator
@@ -13,15 +13,16 @@ from tenants.cluster.errors import NotFoundError, UnavailableError
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object, name_of
+from worker.desired.access import ACCESS_KINDS
 from worker.desired.metadata import KINDS_WITH_METADATA
+from worker.desired.objects import SELECTOR
 from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
 from worker.install.break_glass import SWITCH
 from worker.install.probe import admission_trouble
 
-_MANAGED_LABELS = f"{labels.TENANT},{labels.MANAGED_BY}={labels.MANAGER}"
-_PATIENCE_SECONDS = 30
-# For every API server to have read the change, and for writes that were already allowed to land.
+_TIMEOUT_SECONDS = 30
+# Time for every API server to see the change, and for writes that were already allowed to be stored.
 _SETTLE_SECONDS = 1
 
 
@@ -35,16 +36,16 @@ def _removing(cluster: Cluster, objects: list[tuple[Resource, Object]]) -> Itera
             yield f"deleted {resource.kind} {name_of(obj)}"
 
 
-def _await_silence(cluster: Cluster) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (trouble := admission_trouble(cluster)) == "" or labels.GROUP in trouble:
+def _wait_until_webhook_unused(cluster: Cluster) -> None:
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while (problem := admission_trouble(cluster)) == "" or labels.GROUP in problem:
         if time.monotonic() > deadline:
             raise UnavailableError("the API server is still calling the webhook; run this again")
         time.sleep(0.1)
 
 
 def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
-    """Says what it does. Tenant objects and all that was stamped stay, for a later installation."""
+    """Yields progress lines. Tenant objects and managed objects stay, for a later installation."""
     ours = every_possible_object(config)
 
     def of_kind(*resources: Resource) -> list[tuple[Resource, Object]]:
@@ -52,8 +53,8 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
 
     # From here on, nothing in the cluster waits for Allotment.
     yield from _removing(cluster, of_kind(*kinds.WEBHOOK_CONFIGURATIONS))
-    _await_silence(cluster)
-    # The rights before the policy that narrows them. A worker that still runs can then put nothing back.
+    _wait_until_webhook_unused(cluster)
+    # Remove the rights before the policy that confines them, so that a running worker can restore nothing.
     rights = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLES, kinds.ROLES)
     yield from _removing(cluster, of_kind(*rights, kinds.SERVICE_ACCOUNTS))
     time.sleep(_SETTLE_SECONDS)
@@ -71,18 +72,15 @@ def _unmanage(cluster: Cluster, resource: Resource, obj: Object, patch: Object) 
 
 
 def purge(cluster: Cluster, config: Config) -> Iterator[str]:
-    """After `uninstall`: removes what was stamped, and the Tenant objects. Access goes before limits."""
+    """After `uninstall`: deletes the managed objects, access before limits, and then the Tenant objects."""
     access = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS)
-    for resource in dict.fromkeys(
-        (*access, *kinds.TENANT_ACCESS, *kinds.TENANT_POLICIES, *kinds.MANAGED_KINDS)
-    ):
-        found = cluster.items(resource, label_selector=_MANAGED_LABELS)
+    for resource in dict.fromkeys((*access, *ACCESS_KINDS, *kinds.MANAGED_KINDS)):
+        found = cluster.items(resource, label_selector=SELECTOR)
         for obj in found:
-            cluster.delete(
-                resource, name_of(obj), obj["metadata"].get("namespace", ""), uid=obj["metadata"]["uid"]
-            )
+            metadata = obj["metadata"]
+            cluster.delete(resource, name_of(obj), metadata.get("namespace", ""), uid=metadata["uid"])
         if found:
-            yield f"deleted {len(found)} stamped {resource.plural}"
+            yield f"deleted {len(found)} managed {resource.plural}"
     for volume in cluster.items(kinds.VOLUMES, label_selector=labels.TENANT):
         patch = metadata_patch(volume, NONE)
         patch.setdefault("labels", {})[labels.TENANT] = None
@@ -94,7 +92,7 @@ def purge(cluster: Cluster, config: Config) -> Iterator[str]:
             for obj in cluster.items(resource, name_of(namespace)):
                 if patch := metadata_patch(obj, NONE):
                     _unmanage(cluster, resource, obj, patch)
-        # Its label goes last, so that a second run finds what the first did not finish.
+        # Remove the tenant label last, so that a second run finds whatever the first did not finish.
         _unmanage(cluster, kinds.NAMESPACES, namespace, metadata_removal(namespace))
         yield f"released namespace {name_of(namespace)}"
     last = [

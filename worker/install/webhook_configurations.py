@@ -1,98 +1,74 @@
-"""Which requests the API server sends to the webhook.
+"""The webhook configurations: which requests the API server sends to Allotment's webhook.
 
-Whatever is sent fails closed, so each entry leaves out, inside the API server, all that must keep working
-while Allotment is down.
+Most webhooks fail closed. So their selectors and match conditions, which the API server evaluates itself,
+leave out everything that must keep working while Allotment is down.
 """
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from enforcement.admission.guards import CONTROL_PLANE_PREFIXES, CONTROL_PLANE_USERS, EVENTS
-from enforcement.policy.counted_kinds import ALWAYS_SENT, OTHERS_LABEL, OWN_ENTRY, PLUMBING, counts_label
+from enforcement.admission.guards import EVENTS
+from enforcement.policy.counted_kinds import ALWAYS_SENT, OTHERS_LABEL, OWN_ENTRY, counts_label
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from enforcement.policy.rules import endpoint_metadata
 from enforcement.policy.selection import CHECKS_BINDINGS, KEEPS_POD_METADATA, fills_label
 from enforcement.webhook import paths
 from tenants import labels
-from tenants.cluster.resources import (
-    GATEWAYS,
-    INGRESSES,
-    MANAGED_KINDS,
-    MUTATING_WEBHOOKS,
-    ROLE_BINDINGS,
-    TENANTS,
-    VALIDATING_WEBHOOKS,
-    WORKLOADS,
-    Resource,
-)
+from tenants.cluster import resources as kinds
+from tenants.cluster.resources import Resource
 from tenants.config import Config
-from tenants.labels import WEBHOOK_CONFIGURATION, Object
+from tenants.labels import Object
+from worker.desired.policies import match_rule, named_expressions
+from worker.install import conditions as cel
 from worker.install.break_glass import IS_ENFORCING
 from worker.install.rotation import PATH_PREFIX
 
 WEBHOOK_SERVICE = "allotment-webhook"
 WEBHOOK_PORT = 9443
 
-# Or AKS adds exemptions to every namespace selector.
+# Without this, AKS adds its own exemptions to every namespace selector.
 _AKS_OPT_OUT = {"admissions.enforcer/disabled": "true"}
-
-_WRITES = ("CREATE", "UPDATE", "DELETE")
-_USER = "request.userInfo.username"
-_SUBRESOURCE = "request.?subResource.orValue('')"
-_QUALIFIED = (
-    "(request.resource.resource + (request.resource.group == '' ? '' : '.' + request.resource.group))"
-)
-_MAY_OPERATE = "authorizer.group('').resource('namespaces').check('update').allowed()"
+_FAIL_OPEN: Object = {"failurePolicy": "Ignore", "timeoutSeconds": 2}
+_UPSERTS, _WRITES = ("CREATE", "UPDATE"), ("CREATE", "UPDATE", "DELETE")
 _ACCESS_REVIEWS = "localsubjectaccessreviews.authorization.k8s.io"
+_NOT_CONTROL_PLANE = {"not-control-plane": f"!({cel.IS_CONTROL_PLANE})"}
+
+Conditions = dict[str, str]
+"""Match conditions: CEL expressions by name."""
 
 
-def _among(expression: str, values: Iterable[str]) -> str:
-    # Spelt as Helm's toRawJson does, since the chart fills in the deployers.
-    return f"({expression} in {json.dumps(list(values), separators=(',', ':'), ensure_ascii=False)})"
+class _Webhook(NamedTuple):
+    name: str
+    path: str
+    rules: list[Object]
+    when: Conditions
+    fields: Object
+    """Selectors, and overrides of the defaults in `_rendered`."""
 
-
-def _changes(*fields: str) -> str:
-    return " || ".join(f"object.{field} != oldObject.{field}" for field in fields)
-
-
-def _controllers(*names: str) -> str:
-    """With shared credentials, every controller is the controller manager."""
-    accounts = (f"system:serviceaccount:kube-system:{name}" for name in names)
-    return _among(_USER, ["system:kube-controller-manager", *accounts])
-
-
-_CHANGES_SPEC = _changes("?spec")
-_CHANGES_METADATA = _changes("metadata.?labels", "metadata.?annotations")
-_CHANGES_OWNER = _changes(f"metadata.?labels[?'{labels.TENANT}']", "metadata.?ownerReferences")
-_FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 2}
-_CLEANS_UP = _controllers("namespace-controller", "generic-garbage-collector")
-_CONTROL_PLANE = " || ".join(
-    [
-        _among(_USER, CONTROL_PLANE_USERS),
-        *(f"{_USER}.startsWith('{each}')" for each in CONTROL_PLANE_PREFIXES),
-    ]
-)
-_MUST_HAVE = (
-    f"({_controllers('service-account-controller', 'root-ca-cert-publisher')}"
-    f" && {_among('object.metadata.name', ['default', 'kube-root-ca.crt'])})"
-)
-_KEEPS_RUNNING = (
-    f"{_among(_QUALIFIED, PLUMBING + EVENTS)} || {_among(_SUBRESOURCE, ['status', 'eviction', 'token'])}"
-)
+    def failing_open(self) -> "_Webhook":
+        return self._replace(fields=self.fields | _FAIL_OPEN)
 
 
 def _rules(operations: Sequence[str], *resources: str, scope: str = "Namespaced") -> list[Object]:
     """Each resource is `<plural>[/<subresource>].<group>`."""
-    return [
-        {
-            "operations": list(operations),
-            "apiGroups": [group],
-            "apiVersions": ["*"],
-            "resources": [plural],
-            "scope": scope,
-        }
-        for plural, _, group in (each.partition(".") for each in resources)
-    ]
+    parts = (each.partition(".") for each in resources)
+    return [match_rule(operations, group, [plural], scope) for plural, _, group in parts]
+
+
+def _having(*keys: str) -> Object:
+    return {"matchExpressions": [{"key": key, "operator": "Exists"} for key in keys]}
+
+
+def _in_tenants(
+    name: str, rules: list[Object], when: Conditions, *keys: str, path: str = paths.VALIDATE_OBJECT
+) -> _Webhook:
+    """A webhook for the objects in tenants' namespaces. `keys` are more labels that a namespace must have."""
+    return _Webhook(name, path, rules, when, {"namespaceSelector": _having(labels.TENANT, *keys)})
+
+
+def _on_labelled(name: str, path: str, rules: list[Object], when: Conditions) -> _Webhook:
+    """A webhook for cluster-scoped objects that have the tenant label."""
+    return _Webhook(name, path, rules, when, {"objectSelector": _having(labels.TENANT)})
 
 
 _NAMESPACE_UPDATES = _rules(
@@ -100,280 +76,168 @@ _NAMESPACE_UPDATES = _rules(
 )
 
 
-def _having(*keys: str) -> Object:
-    return {"matchExpressions": [{"key": key, "operator": "Exists"} for key in keys]}
-
-
-def is_operator(config: Config) -> str:
-    return f"(!{_among(_USER, config.deployers)} && {_MAY_OPERATE})"
-
-
-class _Entries:
+class _Webhooks:
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self.paths: dict[str, str] = {}
-        self._not_worker = f"{_USER} != '{config.service_account('worker')}'"
-        self._is_operator = is_operator(config)
+        self._not_worker = {"not-worker": f"{cel.USER} != '{config.service_account('worker')}'"}
+        self._operator = {"operator": cel.is_operator(config)}
+        self._not_operator = {"not-operator": f"!{cel.is_operator(config)}"}
 
-    def _entry(
-        self, name: str, path: str, rules: list[Object], when: dict[str, str], **more: object
-    ) -> Object:
-        service: Object = {"namespace": self._config.namespace, "name": WEBHOOK_SERVICE, "port": WEBHOOK_PORT}
-        self.paths[f"{name}.{labels.GROUP}"] = path
-        when = when | {"enforcing": IS_ENFORCING}
-        url = self._config.webhook_url
-        return {
-            "name": f"{name}.{labels.GROUP}",
-            "clientConfig": {"url": url} if url else {"service": service},
-            "rules": rules,
-            "matchConditions": [{"name": key, "expression": text} for key, text in when.items()],
-            "admissionReviewVersions": ["v1"],
-            "failurePolicy": "Fail",
-            "sideEffects": "NoneOnDryRun",
-            "timeoutSeconds": 10,
-        } | more
+    def mutating(self) -> Iterator[_Webhook]:
+        yield from self._new_namespaces("label", paths.MUTATE_NAMESPACE)
+        # This one mutates nothing. Here it runs before our admission policy, whose messages say less.
+        yield self._owners_namespaces("check-namespaces")
+        yield from self._defaults()
 
-    def _inside(
-        self, name: str, path: str, rules: list[Object], when: dict[str, str], *selectors: str
-    ) -> Object:
-        return self._entry(name, path, rules, when, namespaceSelector=_having(labels.TENANT, *selectors))
+    def validating(self) -> Iterator[_Webhook]:
+        yield from self._new_namespaces("create", paths.VALIDATE_NAMESPACE)
+        yield from self._existing_namespaces()
+        yield from self._workloads()
+        yield from self._counted()
+        yield from self._guards()
+        yield self._volumes()
+        yield self._termination()
+        rules = _rules(_WRITES, kinds.TENANTS.qualified, scope="Cluster")
+        yield _Webhook("tenants", paths.VALIDATE_TENANT, rules, self._not_worker, {})
 
-    def new_namespaces(self, verb: str, path: str) -> list[Object]:
+    def _new_namespaces(self, verb: str, path: str) -> Iterator[_Webhook]:
         rules = _rules(["CREATE"], "namespaces", scope="Cluster")
-        return [
-            self._entry(f"{verb}-namespaces", path, rules, {"not-operator": f"!{self._is_operator}"}),
-            self._entry(
-                f"{verb}-operators-namespaces",
-                path + paths.AS_OPERATOR,
-                rules,
-                {"operator": self._is_operator},
-                objectSelector=_having(labels.TENANT),
-            ),
-        ]
+        yield _Webhook(f"{verb}-namespaces", path, rules, self._not_operator, {})
+        yield _on_labelled(f"{verb}-operators-namespaces", path + paths.AS_OPERATOR, rules, self._operator)
 
-    def owners_namespaces(self, name: str, *more_rules: Object) -> Object:
-        checked = f"request.operation == 'DELETE' ? !{_CLEANS_UP} : ({_CHANGES_OWNER} || {_CHANGES_METADATA})"
-        return self._entry(
-            name,
-            paths.VALIDATE_NAMESPACE,
-            [*_NAMESPACE_UPDATES, *more_rules],
-            {"not-worker": self._not_worker, "checked": checked, "not-operator": f"!{self._is_operator}"},
-            objectSelector=_having(labels.TENANT),
-        )
+    def _owners_namespaces(self, name: str, *more_rules: Object) -> _Webhook:
+        changes = f"{cel.CHANGES_OWNER} || {cel.CHANGES_METADATA}"
+        checked = f"request.operation == 'DELETE' ? !{cel.IS_CLEANUP} : ({changes})"
+        when = self._not_worker | {"checked": checked} | self._not_operator
+        return _on_labelled(name, paths.VALIDATE_NAMESPACE, [*_NAMESPACE_UPDATES, *more_rules], when)
 
-    def existing_namespaces(self) -> list[Object]:
-        updates = _NAMESPACE_UPDATES
-        return [
-            self.owners_namespaces("edit-namespaces", *_rules(["DELETE"], "namespaces", scope="Cluster")),
-            self._entry(
-                "adopt-namespaces",
-                paths.VALIDATE_NAMESPACE + paths.AS_OPERATOR,
-                updates,
-                {"changes-ownership": _CHANGES_OWNER, "operator": self._is_operator},
-                objectSelector=_having(labels.TENANT),
-            ),
-            self._entry(
-                "capsule-label",
-                paths.VALIDATE_NAMESPACE,
-                updates,
-                {
-                    "not-worker": self._not_worker,
-                    "outside-tenants": f"!oldObject.metadata.?labels[?'{labels.TENANT}'].hasValue()",
-                    "changes": _changes(f"metadata.?labels[?'{labels.CAPSULE_TENANT}']"),
-                    "not-operator": f"!{self._is_operator}",
-                },
-                objectSelector=_having(labels.CAPSULE_TENANT),
-            ),
-        ]
+    def _existing_namespaces(self) -> Iterator[_Webhook]:
+        path = paths.VALIDATE_NAMESPACE
+        yield self._owners_namespaces("edit-namespaces", *_rules(["DELETE"], "namespaces", scope="Cluster"))
 
-    def workloads(self) -> list[Object]:
-        kinds = ("pods", "services", "persistentvolumeclaims", *WITH_HOSTNAMES)
-        updates = _rules(["UPDATE"], *kinds, "pods/resize", "pods/ephemeralcontainers")
+        when = {"changes-ownership": cel.CHANGES_OWNER} | self._operator
+        yield _on_labelled("adopt-namespaces", path + paths.AS_OPERATOR, _NAMESPACE_UPDATES, when)
+
+        when = self._not_worker | {
+            "outside-tenants": f"!oldObject.metadata.?labels[?'{labels.TENANT}'].hasValue()",
+            "changes": cel.changes(f"metadata.?labels[?'{labels.CAPSULE_TENANT}']"),
+        }
+        selector = {"objectSelector": _having(labels.CAPSULE_TENANT)}
+        yield _Webhook("capsule-label", path, _NAMESPACE_UPDATES, when | self._not_operator, selector)
+
+    def _workloads(self) -> Iterator[_Webhook]:
+        checked = ("pods", "services", "persistentvolumeclaims", *WITH_HOSTNAMES)
+        yield _in_tenants("workloads", _rules(["CREATE"], *checked), {})
+
+        # Finalizers change no usage and break no rule, and controllers must be able to remove theirs.
+        changes = f"{cel.CHANGES_SPEC} || (request.resource.resource != 'pods' && ({cel.CHANGES_METADATA}))"
+        rules = _rules(["UPDATE"], *checked, "pods/resize", "pods/ephemeralcontainers")
+        yield _in_tenants("workload-updates", rules, self._not_worker | {"changes": changes})
+
         # Annotations can name a class or configure a load balancer, and /status can change them too.
         statuses = ("services/status", "persistentvolumeclaims/status", "ingresses/status.networking.k8s.io")
-        annotated = f"request.resource.resource != 'pods' && ({_CHANGES_METADATA})"
-        # Finalizers change no usage and break no rule, and controllers must be able to remove theirs.
-        changes = f"{_CHANGES_SPEC} || ({annotated})"
-        return [
-            self._inside("workloads", paths.VALIDATE_OBJECT, _rules(["CREATE"], *kinds), {}),
-            self._inside(
-                "workload-updates",
-                paths.VALIDATE_OBJECT,
-                updates,
-                {"not-worker": self._not_worker, "changes": changes},
-            ),
-            self._inside(
-                "workload-statuses",
-                paths.VALIDATE_OBJECT,
-                _rules(["UPDATE"], *statuses),
-                {"not-control-plane": f"!({_CONTROL_PLANE})", "changes": _CHANGES_METADATA},
-            ),
-            self._inside(
-                "pod-metadata",
-                paths.VALIDATE_OBJECT,
-                _rules(["UPDATE"], "pods"),
-                {
-                    "not-worker": self._not_worker,
-                    "only-metadata": f"!({_CHANGES_SPEC}) && ({_CHANGES_METADATA})",
-                },
-                KEEPS_POD_METADATA,
-            ),
-            self._inside(
-                "bindings",
-                paths.VALIDATE_OBJECT,
-                _rules(["CREATE"], "pods/binding", "bindings"),
-                {"not-scheduler": f"{_USER} != 'system:kube-scheduler'"},
-                CHECKS_BINDINGS,
-            ),
-            self._inside(
-                "early-word",
-                paths.VALIDATE_WORKLOAD,
-                _rules(["CREATE", "UPDATE"], *(each.qualified for each in WORKLOADS)),
-                {
-                    "not-control-plane": f"!({_CONTROL_PLANE})",
-                    "changes": f"oldObject == null || {_CHANGES_SPEC}",
-                },
-            )
-            | _FAILS_OPEN,
-        ]
+        when = _NOT_CONTROL_PLANE | {"changes": cel.CHANGES_METADATA}
+        yield _in_tenants("workload-statuses", _rules(["UPDATE"], *statuses), when)
 
-    def defaults(self) -> list[Object]:
-        def filling(
+        when = self._not_worker | {"only-metadata": f"!({cel.CHANGES_SPEC}) && ({cel.CHANGES_METADATA})"}
+        yield _in_tenants("pod-metadata", _rules(["UPDATE"], "pods"), when, KEEPS_POD_METADATA)
+
+        when = {"not-scheduler": f"{cel.USER} != 'system:kube-scheduler'"}
+        yield _in_tenants("bindings", _rules(["CREATE"], "pods/binding", "bindings"), when, CHECKS_BINDINGS)
+
+        # Workload warnings: tells whoever applies a Deployment or the like that its pods would be refused.
+        rules = _rules(_UPSERTS, *(each.qualified for each in kinds.WORKLOADS))
+        when = _NOT_CONTROL_PLANE | {"changes": f"oldObject == null || {cel.CHANGES_SPEC}"}
+        yield _in_tenants("early-word", rules, when, path=paths.VALIDATE_WORKLOAD).failing_open()
+
+    def _defaults(self) -> Iterator[_Webhook]:
+        def fill(
             name: str, operations: Sequence[str], resources: Sequence[str], changes: str, label: str = ""
-        ) -> Object:
-            when = (
-                {"not-worker": self._not_worker, "changes": f"oldObject == null || {changes}"}
-                if changes
-                else {}
-            )
-            rules = _rules(operations, *resources)
-            return self._inside(
-                f"fill-{name}", paths.MUTATE_OBJECT, rules, when, label or fills_label(resources[0])
-            )
+        ) -> _Webhook:
+            when = self._not_worker | {"changes": f"oldObject == null || {changes}"} if changes else {}
+            rules, label = _rules(operations, *resources), label or fills_label(resources[0])
+            return _in_tenants(f"fill-{name}", rules, when, label, path=paths.MUTATE_OBJECT)
 
-        both = ("CREATE", "UPDATE")
-        return [
-            filling("pods", ["CREATE"], ["pods"], ""),
-            filling("pod-metadata", ["UPDATE"], ["pods"], _CHANGES_METADATA, KEEPS_POD_METADATA),
-            filling("claims", both, ["persistentvolumeclaims"], _CHANGES_METADATA),
-            filling("services", both, ["services"], _CHANGES_METADATA),
-            # Running workloads need their endpoints. The worker catches up on what this misses.
-            filling("endpoints", both, endpoint_metadata.RULE.resources, _CHANGES_METADATA) | _FAILS_OPEN,
-            filling("ingresses", both, [INGRESSES.qualified], _CHANGES_SPEC),
-            filling("gateways", both, [GATEWAYS.qualified], _CHANGES_SPEC),
-        ]
+        yield fill("pods", ["CREATE"], ["pods"], "")
+        yield fill("pod-metadata", ["UPDATE"], ["pods"], cel.CHANGES_METADATA, KEEPS_POD_METADATA)
+        yield fill("claims", _UPSERTS, ["persistentvolumeclaims"], cel.CHANGES_METADATA)
+        yield fill("services", _UPSERTS, ["services"], cel.CHANGES_METADATA)
+        # Running workloads need their endpoints. The worker later syncs the metadata that this misses.
+        yield fill(
+            "endpoints", _UPSERTS, endpoint_metadata.RULE.resources, cel.CHANGES_METADATA
+        ).failing_open()
+        yield fill("ingresses", _UPSERTS, [kinds.INGRESSES.qualified], cel.CHANGES_SPEC)
+        yield fill("gateways", _UPSERTS, [kinds.GATEWAYS.qualified], cel.CHANGES_SPEC)
 
-    def counted(self) -> list[Object]:
-        refusable = {"not-worker": self._not_worker, "not-must-have": f"!{_MUST_HAVE}"}
-        elsewhere = _among(_QUALIFIED, (*ALWAYS_SENT, *OWN_ENTRY, *EVENTS, "bindings", _ACCESS_REVIEWS))
-        entries = [
-            self._inside(
-                f"counted-{resource.partition('.')[0]}",
-                paths.VALIDATE_OBJECT,
-                _rules(["CREATE"], resource),
-                refusable,
-                counts_label(resource) or "",
-            )
-            for resource in OWN_ENTRY
-        ]
-        when = refusable | {"no-other-entry": f"!{elsewhere}"}
-        return [
-            *entries,
-            self._inside(
-                "counted-others", paths.VALIDATE_OBJECT, _rules(["CREATE"], "*.*"), when, OTHERS_LABEL
-            ),
-        ]
+    def _counted(self) -> Iterator[_Webhook]:
+        when = self._not_worker | {"not-must-have": f"!{cel.IS_NAMESPACE_DEFAULT}"}
+        for resource in OWN_ENTRY:
+            name = f"counted-{resource.partition('.')[0]}"
+            yield _in_tenants(name, _rules(["CREATE"], resource), when, counts_label(resource) or "")
+        elsewhere = cel.among(cel.QUALIFIED, (*ALWAYS_SENT, *OWN_ENTRY, *EVENTS, "bindings", _ACCESS_REVIEWS))
+        others = when | {"no-other-entry": f"!{elsewhere}"}
+        yield _in_tenants("counted-others", _rules(["CREATE"], "*.*"), others, OTHERS_LABEL)
 
-    def guards(self) -> list[Object]:
-        person = {
-            "not-worker": self._not_worker,
-            "not-cleaning-up": f"!{_CLEANS_UP}",
-            "not-operator": f"!{self._is_operator}",
-        }
+    def _guards(self) -> Iterator[_Webhook]:
+        person = self._not_worker | {"not-cleaning-up": f"!{cel.IS_CLEANUP}"} | self._not_operator
         named = " || ".join(f"o.metadata.name.startsWith('{each}')" for each in labels.MANAGED_NAME_PREFIXES)
         marked = f"o.metadata.?labels[?'{labels.MANAGED_BY}'].orValue('') == '{labels.MANAGER}'"
         ours = f"[object, oldObject].exists(o, o != null && ({named} || {marked}))"
-        managed = _rules(_WRITES, *(each.qualified for each in MANAGED_KINDS))
-        everything = _rules(_WRITES, "*/*.*")
-        frozen = person | {
-            "not-control-plane": f"!({_CONTROL_PLANE})",
-            "writes": f"{_QUALIFIED} != '{_ACCESS_REVIEWS}'",
-        }
-        return [
-            self._inside("stamped", paths.GUARD_OBJECT, managed, person | {"ours": ours}),
-            self._inside(
-                "cordon",
-                paths.GUARD_OBJECT,
-                everything,
-                frozen | {"optional": f"!({_KEEPS_RUNNING})"},
-                labels.CORDONED,
-            ),
-            # Fails open: running workloads keep these even when Allotment is down.
-            self._inside(
-                "cordon-vital",
-                paths.GUARD_OBJECT,
-                everything,
-                frozen | {"vital": _KEEPS_RUNNING},
-                labels.CORDONED,
-            )
-            | _FAILS_OPEN,
-        ]
+        managed = _rules(_WRITES, *(each.qualified for each in kinds.MANAGED_KINDS))
+        yield _in_tenants("stamped", managed, person | {"ours": ours}, path=paths.GUARD_OBJECT)
 
-    def volumes(self) -> list[Object]:
+        def cordon(name: str, when: Conditions) -> _Webhook:
+            when = person | _NOT_CONTROL_PLANE | {"writes": f"{cel.QUALIFIED} != '{_ACCESS_REVIEWS}'"} | when
+            return _in_tenants(name, _rules(_WRITES, "*/*.*"), when, labels.CORDONED, path=paths.GUARD_OBJECT)
+
+        yield cordon("cordon", {"optional": f"!({cel.IS_VITAL})"})
+        # Running workloads need these writes even while Allotment is down.
+        yield cordon("cordon-vital", {"vital": cel.IS_VITAL}).failing_open()
+
+    def _volumes(self) -> _Webhook:
         uid = "spec.?claimRef.?uid"
-        when = {
-            "binds": f"object.{uid}.hasValue() && {_changes(uid)}",
-            "not-operator": f"!{self._is_operator}",
-        }
+        when = {"binds": f"object.{uid}.hasValue() && {cel.changes(uid)}"} | self._not_operator
         rules = _rules(["UPDATE"], "persistentvolumes", scope="Cluster")
-        return [
-            self._entry(
-                "volumes", paths.VALIDATE_VOLUME_BINDING, rules, when, objectSelector=_having(labels.TENANT)
-            )
-        ]
+        return _on_labelled("volumes", paths.VALIDATE_VOLUME_BINDING, rules, when)
 
-    def termination(self) -> list[Object]:
+    def _termination(self) -> _Webhook:
         """Fails open, so that no namespace's deletion waits for Allotment."""
-        when = {"deletes-namespace": _controllers("namespace-controller")}
-        entry = self._inside(
-            "termination", paths.KEEP_ACCESS, _rules(["DELETE"], ROLE_BINDINGS.qualified), when
-        )
-        return [
-            entry | {"objectSelector": {"matchLabels": {labels.MANAGED_BY: labels.MANAGER}}} | _FAILS_OPEN
-        ]
+        when = {"deletes-namespace": cel.is_controller("namespace-controller")}
+        selectors = {
+            "namespaceSelector": _having(labels.TENANT),
+            "objectSelector": {"matchLabels": {labels.MANAGED_BY: labels.MANAGER}},
+        }
+        rules = _rules(["DELETE"], kinds.ROLE_BINDINGS.qualified)
+        return _Webhook("termination", paths.KEEP_ACCESS, rules, when, selectors).failing_open()
 
-    def tenants(self) -> list[Object]:
-        rules = _rules(_WRITES, TENANTS.qualified, scope="Cluster")
-        return [self._entry("tenants", paths.VALIDATE_TENANT, rules, {"not-worker": self._not_worker})]
+
+def _rendered(webhook: _Webhook, config: Config) -> Object:
+    service = {"namespace": config.namespace, "name": WEBHOOK_SERVICE, "port": WEBHOOK_PORT}
+    return {
+        "name": f"{webhook.name}.{labels.GROUP}",
+        "clientConfig": {"url": config.webhook_url} if config.webhook_url else {"service": service},
+        "rules": webhook.rules,
+        "matchConditions": named_expressions(webhook.when | {"enforcing": IS_ENFORCING}),
+        "admissionReviewVersions": ["v1"],
+        "failurePolicy": "Fail",
+        "sideEffects": "NoneOnDryRun",
+        "timeoutSeconds": 10,
+    } | webhook.fields
+
+
+def _configuration(webhooks: list[_Webhook], config: Config) -> Object:
+    routes = {f"{PATH_PREFIX}{each.name}.{labels.GROUP}": each.path for each in webhooks}
+    metadata = {
+        "name": labels.WEBHOOK_CONFIGURATION,
+        "labels": _AKS_OPT_OUT,
+        "annotations": _AKS_OPT_OUT | routes,
+    }
+    return {"metadata": metadata, "webhooks": [_rendered(each, config) for each in webhooks]}
 
 
 def webhook_configurations(config: Config) -> list[tuple[Resource, Object]]:
-    """Without CA bundles and paths: the worker keeps those, so applying these again leaves them alone."""
-    entries = _Entries(config)
-    validating = [
-        *entries.new_namespaces("create", paths.VALIDATE_NAMESPACE),
-        *entries.existing_namespaces(),
-        *entries.workloads(),
-        *entries.counted(),
-        *entries.guards(),
-        *entries.volumes(),
-        *entries.termination(),
-        *entries.tenants(),
+    """Leaves out the CA bundles and paths, so that applying these again keeps what the worker has set."""
+    webhooks = _Webhooks(config)
+    return [
+        (kinds.MUTATING_WEBHOOKS, _configuration(list(webhooks.mutating()), config)),
+        (kinds.VALIDATING_WEBHOOKS, _configuration(list(webhooks.validating()), config)),
     ]
-    mutating = [
-        *entries.new_namespaces("label", paths.MUTATE_NAMESPACE),
-        # It changes nothing. Here it runs before our admission policy, whose refusals say less.
-        entries.owners_namespaces("check-namespaces"),
-        *entries.defaults(),
-    ]
-
-    def configuration(webhooks: list[Object]) -> Object:
-        annotations = {PATH_PREFIX + each["name"]: entries.paths[each["name"]] for each in webhooks}
-        metadata = {
-            "name": WEBHOOK_CONFIGURATION,
-            "labels": _AKS_OPT_OUT,
-            "annotations": _AKS_OPT_OUT | annotations,
-        }
-        return {"metadata": metadata, "webhooks": webhooks}
-
-    return [(MUTATING_WEBHOOKS, configuration(mutating)), (VALIDATING_WEBHOOKS, configuration(validating))]

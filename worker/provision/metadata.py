@@ -9,7 +9,7 @@ from tenants.cluster.resources import NAMESPACES, Resource
 from tenants.labels import METADATA_HASH, Object, annotations_of, is_terminating, name_of, tenant_of
 from tenants.runtime.queue import Task, locked
 from worker.celery import app
-from worker.desired.metadata import KINDS_WITH_METADATA, fingerprint, object_metadata
+from worker.desired.metadata import KINDS_WITH_METADATA, metadata_hash, object_metadata
 from worker.provision.reports import metadata_key
 from worker.provision.writer import Writer, converge, read_tenant
 
@@ -22,12 +22,10 @@ def patch_metadata(resource: Resource, obj: Object, changes: MetadataPatch) -> N
 
 def _patch_all(namespace: str, wanted: dict[Resource, Wanted], writer: Writer) -> None:
     for resource, metadata in wanted.items():
-        for page in cluster().pages(resource, namespace, metadata_only=True):
-            for obj in page["items"]:
-                if changes := metadata_patch(obj, metadata):
-                    writer.attempt(
-                        f"{resource.kind} {name_of(obj)}", partial(patch_metadata, resource, obj, changes)
-                    )
+        for obj in cluster().iterate(resource, namespace, metadata_only=True):
+            if changes := metadata_patch(obj, metadata):
+                patch = partial(patch_metadata, resource, obj, changes)
+                writer.attempt(f"{resource.kind} {name_of(obj)}", patch)
 
 
 def _one_pass(name: str, writer: Writer) -> Tenant | None:
@@ -39,8 +37,8 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
         return None
     wanted = object_metadata(tenant.spec, name)
     _patch_all(name, wanted, writer)
-    if writer.succeeded and annotations_of(namespace).get(METADATA_HASH) != fingerprint(wanted):
-        done: MetadataPatch = {"annotations": {METADATA_HASH: fingerprint(wanted)}}
+    if writer.succeeded and annotations_of(namespace).get(METADATA_HASH) != metadata_hash(wanted):
+        done: MetadataPatch = {"annotations": {METADATA_HASH: metadata_hash(wanted)}}
         writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, done))
     return tenant
 
@@ -52,7 +50,7 @@ def sync_metadata(namespace: str) -> None:
 
 
 def remove_metadata(namespace: str) -> None:
-    """For a namespace that leaves its tenant."""
+    """Removes our labels and annotations from the objects of a namespace that leaves its tenant."""
     writer = Writer()
     _patch_all(namespace, dict.fromkeys(KINDS_WITH_METADATA, NONE), writer)
     writer.raise_problems()

@@ -1,4 +1,4 @@
-"""Provisions one namespace: takes access away, then sets limits, and only then gives access."""
+"""Provisions one namespace: revokes access, then sets limits, and only then grants access."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -13,20 +13,21 @@ from worker.celery import app
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
 from worker.desired.objects import POLICY_COUNT, managed_objects
+from worker.provision.metadata import patch_metadata
 from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
 
-_LIMITS_NOTHING = f"{GROUP}/recount"
+_DUMMY_LIMIT = f"{GROUP}/recount"
 
 
 def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object, Tenant] | None:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None or not (tenant_name := tenant_of(namespace)):
         return None
-    # The objects before the Tenant: a task that then stalls holds old versions, and its writes fail.
+    # Read the objects before the Tenant, so that a stalled task's writes fail on their old versions.
     writer.present = read_inventory(kinds, name)
     tenant = read_tenant(tenant_name)
-    # Only a person's order takes anything apart.
+    # A missing or invalid Tenant changes nothing: only a person's request tears a namespace down.
     return None if tenant is None or tenant.error else (namespace, tenant)
 
 
@@ -47,18 +48,16 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     if (found := _read(name, MANAGED_KINDS, writer)) is None:
         return None
     namespace, tenant = found
-    if is_terminating(namespace):  # its bindings can outlast its other objects
+    if is_terminating(namespace):  # only revoke: its RoleBindings keep working until it is gone
         writer.write(revocations(managed_objects(tenant, name, {}), writer.present))
         return tenant
     policies = (obj for (resource, _), obj in writer.present.items() if resource is NETWORK_POLICIES)
-    wanted = managed_objects(
-        tenant, name, isolation(tenant, read_traffic(cluster(), name, policies)).policies
-    )
+    traffic = read_traffic(cluster(), name, policies)
+    wanted = managed_objects(tenant, name, isolation(tenant, traffic).policies)
 
     writer.write(revocations(wanted, writer.present))
     if metadata := metadata_changes(tenant, namespace):
-        patch = {"metadata": metadata | {"resourceVersion": namespace["metadata"]["resourceVersion"]}}
-        writer.attempt(f"Namespace {name}", partial(cluster().merge, NAMESPACES, name, patch))
+        writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, metadata))
     writer.write(each for each in changes(wanted, writer.present) if each.resource not in BINDINGS)
     if writer.succeeded:
         writer.write(each for each in changes(wanted, writer.present) if each.resource in BINDINGS)
@@ -73,16 +72,19 @@ def provision_namespace(name: str) -> None:
 
 @app.task(name=Task.PROVISION_QUOTAS)
 def provision_quotas(name: str) -> None:
-    """For the commonest change, with half the reads."""
+    """Provisions only the ResourceQuotas: the commonest change, with half the reads."""
     with locked(f"namespace:{name}"):
         converge(name, partial(_quotas_pass, name))
 
 
 @app.task(name=Task.RECOUNT_QUOTAS)
 def recount_quotas(name: str) -> None:
-    """A native quota stays charged for a write that fails, until its limits change or minutes pass."""
+    """Makes Kubernetes recount the ResourceQuotas, by adding a dummy limit and removing it again.
+
+    Otherwise a quota stays charged for a failed write for some minutes.
+    """
     with locked(f"namespace:{name}"):
         for quota in filter(is_managed, cluster().items(RESOURCE_QUOTAS, name)):
-            spec = quota["spec"] | {"hard": quota["spec"].get("hard", {}) | {_LIMITS_NOTHING: "0"}}
+            spec = quota["spec"] | {"hard": quota["spec"].get("hard", {}) | {_DUMMY_LIMIT: "0"}}
             cluster().replace(RESOURCE_QUOTAS, quota | {"spec": spec})
         converge(name, partial(_quotas_pass, name))

@@ -1,4 +1,4 @@
-"""What the worker and the watcher tell each other through Redis. All of it can be lost and made again."""
+"""Problems and statuses that the worker and the watcher exchange through Redis. Both can be recomputed."""
 
 import json
 
@@ -6,11 +6,11 @@ from tenants.labels import Object
 from tenants.runtime.connections import queue_redis
 
 _KEEP_SECONDS = 3600
-TENANT_ITSELF = ""
+ACCESS_KEY = ""  # for problems with a tenant's cluster-scoped objects
 
 
 def metadata_key(namespace: str) -> str:
-    """The place for problems with the objects inside it."""
+    """The key for problems with the metadata of a namespace's objects."""
     return f"{namespace}/objects"
 
 
@@ -18,23 +18,20 @@ def _problems_key(tenant: str) -> str:
     return f"allotment:problems:{tenant}"
 
 
-def set_problem(tenant: str, namespace: str, message: str) -> None:
-    """An empty message clears it."""
-    key = _problems_key(tenant)
+def set_problem(tenant: str, key: str, message: str) -> None:
+    """Records a problem under a namespace's name or another key. An empty message clears it."""
     if message:
-        queue_redis().hset(key, namespace, message)
-        queue_redis().expire(key, _KEEP_SECONDS)
+        queue_redis().hset(_problems_key(tenant), key, message)
+        queue_redis().expire(_problems_key(tenant), _KEEP_SECONDS)
     else:
-        queue_redis().hdel(key, namespace)
+        queue_redis().hdel(_problems_key(tenant), key)
 
 
 def problems(tenant: str) -> dict[str, str]:
-    return {
-        str(place): str(message) for place, message in queue_redis().hgetall(_problems_key(tenant)).items()
-    }
+    return {str(key): str(message) for key, message in queue_redis().hgetall(_problems_key(tenant)).items()}
 
 
-def leave_status(tenant: str, uid: str, status: Object) -> None:
+def store_status(tenant: str, uid: str, status: Object) -> None:
     queue_redis().set(f"allotment:status:{tenant}/{uid}", json.dumps(status), ex=_KEEP_SECONDS)
 
 

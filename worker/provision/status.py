@@ -1,4 +1,4 @@
-"""Writes the watcher's latest report to the Tenant object's status."""
+"""Writes the status that the watcher last computed to the Tenant object."""
 
 from datetime import UTC, datetime
 
@@ -11,8 +11,8 @@ from worker.events import warn
 from worker.provision import reports
 
 
-def timed(status: Object, before: Object) -> Object:
-    """Gives each condition the time at which it last turned."""
+def with_transition_times(status: Object, before: Object) -> Object:
+    """Sets each condition's `lastTransitionTime`, keeping the one in `before` if its status is the same."""
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     since = {
         (each["type"], each["status"]): each["lastTransitionTime"] for each in before.get("conditions", ())
@@ -30,7 +30,7 @@ def write_status(name: str) -> None:
         obj = cluster().get(TENANTS, name)
         if obj and (report := reports.latest_status(name, obj["metadata"]["uid"])):
             before = obj.get("status") or {}
-            if (status := timed(report, before)) != before:
+            if (status := with_transition_times(report, before)) != before:
                 cluster().replace(TENANTS, obj | {"status": status}, "status")
                 for each in status["conditions"]:
                     if each["reason"] == "Failed":

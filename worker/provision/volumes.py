@@ -1,4 +1,4 @@
-"""Keeps a volume with the tenant that has used it."""
+"""Labels a PersistentVolume with the tenant that used it, so that no other tenant can bind it."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ from tenants.labels import Object, name_of, tenant_of
 from tenants.runtime.queue import Task
 from worker.celery import app
 from worker.desired.metadata import claimed_in, volume_changes
-from worker.desired.volumes import PLACEHOLDER, has_placeholder, is_kept, is_waiting, needs_placeholder
+from worker.desired.volumes import PLACEHOLDER, has_placeholder, is_pending, is_unclaimed, needs_placeholder
 from worker.provision.metadata import patch_metadata
 from worker.provision.writer import read_tenant
 
@@ -19,8 +19,11 @@ def tenant_of_namespace(name: str) -> str:
     return (tenant_of(namespace) if namespace else None) or ""
 
 
-def _has_moved_along(volume: Object) -> bool:
-    """Kubernetes writes the volume's half of a binding first. A stranger is refused the claim's half."""
+def _is_fully_bound(volume: Object) -> bool:
+    """Whether the claim names the volume too.
+
+    Kubernetes writes the volume's side of a binding first, and the claim's side is refused to another tenant.
+    """
     reference = volume["spec"]["claimRef"]
     claim = cluster().get(CLAIMS, reference["name"], reference["namespace"])
     return bool(
@@ -29,9 +32,9 @@ def _has_moved_along(volume: Object) -> bool:
     )
 
 
-def _keep_placeholder(volume: Object) -> Object:
-    waiting = filter(is_waiting, cluster().items(CLAIMS)) if is_kept(volume) else ()
-    is_needed = needs_placeholder(volume, waiting, cache(tenant_of_namespace))
+def _sync_placeholder(volume: Object) -> Object:
+    pending = filter(is_pending, cluster().items(CLAIMS)) if is_unclaimed(volume) else ()
+    is_needed = needs_placeholder(volume, pending, cache(tenant_of_namespace))
     if is_needed == has_placeholder(volume):
         return volume
     version = {"resourceVersion": volume["metadata"]["resourceVersion"]}
@@ -45,12 +48,12 @@ def provision_volume(name: str) -> None:
     volume = cluster().get(VOLUMES, name)
     if volume is None:
         return
-    volume = _keep_placeholder(volume)
+    volume = _sync_placeholder(volume)
     tenant_name = tenant_of_namespace(claimed_in(volume))
-    user = read_tenant(tenant_name) if tenant_name else None
-    if tenant_name and (user is None or user.error):
+    tenant = read_tenant(tenant_name) if tenant_name else None
+    if tenant_name and (tenant is None or tenant.error):
         return
-    if user and tenant_of(volume) not in (None, user.name) and not _has_moved_along(volume):
+    if tenant and tenant_of(volume) not in (None, tenant.name) and not _is_fully_bound(volume):
         return
-    if changes := volume_changes(volume, user):
+    if changes := volume_changes(volume, tenant):
         patch_metadata(VOLUMES, volume, changes)

@@ -1,4 +1,4 @@
-"""Carries out changes one by one, so that a refused object holds up no other."""
+"""Writes changes one by one, so that a refused object does not block the others."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -16,7 +16,7 @@ from worker.desired.changes import Change
 from worker.desired.objects import Inventory
 from worker.provision import reports
 
-_MOST_PASSES = 4
+_MAX_PASSES = 4
 _FAILURES = Counter(
     "allotment_provision_failures", "Passes that left a namespace or a tenant's access wrong."
 )
@@ -35,8 +35,8 @@ def read_inventory(resources: Iterable[Resource], namespace: str = "") -> Invent
     }
 
 
-def _beyond_our_rights(change: Change) -> str:
-    """In plainer words than RBAC's."""
+def _why_forbidden(change: Change) -> str:
+    """Why RBAC would deny the worker this change, in terms of the setting to fix. Empty if it would not."""
     if change.resource in TENANT_POLICIES and not config().custom_rules:
         return "custom rules are switched off in this installation; see ALLOTMENT_CUSTOM_RULES"
     if change.resource is ROLE_BINDINGS and change.verb != "delete":
@@ -47,7 +47,7 @@ def _beyond_our_rights(change: Change) -> str:
 
 
 class Writer:
-    """One pass. It keeps `present` current, so a later step builds on an earlier one's versions."""
+    """The writes of one pass. It updates `present`, so that later writes use the new resourceVersions."""
 
     def __init__(self) -> None:
         self.present: Inventory = {}
@@ -60,18 +60,18 @@ class Writer:
         return not self.problems
 
     def raise_problems(self) -> None:
-        """Not as a RefusedError: some writes have happened, so the work is worth another attempt."""
+        """Never raises RefusedError: some writes have succeeded, so the work is worth retrying."""
         if self.problems:
             raise (ClusterError if self._was_refused else UnavailableError)("; ".join(self.problems))
 
     def attempt(self, what: str, write: Callable[[], object]) -> None:
         try:
             write()
-        except (ConflictError, NotFoundError) as error:
-            self.raced = True
-            self.problems.append(f"{what}: {error}")
         except ClusterError as error:
-            self._was_refused = self._was_refused or isinstance(error, RefusedError)
+            if isinstance(error, ConflictError | NotFoundError):
+                self.raced = True
+            elif isinstance(error, RefusedError):
+                self._was_refused = True
             self.problems.append(f"{what}: {error}")
 
     def write(self, changes: Iterable[Change]) -> None:
@@ -81,10 +81,10 @@ class Writer:
     def _write(self, change: Change) -> None:
         verb, resource, obj = change
         metadata, key = obj["metadata"], (resource, name_of(obj))
-        if obstacle := _beyond_our_rights(change):
+        if reason := _why_forbidden(change):
             if verb != "replace" or resource is not ROLE_BINDINGS:
-                raise RefusedError(obstacle)
-            verb = "delete"  # RBAC lets us take nobody out of it, and a revocation must not fail
+                raise RefusedError(reason)
+            verb = "delete"  # RBAC forbids even removing a subject, and a revocation must not fail
         if verb == "delete":
             cluster().delete(resource, name_of(obj), metadata.get("namespace", ""), uid=metadata["uid"])
             del self.present[key]
@@ -92,9 +92,9 @@ class Writer:
             self.present[key] = (cluster().create if verb == "create" else cluster().replace)(resource, obj)
 
 
-def converge(place: str, one_pass: Callable[[Writer], Tenant | None]) -> None:
-    """Repeats while a write lost a race or the Tenant moved, then reports what still goes wrong."""
-    for _ in range(_MOST_PASSES):
+def converge(key: str, one_pass: Callable[[Writer], Tenant | None]) -> None:
+    """Repeats the pass while a write conflicts or the Tenant changes, then records remaining problems."""
+    for _ in range(_MAX_PASSES):
         writer = Writer()
         used = one_pass(writer)
         if used is None:
@@ -105,4 +105,4 @@ def converge(place: str, one_pass: Callable[[Writer], Tenant | None]) -> None:
     assert used is not None
     if writer.problems:
         _FAILURES.inc()
-    reports.set_problem(used.name, place, "; ".join(writer.problems))
+    reports.set_problem(used.name, key, "; ".join(writer.problems))

@@ -1,1 +1,4 @@
-"""The one leader that turns cluster events into tasks, keeps the ledger true and runs the timers."""
+"""The watcher process: it turns cluster events into Celery tasks, maintains the ledger, and runs timers.
+
+One replica leads, and it writes nothing to the cluster but its Lease. Start reading at main.py.
+"""

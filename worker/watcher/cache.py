@@ -1,7 +1,8 @@
-"""The watcher's copy of the tenants, their namespaces, all that we stamp, and what that depends on."""
+"""The watcher's cache: Tenants, their namespaces, the managed objects, and the objects those depend on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from enforcement.cache.tenants import TenantCache
 from tenants.cluster.cache import Cache, OptionalCache, slim
@@ -13,19 +14,18 @@ from tenants.cluster.resources import (
     NAMESPACES,
     NETWORK_POLICIES,
     SERVICES,
-    TENANT_ACCESS,
-    TENANT_POLICIES,
     VOLUMES,
     Resource,
 )
 from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, name_of, tenant_of
+from worker.desired.access import ACCESS_KINDS
 from worker.desired.metadata import claimed_in
-from worker.desired.objects import Inventory
+from worker.desired.objects import SELECTOR, Inventory
 from worker.desired.traffic import ROUTING, Traffic, traffic_of
-from worker.desired.volumes import is_kept, is_waiting
+from worker.desired.volumes import is_pending, is_unclaimed
 
-# Index keys that no namespace can have: tenants' free volumes, and claims that have none yet.
-KEPT, WAITING = "Kept", "Waiting"
+# Index keys for tenants' unclaimed volumes and for pending claims. No namespace name has a capital letter.
+UNCLAIMED, PENDING = "Unclaimed", "Pending"
 
 
 def namespace_of(obj: Object) -> str:
@@ -45,11 +45,12 @@ def _slim_volume(volume: Object) -> Object:
 
 
 def _volume_keys(volume: Object) -> list[str]:
-    return [KEPT if is_kept(volume) else claimed_in(volume)]
+    return [UNCLAIMED if is_unclaimed(volume) else claimed_in(volume)]
 
 
-def _if_waiting(claim: Object) -> Object:
-    return slim(claim) if is_waiting(claim) else {}
+def _if_pending(claim: Object) -> Object:
+    """Only pending claims matter, so the others are stored as an empty dict to save memory."""
+    return slim(claim) if is_pending(claim) else {}
 
 
 def _inventory(caches: dict[Resource, Cache[Object]], index_key: str) -> Inventory:
@@ -60,36 +61,22 @@ def _inventory(caches: dict[Resource, Cache[Object]], index_key: str) -> Invento
 
 class WatcherCache:
     def __init__(self, cluster: Cluster) -> None:
-        def follow(
-            resources: Iterable[Resource], index: Callable[[Object], str]
-        ) -> dict[Resource, Cache[Object]]:
-            selector = f"{TENANT},{MANAGED_BY}={MANAGER}"
-            return {
-                each: Cache(cluster, each, slim, lambda obj: [index(obj)], labelSelector=selector)
-                for each in resources
-            }
+        def indexed(kind: Resource, key: Callable[[Object], str], **options: Any) -> Cache[Object]:
+            return Cache(cluster, kind, slim, lambda obj: [key(obj)], **options)
+
+        def traffic(kind: Resource, **options: Any) -> Cache[Traffic]:
+            convert = partial(traffic_of, kind)
+            return OptionalCache(cluster, kind, convert, lambda each: [each.namespace], **options)
 
         self.tenants = TenantCache(cluster)
-        self.namespaces = Cache(
-            cluster,
-            NAMESPACES,
-            slim,
-            lambda obj: [tenant_name_of(obj)],
-            metadata_only=True,
-            labelSelector=TENANT,
-        )
-        self.managed = follow(MANAGED_KINDS, namespace_of)
-        self.access = follow((*TENANT_ACCESS, *TENANT_POLICIES), tenant_name_of)
+        self.namespaces = indexed(NAMESPACES, tenant_name_of, metadata_only=True, labelSelector=TENANT)
+        self.managed = {each: indexed(each, namespace_of, labelSelector=SELECTOR) for each in MANAGED_KINDS}
+        self.access = {each: indexed(each, tenant_name_of, labelSelector=SELECTOR) for each in ACCESS_KINDS}
         self.volumes = Cache(cluster, VOLUMES, _slim_volume, _volume_keys)
-        self.claims = Cache(cluster, CLAIMS, _if_waiting, lambda claim: [WAITING] if claim else [])
+        self.claims = Cache(cluster, CLAIMS, _if_pending, lambda claim: [PENDING] if claim else [])
         self.traffic = [
-            OptionalCache(
-                cluster, each, partial(traffic_of, each), lambda found: [found.namespace], **selector
-            )
-            for each, selector in (
-                (NETWORK_POLICIES, {"labelSelector": f"{MANAGED_BY}!={MANAGER}"}),
-                *((each, {}) for each in (SERVICES, *ROUTING)),
-            )
+            traffic(NETWORK_POLICIES, labelSelector=f"{MANAGED_BY}!={MANAGER}"),
+            *map(traffic, (SERVICES, *ROUTING)),
         ]
         self._caches: tuple[Reflector, ...] = (
             self.tenants,

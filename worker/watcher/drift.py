@@ -1,4 +1,4 @@
-"""Compares the picture with what is wanted, and asks the worker only for what differs."""
+"""Compares the cached objects with the desired ones, and queues a task only where they differ."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from tenants.runtime.queue import Lane, Task
 from worker.desired.access import access_objects
 from worker.desired.changes import changes, revocations
 from worker.desired.isolation import ISOLATION, isolation
-from worker.desired.metadata import claimed_in, fingerprint, object_metadata, volume_changes
+from worker.desired.metadata import claimed_in, metadata_hash, object_metadata, volume_changes
 from worker.desired.objects import Inventory, managed_objects
-from worker.desired.volumes import has_placeholder, is_kept, needs_placeholder
-from worker.watcher.cache import WAITING, WatcherCache, tenant_name_of
+from worker.desired.volumes import has_placeholder, is_unclaimed, needs_placeholder
+from worker.watcher.cache import PENDING, WatcherCache, tenant_name_of
 from worker.watcher.work_queue import WorkQueue
 
 
@@ -23,48 +23,49 @@ def _is_enforced(quota: Object) -> bool:
     return bool((quota.get("status") or {}).get("hard") == quota["spec"].get("hard"))
 
 
-class _Step(NamedTuple):
+class _Repair(NamedTuple):
     task: Task
     goal: Hashable
     lane: Lane = Lane.BULK
 
 
-def _next_step(
+def _next_repair(
     tenant: Tenant, namespace: Object, present: Inventory, policies: dict[str, Object]
-) -> _Step | None:
+) -> _Repair | None:
+    """The task that the namespace needs next, and how urgently. None when it is up to date."""
     name, goal = name_of(namespace), (_goal(tenant, namespace), hash(str(policies)))
     wanted, metadata = managed_objects(tenant, name, policies), metadata_changes(tenant, namespace)
     kinds = {each.resource for each in changes(wanted, present)}
     is_new = not present and (metadata or kinds)
     if is_new or revocations(wanted, present) or CORDONED in metadata.get("labels", ()):
-        return _Step(Task.PROVISION_NAMESPACE, goal, Lane.URGENT)
+        return _Repair(Task.PROVISION_NAMESPACE, goal, Lane.URGENT)
     # An owner is waiting for a port to open, or for a policy of their own to close one.
     if kinds == {NETWORK_POLICIES} and (NETWORK_POLICIES, ISOLATION) in present:
-        return _Step(Task.PROVISION_NAMESPACE, goal, Lane.ROUTINE)
+        return _Repair(Task.PROVISION_NAMESPACE, goal, Lane.ROUTINE)
     if metadata or kinds - {RESOURCE_QUOTAS}:
-        return _Step(Task.PROVISION_NAMESPACE, goal)
+        return _Repair(Task.PROVISION_NAMESPACE, goal)
     if kinds:
-        return _Step(Task.PROVISION_QUOTAS, goal)
-    # Only now, since the namespace's labels are what sends new objects to the webhook.
-    digest = fingerprint(object_metadata(tenant.spec, name))
-    return (
-        None if annotations_of(namespace).get(METADATA_HASH) == digest else _Step(Task.SYNC_METADATA, digest)
-    )
+        return _Repair(Task.PROVISION_QUOTAS, goal)
+    # Existing objects come last: the namespace's labels must first send new objects to the webhook.
+    wanted_hash = metadata_hash(object_metadata(tenant.spec, name))
+    is_synced = annotations_of(namespace).get(METADATA_HASH) == wanted_hash
+    return None if is_synced else _Repair(Task.SYNC_METADATA, wanted_hash)
 
 
-class Drift:
+class DriftDetector:
     def __init__(self, cache: WatcherCache, work_queue: WorkQueue) -> None:
         self._cache = cache
         self._work_queue = work_queue
         self._settled: dict[str, tuple[str, str, int]] = {}
         self.over_isolated: set[str] = set()
-        """Namespaces with more network policies or published Services than the default can follow."""
+        """Namespaces with more network policies or published Services than default isolation supports."""
 
     def is_settled(self, tenant: Tenant, namespace: Object) -> bool:
+        """Whether the namespace matched this generation of the Tenant when it was last checked."""
         return is_terminating(namespace) or self._settled.get(name_of(namespace)) == _goal(tenant, namespace)
 
     def check_namespace(self, name: str) -> bool:
-        """True when the tenant's status has something new to say of it."""
+        """Returns whether the result changes the tenant's status."""
         before = self._settled.pop(name, None), name in self.over_isolated
         self.over_isolated.discard(name)
         self._check_namespace(name)
@@ -75,33 +76,37 @@ class Drift:
     def _check_namespace(self, name: str) -> None:
         namespace = self._cache.namespaces.get(name)
         tenant = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
-        step = None
-        if namespace and tenant and not (is_terminating(namespace) or tenant.error):
-            present = self._cache.managed_in(name)
-            policies, is_complete = isolation(tenant, self._cache.traffic_in(name))
-            if not is_complete:
-                self.over_isolated.add(name)
-            step = _next_step(tenant, namespace, present, policies)
-            quotas = (obj for (resource, _), obj in present.items() if resource is RESOURCE_QUOTAS)
-            if step is None and all(map(_is_enforced, quotas)):
-                self._settled[name] = _goal(tenant, namespace)
-        elif namespace and tenant and not tenant.error:  # its bindings outlast its other objects
-            is_due = revocations(managed_objects(tenant, name, {}), self._cache.managed_in(name))
-            step = _Step(Task.PROVISION_NAMESPACE, _goal(tenant, namespace), Lane.URGENT) if is_due else None
+        repair = self._repair_for(tenant, namespace) if namespace and tenant and not tenant.error else None
         for task in (Task.PROVISION_NAMESPACE, Task.PROVISION_QUOTAS, Task.SYNC_METADATA):
-            if step and step.task is task:
-                self._work_queue.add(task, name, step.goal, step.lane)
+            if repair and repair.task is task:
+                self._work_queue.add(task, name, repair.goal, repair.lane)
             else:
                 self._work_queue.forget(task, name)
+
+    def _repair_for(self, tenant: Tenant, namespace: Object) -> _Repair | None:
+        """Also records whether the namespace is settled, and whether it is over-isolated."""
+        name, goal = name_of(namespace), _goal(tenant, namespace)
+        present = self._cache.managed_in(name)
+        if is_terminating(namespace):  # only revoke: its RoleBindings keep working until it is gone
+            must_revoke = revocations(managed_objects(tenant, name, {}), present)
+            return _Repair(Task.PROVISION_NAMESPACE, goal, Lane.URGENT) if must_revoke else None
+        policies, is_complete = isolation(tenant, self._cache.traffic_in(name))
+        if not is_complete:
+            self.over_isolated.add(name)
+        repair = _next_repair(tenant, namespace, present, policies)
+        quotas = (obj for (resource, _), obj in present.items() if resource is RESOURCE_QUOTAS)
+        if repair is None and all(map(_is_enforced, quotas)):
+            self._settled[name] = goal
+        return repair
 
     def check_volume(self, name: str) -> None:
         volume = self._cache.volumes.get(name)
         namespace = self._cache.namespaces.get(claimed_in(volume)) if volume else None
-        user = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
-        is_known = volume and (namespace is None or (user and not user.error))
-        patch = volume_changes(volume, user) if volume and is_known else {}
-        waiting = self._cache.claims.under(WAITING) if volume and is_kept(volume) else ()
-        is_hidden = volume is not None and needs_placeholder(volume, waiting, self._cache.tenant_name_for)
+        tenant = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
+        is_known = volume and (namespace is None or (tenant and not tenant.error))
+        patch = volume_changes(volume, tenant) if volume and is_known else {}
+        pending = self._cache.claims.under(PENDING) if volume and is_unclaimed(volume) else ()
+        is_hidden = volume is not None and needs_placeholder(volume, pending, self._cache.tenant_name_for)
         if volume and (patch or is_hidden != has_placeholder(volume)):
             self._work_queue.add(Task.LABEL_VOLUME, name, (str(patch), is_hidden))
         else:

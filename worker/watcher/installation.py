@@ -1,4 +1,4 @@
-"""Follows Allotment's own objects: the webhook registrations, and the break-glass switch."""
+"""Watches Allotment's own objects: the webhook configurations, and the break-glass switch."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from worker.install.break_glass import SWITCH, is_break_glass
 log = logging.getLogger(__name__)
 
 
-class Installation:
+class InstallationController:
     def __init__(self, cluster: Cluster, tenants: TenantCache, ledger: Ledger) -> None:
         self._tenants = tenants
         self._ledger = ledger
@@ -23,17 +23,12 @@ class Installation:
             cluster, CLUSTER_ROLE_BINDINGS, is_break_glass, fieldSelector=f"metadata.name={SWITCH}"
         )
         self._switch.listeners.append(self._on_switch)
+        selector = f"metadata.name={WEBHOOK_CONFIGURATION}"
         self._configurations = [
-            Cache(
-                cluster,
-                each,
-                slim,
-                metadata_only=True,
-                fieldSelector=f"metadata.name={WEBHOOK_CONFIGURATION}",
-            )
+            Cache(cluster, each, slim, metadata_only=True, fieldSelector=selector)
             for each in WEBHOOK_CONFIGURATIONS
         ]
-        self._was_unchecked, self._configuration_changed = threading.Event(), threading.Event()
+        self._needs_recount, self._configuration_changed = threading.Event(), threading.Event()
         for cache in self._configurations:
             cache.listeners.append(lambda old, new: self._configuration_changed.set())
 
@@ -51,14 +46,14 @@ class Installation:
             log.warning("enforcement has been switched off")
         elif was_off and not is_off:
             log.warning("enforcement has been switched on again")
-            self._was_unchecked.set()
+            self._needs_recount.set()  # writes made meanwhile have no reservation
 
     def step(self) -> None:
-        """For the leader. Raises RedisError."""
-        if self._configuration_changed.is_set():  # an upgrade's new entries have no CA bundle or path yet
+        """Only the leader calls this. Raises RedisError."""
+        if self._configuration_changed.is_set():  # an upgrade's new webhooks have no CA bundle or path yet
             self._configuration_changed.clear()
             enqueue(Task.CERTIFICATE)
-        if self._was_unchecked.is_set():
+        if self._needs_recount.is_set():
             for tenant in self._tenants.all():
                 self._ledger.request_recount(tenant.name)
-            self._was_unchecked.clear()
+            self._needs_recount.clear()

@@ -1,4 +1,7 @@
-"""Leader election on a Lease. It only stops watchers from taking turns: the ledger has its own fence."""
+"""Leader election on a Lease. It only keeps one watcher active: the ledger fences off old leaders itself.
+
+Not the kubernetes package's LeaderElection, which cannot be stopped and never releases the Lease.
+"""
 
 import logging
 import threading
@@ -15,37 +18,37 @@ log = logging.getLogger(__name__)
 
 DURATION_SECONDS = 8
 _RENEW_SECONDS = 2
-_CHALLENGE_SECONDS = 0.5
+_RETRY_SECONDS = 0.5
 
 
 class Lease:
     def __init__(self, cluster: Cluster, namespace: str, identity: str) -> None:
         self.is_first = False
-        """Whether we made the Lease: then no watcher has run here, and nothing was ever reserved."""
+        """Whether this process created the Lease. If so, no watcher ran before, and nothing is reserved."""
         self._cluster = cluster
         self._namespace = namespace
         self._identity = identity
         self._held_until = 0.0
-        # Judged by our own clock, since the holder's may differ.
+        # Expiry is measured on our own clock, from the Lease's last change, since the holder's may differ.
         self._seen_version, self._seen_at = "", 0.0
 
     def is_held(self) -> bool:
         return time.monotonic() < self._held_until
 
     def run(self, stopped: threading.Event) -> None:
-        """Takes and renews the Lease until stopped, then hands it back."""
+        """Acquires and renews the Lease until stopped, then releases it."""
         failing = False
         while not stopped.is_set():
             try:
-                self._try()
+                self._acquire_or_renew()
                 failing = False
             except ConflictError:
                 pass
             except ClusterError as error:
                 if not failing:
-                    log.warning("cannot keep the lease: %s", error)
+                    log.warning("cannot acquire or renew the lease: %s", error)
                 failing = True
-            stopped.wait(_RENEW_SECONDS if self.is_held() and not failing else _CHALLENGE_SECONDS)
+            stopped.wait(_RENEW_SECONDS if self.is_held() and not failing else _RETRY_SECONDS)
         self._held_until = 0
         with suppress(ClusterError):
             lease = self._read()
@@ -55,7 +58,7 @@ class Lease:
     def _read(self) -> Object | None:
         return self._cluster.get(LEASES, WATCHER_LEASE, self._namespace)
 
-    def _try(self) -> None:
+    def _acquire_or_renew(self) -> None:
         started, lease = time.monotonic(), self._read()
         spec = {
             "holderIdentity": self._identity,

@@ -1,4 +1,4 @@
-"""Runs the watcher."""
+"""The watcher's entry point: it starts the caches, leader election and the ledger, and runs the main loop."""
 
 import logging
 import os
@@ -19,13 +19,14 @@ from tenants.runtime.monitoring import Address, serve_monitoring
 from tenants.runtime.queue import Lane, Task, enqueue
 from worker.watcher.cache import WatcherCache
 from worker.watcher.controller import Controller
-from worker.watcher.installation import Installation
+from worker.watcher.installation import InstallationController
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
+# Each periodic task's interval in seconds, and its queue.
 _TIMERS = {
     Task.SWEEP: (2, Lane.URGENT),
     Task.CERTIFICATE: (10, Lane.URGENT),
@@ -36,7 +37,7 @@ _LEASE_TIMEOUT_SECONDS = 3
 
 
 class Timers:
-    def __init__(self, instance: str, installation: Installation) -> None:
+    def __init__(self, instance: str, installation: InstallationController) -> None:
         self._instance = instance
         self._installation = installation
         self._due: dict[Task | None, float] = {}
@@ -67,12 +68,11 @@ def run_watcher(monitoring: Address | None) -> None:
     lease = Lease(cluster(_LEASE_TIMEOUT_SECONDS), config().namespace, instance)
     cache = WatcherCache(cluster())
     ledger_controller = LedgerController(cluster(), cache.tenants, lease)
-    installation = Installation(cluster(), cache.tenants, Ledger(ledger_redis()))
-    controller, timers = (
-        Controller(cache, ledger_controller, Ledger(ledger_redis())),
-        Timers(instance, installation),
-    )
-    monitor = Monitor(cache, controller, lease, installation)
+    ledger = Ledger(ledger_redis())
+    installation = InstallationController(cluster(), cache.tenants, ledger)
+    controller = Controller(cache, ledger_controller, ledger)
+    timers = Timers(instance, installation)
+    monitor = Monitor(cache, controller.work_queue, lease, installation)
     serve_monitoring(monitoring, health=monitor.health, ready=monitor.ready, gauges=monitor.gauges)
 
     tune_garbage_collector()
@@ -81,20 +81,20 @@ def run_watcher(monitoring: Address | None) -> None:
     election = threading.Thread(target=lease.run, args=(stopped,), name="lease", daemon=True)
     election.start()
     threading.Thread(target=ledger_controller.run, args=(stopped,), name="ledger", daemon=True).start()
-    redis_is_away = False
+    redis_is_down = False
     while not stopped.is_set() and election.is_alive():
         monitor.tick()
-        is_working = lease.is_held() and cache.is_synced()
-        controller.process_events(leading=is_working and not redis_is_away)
-        if not is_working:
+        is_leading = lease.is_held() and cache.is_synced()
+        controller.process_events(leading=is_leading and not redis_is_down)
+        if not is_leading:
             continue
         try:
             timers.step()
             installation.step()
             controller.step()
-            redis_is_away = False
+            redis_is_down = False
         except RedisError as error:
-            if not redis_is_away:
+            if not redis_is_down:
                 log.warning("Redis is unreachable: %s", error)
-            redis_is_away = True
+            redis_is_down = True
     election.join(_LEASE_TIMEOUT_SECONDS)

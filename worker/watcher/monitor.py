@@ -1,4 +1,4 @@
-"""The watcher's probes and metrics. Only the leader reports on tenants, so that each has one series."""
+"""The watcher's health probes and metrics. Only the leader reports on tenants, to avoid duplicate series."""
 
 import time
 from collections.abc import Iterator
@@ -9,15 +9,15 @@ from enforcement.policy.tenant import Tenant
 from tenants.spec import quantity
 from tenants.spec.status import TenantStatus
 from worker.watcher.cache import WatcherCache
-from worker.watcher.controller import Controller
-from worker.watcher.installation import Installation
+from worker.watcher.installation import InstallationController
 from worker.watcher.lease import Lease
+from worker.watcher.work_queue import WorkQueue
 
 _STUCK_SECONDS = 120
 
 
 def _amounts(tenant: Tenant, status: TenantStatus) -> Iterator[tuple[str, str, float | None, float | None]]:
-    """Each limit's quota item and key, its use if that is known, and the limit."""
+    """Yields each limit's quota item, key, usage (None if unknown) and amount."""
     yield "", "namespaces", status.size, tenant.spec.namespace_options.quota
     for index, quota in enumerate(status.quotas):
         used = quota.used if tenant.spec.resource_quotas.scope == "Tenant" else quota.fullest
@@ -46,10 +46,10 @@ def tenant_gauges(tenants: list[Tenant]) -> list[GaugeMetricFamily]:
 
 class Monitor:
     def __init__(
-        self, cache: WatcherCache, controller: Controller, lease: Lease, installation: Installation
+        self, cache: WatcherCache, work_queue: WorkQueue, lease: Lease, installation: InstallationController
     ) -> None:
         self._cache = cache
-        self._controller = controller
+        self._work_queue = work_queue
         self._lease = lease
         self._installation = installation
         self._ticked = time.monotonic()
@@ -61,19 +61,14 @@ class Monitor:
         return "the main loop is stuck" if time.monotonic() > self._ticked + _STUCK_SECONDS else ""
 
     def ready(self) -> str:
-        """A standby is ready too: it could lead."""
+        """A standby is ready too, since it could take over."""
         return "" if self._cache.is_synced() else "still reading the cluster"
 
     def gauges(self) -> Iterator[Metric]:
         is_leading = self._lease.is_held()
         yield GaugeMetricFamily("allotment_watcher_leading", "1 for the leader.", is_leading)
         if is_leading:
-            yield GaugeMetricFamily(
-                "allotment_enforcing", "0 during break glass.", not self._installation.is_switched_off
-            )
-            yield GaugeMetricFamily(
-                "allotment_reconcile_lag_seconds",
-                "The age of the oldest undone change.",
-                self._controller.lag(),
-            )
+            is_enforcing, lag = not self._installation.is_switched_off, self._work_queue.lag()
+            yield GaugeMetricFamily("allotment_enforcing", "0 during break glass.", is_enforcing)
+            yield GaugeMetricFamily("allotment_reconcile_lag_seconds", "Age of the oldest pending work.", lag)
             yield from tenant_gauges(self._cache.tenants.all())

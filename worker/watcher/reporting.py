@@ -1,4 +1,4 @@
-"""Decides when to work out each tenant's status again, and has it written where it differs."""
+"""Schedules the recomputing of each tenant's status, and queues a write when the stored status differs."""
 
 import heapq
 import json
@@ -10,45 +10,45 @@ from enforcement.policy.tenant import Tenant
 from tenants.labels import Object
 from tenants.runtime.queue import Lane, Task
 from worker.provision import reports
-from worker.provision.status import timed
-from worker.watcher.status import StatusMaker
+from worker.provision.status import with_transition_times
+from worker.watcher.status import StatusBuilder
 from worker.watcher.work_queue import WorkQueue
 
-# No event tells of the webhooks' progress or of usage, so a tenant that just changed is polled closely.
-_CLOSE_SECONDS = 0.05
-_CLOSE_FOR_SECONDS = 5
+# Usage and the webhook replicas' progress raise no event, so poll a tenant often just after it changes.
+_FAST_POLL_SECONDS = 0.05
+_FAST_POLL_FOR_SECONDS = 5
 _ROUND_SECONDS = 2
-# With more tenants a round takes longer, so that the cost of watching idle ones stays the same.
+# With more tenants a round takes longer, so that the total cost of polling idle ones stays the same.
 _ROUND_SECONDS_PER_TENANT = 0.025
-# Then events get their turn again.
+# Limits on one step, so that the main loop soon returns to its events.
 _STEP_SECONDS = 0.01
-_MOST_PER_STEP = 20
+_MAX_PER_STEP = 20
 
 
-def _gist(status: Object) -> object:
-    """What someone may be waiting for, as against usage and progress."""
+def _summary(status: Object) -> object:
+    """The parts of a status that a person may be waiting for, unlike usage and progress."""
     conditions = [each["reason"] for each in status.get("conditions", ())]
     return status.get("observedRevision"), status.get("namespaces"), conditions
 
 
-class Reporting:
-    def __init__(self, tenants: TenantCache, maker: StatusMaker, work_queue: WorkQueue) -> None:
+class StatusReporter:
+    def __init__(self, tenants: TenantCache, builder: StatusBuilder, work_queue: WorkQueue) -> None:
         self._tenants = tenants
-        self._maker = maker
+        self._builder = builder
         self._work_queue = work_queue
         self._due: dict[str, float] = {}
-        self._close_until: dict[str, float] = {}
+        self._fast_until: dict[str, float] = {}
         self._unwritten: dict[str, Object] = {}
 
     def touch(self, names: Iterable[str]) -> None:
         now = time.monotonic()
         for name in names:
-            self._due[name] = min(self._due.get(name, now), now + _CLOSE_SECONDS)
-            self._close_until[name] = now + _CLOSE_FOR_SECONDS
+            self._due[name] = min(self._due.get(name, now), now + _FAST_POLL_SECONDS)
+            self._fast_until[name] = now + _FAST_POLL_FOR_SECONDS
 
-    def note_status(self, tenant: Tenant) -> None:
+    def on_status_change(self, tenant: Tenant) -> None:
         wanted = self._unwritten.get(tenant.name)
-        if wanted and timed(wanted, tenant.status) == tenant.status:
+        if wanted and with_transition_times(wanted, tenant.status) == tenant.status:
             del self._unwritten[tenant.name]
             self._work_queue.forget(Task.WRITE_STATUS, tenant.name)
 
@@ -57,31 +57,31 @@ class Reporting:
 
     def step(self) -> None:
         started = time.monotonic()
-        for name in heapq.nsmallest(_MOST_PER_STEP, self._due, key=self._due.__getitem__):
+        for name in heapq.nsmallest(_MAX_PER_STEP, self._due, key=self._due.__getitem__):
             now = time.monotonic()
             if self._due[name] > now or now > started + _STEP_SECONDS:
                 return
-            # First, so that a failure waits for the next round too.
+            # Reschedule first, so that a tenant whose report raises does not block the others.
             self._due[name] = now + max(_ROUND_SECONDS, _ROUND_SECONDS_PER_TENANT * len(self._due))
-            if self._report(name) and now < self._close_until[name]:
-                self._due[name] = now + _CLOSE_SECONDS
+            if self._report(name) and now < self._fast_until[name]:
+                self._due[name] = now + _FAST_POLL_SECONDS
 
     def _report(self, name: str) -> bool:
-        """True while the tenant waits for something that no event will tell of."""
+        """Returns whether the tenant is waiting for something that only polling will reveal."""
         tenant = self._tenants.get(name)
         if tenant is None:
-            del self._due[name], self._close_until[name]
-            self._maker.forget(name)
+            del self._due[name], self._fast_until[name]
+            self._builder.forget(name)
             self._unwritten.pop(name, None)
             self._work_queue.forget(Task.WRITE_STATUS, name)
             return False
-        status = self._maker.status_of(tenant)
-        # Also when it is back to what is stored: a task may be on its way with the one in between.
-        if name in self._unwritten or timed(status, tenant.status) != tenant.status:
-            reports.leave_status(name, tenant.uid, status)
+        status = self._builder.status_of(tenant)
+        # Store it even if it matches the Tenant's again, or a queued task would write the status in between.
+        if name in self._unwritten or with_transition_times(status, tenant.status) != tenant.status:
+            reports.store_status(name, tenant.uid, status)
         self._unwritten[name] = status
-        self.note_status(tenant)
+        self.on_status_change(tenant)
         if name in self._unwritten:
-            lane = Lane.BULK if _gist(status) == _gist(tenant.status) else Lane.ROUTINE
+            lane = Lane.BULK if _summary(status) == _summary(tenant.status) else Lane.ROUTINE
             self._work_queue.add(Task.WRITE_STATUS, name, json.dumps(status), lane)
         return status["conditions"][0]["reason"] == "Applying" and not status["unready"]

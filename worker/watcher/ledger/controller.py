@@ -1,4 +1,4 @@
-"""Keeps the ledger while this watcher leads, starting a new term after any doubt."""
+"""Runs a ledger session while this watcher leads, and starts a new session after any failure."""
 
 import logging
 import threading
@@ -27,9 +27,11 @@ _REDIS_TIMEOUT_SECONDS = 5
 
 
 class LedgerController:
+    """`run` has a thread of its own. The main thread calls the other methods to compute statuses."""
+
     def __init__(self, cluster: Cluster, tenants: TenantCache, lease: Lease) -> None:
-        self.trouble = ""
-        """Why no term is running."""
+        self.problem = ""
+        """Why no session is running, for the tenants' statuses."""
         self._cluster = cluster
         self._tenants = tenants
         self._lease = lease
@@ -38,18 +40,18 @@ class LedgerController:
         tenants.listeners.append(lambda old, new: self._wake.set())
 
     @property
-    def is_informed(self) -> bool:
-        """Until then, a new leader would call every tenant uncounted."""
-        return bool(self.trouble) or ((session := self._session) is not None and session.has_looked)
+    def can_report(self) -> bool:
+        """False while a new leader has yet to read the markers, and would report every tenant uncounted."""
+        return bool(self.problem) or ((session := self._session) is not None and session.has_read_markers)
 
     def has_counted(self, tenant: Tenant, resource: str) -> bool:
-        markers = session.counting.markers if (session := self._session) else {}
+        markers = session.recounter.markers if (session := self._session) else {}
         return is_counted(markers.get(tenant.name, {}).get(resource, ""), tenant, resource)
 
     def is_unserved(self, resource: str) -> bool:
         return (session := self._session) is not None and resource in session.unserved
 
-    def obstacle_to(self, resource: str) -> str:
+    def why_uncountable(self, resource: str) -> str:
         reflector = session.reflectors.get(resource) if (session := self._session) else None
         if reflector and isinstance(error := reflector.error, RefusedError):
             if not is_countable(resource, config()):
@@ -66,20 +68,19 @@ class LedgerController:
                 self._run_session()
             except Exception as error:
                 expected = isinstance(error, RedisError | FencedError)
-                trouble = f"the quota ledger is unavailable: {error}"
-                if trouble != self.trouble:
-                    log.error("%s", trouble, exc_info=not expected)
-                self.trouble = trouble
+                problem = f"the quota ledger is unavailable: {error}"
+                if problem != self.problem:
+                    log.error("%s", problem, exc_info=not expected)
+                self.problem = problem
                 stopped.wait(_IDLE_SECONDS)
 
     def _run_session(self) -> None:
         writer = LedgerWriter(ledger_redis(_REDIS_TIMEOUT_SECONDS))
         if writer.claim(first_start=self._lease.is_first) and not self._lease.is_first:
             log.warning("the ledger was lost or replaced; rebuilding it once writes in flight have ended")
-        self._lease.is_first, self.trouble = False, ""
-        session = self._session = LedgerSession(
-            SessionContext(self._cluster, self._tenants, writer, self._wake)
-        )
+        self._lease.is_first, self.problem = False, ""
+        context = SessionContext(self._cluster, self._tenants, writer, self._wake)
+        session = self._session = LedgerSession(context)
         try:
             while self._lease.is_held():
                 self._wake.clear()
@@ -87,10 +88,10 @@ class LedgerController:
                 try:
                     session.step()
                 except ClusterError as error:
-                    log.debug("the ledger waits for the API server: %s", error)
-                # A step reads every tenant's markers, and each event asks for another.
+                    log.debug("a ledger step failed on the API server: %s", error)
+                # Limit the CPU spent here: a step reads every tenant's markers, and any event triggers one.
                 time.sleep(min(_IDLE_SECONDS, _REST_FACTOR * (time.thread_time() - started)))
-                self._wake.wait(_BUSY_SECONDS if session.counting.is_busy else _IDLE_SECONDS)
+                self._wake.wait(_BUSY_SECONDS if session.recounter.is_busy else _IDLE_SECONDS)
         finally:
             self._session = None
             session.stop()

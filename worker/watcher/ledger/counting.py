@@ -1,4 +1,8 @@
-"""Counts a tenant's objects whenever the ledger cannot vouch for its totals. Unknown is not zero."""
+"""Counts a tenant's objects from a fresh list whenever the ledger has no trusted total for a kind.
+
+A marker, `<tenant UID>/<generation>`, says that a kind has been counted. Without one, admission refuses
+increases of that kind, because an unknown total is not zero.
+"""
 
 import logging
 import secrets
@@ -15,23 +19,22 @@ from worker.watcher.ledger.reflectors import LedgerReflector, NamespaceReflector
 
 log = logging.getLogger(__name__)
 
-# Lets writes that were admitted just before the limit land, and the API server's label cache catch up.
+# Time for writes admitted just before the limit to be stored, and for the API server to see the new labels.
 SETTLE_SECONDS = 1.0
 
 
 class _Count(NamedTuple):
     token: str
-    """Stands in the marker's place. Whoever clears the marker meanwhile voids this count."""
+    """Replaces the marker during the count. Clearing the marker meanwhile cancels the count."""
     tenant: Tenant
     due: float
 
 
-def _is_ahead(marker: str, tenant: Tenant) -> bool:
-    """A restore of etcd takes the Tenant back to an earlier generation."""
-    return int(marker.partition("/")[2]) > tenant.generation
+def _generation_of(marker: str) -> int:
+    return int(marker.partition("/")[2])
 
 
-class Counting:
+class Recounter:
     def __init__(self, context: SessionContext, namespaces: NamespaceReflector) -> None:
         self.markers: dict[str, dict[str, str]] = {}
         self._context = context
@@ -43,18 +46,19 @@ class Counting:
         return bool(self._counts)
 
     def step(self, reflectors: Mapping[str, LedgerReflector | None]) -> None:
-        """None stands for a kind that the cluster lacks, so that there is nothing to list."""
+        """Starts and finishes counts. A reflector is None if the cluster lacks its kind."""
         tenants = [tenant for tenant in self._context.tenants.all() if tenant.limits.resources]
         self.markers = self._context.writer.markers(tenant.name for tenant in tenants)
         running, self._counts, uncounted = self._counts, {}, []
         for tenant in tenants:
             for resource in tenant.limits.resources:
-                marker, count = (
-                    self.markers[tenant.name].get(resource, ""),
-                    running.get((tenant.name, resource)),
-                )
-                if is_counted(marker, tenant, resource) and not _is_ahead(marker, tenant):
-                    self._follow_generation(tenant, resource, marker)
+                marker = self.markers[tenant.name].get(resource, "")
+                count = running.get((tenant.name, resource))
+                # A marker is ahead of its Tenant after a restore of etcd, and then needs a recount.
+                if is_counted(marker, tenant, resource) and _generation_of(marker) <= tenant.generation:
+                    # Advancing the marker tells webhook replicas with an older spec that they are stale.
+                    if _generation_of(marker) < tenant.generation:
+                        self._context.writer.swap_marker(tenant.name, resource, marker, marker_for(tenant))
                 elif count and count.token == marker:
                     self._counts[tenant.name, resource] = count
                 elif resource in reflectors:
@@ -64,27 +68,23 @@ class Counting:
         for resource, reflector in reflectors.items():
             self._finish(resource, reflector)
 
-    def _follow_generation(self, tenant: Tenant, resource: str, marker: str) -> None:
-        """From here on, a webhook replica with an older generation is told that it is stale."""
-        if int(marker.partition("/")[2]) < tenant.generation:
-            self._context.writer.swap_marker(tenant.name, resource, marker, marker_for(tenant))
-
     def _begin(self, uncounted: Iterable[tuple[Tenant, str, str]]) -> None:
-        infos, versions, begun = self._namespaces.namespaces_by_tenant(), heartbeats.webhook_versions(), []
+        by_tenant = self._namespaces.namespaces_by_tenant()
+        versions, begun = heartbeats.webhook_versions(), []
         for tenant, resource, marker in uncounted:
-            own = [] if resource == NAMESPACES else infos.get(tenant.name, [])
-            # Namespaces first: finding one that it did not know voids the other counts.
-            if resource != NAMESPACES and not is_counted(
-                self.markers[tenant.name].get(NAMESPACES, ""), tenant, NAMESPACES
-            ):
+            own = [] if resource == NAMESPACES else by_tenant.get(tenant.name, [])
+            # Count namespaces first: finding an unknown one cancels the other counts.
+            has_namespaces = is_counted(self.markers[tenant.name].get(NAMESPACES, ""), tenant, NAMESPACES)
+            if resource != NAMESPACES and not has_namespaces:
                 continue
-            is_known = all(version >= tenant.first_version for version in versions)
-            if own and not (is_known and all(info.reserves(resource) for info in own)):
+            # Wait until every new object is reserved, or one created during the count could be missed.
+            webhooks_have_spec = all(version >= tenant.first_version for version in versions)
+            if own and not (webhooks_have_spec and all(each.reserves(resource) for each in own)):
                 continue
             token = secrets.token_hex(8)
             if self._context.writer.swap_marker(tenant.name, resource, marker, token):
                 begun.append((tenant, resource, token, SETTLE_SECONDS if own else 0))
-        # One moment for all, so that they share one list.
+        # The counts share one start time, so that they fall due together and share one list request.
         now = time.monotonic()
         for tenant, resource, token, settle in begun:
             self._counts[tenant.name, resource] = _Count(token, tenant, now + settle)
@@ -101,7 +101,7 @@ class Counting:
         try:
             if reflector:
                 reflector.recount(due.keys())
-        except ClusterError as error:  # one kind's trouble must not hold up the others
+        except ClusterError as error:  # one failing kind must not block the others
             log.warning("cannot count %s: %s", resource, error)
             return
         for name, count in due.items():

@@ -1,4 +1,4 @@
-"""The feed of ResourceClaims, whose usage also depends on their DeviceClass and on their pod."""
+"""The ledger reflector for ResourceClaims, whose usage also depends on their DeviceClass and their pod."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from tenants.labels import Object, name_of
 from worker.watcher.ledger.reflectors import NamespaceReflector, ObjectReflector, SessionContext
 
 _CLASSES_SECONDS = 5
-_MOST_REREADS = 20
+_MAX_REREADS = 20
 
 
 class DeviceClaimReflector(ObjectReflector):
@@ -30,18 +30,19 @@ class DeviceClaimReflector(ObjectReflector):
     def catch_up(self) -> None:
         if not self.synced.is_set():
             return
-        with suppress(ClusterError):  # one kind's trouble must not hold up the others
+        with suppress(ClusterError):  # one failing kind must not block the others
             if time.monotonic() >= self._classes_due:
                 self._locked(self._read_classes)
-            # The scheduler names the claim in its pod just after the claim's last event.
+            # Poll, because the scheduler names the claim in the pod's status after the claim's last event.
             self._rereads = {key: self._rereads.get(key, 0) + 1 for key in self._unconfirmed.copy()}
             for key, count in self._rereads.items():
-                if count <= _MOST_REREADS:
+                if count <= _MAX_REREADS:
                     self.reread(*key)
                 else:
                     self._unconfirmed.discard(key)
 
     def _read_classes(self) -> None:
+        """Requests a recount if the DeviceClasses now map to other extended resources."""
         self._classes_due = time.monotonic() + _CLASSES_SECONDS
         found = extended_resources(self.cluster, self.resource.api_version)
         if self._extended_resources not in (None, found):
@@ -52,7 +53,7 @@ class DeviceClaimReflector(ObjectReflector):
 
     def _apply(self, obj: Object, *, deleted: bool) -> None:
         if not deleted and self.context.is_limited(self.bucket_of(obj)):
-            self._read_classes()  # its class may be as new as it is
+            self._read_classes()  # the claim's DeviceClass may be new too
         super()._apply(obj, deleted=deleted)
 
     def _replace(self, objects: Iterable[Object], covers: Callable[[Bucket], bool]) -> None:
@@ -60,7 +61,7 @@ class DeviceClaimReflector(ObjectReflector):
         super()._replace(objects, covers)
 
     def _paid_for(self, bucket: Bucket, claim: Object) -> Amounts:
-        """An owner can write anything in a claim's metadata, so only the two statuses are believed."""
+        """The usage already charged to the claim's pod. Trusts only statuses: owners can edit metadata."""
         owner, users = alleged_pod(claim), (claim.get("status") or {}).get("reservedFor") or ()
         if owner is None or [each["uid"] for each in users] != [owner["uid"]]:
             return {}

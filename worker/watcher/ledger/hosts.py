@@ -1,4 +1,4 @@
-"""Keeps the index of hosts equal to the cluster's Ingresses, routes and Gateways, the platform's too."""
+"""Keeps the ledger's hostname index equal to all Ingresses, routes and Gateways, outside tenants too."""
 
 import logging
 import time
@@ -37,7 +37,7 @@ class HostReflector(LedgerReflector):
 
 
 class HostIndexer:
-    """Each kind has a marker, as a counted one does. Without all of them, new hosts are refused."""
+    """Runs a reflector for each kind with hostnames. New hosts are refused until every kind is marked."""
 
     def __init__(self, context: SessionContext) -> None:
         self.reflectors: dict[str, LedgerReflector] = {}
@@ -46,24 +46,24 @@ class HostIndexer:
         self._next_discovery = 0.0
 
     def step(self, *, may_mark: bool) -> None:
-        discovers = time.monotonic() >= self._next_discovery
-        if discovers:
+        should_discover = time.monotonic() >= self._next_discovery
+        if should_discover:
             self._next_discovery = time.monotonic() + _DISCOVERY_SECONDS
         markers = self._context.writer.markers([HOSTS])[HOSTS]
         for resource in WITH_HOSTNAMES:
             name = indexed_name(resource)
             try:
-                if discovers:
-                    self._follow(resource, name)
+                if should_discover:
+                    self._ensure_reflector(resource, name)
                 if name not in markers and may_mark:
                     self._mark(name)
                 elif name in markers and name in self.reflectors and _is_forbidden(self.reflectors[name]):
                     self._context.writer.unmark(HOSTS, name)
-            except ClusterError as error:  # quota must not wait for this
+            except ClusterError as error:  # quota counting must not wait for the hostname index
                 log.debug("cannot index the hosts of %s: %s", resource, error)
 
-    def _follow(self, resource: str, name: str) -> None:
-        # Not found: its definition was deleted, or no longer serves this version.
+    def _ensure_reflector(self, resource: str, name: str) -> None:
+        # NotFoundError: the kind's CRD was deleted, or no longer serves this version.
         if name in self.reflectors and isinstance(self.reflectors[name].error, NotFoundError):
             self.reflectors.pop(name).stop()
         if name in self.reflectors:
@@ -80,7 +80,7 @@ class HostIndexer:
 
     def _mark(self, name: str) -> None:
         if (reflector := self.reflectors.get(name)) and reflector.is_working:
-            reflector.recount([HOSTS])  # the watch may be behind the writes that a lost ledger had allowed
+            reflector.recount([HOSTS])  # the watch may not have seen writes that a lost ledger had admitted
         elif name not in self._unserved:
             return
         self._context.writer.swap_marker(HOSTS, name, "", "indexed")

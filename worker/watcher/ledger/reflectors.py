@@ -1,7 +1,8 @@
-"""Feeds: each follows one kind and tells the ledger what is stored.
+"""Ledger reflectors: each watches one kind, and writes its objects' usage to the ledger.
 
-A feed holds its lock from the start of a direct read until the ledger has the result. Otherwise an event
-that is newer than the read could be applied first, and then be overwritten.
+The ledger groups objects in buckets, one for each tenant, kind and namespace. A reflector holds its kind's
+lock from the start of a direct read until the ledger has the result. Otherwise a newer event could be applied
+first, and then be overwritten by the older read.
 """
 
 import threading
@@ -28,18 +29,20 @@ from tenants.labels import COUNTS_PREFIX, TENANT, Object, is_terminating, labels
 from tenants.spec.quota_keys import NAMESPACES
 
 # Above this many namespaces, one list of the whole cluster is quicker than a list of each.
-_MOST_SINGLE_LISTS = 50
+_MAX_NAMESPACE_LISTS = 50
 
 
 @dataclass
 class SessionContext:
-    """What the feeds of one term share."""
+    """The state that the reflectors of one ledger session share."""
 
     cluster: Cluster
     tenants: TenantCache
     writer: LedgerWriter
     wake: threading.Event
+    """Set to run the session's next step early."""
     failure: Exception | None = None
+    """A reflector's failed write to the ledger. The session raises it, and so ends."""
     _locks: dict[str, threading.Lock] = field(default_factory=dict)
 
     def lock(self, resource: str) -> threading.Lock:
@@ -50,12 +53,14 @@ class SessionContext:
         return bucket.resource in tenant.limits.resources if tenant else bucket.tenant == HOSTS
 
     def empty(self, bucket: Bucket, keeping: Collection[str] = ()) -> None:
-        """Takes out what is stored. Reservations stay until they are settled or expire."""
+        """Removes the bucket's stored usage. Reservations stay until they are confirmed or expire."""
         gone = [Observation(bucket, name) for name in self.writer.names(bucket) if name not in keeping]
         self.writer.observe(gone, fresh=True)
 
 
 class LedgerReflector(Reflector):
+    """Keeps no objects in memory. Subclasses say which bucket an object is in, and how to recount."""
+
     def __init__(self, context: SessionContext, resource: Resource) -> None:
         self.name = resource.qualified
         super().__init__(context.cluster, resource, metadata_only=self.name not in NEEDS_WHOLE_OBJECT)
@@ -80,20 +85,15 @@ class LedgerReflector(Reflector):
         self._locked(lambda: self._apply(obj, deleted=deleted))
 
     def catch_up(self) -> None:
-        """Does what no event sets off. It is called about twice a second."""
+        """A hook for work that no event triggers. The session calls it about twice a second."""
 
     def reread(self, bucket: Bucket, name: str) -> None:
-        """Stores one object as a consistent read finds it."""
+        """Reads one object from the API server, and records its usage or its absence."""
         with self.context.lock(self.name):
             selector = "metadata.name=" + "".join(f"\\{char}" if char in "\\,=" else char for char in name)
-            found = [
-                obj
-                for obj in self._list(bucket.namespace, fieldSelector=selector)
-                if self._is_in(obj, bucket)
-            ]
-            self.context.writer.observe(
-                [self._observation_of(bucket, found[0]) if found else Observation(bucket, name)], fresh=True
-            )
+            listed = self._list(bucket.namespace, fieldSelector=selector)
+            found = [self._observation_of(bucket, obj) for obj in listed if self._is_in(obj, bucket)]
+            self.context.writer.observe(found or [Observation(bucket, name)], fresh=True)
 
     def _is_in(self, obj: Object, bucket: Bucket) -> bool:
         return self.bucket_of(obj) == bucket
@@ -104,17 +104,14 @@ class LedgerReflector(Reflector):
                 if not self.stopped.is_set():
                     write()
         except (RedisError, FencedError) as error:
-            # A write that timed out may still land, so only a new epoch makes the order certain again.
+            # End the session: a write that timed out may still arrive, and only a new epoch fences it off.
             self.context.failure = error
             self.context.wake.set()
             self.stop()
             raise
 
     def _list(self, namespace: str = "", **selectors: str) -> Iterator[Object]:
-        for page in self.cluster.pages(
-            self.resource, namespace, metadata_only=self.metadata_only, **selectors
-        ):
-            yield from page["items"]
+        return self.cluster.iterate(self.resource, namespace, metadata_only=self.metadata_only, **selectors)
 
     def _observation_of(self, bucket: Bucket, obj: Object, *, deleted: bool = False) -> Observation:
         usage = None if deleted else usage_of(self.name, obj, time.time())
@@ -132,7 +129,8 @@ class LedgerReflector(Reflector):
         self.context.writer.observe(observations, fresh=False)
 
     def _replace(self, objects: Iterable[Object], covers: Callable[[Bucket], bool]) -> None:
-        # Decided once for each folder: a limit that appears halfway must not make half a list look whole.
+        """Makes the buckets that `covers` accepts hold exactly these objects."""
+        # Decide once for each bucket, or a limit added during the list would record only part of it.
         taken: dict[Bucket, set[str] | None] = {}
 
         def observations() -> Iterator[Observation]:
@@ -154,81 +152,79 @@ class LedgerReflector(Reflector):
 
 
 class NamespaceInfo(NamedTuple):
-    """What the ledger needs to know of a namespace."""
-
     tenant: str
     counts_labels: frozenset[str]
     terminating: bool
 
     def reserves(self, resource: str) -> bool:
-        """Whether each creation of the kind reaches the webhook."""
+        """Whether every creation of this kind here goes through the webhook, and so is reserved."""
         label = counts_label(resource)
         return label is None or label in self.counts_labels or self.terminating
 
 
 class NamespaceReflector(LedgerReflector):
-    """Also tells the other feeds which tenant a namespace is in."""
+    """Counts namespaces, and tells the other reflectors which tenant a namespace belongs to."""
 
     def __init__(self, context: SessionContext) -> None:
         super().__init__(context, resources.NAMESPACES)
-        self._infos: dict[str, NamespaceInfo] = {}
+        self._known: dict[str, NamespaceInfo] = {}
 
     def tenant_of(self, namespace: str, *, live: bool = False) -> str:
-        if not live and (info := self._infos.get(namespace)):
+        if not live and (info := self._known.get(namespace)):
             return info.tenant
         obj = self.cluster.get(self.resource, namespace)
         return (tenant_of(obj) if obj else None) or ""
 
-    def namespaces_of(self, tenants: Collection[str]) -> dict[str, NamespaceInfo]:
-        return {name: info for name, info in self._infos.copy().items() if info.tenant in tenants}
+    def namespaces_of(self, tenants: Collection[str]) -> set[str]:
+        return {name for name, info in self._known.copy().items() if info.tenant in tenants}
 
     def namespaces_by_tenant(self) -> dict[str, list[NamespaceInfo]]:
-        infos: dict[str, list[NamespaceInfo]] = {}
-        for info in self._infos.copy().values():
-            infos.setdefault(info.tenant, []).append(info)
-        return infos
+        by_tenant: dict[str, list[NamespaceInfo]] = {}
+        for info in self._known.copy().values():
+            by_tenant.setdefault(info.tenant, []).append(info)
+        return by_tenant
 
     def bucket_of(self, obj: Object) -> Bucket:
         return Bucket(tenant_of(obj) or "", NAMESPACES, "")
 
     def relist(self, objects: Iterator[Object]) -> None:
-        def noted() -> Iterator[Object]:
+        def remembered() -> Iterator[Object]:
             present = set()
             for obj in objects:
                 present.add(name_of(obj))
-                self._note(obj)
+                self._remember(obj)
                 yield obj
-            for name in self._infos.keys() - present:
-                del self._infos[name]
+            for name in self._known.keys() - present:
+                del self._known[name]
 
-        super().relist(noted())
+        super().relist(remembered())
 
     def recount(self, tenants: Collection[str]) -> None:
         selector = f"{TENANT}={next(iter(tenants))}" if len(tenants) == 1 else TENANT
         with self.context.lock(self.name):
             listed = list(self._list(labelSelector=selector))
             for obj in listed:
-                if name_of(obj) not in self._infos:  # the watch is behind, and the other counts need it
-                    self._note(obj)
+                if name_of(obj) not in self._known:  # the watch is behind, and other counts need it
+                    self._remember(obj)
             self._replace(listed, lambda bucket: bucket.tenant in tenants)
 
-    def _note(self, obj: Object) -> None:
+    def _remember(self, obj: Object) -> None:
         labels = frozenset(key for key in labels_of(obj) if key.startswith(COUNTS_PREFIX))
-        before = self._infos.get(name_of(obj))
-        info = self._infos[name_of(obj)] = NamespaceInfo(tenant_of(obj) or "", labels, is_terminating(obj))
+        before = self._known.get(name_of(obj))
+        info = self._known[name_of(obj)] = NamespaceInfo(tenant_of(obj) or "", labels, is_terminating(obj))
         if tenant := self.context.tenants.get(info.tenant):
-            # A count made while we had not heard of the move has missed the namespace.
+            # Recount if the namespace has just joined the tenant, or its writes can bypass the webhook.
             has_moved_in = before is not None and before.tenant != info.tenant
             for resource in tenant.limits.resources - {NAMESPACES}:
                 if has_moved_in or not info.reserves(resource):
                     self.context.writer.unmark(tenant.name, resource)
 
     def _apply(self, obj: Object, *, deleted: bool) -> None:
-        name, before = name_of(obj), self._infos.get(name_of(obj))
+        name, before = name_of(obj), self._known.get(name_of(obj))
         if deleted:
-            self._infos.pop(name, None)
+            self._known.pop(name, None)
         else:
-            self._note(obj)
+            self._remember(obj)
         if before and before.tenant not in ("", tenant_of(obj)):
             left = Bucket(before.tenant, NAMESPACES, "")
             self.context.writer.observe([self._observation_of(left, obj, deleted=True)], fresh=False)
@@ -237,6 +233,8 @@ class NamespaceReflector(LedgerReflector):
 
 
 class ObjectReflector(LedgerReflector):
+    """Counts a namespaced kind. An object belongs to the tenant of its namespace."""
+
     def __init__(self, context: SessionContext, resource: Resource, namespaces: NamespaceReflector) -> None:
         super().__init__(context, resource)
         self._namespaces = namespaces
@@ -247,7 +245,7 @@ class ObjectReflector(LedgerReflector):
 
     def recount(self, tenants: Collection[str]) -> None:
         names = self._namespaces.namespaces_of(tenants)
-        lists = [""] if len(names) > _MOST_SINGLE_LISTS else names
+        lists = {""} if len(names) > _MAX_NAMESPACE_LISTS else names
         with self.context.lock(self.name):
             objects = (obj for namespace in lists for obj in self._list(namespace))
             self._replace(objects, lambda bucket: bucket.tenant in tenants and bucket.namespace in names)

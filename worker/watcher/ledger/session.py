@@ -1,4 +1,8 @@
-"""One unbroken stretch of keeping the ledger, under one epoch and from fresh lists."""
+"""A ledger session: one uninterrupted period of maintaining the ledger, under one epoch.
+
+A session starts from fresh lists. Each step runs a reflector for every limited kind, counts whatever is
+uncounted, and expires old reservations.
+"""
 
 import logging
 import time
@@ -9,7 +13,7 @@ from enforcement.ledger.writer import Reservation
 from tenants.cluster.errors import ClusterError, NotFoundError
 from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
-from worker.watcher.ledger.counting import Counting
+from worker.watcher.ledger.counting import Recounter
 from worker.watcher.ledger.devices import DeviceClaimReflector
 from worker.watcher.ledger.hosts import HostIndexer
 from worker.watcher.ledger.pods import PodReflector
@@ -24,7 +28,7 @@ from worker.watcher.ledger.write_barrier import IN_FLIGHT_MILLISECONDS, WriteBar
 log = logging.getLogger(__name__)
 
 _DISCOVERY_SECONDS = 2
-_TIDY_SECONDS = 1
+_PRUNE_SECONDS = 1
 _EXPIRIES_PER_STEP = 200
 
 
@@ -36,12 +40,12 @@ class LedgerSession:
         self.unserved: dict[str, float] = {}
         """Limited kinds that the cluster does not have, and when to look for each again."""
         self._absent: set[str] = set()
-        """Those of them of which the API server has said so, where it could also have failed to answer."""
-        self.counting = Counting(context, self._namespaces)
+        """The unserved kinds that discovery confirmed as absent. For the others, discovery failed."""
+        self.recounter = Recounter(context, self._namespaces)
         self._hosts = HostIndexer(context)
         self._barrier = WriteBarrier(context.cluster)
-        self._next_tidy = 0.0
-        self.has_looked = False
+        self._next_prune = 0.0
+        self.has_read_markers = False
         self._namespaces.start()
 
     def stop(self) -> None:
@@ -57,31 +61,33 @@ class LedgerSession:
         try:
             self._count(now, lost_at)
         finally:
-            self.has_looked = True
+            self.has_read_markers = True
         self._expire(now)
         for reflector in self.reflectors.values():
             reflector.catch_up()
-        if time.monotonic() >= self._next_tidy:
-            self._next_tidy = time.monotonic() + _TIDY_SECONDS
-            self._tidy()
+        if time.monotonic() >= self._next_prune:
+            self._next_prune = time.monotonic() + _PRUNE_SECONDS
+            self._prune()
             for namespace in self._context.writer.take_overcharged():
                 enqueue(Task.RECOUNT_QUOTAS, namespace, Lane.ROUTINE)
 
     def _count(self, now: int, lost_at: int | None) -> None:
-        self._follow_limited_kinds()
+        self._sync_reflectors()
+        # After the ledger was lost, count only once the writes that it had admitted have ended.
         if lost_at is not None and self._barrier.advance(lost_at, now) >= lost_at:
             self._context.writer.reopen()
             lost_at = None
         if lost_at is None:
             working = {name: reflector for name, reflector in self.reflectors.items() if reflector.is_working}
             # Where the cluster has no ResourceClaims, pods must not wait for their count.
-            self.counting.step(working | dict.fromkeys(self._absent & {DEVICE_CLAIMS}))
+            self.recounter.step(working | dict.fromkeys(self._absent & {DEVICE_CLAIMS}))
         self._hosts.step(may_mark=lost_at is None)
 
-    def _follow_limited_kinds(self) -> None:
+    def _sync_reflectors(self) -> None:
+        """Starts a reflector for each kind that some tenant limits, and stops the others."""
         wanted = {NAMESPACES}.union(*(tenant.limits.resources for tenant in self._context.tenants.all()))
         for name, reflector in list(self.reflectors.items()):
-            # Not found: its definition was deleted, or no longer serves this version.
+            # NotFoundError: the kind's CRD was deleted, or no longer serves this version.
             if name not in wanted or isinstance(reflector.error, NotFoundError):
                 self.reflectors.pop(name).stop()
         self.unserved = {name: due for name, due in self.unserved.items() if name in wanted}
@@ -95,7 +101,7 @@ class LedgerSession:
             if (resource := self._context.cluster.discover(name)) is None:
                 self._absent.add(name)
         except ClusterError as error:
-            if not error.status:  # the API server itself, and not one of its extensions
+            if not error.status:  # the API server itself is unreachable, not just an aggregated API
                 raise
             resource = None
         if resource is None:
@@ -111,37 +117,36 @@ class LedgerSession:
         self.unserved.pop(name, None)
 
     def _expire(self, now: int) -> None:
+        """Settles the reservations that no event has confirmed, once their writes have certainly ended."""
         old = self._context.writer.reservations_before(now - IN_FLIGHT_MILLISECONDS, _EXPIRIES_PER_STEP)
         if not old:
             return
-        barrier = self._barrier.advance(old[-1].made_at, now)
+        ended_by = self._barrier.advance(old[-1].made_at, now)
         for reservation in old:
-            if reservation.made_at <= barrier:
+            if reservation.made_at <= ended_by:
                 self._settle(reservation)
-        if len(old) == _EXPIRIES_PER_STEP and old[-1].made_at <= barrier:
+        if len(old) == _EXPIRIES_PER_STEP and old[-1].made_at <= ended_by:
             self._context.wake.set()
 
     def _settle(self, reservation: Reservation) -> None:
-        """The write may have succeeded unseen, so the object is read before its reservation goes."""
-        bucket, reflector = (
-            reservation.bucket,
-            (self.reflectors | self._hosts.reflectors).get(reservation.bucket.resource),
-        )
+        """Releases a reservation, after reading its object again: the write may have succeeded unseen."""
+        bucket = reservation.bucket
+        reflector = (self.reflectors | self._hosts.reflectors).get(bucket.resource)
         if reflector and reflector.is_working and self._context.is_limited(bucket):
             try:
                 reflector.reread(bucket, reservation.name)
-            except ClusterError:  # as the oldest reservation, it would hold up all the others for good
+            except ClusterError:  # recount instead, or this reservation would block all later ones
                 self._context.writer.unmark(bucket.tenant, bucket.resource)
                 self._context.writer.expire(reservation)
                 raise
         elif reflector and reflector.error is None and self._context.is_limited(bucket):
-            return  # its first list is under way
-        else:
+            return  # the reflector's first list is still running
+        else:  # the object cannot be read, so the kind needs a recount
             self._context.writer.unmark(bucket.tenant, bucket.resource)
         self._context.writer.expire(reservation)
 
-    def _tidy(self) -> None:
-        """Empties the folders of dropped limits, and of namespaces that have left their tenant."""
+    def _prune(self) -> None:
+        """Empties the buckets of removed limits, and of namespaces that have left their tenant."""
         for bucket in self._context.writer.buckets():
             if not self._context.is_limited(bucket):
                 self._context.writer.unmark(bucket.tenant, bucket.resource)

@@ -11,192 +11,187 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
     resourceRules:
-    - apiGroups:
+    - operations:
+      - CREATE
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - configmaps
-      operations:
-      - CREATE
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - endpoints
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - CREATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - events
-      operations:
-      - CREATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - CREATE
+      - DELETE
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - limitranges
-      operations:
+      scope: '*'
+    - operations:
       - CREATE
       - DELETE
       - UPDATE
-      scope: '*'
-    - apiGroups:
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - namespaces
-      operations:
-      - CREATE
-      - DELETE
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - persistentvolumeclaims
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - persistentvolumes
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - pods
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - CREATE
+      - DELETE
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - resourcequotas
-      operations:
-      - CREATE
-      - DELETE
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - CREATE
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - secrets
-      operations:
-      - CREATE
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
       resources:
       - services
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - admissionregistration.k8s.io
       apiVersions:
       - '*'
       resources:
       - mutatingwebhookconfigurations
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - admissionregistration.k8s.io
       apiVersions:
       - '*'
       resources:
       - validatingwebhookconfigurations
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - UPDATE
+      apiGroups:
       - discovery.k8s.io
       apiVersions:
       - '*'
       resources:
       - endpointslices
-      operations:
-      - UPDATE
       scope: '*'
-    - apiGroups:
+    - operations:
+      - CREATE
+      - DELETE
+      - UPDATE
+      apiGroups:
       - networking.k8s.io
       apiVersions:
       - '*'
       resources:
       - networkpolicies
-      operations:
+      scope: '*'
+    - operations:
       - CREATE
       - DELETE
       - UPDATE
-      scope: '*'
-    - apiGroups:
+      apiGroups:
       - rbac.authorization.k8s.io
       apiVersions:
       - '*'
       resources:
       - clusterrolebindings
-      operations:
+      scope: '*'
+    - operations:
       - CREATE
       - DELETE
       - UPDATE
-      scope: '*'
-    - apiGroups:
+      apiGroups:
       - rbac.authorization.k8s.io
       apiVersions:
       - '*'
       resources:
       - clusterroles
-      operations:
+      scope: '*'
+    - operations:
       - CREATE
       - DELETE
       - UPDATE
-      scope: '*'
-    - apiGroups:
+      apiGroups:
       - rbac.authorization.k8s.io
       apiVersions:
       - '*'
       resources:
       - rolebindings
-      operations:
-      - CREATE
-      - DELETE
-      - UPDATE
       scope: '*'
   matchConditions:
   - name: worker
     expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
-  variables:
-  - name: name
-    expression: '(object != null ? object : oldObject).metadata.name'
-  - name: protected
-    expression: {{ toRawJson .Values.protectedNamespaceRegex | quote }}
   validations:
   - expression: '!(request.resource.resource in ["namespaces"]) || ((oldObject != null && oldObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object != null && object.metadata.?labels[?''allotment.dev/tenant''].hasValue()))'
     message: Allotment's worker may write only tenants' namespaces
@@ -234,6 +229,11 @@ spec:
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.all(w, object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] == oldObject.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] && (w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).startsWith("") && w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).substring(size("")).matches(''^/[0-9a-f]{32}'' + object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)].orValue('''') + ''$'') || oldObject.webhooks.exists(o, o.name == w.name && o.clientConfig.?url.orValue(o.clientConfig.?service.?path.orValue('''')) == w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue(''''))))))'
     message: Allotment's worker may change only the secret in a webhook's path
     reason: Forbidden
+  variables:
+  - name: name
+    expression: '(object != null ? object : oldObject).metadata.name'
+  - name: protected
+    expression: {{ toRawJson .Values.protectedNamespaceRegex | quote }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -255,7 +255,10 @@ spec:
     namespaceSelector: {}
     objectSelector: {}
     resourceRules:
-    - apiGroups:
+    - operations:
+      - CREATE
+      - UPDATE
+      apiGroups:
       - ''
       apiVersions:
       - '*'
@@ -263,15 +266,28 @@ spec:
       - namespaces
       - namespaces/status
       - namespaces/finalize
-      operations:
-      - CREATE
-      - UPDATE
       scope: Cluster
   matchConditions:
   - name: for-a-person
     expression: '!(request.userInfo.username == ''system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'') || (request.operation == ''CREATE'' && object.metadata.?annotations[?''allotment.dev/requested-by''].orValue('''').contains(''"admin": false''))'
   - name: not-operator
     expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
+  validations:
+  - expression: '!(request.operation == ''CREATE'') || (!(variables.labels[?''control-plane''].orValue('''') == ''true'' || variables.labels[?''kubernetes.azure.com/managedby''].orValue('''') == ''aks''))'
+    messageExpression: '"the labels control-plane and kubernetes.azure.com/managedby are reserved for the cluster''s operators"'
+    reason: Forbidden
+  - expression: '!(variables.is_created_unchecked && variables.is_in_tenant) || (variables.tenant != '''' && authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(variables.tenant).check(''create'').allowed())'
+    messageExpression: request.userInfo.username + ' does not own a tenant named ' + variables.tenant
+    reason: Forbidden
+  - expression: '!(variables.is_created_unchecked) || (variables.is_in_tenant ? (object.metadata.name + ''-'').startsWith(variables.tenant + ''-'') : !authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(''*'').check(''create'').allowed())'
+    messageExpression: '"while enforcement is off, a new namespace needs the label allotment.dev/tenant, and a name that starts with that tenant''s and a dash"'
+    reason: Forbidden
+  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.forbidden == [])'
+    messageExpression: '''owners cannot add, change or remove '' + variables.forbidden[0] + '' on a namespace'''
+    reason: Forbidden
+  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.owner_references.all(r, r in (request.operation == ''CREATE'' ? [] : oldObject.metadata.?ownerReferences.orValue([]))))'
+    messageExpression: '"a tenant''s namespace cannot have ownerReferences"'
+    reason: Forbidden
   variables:
   - name: labels
     expression: object.metadata.?labels.orValue({})
@@ -291,22 +307,6 @@ spec:
     expression: (variables.labels.filter(k, !(k in variables.old_labels) || variables.old_labels[k] != variables.labels[k]) + variables.old_labels.filter(k, !(k in variables.labels)) + variables.annotations.filter(k, !(k in variables.old_annotations) || variables.old_annotations[k] != variables.annotations[k]) + variables.old_annotations.filter(k, !(k in variables.annotations))).filter(k, !(request.operation == 'CREATE' && (k == 'allotment.dev/tenant' || (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker' && k == 'allotment.dev/requested-by'))) && (k.matches('^((control-plane|kubernetes[.]azure[.]com/managedby|capsule[.]clastix[.]io/tenant|runlevel|kubernetes[.]io/cluster-service|argocd[.]argoproj[.]io/managed-by)$|([^/]*[.])?(allotment[.]dev|pod-security[.]kubernetes[.]io|scheduler[.]alpha[.]kubernetes[.]io|resource[.]kubernetes[.]io|resource[.]k8s[.]io|addonmanager[.]kubernetes[.]io|kubernetes[.]azure[.]com|openshift[.]io|k8s[.]ovn[.]org|cattle[.]io|hnc[.]x-k8s[.]io|admission[.]gatekeeper[.]sh|iam[.]amazonaws[.]com)/)') || ((k in variables.old_labels || k in variables.old_annotations) && variables.old_annotations[?'allotment.dev/stamped-keys'].orValue('').contains('"' + k + '"'))))
   - name: owner_references
     expression: object.metadata.?ownerReferences.orValue([])
-  validations:
-  - expression: '!(request.operation == ''CREATE'') || (!(variables.labels[?''control-plane''].orValue('''') == ''true'' || variables.labels[?''kubernetes.azure.com/managedby''].orValue('''') == ''aks''))'
-    messageExpression: '"the labels control-plane and kubernetes.azure.com/managedby are reserved for the cluster''s operators"'
-    reason: Forbidden
-  - expression: '!(variables.is_created_unchecked && variables.is_in_tenant) || (variables.tenant != '''' && authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(variables.tenant).check(''create'').allowed())'
-    messageExpression: request.userInfo.username + ' does not own a tenant named ' + variables.tenant
-    reason: Forbidden
-  - expression: '!(variables.is_created_unchecked) || (variables.is_in_tenant ? (object.metadata.name + ''-'').startsWith(variables.tenant + ''-'') : !authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(''*'').check(''create'').allowed())'
-    messageExpression: '"while enforcement is off, a new namespace needs the label allotment.dev/tenant, and a name that starts with that tenant''s and a dash"'
-    reason: Forbidden
-  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.forbidden == [])'
-    messageExpression: '''owners cannot add, change or remove '' + variables.forbidden[0] + '' on a namespace'''
-    reason: Forbidden
-  - expression: '!(variables.is_in_tenant && (!(request.operation == ''CREATE'') || variables.is_created_unchecked)) || (variables.owner_references.all(r, r in (request.operation == ''CREATE'' ? [] : oldObject.metadata.?ownerReferences.orValue([]))))'
-    messageExpression: '"a tenant''s namespace cannot have ownerReferences"'
-    reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -1,4 +1,4 @@
-"""Registrations that name the webhook by URL, as they do for one that runs outside the cluster."""
+"""Webhook configurations with a URL, as for a webhook that runs outside the cluster."""
 
 import subprocess
 

@@ -1,4 +1,4 @@
-"""The default network policies as the API server stores them, judged by Kubernetes' rules for traffic."""
+"""The default network policies as the API server stores them, evaluated by Kubernetes' rules for traffic."""
 
 import pytest
 
@@ -103,7 +103,7 @@ def test_a_limit_on_network_policies_does_not_keep_the_defaults_out(platform):
     )
 
 
-def test_a_namespace_with_more_policies_than_can_be_followed_says_so(oil, callers):
+def test_a_namespace_with_more_policies_than_isolation_supports_says_so(oil, callers):
     namespace = oil.namespaces[0]
     for number in range(6):
         oil.owner.create(

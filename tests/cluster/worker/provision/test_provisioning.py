@@ -82,7 +82,7 @@ def test_kubectl_get_tnt_shows_quota_count_owners_and_readiness(platform, sandbo
     assert row.split()[:5] == [team.name, "3", "0", team.owner.username, "True"]
 
 
-def test_limits_are_stamped_before_access_is_given(platform):
+def test_limits_are_set_before_access_is_given(platform):
     team = platform.team(FULL, namespaces=1)
     versions = {
         name: int(obj["metadata"]["resourceVersion"])

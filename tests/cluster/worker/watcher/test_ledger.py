@@ -1,6 +1,6 @@
-"""The watcher's bookkeeping, stepped by hand, so that a watch can be made late and a kind broken.
+"""The watcher's ledger code, stepped by hand so that a test can delay a watch or break a kind.
 
-It reads the sandbox's API server, and keeps a ledger of its own.
+It reads the sandbox's API server, and has a ledger of its own.
 """
 
 import threading
@@ -17,8 +17,8 @@ from tenants.runtime import heartbeats
 from tests.support.objects import named, pod, quota, unique
 from tests.support.rules import define
 from tests.support.waiting import eventually, settles_at
-from worker.watcher.ledger.counting import Counting
-from worker.watcher.ledger.pods import MOST_HELD, PodReflector
+from worker.watcher.ledger.counting import Recounter
+from worker.watcher.ledger.pods import BATCH_SIZE, PodReflector
 from worker.watcher.ledger.reflectors import NamespaceReflector, ObjectReflector, SessionContext
 from worker.watcher.ledger.session import LedgerSession
 
@@ -42,10 +42,10 @@ def context(platform, team, redis):
 def test_an_adoption_that_the_watch_reports_late_is_counted(platform, team, context, redis, was_seen_before):
     admin, namespaces = platform.admin, NamespaceReflector(context)
     reflectors = {"namespaces": namespaces, "pods": PodReflector(context, namespaces)}
-    counting, (limit,) = Counting(context, namespaces), context.tenants.get(team.name).limits.on("pods")
+    recounter, (limit,) = Recounter(context, namespaces), context.tenants.get(team.name).limits.on("pods")
 
     def used():
-        counting.step(reflectors)
+        recounter.step(reflectors)
         return Ledger(redis).used([(team.name, limit)])[0]
 
     plain = admin.create_namespace(unique("old"))
@@ -78,7 +78,9 @@ def test_a_kind_that_cannot_be_read_holds_up_no_other_reservation(team, context,
     assert "pods" not in context.writer.markers([oil.name])[oil.name], "its write may have landed unseen"
 
 
-def test_a_feed_whose_watch_expires_lists_again_and_finds_what_it_missed(platform, team, context, caplog):
+def test_a_reflector_whose_watch_expires_lists_again_and_finds_what_it_missed(
+    platform, team, context, caplog
+):
     # A kind that is newer than the cluster, so that version 1 is sure to be too old for it.
     kind = Resource("counted.example.com/v1", "gadgets", "Gadget")
     define(platform.admin, kind)
@@ -97,7 +99,7 @@ def test_a_feed_whose_watch_expires_lists_again_and_finds_what_it_missed(platfor
     assert "the watch on gadgets expired" in caplog.text
 
 
-class TestHeldPodEvents:
+class TestBatchedPodEvents:
     @pytest.fixture
     def reflector(self, context):
         return PodReflector(context, NamespaceReflector(context))
@@ -127,9 +129,9 @@ class TestHeldPodEvents:
         assert used() == 1
 
     def test_a_full_batch_does_not_wait(self, reflector, stored, used):
-        for number in range(MOST_HELD):
+        for number in range(BATCH_SIZE):
             reflector.on_event(stored(f"p{number}"), deleted=False)
-        assert used() == MOST_HELD
+        assert used() == BATCH_SIZE
 
     @pytest.mark.parametrize(
         ("changes", "deleted"),
@@ -146,19 +148,21 @@ class TestHeldPodEvents:
         reflector.on_event(stored("a", resourceVersion="2", **changes), deleted=deleted)
         assert used() == 1
 
-    def test_none_brings_back_a_pod_that_a_list_found_gone(self, reflector, stored, used):
+    def test_a_batched_event_does_not_restore_a_pod_that_a_list_found_gone(self, reflector, stored, used):
         reflector.on_event(stored("gone"), deleted=False)
         reflector.relist(iter([stored("there")]))
         reflector.catch_up()
         assert used() == 1
 
-    def test_none_is_lost_while_the_api_server_is_away(self, reflector, stored, used, context, monkeypatch):
-        def away(*_):
+    def test_no_event_is_lost_while_the_api_server_is_unreachable(
+        self, reflector, stored, used, context, monkeypatch
+    ):
+        def unreachable(*_):
             raise UnavailableError("the API server did not answer")
 
         reflector.on_event(stored("a"), deleted=False)
         with monkeypatch.context() as patch:
-            patch.setattr(context.cluster, "get", away)
+            patch.setattr(context.cluster, "get", unreachable)
             with pytest.raises(UnavailableError):
                 reflector.catch_up()
         reflector.catch_up()

@@ -12,7 +12,7 @@ from worker.watcher.work_queue import WorkQueue
 
 @pytest.fixture
 def take(redis):
-    """Empties a lane, and gives the subjects in the order in which workers would get them."""
+    """Empties a queue, and returns the subjects in the order in which workers would get them."""
 
     def subjects(lane):
         messages = redis.rpop(lane, 1000) or []
@@ -34,7 +34,7 @@ def test_a_big_change_holds_up_neither_urgent_work_nor_a_later_small_change(take
     first = take(Lane.BULK)
     assert len(first) == 40
     later = []
-    while work_queue.is_holding_back:
+    while work_queue.is_throttled:
         work_queue.send()
         later += take(Lane.BULK)
     assert later[:2] == ["n20", "small"], "the longest wait and the latest change take turns"
