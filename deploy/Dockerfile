@@ -7,7 +7,7 @@ RUN python -m venv /opt/allotment \
  && /opt/allotment/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
 FROM $BASE
-# Celery takes a user that has no entry here for root.
+# Celery mistakes a user with no entry in /etc/passwd for root.
 RUN groupadd --gid 65532 allotment && useradd --uid 65532 --gid 65532 --home-dir /tmp allotment
 COPY --from=build /opt/allotment /opt/allotment
 ENV PATH=/opt/allotment/bin:$PATH PYTHONUNBUFFERED=1

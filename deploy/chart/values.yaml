@@ -3,7 +3,7 @@
 image:
   # Required: where you pushed the image that deploy/Dockerfile builds.
   repository: ""
-  # The chart's appVersion, if empty. A digest wins over it.
+  # Defaults to the chart's appVersion. A digest takes precedence.
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
@@ -19,7 +19,7 @@ oidc:
   issuer: ""
   clientId: allotment
 
-# Keys of Secrets that you make. Each process gets only those that it needs. An empty name means none.
+# References to Secrets that you create. Each process gets only those it needs. An empty name means unset.
 secrets:
   secretKey: {name: allotment, key: secret-key}
   databaseUrl: {name: allotment, key: database-url}
@@ -30,20 +30,20 @@ secrets:
   noticeWebhookUrl: {name: "", key: notice-webhook-url}
   noticeWebhookSecret: {name: "", key: notice-webhook-secret}
 
-# A ConfigMap of certificate authorities, for URLs and settings to name. Each key is a file in
+# A ConfigMap of CA certificates that URLs and settings can refer to. Each key is mounted as a file in
 # /etc/allotment/trust/.
 trustConfigMap: ""
 
 # Any other setting, such as ALLOTMENT_OIDC_GROUPS_PREFIX: "oidc:".
 settings: {}
-# More of a container's `env`, for every process.
+# Extra `env` entries for every process's container.
 extraEnv: []
 
-# These five decide what Allotment may do in the cluster. Read docs/security.md before changing them.
+# The next five values decide what Allotment may do in the cluster. Read docs/security.md before changing them.
 clusterRoles: [admin, edit, view]
 protectedNamespaceRegex: ""
 customRules: false
-# What a shared quota can count, beside pods, services, claims and the kinds that Allotment stamps. The
+# The kinds that a tenant-wide quota can count, besides pods, Services, claims and managed objects. The
 # watcher may read every object of these kinds in the cluster. Your list replaces this one.
 countedKinds:
   - deployments.apps
@@ -59,7 +59,7 @@ countedKinds:
   - serviceaccounts
   - ingresses.networking.k8s.io
   - resourceclaims.resource.k8s.io
-# Every kind, Secrets included.
+# Lets a quota count every kind, so the watcher may read every object, Secrets included.
 countAnyKind: false
 
 # Usernames that are checked like anyone else, although RBAC makes them operators. See docs/gitops.md.
@@ -78,7 +78,7 @@ ingress:
   annotations: {}
   tlsSecret: ""
 
-# Closes the webhook and the metrics to all but these NetworkPolicy peers.
+# Lets only these NetworkPolicy peers reach the webhook and the metrics.
 networkPolicy:
   enabled: false
   # Such as [{ipBlock: {cidr: 10.0.0.0/28}}].
@@ -91,10 +91,10 @@ monitoring:
   enabled: false
   labels: {}
 
-# "::" on a cluster with only IPv6.
+# Use "::" on an IPv6-only cluster.
 bindAddress: 0.0.0.0
 
-# For every pod. A process below can have its own `pod`, which is merged over this one.
+# Settings for every pod. A process below can have its own `pod`, which is merged over this one.
 pod:
   annotations: {}
   labels: {}
@@ -122,7 +122,7 @@ worker:
     requests: {cpu: 100m, memory: 512Mi}
     limits: {memory: 1Gi}
 
-# One leads, and the others stand by.
+# One replica is the leader, and the others stand by.
 watcher:
   replicas: 2
   resources:

@@ -71,7 +71,7 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* A pod's template, up to its container's arguments. The caller goes on from there. */}}
+{{/* A pod's template, up to its container's arguments. The calling template adds the rest. */}}
 {{- define "allotment.pod" -}}
 {{- $root := index . 0 }}{{ $process := index . 1 }}{{ $values := $root.Values }}
 {{- $own := get $values $process }}
@@ -90,7 +90,7 @@ spec:
   {{- else }}
   serviceAccountName: allotment-{{ $process }}
   {{- end }}
-  # These would be variables that start with ALLOTMENT_.
+  # Service links would add variables that start with ALLOTMENT_, like the settings.
   enableServiceLinks: false
   {{- range $field := list "securityContext" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
   {{- with get $pod $field }}

@@ -8,8 +8,8 @@ spec:
   selfSigned: {}
 ---
 {{- end }}
-# The worker, and not cert-manager's injector, copies ca.crt into the registrations: it keeps the former
-# authority there until every replica has changed over.
+# The worker, not cert-manager's injector, copies ca.crt into the webhook configurations, because it keeps
+# the former CA there until every replica has switched to the new certificate.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata: {{- include "allotment.metadata" (list $ "webhook") | nindent 2 }}

@@ -1,6 +1,6 @@
 {{- with .Values.monitoring }}
 {{- if .enabled }}
-# Kubernetes fills in the token. It may get /metrics and nothing else, since it travels without TLS.
+# Kubernetes fills in the token. The token may only get /metrics, because it is sent without TLS.
 apiVersion: v1
 kind: Secret
 metadata: {{- include "allotment.metadata" (list $ "metrics") | nindent 2 }}

@@ -50,7 +50,7 @@ spec:
           readinessProbe: {{- include "allotment.probe" (list "ready" $process.ready) | nindent 12 }}
             periodSeconds: 5
           {{- if has $name (list "web" "gateway") }}
-          # Until callers have heard that the pod is going. The webhook waits for that by itself.
+          # Keeps serving until the pod has left the Service's endpoints. The webhook waits by itself.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           {{- end }}
 {{- if has $name (list "web" "webhook" "gateway") }}
