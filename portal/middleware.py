@@ -1,11 +1,13 @@
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import RequestDataTooBig
 from django.db import DatabaseError, connection, transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, RawPostDataException, UnreadablePostError
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -42,6 +44,18 @@ def probes(get_response: View) -> View:
             except DatabaseError:
                 return HttpResponse("the database is unreachable\n", "text/plain", status=503)
         return HttpResponse("ok\n", "text/plain")
+
+    return middleware
+
+
+def keep_alive(get_response: View) -> View:
+    """Reads an ignored request body. Otherwise Granian drops the connection under the next request."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        with suppress(RawPostDataException, RequestDataTooBig, UnreadablePostError):
+            _ = request.body
+        return response
 
     return middleware
 
