@@ -14,7 +14,7 @@ from itertools import islice
 from enforcement.ledger.client import Ledger
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache
-from tenants.labels import METADATA_HASH, Object, annotations_of, labels_of, name_of
+from tenants.labels import METADATA_HASH, Object, annotations_of, labels_of, name_of, tenant_of
 from tenants.runtime.queue import Lane, Task, backlog, enqueue
 from worker.desired.traffic import Traffic
 from worker.watcher.cache import UNCLAIMED, WatcherCache, namespace_of, tenant_name_of
@@ -120,7 +120,8 @@ class Controller:
     def _on_namespace(self, namespace: Object) -> None:
         self._dirty_namespaces.add(name_of(namespace))
         self._dirty_access.add(tenant_name_of(namespace))
-        self._to_mirror[Task.MIRROR, tenant_name_of(namespace)] = None
+        if tenant := tenant_of(namespace):  # the label's value may be empty
+            self._to_mirror[Task.MIRROR, tenant] = None
 
     def process_events(self, *, leading: bool) -> None:
         """Waits briefly for events, and handles them. A standby does so too, to be ready to lead."""

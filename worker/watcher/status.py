@@ -15,6 +15,7 @@ from tenants.runtime import heartbeats
 from tenants.runtime.queue import Task
 from tenants.spec import quantity
 from tenants.spec.status import Condition, QuotaStatus, TenantStatus, UnreadyNamespace
+from tenants.spec.tenant import TenantSpec, errors_on_save
 from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
 from worker.provision import reports
@@ -58,9 +59,11 @@ class StatusBuilder:
         self._ledger_controller = ledger_controller
         self._ledger = ledger
         self._reached_webhooks: dict[str, tuple[str, int]] = {}
+        self._spec_notices: dict[str, tuple[TenantSpec, list[str]]] = {}
 
     def forget(self, name: str) -> None:
         self._reached_webhooks.pop(name, None)
+        self._spec_notices.pop(name, None)
 
     def status_of(self, tenant: Tenant) -> Object:
         namespaces = sorted(self._cache.namespaces.under(tenant.name), key=name_of)
@@ -75,8 +78,7 @@ class StatusBuilder:
             "isolation, so some pods get only the traffic that its own policies allow"
             for name in sorted(self._drift.over_isolated.intersection(names))[:_MAX_LISTED]
         ]
-        findings.notices += map(str, partial_regexes(tenant.spec))
-        findings.notices += (each.message for each in missing_kinds(tenant.spec))
+        findings.notices += self._notices_about(tenant)
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
         status = TenantStatus(
@@ -91,6 +93,17 @@ class StatusBuilder:
             notices=findings.notices,
         )
         return status.model_dump(by_alias=True)
+
+    def _notices_about(self, tenant: Tenant) -> list[str]:
+        """Computed once for each spec, since the status changes with every pod."""
+        spec, notices = self._spec_notices.get(tenant.name, (None, []))
+        if spec is not tenant.spec:
+            errors = errors_on_save(tenant.spec.as_written())[:_MAX_LISTED]
+            notices = [f"the next edit must correct {each}" for each in errors]
+            notices += map(str, partial_regexes(tenant.spec))
+            notices += (each.message for each in missing_kinds(tenant.spec))
+            self._spec_notices[tenant.name] = tenant.spec, notices
+        return notices
 
     def _check_provisioning(
         self, tenant: Tenant, namespaces: list[Object], findings: _Findings

@@ -41,6 +41,24 @@ def test_kubectl_and_the_api_refuse_a_bad_spec_in_the_same_words(platform):
         platform.admin.create(TENANTS, bad)
 
 
+def test_a_stored_spec_that_would_be_refused_today_keeps_its_pods_and_gets_a_notice(platform):
+    team = Team(platform, unique("old"))
+    stored = manifest(team.name, quota({"pods": 1}) | {"networkPolicies": {"allowedTenants": ["Gas"]}})
+    with refused("allowedTenants[0]"):
+        platform.admin.create(TENANTS, stored)
+    # The webhook does not check the worker, so this stands for a spec that an earlier release saved.
+    platform.person("system:serviceaccount:allotment-system:allotment-worker").create(TENANTS, stored)
+    eventually(lambda: team.status()["ready"])
+    (namespace,) = team.add_namespaces(1)
+    assert platform.admin.create(PODS, pod(namespace))
+    with refused("exceeded quota"):
+        platform.admin.create(PODS, pod(namespace))
+    (notice,) = team.status()["notices"]
+    assert notice.startswith("the next edit must correct spec.networkPolicies.allowedTenants[0]: ")
+    platform.admin.patch(TENANTS, stored, {"spec": {"networkPolicies": {"allowedTenants": ["gas"]}}})
+    settles_at(lambda: team.status()["notices"], [])
+
+
 def test_a_portal_tenant_cannot_be_edited_with_kubectl_but_can_be_labelled(platform):
     obj = named("", platform.team().name)
     with refused("it is managed in the portal"):
