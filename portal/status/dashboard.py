@@ -135,13 +135,11 @@ def _counted(count: int, noun: str) -> list[str]:
 
 def _oldest_wait() -> list[str]:
     since: list[datetime | None] = [
-        Operation.objects.waiting().orders().aggregate(at=Min("created_at"))["at"],
+        Operation.objects.waiting().changes().aggregate(at=Min("created_at"))["at"],
         Tenant.objects.unpublished().filter(publish_error="").aggregate(at=Min("revised_at"))["at"],
     ]
     oldest = min(filter(None, since), default=None)
-    return (
-        [f"the oldest edit or order for {(timezone.now() - oldest).total_seconds():,.0f} s"] if oldest else []
-    )
+    return [f"the oldest change for {(timezone.now() - oldest).total_seconds():,.0f} s"] if oldest else []
 
 
 def health(live_statuses: list[LiveStatus]) -> list[Health]:

@@ -82,7 +82,7 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "gauges": [namespace_gauge(status), *quota_gauges(status), *unlimited_gauges(status)],
         "retry_command": RETRY_COMMAND,
         "namespaces": page_of(request, [each for each in status.namespaces if query in each.row.name]),
-        "waiting": Operation.objects.orders().waiting().filter(tenant=status.tenant),
+        "waiting": Operation.objects.changes().waiting().filter(tenant=status.tenant),
         "offboarding": Offboarding.objects.filter(tenant=status.tenant).first(),
         "left_behind": left_behind(status.tenant, status.tenant.spec),
         "open_request": QuotaRequest.objects.open().filter(tenant=status.tenant).first(),

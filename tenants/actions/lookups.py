@@ -28,7 +28,7 @@ def look_up(
     kind.definition.permission.require(actor, tenant, target)
     question = {"actor": actor.user, "kind": kind, "tenant": tenant, "target": target}
     waiting = Q(state=Operation.State.WAITING)
-    changes = Operation.objects.orders().filter(actor=actor.user).exclude(waiting)
+    changes = Operation.objects.changes().filter(actor=actor.user).exclude(waiting)
     since, last = timezone.now() - _FRESH, changes.order_by("finished_at").last()
     if last and last.finished_at:  # people expect to see what they have just done
         since = max(since, last.finished_at)

@@ -134,7 +134,7 @@ def advance_offboarding(tenant: Tenant) -> None:
             return
         _submit_operations(actor, offboarding, arguments)
     # Any waiting operation may still remove a namespace, so read the namespaces only when none is left.
-    if Operation.objects.orders().waiting().filter(tenant=tenant).exists():
+    if Operation.objects.changes().waiting().filter(tenant=tenant).exists():
         return
     remaining = list(tenant.namespaces.filter(terminating=False).values_list("name", flat=True))
     # A refusal does not matter if its namespace has left the tenant anyway.

@@ -41,7 +41,7 @@ class SourceChoice(SpecModel):
 def _queue_position() -> datetime:
     """A time later than that of every waiting operation, even if two web pods' clocks differ."""
     lock_specs()
-    last, now = Operation.objects.orders().waiting().last(), timezone.now()
+    last, now = Operation.objects.changes().waiting().last(), timezone.now()
     return max(now, last.created_at + timedelta(microseconds=1)) if last else now
 
 

@@ -16,7 +16,7 @@ class OperationQuerySet(models.QuerySet["Operation"]):
     def visible_to(self, user: User) -> Self:
         return self if user.sees_all else self.filter(actor=user)
 
-    def orders(self) -> Self:
+    def changes(self) -> Self:
         """The operations that change the cluster: all but the lookups."""
         return self.exclude(kind__in=kinds_of(Question))
 
@@ -32,7 +32,7 @@ class OperationQuerySet(models.QuerySet["Operation"]):
             **{field: OuterRef(field) for field in ("tenant", "kind", "target")},
             created_at__gt=OuterRef("created_at"),
         )
-        ended = self.orders().filter(~Exists(again), state__in=UNSUCCESSFUL, finished_at__gte=moment)
+        ended = self.changes().filter(~Exists(again), state__in=UNSUCCESSFUL, finished_at__gte=moment)
         return ended.select_related("actor").order_by("-finished_at")
 
     def moves_and_releases(self) -> Self:
@@ -51,7 +51,7 @@ class OperationQuerySet(models.QuerySet["Operation"]):
         tenants = {operation.tenant_name, operation.arguments.get("destination")} - {"", None}
         if isinstance(operation.definition, TenantChange):
             touching = Q(tenant_name__in=tenants) | Q(arguments__destination=operation.tenant_name)
-            return self.orders().filter(touching)
+            return self.changes().filter(touching)
         if isinstance(operation.definition, NamespaceChange):
             same_namespace = Q(kind__in=kinds_of(NamespaceChange), target=operation.target)
             return self.filter(same_namespace | Q(kind__in=kinds_of(TenantChange), tenant_name__in=tenants))

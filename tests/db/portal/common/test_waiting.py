@@ -122,4 +122,4 @@ def test_neither_rest_nor_a_page_waits_for_what_is_known_to_be_down(
         "Your request is kept"
         in browser.post(url, form_values(browser.get(url)) | {"name": "oil-b"}, follow=True).text
     )
-    assert Operation.objects.orders().waiting().count() == 2
+    assert Operation.objects.changes().waiting().count() == 2

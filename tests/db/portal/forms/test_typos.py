@@ -129,7 +129,7 @@ def test_the_api_adds_a_required_prefix_as_the_form_does(
     make_tenant("oil", oil.declared | {"forceTenantPrefix": is_required})
     api(owner)("POST", "tenants/oil/namespaces/", {"name": "test"})
     submit(pages(owner), "/tenants/oil/new-namespace/", name="test")
-    assert [each.target for each in Operation.objects.orders()] == [name, name]
+    assert [each.target for each in Operation.objects.changes()] == [name, name]
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_emptying_fields_takes_them_out_of_the_spec(pages, admin, oil):
         ({"traffic-peer": "Anywhere", "traffic-ports": "70000"}, "traffic", "from 1 to 65535"),
         ({"traffic-peer": "Tenant"}, "traffic", "Tenant needs a name"),
         ({"traffic-name": "oil"}, "traffic", "Choose a direction and a peer"),
-        ({"more_quotas-scopes": "a=b=c d;"}, "more_quotas", "d; is no scope"),
+        ({"more_quotas-scopes": "a=b=c d;"}, "more_quotas", "d; is not a scope"),
         (
             {"more_quotas-resource": "cpu", "more_quotas-limit": "1", "more_quotas-scopes": "BestEffort"},
             "more_quotas",

@@ -62,7 +62,7 @@ def test_health_names_who_is_silent_and_what_waits(api, pages, admin, oil, make_
         heartbeats.beat(process, "one")
     health = {each["name"]: each for each in api(admin)("GET", "dashboard/").json()["health"]}
     assert [name for name in health if not health[name]["healthy"]] == ["watcher"]
-    assert "the oldest edit or order for" in health["worker"]["behind"]
+    assert "the oldest change for" in health["worker"]["behind"]
     assert (health["watcher"]["behind"], health["webhook"]["behind"]) == ("1 tenant", "1 tenant")
     assert "watcher is not running" in pages(admin).get("/tenants/").text
 

@@ -21,7 +21,7 @@ def test_every_kind_has_a_handler():
 def test_lookups_are_kept_apart_from_changes_and_only_they_are_forgotten(owner, oil):
     actor = Actor(owner, "api")
     scan, deletion = scan_compliance(actor, oil), delete_namespace(actor, oil.namespaces.get())
-    assert (list(Lookup.objects.all()), list(Operation.objects.orders())) == ([scan], [deletion])
+    assert (list(Lookup.objects.all()), list(Operation.objects.changes())) == ([scan], [deletion])
     Operation.objects.update(created_at=timezone.now() - timedelta(days=1))
     forget_old_lookups()
     assert list(Operation.objects.all()) == [deletion]

@@ -210,7 +210,7 @@ def test_only_capsules_webhooks_that_would_see_the_namespaces_conflict(configura
 def test_someone_outside_all_tenants_cannot_create_a_namespace_with_a_migrated_tenants_label(configure):
     configure(tenant_user_groups="devs")
     tenants = {"oil": tenant({"keepCapsuleLabel": True}), "gas": tenant(name="gas")}
-    cache = SimpleNamespace(get=tenants.get, owned_by=lambda _: [], with_accounts_in=lambda _: [])
+    cache = SimpleNamespace(get=tenants.get, under_any=lambda _: [], with_accounts_in=lambda _: [])
     view = SimpleNamespace(find=tenants.get, tenants=cache, bindings=[], namespace_exists=lambda _: False)
 
     def create(label, name="mine"):
