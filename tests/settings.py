@@ -28,5 +28,5 @@ os.environ.update(ENVIRONMENT)
 
 from portal.settings import *  # noqa: E402, F403
 
-# Each test client loads the middleware anew, and WhiteNoise would index every static file each time.
+# Each test client loads the middleware again, and WhiteNoise would index every static file each time.
 WHITENOISE_AUTOREFRESH = True

@@ -1,4 +1,4 @@
-"""Joins the two connections after an upgrade, be it to WebSocket or to SPDY."""
+"""Joins the caller's connection to the API server's, after a WebSocket or SPDY upgrade."""
 
 import asyncio
 

@@ -41,7 +41,7 @@ class Upstream:
             # No limit: each open watch holds a connection.
             connector=aiohttp.TCPConnector(ssl=cluster.trust(), limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),  # a jar would hand one caller's cookies to the next
+            cookie_jar=aiohttp.DummyCookieJar(),  # a cookie jar would hand one caller's cookies to the next
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             auto_decompress=False,
             max_field_size=MAX_LINE_BYTES,

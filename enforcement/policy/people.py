@@ -15,7 +15,7 @@ _EVERYONE = {
 def role_holders(spec: TenantSpec) -> list[tuple[Principal, str, list[str] | None]]:
     """Who holds which ClusterRole, and in which namespaces. None stands for all of them.
 
-    A binding that opens something to everyone does not make everyone one of the tenant's people.
+    Leaves out groups such as system:authenticated, which would show the tenant to everyone.
     """
     return [
         *((each.principal, role, None) for each in spec.owners for role in (OWNER_ROLE, *each.cluster_roles)),

@@ -18,7 +18,7 @@ DEVICE_CLAIM_CLASS = "ResourceClaim"
 class Usage(NamedTuple):
     scope_class: str
     amounts: Amounts
-    """Millis per counter, none of them zero."""
+    """The amount of each counter, in thousandths of a unit. None of them is zero."""
 
     def slots(self) -> dict[str, str]:
         """The usage in the ledger's format."""

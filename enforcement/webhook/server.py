@@ -1,4 +1,4 @@
-"""Puts the webhook together, in each process that serves it."""
+"""Builds the webhook's caches, handlers and WSGI application, in each server process."""
 
 import os
 import socket

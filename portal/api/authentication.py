@@ -11,7 +11,7 @@ from tenants.models import ApiToken, User
 
 
 def _check_maker(token: ApiToken) -> None:
-    """A service token's maker knows its secret, so the token works only while they are an admin."""
+    """A service token's creator knows its secret, so the token works only while they are an admin."""
     if maker := token.maker:
         recheck_groups(maker)
         if not permissions.MAKE_SERVICE_TOKEN.allows(maker):

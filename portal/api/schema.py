@@ -1,4 +1,4 @@
-"""The OpenAPI description. Its shapes are the pydantic models that views read and write."""
+"""The OpenAPI description. Its schemas are the Pydantic models that views read and write."""
 
 from collections.abc import Callable
 from functools import cache, wraps

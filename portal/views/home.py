@@ -1,4 +1,4 @@
-"""The first page: a dashboard for admins and auditors, and their tenants for everyone else."""
+"""The first page: a dashboard for admins and auditors, and a list of their own tenants for others."""
 
 from http import HTTPStatus
 

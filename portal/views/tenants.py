@@ -28,7 +28,7 @@ from tenants.spec.selector_text import parse_selector
 RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%s)" -n NAMESPACE'
 # Lists read many tenants, so they poll less often than one tenant's page.
 LIST_POLL_SECONDS = 5
-# Long enough for whoever asked to come back from a weekend.
+# Long enough that a requester who was away for a weekend still sees it.
 _FAILURES_SHOWN_FOR = timedelta(days=7)
 _MAX_FAILURES = 5
 

@@ -1,4 +1,4 @@
-"""Taking a person's access away everywhere."""
+"""Removes a person's access everywhere, and readmits them."""
 
 from copy import deepcopy
 

@@ -1,4 +1,4 @@
-"""Quota requests: asking for higher limits, deciding, and ending what was granted."""
+"""Opens and decides quota requests, and ends the grants that approvals create."""
 
 import time
 from collections.abc import Iterator

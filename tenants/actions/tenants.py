@@ -111,7 +111,7 @@ def save_tenant(
     result: Literal["created", "changed"] = "changed" if tenant else "created"
     before = tenant.spec if tenant else TenantSpec()
     tenant = tenant or Tenant(name=name, declared={})
-    tenant.held = False  # only an admin gets this far with a held one
+    tenant.held = False  # only an admin can save a tenant that is held after a restore
     diff = revise(actor, action or f"{result} tenant", tenant, declared, metadata)
     access = unbind_leavers(actor, tenant, before, keep_bindings=keep_bindings)
     if access.change.returning:

@@ -1,1 +1,1 @@
-"""Reads Capsule's Tenants as ours. Everything here works on plain dicts, and asks no cluster."""
+"""Translates Capsule's Tenants into Allotment's. It works on plain dicts, and needs no cluster."""

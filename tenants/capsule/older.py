@@ -1,4 +1,4 @@
-"""Brings v1alpha1 and v1beta1 to the shape of v1beta2. Both keep much of a tenant in annotations."""
+"""Converts Capsule's v1alpha1 and v1beta1 to v1beta2. Both keep many settings in annotations."""
 
 from collections.abc import Callable
 from typing import Any

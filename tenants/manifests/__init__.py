@@ -1,1 +1,1 @@
-"""Manifests as people save them: reading files, and the Tenant documents inside."""
+"""Reads YAML and JSON files, and validates the Tenant manifests in them."""

@@ -1,4 +1,4 @@
-"""Custom rules, and the ways to soften any rule: modes and exceptions."""
+"""Custom rules, and the ways to relax a rule: modes and exceptions."""
 
 import re
 from datetime import UTC, date, datetime, timedelta

@@ -1,4 +1,4 @@
-"""Copies what the cluster holds of a tenant into the database, where the portal can read it."""
+"""Copies a tenant's status and namespaces from the cluster to the database, where the portal can read it."""
 
 from collections import defaultdict
 
@@ -100,7 +100,7 @@ def _mirror_namespaces(record: Tenant, tenant_uid: str, found: dict[str, Object]
 
 
 def mirror(name: str, *, exact: bool = True) -> None:
-    """Without `exact`, the namespace list may be stale. The watcher asks again after each event anyway."""
+    """Without `exact`, the namespace list may be stale. The watcher queues this after each event."""
     with locked(f"tenant:{name}"):
         obj = cluster().get(TENANTS, name)
         namespaces, departed = _read_namespaces(name, exact=exact)

@@ -52,7 +52,7 @@ def _revoke(record: Tenant, obj: Object) -> None:
 def _replace(record: Tenant, obj: Object, wanted: Object) -> None:
     before, after = parse_tenant(obj), parse_tenant(cluster().replace(TENANTS, wanted))
     if takes_access_away(before.spec, after.spec):
-        # The watcher would ask for these too, but a revocation must not depend on it.
+        # The watcher would queue these too, but a revocation must not depend on it.
         enqueue(Task.PROVISION_ACCESS, record.name)
         for namespace in record.namespaces.values_list("name", flat=True):
             enqueue(Task.PROVISION_NAMESPACE, namespace)

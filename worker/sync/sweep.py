@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 @app.task(name=Task.SWEEP, base=VerifiedDatabaseTask)
 def sweep() -> None:
-    """Asks nothing of the cluster, so it can run often."""
+    """Makes no request to the cluster, so it can run often."""
     for name in Tenant.objects.unpublished().values_list("name", flat=True):
         enqueue(Task.PUBLISH, name, Lane.ROUTINE)
     forget_old_lookups()

@@ -10,7 +10,7 @@ if closed then return {closed} end
 for resource, limited_since in pairs(args.limited_since) do
   local marker = redis.call('HGET', counted_key(args.tenant), resource) or ''
   local uid, generation = string.match(marker, '^(.*)/(%d+)$')
-  -- The count is void if a later generation lacked this limit, and so admitted writes unreserved.
+  -- The count is invalid if a later generation lacked this limit, and so admitted writes unreserved.
   if uid ~= args.tenant_uid or generation + 1 < limited_since then
     return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
   end

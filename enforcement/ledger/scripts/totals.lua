@@ -149,7 +149,7 @@ local policy = info('memory', 'maxmemory_policy')
 -- A promotion changes master_replid2, and unlike master_replid it stays when a first replica joins.
 local function server_identity()
   local identity = info('server', 'run_id') .. (info('replication', 'master_replid2') or '')
-  -- Some hosted servers hide their eviction policy. There, an evicted key voids the ledger instead.
+  -- Some hosted servers hide their eviction policy. There, an evicted key invalidates the ledger instead.
   return policy and identity or identity .. ' ' .. (info('stats', 'evicted_keys') or '')
 end
 

@@ -1,1 +1,1 @@
-"""Hostnames, and who has which host and path."""
+"""Ownership of hostnames, and collisions between hosts and paths."""

@@ -1,4 +1,4 @@
-"""Which changes to a spec can hurt what is running."""
+"""Tells whether a change to a spec could refuse what is running, and so needs a preview."""
 
 from enforcement.policy.impact.limits import lowers_a_limit
 from tenants.spec.rollout import RULES_WITH_MODES

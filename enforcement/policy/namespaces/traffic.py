@@ -1,4 +1,4 @@
-"""What joining a tenant does to a namespace's traffic, for whoever is about to adopt it."""
+"""The warning, before an adoption, that the tenant's network policies may block traffic."""
 
 from enforcement.policy.tenant import Tenant
 

@@ -1,4 +1,4 @@
-"""Keeps the claims of a tenant whose data need not be saved out of Velero's backups."""
+"""Labels a tenant's volume claims so that Velero skips them, when the spec says `backup: false`."""
 
 from enforcement.policy.managed_metadata import Wanted, fill_metadata
 from enforcement.policy.rules.base import Case, Default, Rule, no_findings

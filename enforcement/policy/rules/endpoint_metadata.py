@@ -1,4 +1,4 @@
-"""Monitoring finds its targets by what is on Endpoints, and Kubernetes copies no annotation there."""
+"""Monitoring selects Endpoints by annotation, and Kubernetes does not copy a Service's to them."""
 
 from enforcement.policy.managed_metadata import fill_metadata, wanted_from
 from enforcement.policy.rules.base import Case, Default, Rule, no_findings

@@ -1,4 +1,4 @@
-"""A retained volume still holds the data of the tenant that used it. No mode or exception softens this."""
+"""A retained volume still holds the data of the tenant that used it. No mode or exception lifts this."""
 
 from enforcement.policy.rules.base import Case, Findings, Rule
 from tenants.spec.errors import echo

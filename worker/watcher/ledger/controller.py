@@ -41,7 +41,7 @@ class LedgerController:
 
     @property
     def can_report(self) -> bool:
-        """False while a new leader has yet to read the markers, and would report every tenant uncounted."""
+        """False while a new leader has yet to read the markers, and would report no tenant as counted."""
         return bool(self.problem) or ((session := self._session) is not None and session.has_read_markers)
 
     def has_counted(self, tenant: Tenant, resource: str) -> bool:

@@ -1,7 +1,7 @@
 """A ledger session: one uninterrupted period of maintaining the ledger, under one epoch.
 
-A session starts from fresh lists. Each step runs a reflector for every limited kind, counts whatever is
-uncounted, and expires old reservations.
+A session starts from fresh lists. Each step runs a reflector for every limited kind, counts the kinds
+with no marker, and expires old reservations.
 """
 
 import logging

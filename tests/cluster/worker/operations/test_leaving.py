@@ -1,4 +1,4 @@
-"""Nothing of a namespace's is lost in a tenant, and nothing outlives a member or a namespace that leaves."""
+"""A released namespace gets its metadata back, and no access outlives a departed member or namespace."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What was asked for and did not happen stays on the tenant's page."""
+"""Failed operations and declined quota requests stay on the tenant's page."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""The rules' forms, the preview before saving, and the feed of refusals."""
+"""The rules' forms, the preview before saving, and the refusal log."""
 
 import re
 from datetime import timedelta

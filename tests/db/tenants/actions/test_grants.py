@@ -1,4 +1,4 @@
-"""Approved requests as grants on top of file and plan, and quotas that merge by key."""
+"""Approved requests as grants on top of the spec and the plan, and quotas that merge by key."""
 
 from datetime import timedelta
 from importlib import import_module

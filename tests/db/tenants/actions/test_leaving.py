@@ -1,4 +1,4 @@
-"""What goes with a person or a namespace that leaves. tests/cluster has the rest."""
+"""What is removed when a person or a namespace leaves a tenant. tests/cluster has the rest."""
 
 import pytest
 from django.utils import timezone

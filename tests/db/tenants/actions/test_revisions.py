@@ -1,4 +1,4 @@
-"""Editing at once, the audit log, and going back."""
+"""Concurrent edits, the audit log, and reverting to a revision."""
 
 import pytest
 
