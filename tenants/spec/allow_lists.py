@@ -62,7 +62,7 @@ class ClassList(LabelSelector, AllowList):
     match_expressions: list[LabelRequirement] = []
     """Further requirements on a class's labels."""
     default: DnsSubdomain | None = None
-    """The class for objects that name none or the cluster's default. It is always allowed."""
+    """The class to fill in when an object has none, or has the cluster's default. It is always allowed."""
 
     @property
     def has_selector(self) -> bool:

@@ -13,11 +13,11 @@ class StatusModel(SpecModel):
 
 class Condition(StatusModel):
     type: Literal["Ready"] = "Ready"
-    """The only condition. It is true once this generation is in force everywhere."""
+    """The only type of condition is Ready. It is true once this generation is in force everywhere."""
     status: Literal["True", "False"]
     """Whether the tenant is ready."""
     reason: Literal["InForce", "Applying", "Failed"]
-    """Applying ends by itself. Failed means that an admin must act."""
+    """Applying means that the worker is not done yet. Failed means that an admin must act."""
     message: str = ""
     """What the tenant is waiting for, or what went wrong."""
     observed_generation: int = 0

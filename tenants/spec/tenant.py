@@ -35,7 +35,7 @@ class TenantSpec(SpecModel):
     """Further RoleBindings, which Allotment keeps in each namespace."""
 
     namespace_options: NamespaceOptions = NamespaceOptions()
-    """How many namespaces there may be, and what they must look like."""
+    """The limit on namespaces, their caps, and the rules on their labels and annotations."""
     force_tenant_prefix: bool = False
     """Whether a namespace's name must be the tenant's, or start with it and a dash."""
     cordoned: bool = False

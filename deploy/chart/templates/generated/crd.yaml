@@ -117,7 +117,7 @@ spec:
                 nullable: true
               namespaceOptions:
                 type: object
-                description: How many namespaces there may be, and what they must look like.
+                description: The limit on namespaces, their caps, and the rules on their labels and annotations.
                 properties:
                   quota:
                     type: integer
@@ -707,7 +707,7 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: The class for objects that name none or the cluster's default. It is always allowed.
+                    description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -755,7 +755,7 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: The class for objects that name none or the cluster's default. It is always allowed.
+                    description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -803,7 +803,7 @@ spec:
                     nullable: true
                   default:
                     type: string
-                    description: The class for objects that name none or the cluster's default. It is always allowed.
+                    description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -855,7 +855,7 @@ spec:
                         nullable: true
                       default:
                         type: string
-                        description: The class for objects that name none or the cluster's default. It is always allowed.
+                        description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -939,7 +939,7 @@ spec:
                         nullable: true
                       default:
                         type: string
-                        description: The class for objects that name none or the cluster's default. It is always allowed.
+                        description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -1250,13 +1250,13 @@ spec:
                   type: object
                   properties:
                     type:
-                      description: The only condition. It is true once this generation is in force everywhere.
+                      description: The only type of condition is Ready. It is true once this generation is in force everywhere.
                       type: string
                     status:
                       description: 'Whether the tenant is ready. One of: True, False.'
                       type: string
                     reason:
-                      description: 'Applying ends by itself. Failed means that an admin must act. One of: InForce, Applying, Failed.'
+                      description: 'Applying means that the worker is not done yet. Failed means that an admin must act. One of: InForce, Applying, Failed.'
                       type: string
                     message:
                       description: What the tenant is waiting for, or what went wrong.
