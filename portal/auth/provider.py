@@ -33,6 +33,8 @@ def _request(method: str, url: str, **options: Any) -> dict[str, Any]:
         response = requests.request(
             method, url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL, **options
         )
+        if not response.text.lstrip().startswith("{"):  # an error page, whose status is the best cause
+            response.raise_for_status()
         answer = dict(response.json())
     except (requests.RequestException, TypeError, ValueError) as error:
         raise LoginError(f"the identity provider did not answer at {url}") from error
@@ -126,6 +128,7 @@ def verify_id_token(token: str) -> Claims:
         try:
             claims = _decode(token)
         except jwt.InvalidSignatureError:  # the provider may have rotated its keys
+            _fetch.cache_clear()  # and moved them
             claims = _decode(token, refresh_keys=True)
     except jwt.PyJWTError as error:
         raise LoginError(f"the ID token is not valid: {error}") from error

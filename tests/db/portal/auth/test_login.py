@@ -7,6 +7,8 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from portal.auth import provider as discovery
+from portal.cli.doctor import services
+from portal.cli.doctor.finding import ProblemError
 from tenants.models import Tenant, User
 from tests.support.provider import new_key
 
@@ -152,6 +154,22 @@ def test_a_bad_signature_costs_one_fetch_and_a_failed_fetch_keeps_the_cached_key
     assert f"did not answer at {provider.issuer}/keys" in log_in(KEYCLOAK).text
     provider.key = usual_key
     assert (log_in(KEYCLOAK).status_code, provider.asked.count("keys")) == (302, 1)
+
+
+def test_keys_that_move_to_a_new_url_are_found(log_in, provider, monkeypatch):
+    log_in(KEYCLOAK)
+    document = provider._openid_configuration(None) | {"jwks_uri": f"{provider.issuer}/new-keys"}
+    monkeypatch.setattr(provider, "_openid_configuration", lambda _: document)
+    monkeypatch.setattr(provider, "_new_keys", provider._keys, raising=False)
+    provider.broken, provider.key, provider.key_id = ("keys",), new_key(), "moved"
+    assert log_in(KEYCLOAK).status_code == 302
+
+
+def test_the_doctor_names_the_status_of_an_error_page(provider):
+    provider.broken = ("openid-configuration",)
+    discovery._fetch.cache_clear()
+    with pytest.raises(ProblemError, match="500 Server Error"):
+        services.login()
 
 
 def test_an_outage_of_the_provider_is_explained_and_ends_no_login(client, log_in, provider):
