@@ -21,7 +21,7 @@ View = Callable[[HttpRequest], HttpResponse]
 _POLICY = "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'; form-action 'self'"
 _CLOSED = {
     Verdict.RESTORED: (
-        "the database was restored, so all logins and tokens are void. "
+        "the database was restored, so all logins and tokens are revoked. "
         "The portal opens again once the worker has compared it with the cluster"
     ),
     Verdict.UNSURE: (

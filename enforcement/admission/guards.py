@@ -2,7 +2,7 @@
 
 from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Caller, Request
-from enforcement.policy.counted_kinds import PLUMBING
+from enforcement.policy.counted_kinds import RUNTIME_KINDS
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import MANAGED_KINDS
 from tenants.config import config
@@ -34,7 +34,7 @@ def cordon_violation(tenant: Tenant, request: Request, cache: AdmissionCache) ->
         return None
     account = service_account_of(username)
     # Running workloads need their leases, endpoints, events and status updates.
-    if account and (request.resource in PLUMBING + EVENTS or request.subresource == "status"):
+    if account and (request.resource in RUNTIME_KINDS + EVENTS or request.subresource == "status"):
         return None
     own_tenant = cache.tenant_of(account[0]) if account else None
     is_deployer = username in config().deployers

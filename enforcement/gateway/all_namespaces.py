@@ -5,12 +5,12 @@ from aiohttp.web import BaseRequest, StreamResponse
 from enforcement.admission.request import Caller
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.discovery import namespaced_kind
-from enforcement.gateway.endings import Endings
 from enforcement.gateway.fan_out import FanOut
 from enforcement.gateway.limits import Limit
 from enforcement.gateway.merged_list import MergedList
 from enforcement.gateway.merged_watch import MergedWatch
 from enforcement.gateway.routes import Target, is_watch, selected_name
+from enforcement.gateway.terminators import WatchTerminators
 from enforcement.gateway.upstream import Upstream
 from tenants.config import config
 
@@ -19,10 +19,10 @@ _MOST_LISTS = 32
 
 
 class AllNamespaces:
-    def __init__(self, upstream: Upstream, directory: Directory, endings: Endings) -> None:
+    def __init__(self, upstream: Upstream, directory: Directory, terminators: WatchTerminators) -> None:
         self._upstream = upstream
         self._directory = directory
-        self._endings = endings
+        self._terminators = terminators
         self._watches = Limit("namespaces in open watches across namespaces", config().gateway_max_watches)
         self._lists = Limit("lists across namespaces at a time", _MOST_LISTS)
 
@@ -47,7 +47,9 @@ class AllNamespaces:
         if namespaces is None:
             return None
         if verb == "watch":
-            endings = (self._endings.draining(), self._endings.identity_changes(request, caller))
-            return await MergedWatch(fan_out, roles, self._watches, self._lists).answer(namespaces, *endings)
+            terminators = (self._terminators.draining(), self._terminators.identity_changes(request, caller))
+            return await MergedWatch(fan_out, roles, self._watches, self._lists).answer(
+                namespaces, *terminators
+            )
         with self._lists.holding(caller.username):
             return await MergedList(fan_out, namespaces).answer()

@@ -8,18 +8,18 @@ from http import HTTPStatus
 from aiohttp import HttpVersion11
 from aiohttp.web import BaseRequest, HTTPRequestEntityTooLarge, Response, StreamResponse
 
-from enforcement.gateway.absence import Absence
 from enforcement.gateway.all_namespaces import AllNamespaces
 from enforcement.gateway.classes import Classes, class_kind
 from enforcement.gateway.creation import APPLY_PATCH, Creation
 from enforcement.gateway.directory import Directory
-from enforcement.gateway.endings import Endings
 from enforcement.gateway.headers import unforwardable
 from enforcement.gateway.lists import Lists
+from enforcement.gateway.missing_namespace import MissingNamespace
 from enforcement.gateway.readiness import Readiness
 from enforcement.gateway.replies import StatusError, bad_request, failure, relay, whole
 from enforcement.gateway.reviews import REVIEW_PATHS, Reviews
 from enforcement.gateway.routes import FILTERED, is_watch, place_of, target_of
+from enforcement.gateway.terminators import WatchTerminators
 from enforcement.gateway.tunnel import tunnel
 from enforcement.gateway.upstream import NO_ANSWER, Upstream
 from enforcement.gateway.versions import is_joined
@@ -49,13 +49,15 @@ class Gateway:
         self._upstream = upstream
         self._directory = directory
         self._draining = asyncio.Event()
-        self._endings = Endings(upstream, directory, self._draining)
-        self._lists = Lists(upstream, directory, self._endings)
-        self._all_namespaces = AllNamespaces(upstream, directory, self._endings)
+        self._terminators = WatchTerminators(upstream, directory, self._draining)
+        self._lists = Lists(upstream, directory, self._terminators)
+        self._all_namespaces = AllNamespaces(upstream, directory, self._terminators)
         self._classes = Classes(upstream, directory, self._lists)
         self._reviews = Reviews(upstream, self._all_namespaces, self._classes)
-        self._absence = Absence(upstream, directory)
-        self._creation = Creation(upstream, self._absence, Readiness(upstream, directory, ready_timeout))
+        self._missing_namespace = MissingNamespace(upstream, directory)
+        self._creation = Creation(
+            upstream, self._missing_namespace, Readiness(upstream, directory, ready_timeout)
+        )
         self._idle = asyncio.Event()
         self._idle.set()
         self._in_flight = 0
@@ -121,13 +123,13 @@ class Gateway:
             answer.close()
             return failure(HTTPStatus.GONE, "Expired", "that version is of other namespaces; list again")
         if answer.status == HTTPStatus.OK and is_watch(request.query):
-            return await relay(request, answer, self._endings.draining())
+            return await relay(request, answer, self._terminators.draining())
         return await relay(request, answer)
 
     async def _answer_forbidden(self, request: BaseRequest, path: str) -> StreamResponse | None:
         if place := place_of(path):
-            is_absent = await self._absence.explains(request, place.namespace)
-            return await self._absence.answer(request, place) if is_absent else None
+            is_absent = await self._missing_namespace.explains(request, place.namespace)
+            return await self._missing_namespace.answer(request, place) if is_absent else None
         target = target_of(path) if request.method == "GET" and "Upgrade" not in request.headers else None
         if target is None or (caller := await self._upstream.identify(request)) is None:
             return None

@@ -7,8 +7,8 @@ import msgspec
 from aiohttp.web import BaseRequest, Response
 from multidict import CIMultiDict
 
-from enforcement.gateway.absence import Absence
 from enforcement.gateway.headers import JSON, readable
+from enforcement.gateway.missing_namespace import MissingNamespace
 from enforcement.gateway.readiness import Readiness
 from enforcement.gateway.replies import bad_request, whole
 from enforcement.gateway.upstream import Upstream
@@ -56,9 +56,9 @@ def as_applied(created: Object, manager: str) -> list[Object]:
 
 
 class Creation:
-    def __init__(self, upstream: Upstream, absence: Absence, readiness: Readiness) -> None:
+    def __init__(self, upstream: Upstream, missing_namespace: MissingNamespace, readiness: Readiness) -> None:
         self._upstream = upstream
-        self._absence = absence
+        self._missing_namespace = missing_namespace
         self._readiness = readiness
 
     async def create(self, request: BaseRequest) -> Response:
@@ -70,7 +70,7 @@ class Creation:
         """Owners may create namespaces, but patch only those they have. So a first apply is a create."""
         body, manager = await request.read(), request.query.get("fieldManager", "")
         first = await whole(await self._upstream.forward(request, body))
-        if first.status != HTTPStatus.FORBIDDEN or not await self._absence.explains(request, name):
+        if first.status != HTTPStatus.FORBIDDEN or not await self._missing_namespace.explains(request, name):
             return first
         # In a thread: a megabyte of YAML would hold up every other tenant's streams.
         if problem := await asyncio.to_thread(error_in_apply, body, name, manager):

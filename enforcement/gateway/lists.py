@@ -10,11 +10,11 @@ from aiohttp.web import BaseRequest, StreamResponse
 from enforcement.admission.request import Caller
 from enforcement.gateway import filtering
 from enforcement.gateway.directory import Directory
-from enforcement.gateway.endings import Endings
 from enforcement.gateway.events import events_in, lines
 from enforcement.gateway.headers import json_only
 from enforcement.gateway.replies import json_reply, relay, whole
 from enforcement.gateway.routes import is_watch, selected_name
+from enforcement.gateway.terminators import WatchTerminators
 from enforcement.gateway.upstream import Upstream
 from tenants.cluster.resources import NAMESPACES, Resource
 from tenants.labels import Object
@@ -29,18 +29,18 @@ async def _kept(answer: ClientResponse, keep: Keep) -> AsyncIterator[bytes]:
 
 
 class Lists:
-    def __init__(self, upstream: Upstream, directory: Directory, endings: Endings) -> None:
+    def __init__(self, upstream: Upstream, directory: Directory, terminators: WatchTerminators) -> None:
         self._upstream = upstream
         self._directory = directory
-        self._endings = endings
+        self._terminators = terminators
 
     async def answer(self, request: BaseRequest, resource: Resource) -> StreamResponse:
         """Lists or watches namespaces or tenants, filtered if RBAC refuses the caller the full list."""
         answer = await self._upstream.forward(request)
         if answer.status == HTTPStatus.OK and is_watch(request.query):
             name = selected_name(request.query)
-            guards = [self._endings.forbidden(request, resource, name)] if name else []
-            return await relay(request, answer, self._endings.draining(), *guards)
+            guards = [self._terminators.forbidden(request, resource, name)] if name else []
+            return await relay(request, answer, self._terminators.draining(), *guards)
         if answer.status != HTTPStatus.FORBIDDEN:
             return await relay(request, answer)
         refusal = await whole(answer)
@@ -91,12 +91,12 @@ class Lists:
         answer = await self._open_json(request, path, filtering.unpaged(query))
         if answer.status != HTTPStatus.OK:
             return await whole(answer)
-        endings = (
-            self._endings.draining(),
-            self._endings.tenants_change(has_changed),
-            self._endings.identity_changes(request, caller),
+        terminators = (
+            self._terminators.draining(),
+            self._terminators.tenants_change(has_changed),
+            self._terminators.identity_changes(request, caller),
         )
-        return await relay(request, answer, *endings, chunks=_kept(answer, keep))
+        return await relay(request, answer, *terminators, chunks=_kept(answer, keep))
 
     async def _open_json(self, request: BaseRequest, path: str, query: dict[str, str]) -> ClientResponse:
         headers = {"Accept": json_only(request.headers.get("Accept", ""))}

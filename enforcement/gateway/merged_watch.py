@@ -20,7 +20,7 @@ from enforcement.gateway.filtering import parameters_in
 from enforcement.gateway.headers import JSON, type_asked_for
 from enforcement.gateway.limits import Limit
 from enforcement.gateway.pages import Page, Pages
-from enforcement.gateway.replies import Ending, StatusError, raise_for_status, stream
+from enforcement.gateway.replies import StatusError, Terminator, raise_for_status, stream
 from enforcement.gateway.routes import is_set
 from enforcement.gateway.upstream import NO_ANSWER
 from tenants.cluster.errors import ClusterError
@@ -59,10 +59,10 @@ class MergedWatch:
         self._is_over = False
         self._open = ExitStack()
 
-    async def answer(self, namespaces: list[str], *endings: Ending) -> StreamResponse:
+    async def answer(self, namespaces: list[str], *terminators: Terminator) -> StreamResponse:
         given = self._query.get("resourceVersion", "")
         with self._open:
-            for each in endings:
+            for each in terminators:
                 self._open.callback(each.close)
             self._hold_watches(namespaces)
             if given in ("", "0") or is_set(self._query, "sendInitialEvents"):
@@ -74,7 +74,7 @@ class MergedWatch:
                 return Response(body=expired(reason), content_type=JSON)
             reply = StreamResponse(headers={"Content-Type": JSON})
             ours = (self._until_timeout(), self._track_access(set(namespaces)))
-            return await stream(self._fan_out.request, reply, self._chunks(), *ours, *endings)
+            return await stream(self._fan_out.request, reply, self._chunks(), *ours, *terminators)
 
     def _hold_watches(self, namespaces: Collection[str]) -> None:
         self._open.enter_context(self._watches.holding(self._fan_out.caller.username, len(namespaces)))

@@ -15,7 +15,7 @@ from enforcement.gateway.headers import JSON, end_to_end
 from tenants.cluster.errors import error_in
 from tenants.labels import Object
 
-Ending = Coroutine[Any, Any, bytes]
+Terminator = Coroutine[Any, Any, bytes]
 """Returns when a stream must end, with the last bytes to send on it."""
 
 
@@ -66,8 +66,8 @@ async def _copy(chunks: AsyncIterable[bytes], reply: StreamResponse) -> bytes:
     return b""
 
 
-async def _first_of(*endings: Ending) -> bytes:
-    tasks = [asyncio.create_task(each) for each in endings]
+async def _first_of(*terminators: Terminator) -> bytes:
+    tasks = [asyncio.create_task(each) for each in terminators]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return done.pop().result()
@@ -78,32 +78,35 @@ async def _first_of(*endings: Ending) -> bytes:
 
 
 async def relay(
-    request: BaseRequest, answer: ClientResponse, *endings: Ending, chunks: AsyncIterable[bytes] | None = None
+    request: BaseRequest,
+    answer: ClientResponse,
+    *terminators: Terminator,
+    chunks: AsyncIterable[bytes] | None = None,
 ) -> StreamResponse:
     """Streams the answer, or `chunks` in place of its body, no faster than the caller reads."""
-    if answer.content.is_eof() and not (endings or chunks or request.method == "HEAD"):
+    if answer.content.is_eof() and not (terminators or chunks or request.method == "HEAD"):
         return await whole(answer)  # it has all arrived, so one write will do
     reply = StreamResponse(status=answer.status, headers=end_to_end(answer.headers))
     if chunks:
         reply.content_length = None
     try:
-        return await stream(request, reply, chunks or answer.content.iter_any(), *endings)
+        return await stream(request, reply, chunks or answer.content.iter_any(), *terminators)
     finally:
         answer.release()
 
 
 async def stream(
-    request: BaseRequest, reply: StreamResponse, chunks: AsyncIterable[bytes], *endings: Ending
+    request: BaseRequest, reply: StreamResponse, chunks: AsyncIterable[bytes], *terminators: Terminator
 ) -> StreamResponse:
     try:
         await reply.prepare(request)
         copying = _copy(chunks, reply)
-        await reply.write_eof(await (_first_of(copying, *endings) if endings else copying))
+        await reply.write_eof(await (_first_of(copying, *terminators) if terminators else copying))
     except (aiohttp.ClientError, ConnectionError, TimeoutError, StatusError):
         # Drop the connection: a clean end would make a truncated response look complete.
         if request.transport:
             request.transport.close()
     finally:
-        for ending in endings:
-            ending.close()
+        for terminator in terminators:
+            terminator.close()
     return reply

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from enforcement.policy.impact.changes import may_hurt
+from enforcement.policy.impact.changes import needs_preview
 from tenants.actions.lookups import preview_change
 from tenants.models import Operation, Tenant
 from tenants.permissions import Actor
 
 
 def is_risky(tenant: Tenant, proposed: Tenant) -> bool:
-    return may_hurt(tenant.spec, proposed.spec) and tenant.namespaces.exists()
+    return needs_preview(tenant.spec, proposed.spec) and tenant.namespaces.exists()
 
 
 def scan_risky(actor: Actor, proposed: Iterable[Tenant], diffs: Mapping[str, str]) -> dict[str, Operation]:

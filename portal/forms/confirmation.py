@@ -21,5 +21,5 @@ class ConfirmationForm(RelayingForm):
             self.add_error("name", f"That is not {self._name}.")
         if self.cleaned_data.get("identity") != self._identity:
             raise forms.ValidationError(
-                f"{self._name} has been made anew since you opened this page. Open it again."
+                f"{self._name} was deleted and recreated since you opened this page. Open it again."
             )

@@ -10,7 +10,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from portal.forms.base import RelayingForm
-from tenants.actions.edits import ClashError, Edit
+from tenants.actions.edits import Edit, MergeConflictError
 from tenants.declared.patches import Spec
 from tenants.declared.three_way import ABSENT, Path
 from tenants.manifests.reader import to_yaml
@@ -71,7 +71,7 @@ class EditForm(RelayingForm):
 
     def refuse(self, error: Exception) -> None:
         super().refuse(error)
-        if isinstance(error, ClashError):
+        if isinstance(error, MergeConflictError):
             self.resend_with("overrules", error.digest)
             self.clashes = [
                 ShownConflict(self.label_of(clash.path), author, _text(clash.present), _text(clash.edited))

@@ -19,7 +19,7 @@ from tenants.actions.tenants import Saved, lock_tenant, save_tenant
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
-from tenants.declared.three_way import ABSENT, Clash, Path, three_way, values_of
+from tenants.declared.three_way import ABSENT, MergeConflict, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, Team, Tenant
 from tenants.permissions import Actor
 from tenants.queries.expansion import declared_for, over_plan, redeclared
@@ -29,8 +29,8 @@ from tenants.spec.errors import validate
 _MAX_REVISIONS_SEARCHED = 20
 
 
-class ClashError(EditConflictError):
-    def __init__(self, clashes: list[tuple[Clash, str]], digest: str) -> None:
+class MergeConflictError(EditConflictError):
+    def __init__(self, clashes: list[tuple[MergeConflict, str]], digest: str) -> None:
         """`clashes` pairs each conflict with the author of the other change."""
         authors = " and ".join(dict.fromkeys(author for _, author in clashes))
         super().__init__(f"Nothing was saved: {authors} changed the same thing since you opened this page.")
@@ -43,14 +43,14 @@ class Edit:
     edited: Spec
     opened_at: datetime
     overrules: str = ""
-    """The digest of the ClashError that the author has seen and chosen to overwrite."""
+    """The digest of the MergeConflictError that the author has seen and chosen to overwrite."""
 
     def onto(self, present: Spec, author_of: Callable[[Path], str]) -> Spec:
         document, clashes = three_way(self.seen, self.edited, present)
         theirs = [(each.path, each.present is not ABSENT and [each.present]) for each in clashes]
         digest = hashlib.sha256(repr(theirs).encode()).hexdigest()
         if clashes and digest != self.overrules:
-            raise ClashError([(each, author_of(each.path) or "someone") for each in clashes], digest)
+            raise MergeConflictError([(each, author_of(each.path) or "someone") for each in clashes], digest)
         return document
 
 

@@ -25,7 +25,7 @@ Published = tuple[TenantSpec, str | None]
 """A Tenant object's spec, and its revision if the portal wrote it."""
 
 
-def _void_credentials(removed_people: Mapping[str, str]) -> None:
+def _revoke_credentials(removed_people: Mapping[str, str]) -> None:
     Session.objects.all().delete()
     ApiToken.objects.all().delete()
     RefreshToken.objects.all().delete()
@@ -60,7 +60,9 @@ def waiting_for_an_admin() -> str:
 
 
 def _reopen(cause: str) -> None:
-    summary = f"Logins and API tokens are void. Waiting for an admin: {waiting_for_an_admin() or 'nothing'}."
+    summary = (
+        f"Logins and API tokens are revoked. Waiting for an admin: {waiting_for_an_admin() or 'nothing'}."
+    )
     audit(CLUSTER_ACTOR, RECOVERED, cause, detail=summary)
     raise_mark()
     accept_copy()
@@ -72,7 +74,7 @@ def recover(marker: str, published: Mapping[str, Published], removed_people: Map
     lock_specs()
     if AuditEntry.objects.filter(action=RECOVERED, target=marker).exists():
         return False
-    _void_credentials(removed_people)
+    _revoke_credentials(removed_people)
     _stop_operations()
     _import_tenants(published)
     _reopen(marker)
@@ -85,7 +87,7 @@ def recover_copy(removed_people: Mapping[str, str]) -> bool:
     lock_specs()
     if check_database().verdict is not Verdict.RESTORED:
         return False
-    _void_credentials(removed_people)
+    _revoke_credentials(removed_people)
     _stop_operations()
     _reopen("loaded from a backup")
     return True

@@ -38,7 +38,7 @@ _ITEMS = {"additionalRoleBindings": _named("clusterRoleName"), "resourceQuotas.i
 _CONTENTS = ("subjects", "hard")
 
 
-class Clash(NamedTuple):
+class MergeConflict(NamedTuple):
     """A place that both sides have changed, to different values."""
 
     path: Path
@@ -49,7 +49,7 @@ class Clash(NamedTuple):
 class Merged(NamedTuple):
     document: Spec
     """The result, which has the edit's value wherever there is a clash."""
-    clashes: list[Clash]
+    clashes: list[MergeConflict]
 
 
 def _parts(path: Path, value: Any) -> dict[str, Any] | None:
@@ -95,14 +95,14 @@ def _with_identity(part: Any, mine: Any, theirs: Any) -> Any:
     return {field: value for field, value in fields if field not in _CONTENTS} | part
 
 
-def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Clash]) -> Any:
+def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[MergeConflict]) -> Any:
     if edited in (seen, present):
         return present
     if present == seen:
         return edited
     old, mine, theirs = (_parts(path, each) for each in (seen, edited, present))
     if old is None or mine is None or theirs is None:
-        clashes.append(Clash(path, edited, present))
+        clashes.append(MergeConflict(path, edited, present))
         return edited
     parts = {}
     for key in theirs | mine:
@@ -120,5 +120,5 @@ def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Clash
 
 
 def three_way(seen: Spec, edited: Spec, present: Spec) -> Merged:
-    clashes: list[Clash] = []
+    clashes: list[MergeConflict] = []
     return Merged(_merge((), seen, edited, present, clashes), clashes)

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from tenants.models import operation_kinds
-from tenants.models.operation_kinds import Kind, NamespaceChange, Question, TenantChange, kinds_of
+from tenants.models.operation_kinds import ClusterQuery, Kind, NamespaceChange, TenantChange, kinds_of
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
 
@@ -18,7 +18,7 @@ class OperationQuerySet(models.QuerySet["Operation"]):
 
     def changes(self) -> Self:
         """The operations that change the cluster: all but the lookups."""
-        return self.exclude(kind__in=kinds_of(Question))
+        return self.exclude(kind__in=kinds_of(ClusterQuery))
 
     def waiting(self) -> Self:
         return self.filter(state=Operation.State.WAITING)
@@ -118,7 +118,7 @@ UNSUCCESSFUL = (Operation.State.REFUSED, Operation.State.FAILED)
 
 class LookupManager(models.Manager["Lookup"]):
     def get_queryset(self) -> models.QuerySet["Lookup"]:
-        return super().get_queryset().filter(kind__in=kinds_of(Question))
+        return super().get_queryset().filter(kind__in=kinds_of(ClusterQuery))
 
 
 class Lookup(Operation):

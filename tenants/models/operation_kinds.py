@@ -17,7 +17,7 @@ class Definition:
     queue: Lane = field(default=Lane.URGENT, kw_only=True)
 
 
-class Question(Definition):
+class ClusterQuery(Definition):
     """A lookup. It only reads the cluster, so it is not audited, and an error is not retried."""
 
 
@@ -76,11 +76,11 @@ class Kind(models.TextChoices):
     UNBIND_PERSON = Change("unbind-person", permissions.UNBIND_PERSON, *_UNBIND)
     # Completes a removal that is already saved, so it must run even if its author has left too.
     UNBIND_MEMBERS = Change("unbind-members", permissions.ACT_AS_OWNER, *_UNBIND, is_rechecked=False)
-    INSPECT_NAMESPACE = Question("inspect-namespace", permissions.READ_NAMESPACE)
-    LIST_ADOPTABLE = Question("list-adoptable", permissions.ADOPT_NAMESPACE)
-    PREVIEW_ADOPTION = Question("preview-adoption", permissions.ADOPT_NAMESPACE)
-    FIND_BINDINGS = Question("find-bindings", permissions.READ_BINDINGS)
-    SCAN = Question("scan", permissions.READ_TENANT, queue=Lane.BULK)
+    INSPECT_NAMESPACE = ClusterQuery("inspect-namespace", permissions.READ_NAMESPACE)
+    LIST_ADOPTABLE = ClusterQuery("list-adoptable", permissions.ADOPT_NAMESPACE)
+    PREVIEW_ADOPTION = ClusterQuery("preview-adoption", permissions.ADOPT_NAMESPACE)
+    FIND_BINDINGS = ClusterQuery("find-bindings", permissions.READ_BINDINGS)
+    SCAN = ClusterQuery("scan", permissions.READ_TENANT, queue=Lane.BULK)
 
 
 def kinds_of(group: type[Definition]) -> list[Kind]:

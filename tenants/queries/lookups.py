@@ -17,7 +17,7 @@ class Record(BaseModel):
         return self.model_dump(mode="json", by_alias=True)
 
 
-class Holding(Record):
+class KindSummary(Record):
     kind: str
     count: int
     names: list[str]
@@ -45,7 +45,7 @@ class Blockers(Record):
 
 
 class Inspection(Record):
-    contents: list[Holding]
+    contents: list[KindSummary]
     stamped: list[ManagedObject]
     quotas: list[NativeQuota]
     blockers: Blockers | None = None
@@ -73,7 +73,7 @@ class Candidate(Record):
     uid: str
     obstacles: list[str]
     """Why the namespace cannot be adopted."""
-    contents: list[Holding] = []
+    contents: list[KindSummary] = []
     adds: list[dict[str, str]] = []
     """For each of the tenant's quota items, what the kinds in `contents` use."""
     keeps_access: list[str] = []

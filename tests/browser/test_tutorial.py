@@ -107,7 +107,7 @@ def test_the_tutorial_works_as_written(log_in, terminal):
     click(admin, "New tenant")
     for label, value in re.findall(r"^\| ([\w ]+) \| `(.*)` \|$", TUTORIAL, re.MULTILINE):
         fill(admin, label, value)
-    photograph(admin, "new-tenant", ".heading", "details:has([name=pods])")
+    photograph(admin, "new-tenant", ".crumbs", ".heading", "details:has([name=pods])")
     click(admin, "Create tenant")
     expect_ready_with_pods(admin, "0 of 2")
 
@@ -125,7 +125,7 @@ def test_the_tutorial_works_as_written(log_in, terminal):
     alice.reload()
     expect_ready_with_pods(alice, "2 of 2")
     expect(alice.get_by_role("region", name="Recent refusals")).to_contain_text("used pods=2")
-    photograph(alice, "quota-full", ".heading", "[aria-labelledby=refusals]")
+    photograph(alice, "quota-full", ".crumbs", ".heading", "[aria-labelledby=refusals]")
 
     click(alice, "Ask for more")
     fill(alice, "Pods", "5")
@@ -137,12 +137,12 @@ def test_the_tutorial_works_as_written(log_in, terminal):
     click(admin, "Requests")
     admin.get_by_role("link", name="steam #").click()
     expect(admin.get_by_role("row", name="Pods").first).to_contain_text("2 of 2")
-    photograph(admin, "approve", ".heading", "[aria-labelledby=decide]")
+    photograph(admin, "approve", ".crumbs", ".heading", "[aria-labelledby=decide]")
     click(admin, "Approve")
 
     alice.goto("/tenants/steam/")
     expect_ready_with_pods(alice, "2 of 5")
     terminal.run_next_block()  # the third pod again
     expect_ready_with_pods(alice, "3 of 5")
-    photograph(alice, "granted", ".heading", "[aria-labelledby=grants]")
+    photograph(alice, "granted", ".crumbs", ".heading", "[aria-labelledby=grants]")
     assert terminal.blocks_left == []

@@ -4,7 +4,7 @@ from django.db import connection, transaction
 
 
 @contextmanager
-def rehearsal():
+def captured_and_rolled_back():
     """Yields a list of the SQL statements that the block runs, and rolls its writes back."""
     statements = []
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from enforcement.admission.guards import CONTROL_PLANE_PREFIXES, CONTROL_PLANE_USERS, EVENTS
-from enforcement.policy.counted_kinds import PLUMBING
+from enforcement.policy.counted_kinds import RUNTIME_KINDS
 from tenants.config import Config
 from tenants.labels import TENANT
 
@@ -46,4 +46,6 @@ IS_NAMESPACE_DEFAULT = (
     f" && {among('object.metadata.name', ['default', 'kube-root-ca.crt'])})"
 )
 # The writes that running workloads depend on.
-IS_VITAL = f"{among(QUALIFIED, PLUMBING + EVENTS)} || {among(_SUBRESOURCE, ['status', 'eviction', 'token'])}"
+IS_VITAL = (
+    f"{among(QUALIFIED, RUNTIME_KINDS + EVENTS)} || {among(_SUBRESOURCE, ['status', 'eviction', 'token'])}"
+)

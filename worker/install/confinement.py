@@ -122,7 +122,7 @@ def _cluster_wide() -> list[Object]:
         _where(
             _is(*kinds.WEBHOOK_CONFIGURATIONS),
             f"object.webhooks.map(w, [{fields}]) == oldObject.webhooks.map(w, [{fields}])",
-            "may change only the CA bundles and the paths' secret of the webhook registrations",
+            "may change only the CA bundles and the path secret of the webhook configurations",
         ),
         _where(
             _is(kinds.PODS, kinds.SERVICES, kinds.CLAIMS),

@@ -11,7 +11,7 @@ from worker.install.break_glass import SWITCH, is_break_glass
 NOT_ASKED = "the API server did not ask the webhook"
 OPENSHIFT_PROJECTS = "project.openshift.io"
 NOT_ON_OPENSHIFT = (
-    "OpenShift is not supported: it creates each requested project as an operator, "
+    "OpenShift is not supported: it creates each requested project with a privileged account, "
     "so anyone could have namespaces outside their tenant's limits"
 )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from enforcement.admission.guards import EVENTS
-from enforcement.policy.counted_kinds import ALWAYS_SENT, OTHERS_LABEL, OWN_ENTRY, counts_label
+from enforcement.policy.counted_kinds import ALWAYS_SENT, OTHERS_LABEL, WITH_OWN_WEBHOOK, counts_label
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from enforcement.policy.rules import endpoint_metadata
 from enforcement.policy.selection import CHECKS_BINDINGS, KEEPS_POD_METADATA, fills_label
@@ -170,10 +170,12 @@ class _Webhooks:
 
     def _counted(self) -> Iterator[_Webhook]:
         when = self._not_worker | {"not-must-have": f"!{cel.IS_NAMESPACE_DEFAULT}"}
-        for resource in OWN_ENTRY:
+        for resource in WITH_OWN_WEBHOOK:
             name = f"counted-{resource.partition('.')[0]}"
             yield _in_tenants(name, _rules(["CREATE"], resource), when, counts_label(resource) or "")
-        elsewhere = cel.among(cel.QUALIFIED, (*ALWAYS_SENT, *OWN_ENTRY, *EVENTS, "bindings", _ACCESS_REVIEWS))
+        elsewhere = cel.among(
+            cel.QUALIFIED, (*ALWAYS_SENT, *WITH_OWN_WEBHOOK, *EVENTS, "bindings", _ACCESS_REVIEWS)
+        )
         others = when | {"no-other-entry": f"!{elsewhere}"}
         yield _in_tenants("counted-others", _rules(["CREATE"], "*.*"), others, OTHERS_LABEL)
 

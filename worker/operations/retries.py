@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from tenants.actions.operations import finish_operation
 from tenants.models import Operation
-from tenants.models.operation_kinds import Question
+from tenants.models.operation_kinds import ClusterQuery
 
 # With the backoff, these take about five minutes.
 MAX_ATTEMPTS = 10
@@ -28,7 +28,7 @@ def count_failure(operation: Operation, cause: str) -> None:
     Operation.objects.waiting().filter(pk=operation.pk).update(
         message=cause, attempts=attempts, retry_at=retry_at
     )
-    if isinstance(operation.definition, Question):  # someone is waiting, and can ask again
+    if isinstance(operation.definition, ClusterQuery):  # someone is waiting, and can ask again
         finish_operation(operation, cause, HTTPStatus.INTERNAL_SERVER_ERROR)
     elif attempts >= MAX_ATTEMPTS:
         reason = f"it failed {attempts} times, and may have been carried out in part: {cause}"

@@ -19,7 +19,7 @@ def require_target(operation: Operation, namespace: Object | None) -> Object:
     if namespace is None:
         raise NotFoundError(f"there is no namespace {operation.target}", HTTPStatus.NOT_FOUND)
     if operation.target_uid not in ("", namespace["metadata"]["uid"]):
-        raise conflict(f"namespace {operation.target} has been made anew")
+        raise conflict(f"namespace {operation.target} was deleted and recreated")
     if is_terminating(namespace):
         raise conflict(f"namespace {operation.target} is being deleted")
     return namespace

@@ -45,7 +45,7 @@ def _recover(marker: _Marker) -> bool:
 
 def _announce(obj: Object | None) -> None:
     if obj:
-        message = "the database was restored, so logins and tokens are void. The audit log has more"
+        message = "the database was restored, so logins and tokens are revoked. The audit log has more"
         warn(CONFIG_MAPS, DATABASE_MARKER, "DatabaseRestored", message, obj["metadata"]["uid"])
     enqueue(Task.COMPARE, lane=Lane.BULK)
 

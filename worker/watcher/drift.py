@@ -57,7 +57,7 @@ class DriftDetector:
         self._cache = cache
         self._work_queue = work_queue
         self._settled: dict[str, tuple[str, str, int]] = {}
-        self.over_isolated: set[str] = set()
+        self.past_isolation_limits: set[str] = set()
         """Namespaces with more network policies or published Services than default isolation supports."""
 
     def is_settled(self, tenant: Tenant, namespace: Object) -> bool:
@@ -66,12 +66,12 @@ class DriftDetector:
 
     def check_namespace(self, name: str) -> bool:
         """Returns whether the result changes the tenant's status."""
-        before = self._settled.pop(name, None), name in self.over_isolated
-        self.over_isolated.discard(name)
+        before = self._settled.pop(name, None), name in self.past_isolation_limits
+        self.past_isolation_limits.discard(name)
         self._check_namespace(name)
         for volume in self._cache.volumes.under(name):
             self.check_volume(name_of(volume))
-        return (self._settled.get(name), name in self.over_isolated) != before
+        return (self._settled.get(name), name in self.past_isolation_limits) != before
 
     def _check_namespace(self, name: str) -> None:
         namespace = self._cache.namespaces.get(name)
@@ -92,7 +92,7 @@ class DriftDetector:
             return _Repair(Task.PROVISION_NAMESPACE, goal, Lane.URGENT) if must_revoke else None
         policies, is_complete = isolation(tenant, self._cache.traffic_in(name))
         if not is_complete:
-            self.over_isolated.add(name)
+            self.past_isolation_limits.add(name)
         repair = _next_repair(tenant, namespace, present, policies)
         quotas = (obj for (resource, _), obj in present.items() if resource is RESOURCE_QUOTAS)
         if repair is None and all(map(_is_enforced, quotas)):

@@ -76,7 +76,7 @@ class StatusBuilder:
         findings.notices += [
             f"namespace {name} has too many network policies or published Services for the default "
             "isolation, so some pods get only the traffic that its own policies allow"
-            for name in sorted(self._drift.over_isolated.intersection(names))[:_MAX_LISTED]
+            for name in sorted(self._drift.past_isolation_limits.intersection(names))[:_MAX_LISTED]
         ]
         findings.notices += self._notices_about(tenant)
         if not self._has_reached_webhooks(tenant):

@@ -7,7 +7,7 @@ from tenants.spec.tenant import TenantSpec
 _RULE_FIELDS = (*RULES_WITH_MODES, "ruleModes", "exceptions", "customRules", "limitRanges")
 
 
-def may_hurt(before: TenantSpec, after: TenantSpec) -> bool:
+def needs_preview(before: TenantSpec, after: TenantSpec) -> bool:
     old, new = before.as_written(), after.as_written()
     return (
         any(old.get(field) != new.get(field) for field in _RULE_FIELDS)

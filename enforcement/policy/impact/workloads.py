@@ -31,7 +31,7 @@ _ON_CONTAINERS = (
 _EVALUATED_BY_TEMPLATE = {"ReplicaSet", *(each.kind for each in WORKLOADS)}
 
 
-class Objection(NamedTuple):
+class ObjectViolation(NamedTuple):
     kind: str
     name: str
     violation: Violation
@@ -70,12 +70,12 @@ class ImpactEvaluator:
         self._tenant_of = tenant_of
         self._holders_of = holders_of
 
-    def objections(
+    def violations(
         self, objects: Mapping[Resource, list[Object]], native: NativeAdmission | None = None
-    ) -> list[Objection]:
+    ) -> list[ObjectViolation]:
         """The violations in one namespace. One that a workload has is not repeated for its pods."""
         found = [
-            Objection(resource.kind, stable_name(obj["metadata"]), violation)
+            ObjectViolation(resource.kind, stable_name(obj["metadata"]), violation)
             for resource, listed in objects.items()
             for obj in filter(is_live, listed)
             for violation in self._violations(resource, obj, native)

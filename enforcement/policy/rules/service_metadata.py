@@ -21,7 +21,7 @@ def _check(case: Case) -> Findings:
         # The worker removes whatever this list names and the spec does not.
         for key in managed_keys(case.obj, part):
             if key not in wanted[part] and denied.denies(key):
-                yield f"{part}/{key} stamped", f"{MANAGED_KEYS} cannot name the forbidden {part[:-1]} {key}"
+                yield f"{part}/{key} managed", f"{MANAGED_KEYS} cannot name the forbidden {part[:-1]} {key}"
 
 
 RULE = Rule(

@@ -18,7 +18,7 @@ from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.models import Namespace, Offboarding, ProviderGroup, User
 from tenants.permissions import Actor
 from tests.support.objects import quota, user
-from tests.support.queries import rehearsal
+from tests.support.queries import captured_and_rolled_back
 from tests.support.routes import ANYONE, INSIDERS, ROUTES
 from tests.support.urls import all_routes, url_for
 
@@ -133,7 +133,7 @@ def test_each_role_reaches_what_it_may_and_nothing_else(request, world, role):
     client, faults = client_of(None if role == "anonymous" else request.getfixturevalue(role)), []
     cookies = client.cookies.output(header="", attrs=[], sep=";")
     for name, method, url, audience, body in visits(world):
-        with rehearsal() as queries:
+        with captured_and_rolled_back() as queries:
             if name.startswith("api:"):
                 response = client.generic(method, url, json.dumps(body) if body else "")
             else:
@@ -170,7 +170,7 @@ def test_no_read_makes_more_queries_when_there_is_more_to_show(world, populate, 
             # An owner's view differs from an admin's only on the pages that list what they may see.
             for role in ("admin", "owner") if "oil" not in url else ("admin",):
                 if method == "GET" and role in audience:
-                    with rehearsal() as queries:
+                    with captured_and_rolled_back() as queries:
                         clients[role].get(url)
                     found[role, url] = len(queries)
         return found

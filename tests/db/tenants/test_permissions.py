@@ -34,7 +34,7 @@ from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Operation, ProviderGroup, Tenant, User
-from tenants.models.operation_kinds import Change, Kind, Question, kinds_of
+from tenants.models.operation_kinds import Change, ClusterQuery, Kind, kinds_of
 from tenants.permissions import Actor, NotAllowedError, SystemActor
 from tests.support.objects import quota, user
 from worker.operations.preconditions import check_preconditions
@@ -254,13 +254,13 @@ def test_every_action_is_in_the_table():
 
 @pytest.mark.parametrize("kind", Kind)
 def test_no_kind_can_be_queued_by_an_outsider(world, kind):
-    submit = lookups.look_up if kind in kinds_of(Question) else operations.submit_operation
+    submit = lookups.look_up if kind in kinds_of(ClusterQuery) else operations.submit_operation
     assert outcome(submit, world.actors["outsider"], (kind, world.oil, "oil-dev"))
 
 
 def test_a_stranger_learns_nothing_from_a_conflict(world):
     stale = edits.Edit(quota({"pods": "1"}), quota({"pods": "2"}), timezone.now())
-    with pytest.raises(edits.ClashError):
+    with pytest.raises(edits.MergeConflictError):
         edits.edit_tenant(world.actors["admin"], world.oil, stale)
     assert "does not own" in outcome(edits.edit_tenant, world.actors["outsider"], (world.oil, stale))
 

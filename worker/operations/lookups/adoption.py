@@ -43,7 +43,7 @@ def _refused_workloads(
     )
     return [
         RefusedWorkload(kind=kind, name=name, message=violation.message)
-        for kind, name, violation in evaluator.objections(objects, native)
+        for kind, name, violation in evaluator.violations(objects, native)
         if violation.mode == "Enforce"
     ]
 

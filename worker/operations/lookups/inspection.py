@@ -9,21 +9,21 @@ from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import CONTENTS, MANAGED_KINDS, NAMESPACES, RESOURCE_QUOTAS, ROLE_BINDINGS
 from tenants.labels import Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.models import Operation
-from tenants.queries.lookups import Blockers, Holding, Inspection, ManagedObject, NativeQuota
+from tenants.queries.lookups import Blockers, Inspection, KindSummary, ManagedObject, NativeQuota
 from worker.provision.writer import read_inventory
 
 _MAX_NAMED = 8
 
 
-def summarize(kind: str, objects: list[Object]) -> Holding:
-    return Holding(kind=kind, count=len(objects), names=[name_of(each) for each in objects[:_MAX_NAMED]])
+def summarize(kind: str, objects: list[Object]) -> KindSummary:
+    return KindSummary(kind=kind, count=len(objects), names=[name_of(each) for each in objects[:_MAX_NAMED]])
 
 
 def subject_names(obj: Object) -> list[str]:
     return [each["name"] for each in obj.get("subjects") or ()]
 
 
-def _contents(namespace: str) -> Iterator[Holding]:
+def _contents(namespace: str) -> Iterator[KindSummary]:
     for resource in CONTENTS:
         pages = cluster().pages(resource, namespace, metadata_only=True)
         if found := [item for page in pages for item in page["items"]]:

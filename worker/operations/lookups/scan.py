@@ -84,9 +84,9 @@ class _Scanner:
         before, after = (NativeAdmission(spec, found, limit_ranges) for spec in self._specs)
         known = {
             (kind, name, each.rule, each.key)
-            for kind, name, each in self._present.objections(objects, before)
+            for kind, name, each in self._present.violations(objects, before)
         }
-        for kind, name, (rule, key, message, mode) in self._proposed.objections(objects, after):
+        for kind, name, (rule, key, message, mode) in self._proposed.violations(objects, after):
             if len(progress.findings) < MAX_FINDINGS:
                 finding = partial(Finding, namespace=namespace, kind=kind, name=name, rule=rule, mode=mode)
                 is_new = (kind, name, rule, key) not in known

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from enforcement.policy.engine import RULES
 from enforcement.policy.impact.baseline import beyond_baseline
-from enforcement.policy.impact.workloads import ImpactEvaluator, Objection
+from enforcement.policy.impact.workloads import ImpactEvaluator, ObjectViolation
 from enforcement.policy.rules.base import Case, Findings, Rule
 from enforcement.policy.rules.registries import locate
 from enforcement.policy.violation import Violation
@@ -32,8 +32,8 @@ _CLASS_LISTS = {
 
 
 class Refusals(NamedTuple):
-    objects: list[tuple[str, Objection]]
-    """Pairs of a namespace and an objection."""
+    objects: list[tuple[str, ObjectViolation]]
+    """Pairs of a namespace and a violation."""
     remedies: dict[str, object]
     """Values for the spec, by their dotted paths."""
 
@@ -44,15 +44,15 @@ def _check_level(case: Case) -> Findings:
         yield _LEVEL, f"Pod Security baseline forbids {', '.join(uses)}"
 
 
-def _objections(
+def _violations(
     live: LiveObjects, tenant: str, spec: Spec, namespaces: Sequence[Object]
-) -> dict[tuple[str, Objection], None]:
+) -> dict[tuple[str, ObjectViolation], None]:
     rules = (*RULES, Rule(_LEVEL, ("pods",), lambda _: True, _check_level))
     evaluator = ImpactEvaluator(tenant, stored_spec(spec), live.facts, live.tenant_of, live.holders, rules)
     return {
         (name_of(namespace), each): None
         for namespace in namespaces
-        for each in evaluator.objections(live.objects[name_of(namespace)])
+        for each in evaluator.violations(live.objects[name_of(namespace)])
         if each.violation.mode == "Enforce"
         and not (
             each.violation.rule == _LEVEL
@@ -102,7 +102,7 @@ def find_refusals(
     """`is_migrated` says that the upgrade rewrites the spec's regexes, as it does in the database."""
     written, rewritten = spec.as_written(), spec.as_written()
     rewrites = rewrite_regexes(rewritten)
-    today = _objections(live, tenant, _matching_anywhere(written), namespaces)
+    today = _violations(live, tenant, _matching_anywhere(written), namespaces)
     # Compare without the message: it lists what is allowed, and so changes with the regex.
     known = {
         (where, *each[:2], *each.violation[:2])
@@ -110,8 +110,8 @@ def find_refusals(
         if each.violation.rule not in (_LEVEL, *_LISTS)
     }
 
-    def new_under(proposed: Spec) -> list[tuple[str, Objection]]:
-        found = _objections(live, tenant, proposed, namespaces)
+    def new_under(proposed: Spec) -> list[tuple[str, ObjectViolation]]:
+        found = _violations(live, tenant, proposed, namespaces)
         return [
             (where, each) for where, each in found if (where, *each[:2], *each.violation[:2]) not in known
         ]

@@ -218,7 +218,7 @@ spec:
     message: Allotment's worker may bind no role cluster-wide but a tenant's own
     reason: Forbidden
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]) == oldObject.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]))'
-    message: Allotment's worker may change only the CA bundles and the paths' secret of the webhook registrations
+    message: Allotment's worker may change only the CA bundles and the path secret of the webhook configurations
     reason: Forbidden
   - expression: '!(request.resource.resource in ["pods", "services", "persistentvolumeclaims"]) || (object.spec == oldObject.spec)'
     message: Allotment's worker may change only this object's metadata

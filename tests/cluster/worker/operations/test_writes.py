@@ -126,7 +126,7 @@ def test_no_operation_succeeds_on_a_namespace_that_someone_deletes_just_before_i
 
 def test_a_deletion_does_not_claim_a_namespace_that_was_replaced(scene):
     scene.row.uid = "of-an-earlier-namespace"
-    assert outcome(scene.give("delete")) == f"namespace {scene.name} has been made anew"
+    assert outcome(scene.give("delete")) == f"namespace {scene.name} was deleted and recreated"
     assert scene.is_alive_in(scene.home)
 
 

@@ -109,7 +109,7 @@ def test_deleting_a_namespace_takes_its_name_and_means_that_very_one(pages, owne
     assert "That is not oil-dev" in submit(client, url, name="oil").text
     opened = form_values(client.get(url)) | {"name": "oil-dev"}
     Namespace.objects.update(uid="uid-2")
-    assert "has been made anew" in client.post(url, opened).text
+    assert "was deleted and recreated" in client.post(url, opened).text
     assert not Operation.objects.exists()
     submit(client, url, name="oil-dev")
     assert Operation.objects.get().target_uid == "uid-2"

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from enforcement.admission import recorder
 from enforcement.admission.request import Caller, Request
-from enforcement.policy.impact.changes import may_hurt
+from enforcement.policy.impact.changes import needs_preview
 from enforcement.policy.violation import Violation
 from portal.forms.rule_fields import read_selector, selector_text
 from portal.forms.rules import RulesForm
@@ -116,7 +116,7 @@ class TestPreview:
         ],
     )
     def test_what_kubernetes_enforces_may_hurt_too(self, change, is_risky):
-        assert may_hurt(TenantSpec(), TenantSpec.model_validate(change)) == is_risky
+        assert needs_preview(TenantSpec(), TenantSpec.model_validate(change)) == is_risky
 
     @pytest.mark.parametrize(
         ("scan", "headline"),

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from tenants.actions.base import MUST_BE_NEW, EditConflictError, NameTakenError, StaleEditError
 from tenants.actions.bundles import apply_bundle
-from tenants.actions.edits import ClashError, Edit, edit_tenant
+from tenants.actions.edits import Edit, MergeConflictError, edit_tenant
 from tenants.actions.groups import save_team
 from tenants.actions.plans import save_plan
 from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
@@ -71,7 +71,7 @@ def test_forms_saved_at_once_all_arrive_but_for_those_that_clash(actor, oil):
     results = at_once(
         [*(save({key: text}) for key, text in apart.items()), *(save({"pods": n}) for n in "123")]
     )
-    (winner,) = (n for n, result in zip("123", results[3:], strict=True) if result is not ClashError)
+    (winner,) = (n for n, result in zip("123", results[3:], strict=True) if result is not MergeConflictError)
     assert Tenant.objects.get().declared == oil.declared | quota(apart | {"pods": winner})
 
 

@@ -13,7 +13,7 @@ from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import NAMESPACES
 
 
-class Absence:
+class MissingNamespace:
     def __init__(self, upstream: Upstream, directory: Directory) -> None:
         self._upstream = upstream
         self._directory = directory

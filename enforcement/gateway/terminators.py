@@ -17,7 +17,7 @@ from tenants.cluster.resources import Resource
 _RECHECK_SECONDS = 5
 
 
-class Endings:
+class WatchTerminators:
     def __init__(self, upstream: Upstream, directory: Directory, draining: asyncio.Event) -> None:
         self._upstream = upstream
         self._directory = directory
