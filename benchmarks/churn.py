@@ -20,9 +20,11 @@ _MEASURED = ("webhook", "watcher")
 
 
 def _is_exact(team: Team) -> bool:
+    """Compares with the pods themselves: after a race, a ResourceQuota's `status.used` can be too low."""
     try:
-        team.wait_until_exact(RECOVERY_SECONDS)
-    except AssertionError:
+        team.wait_for_usage({"pods": str(len(team.pods()))}, seconds=RECOVERY_SECONDS)
+    except AssertionError as difference:
+        print(f"The ledger of tenant {team.name} differs: {difference}", flush=True)
         return False
     return True
 
