@@ -70,8 +70,9 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     refusal = site.allotment("uninstall")
     assert (refusal.returncode, "Add --yes" in refusal.stderr) == (1, True)
     watched = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.SERVICES, kinds.DEPLOYMENTS, kinds.CLUSTER_ROLE_BINDINGS)
-    watches = [admin.watch(each, next(admin.pages(each))["metadata"]["resourceVersion"]) for each in watched]
+    before = {each: next(admin.pages(each))["metadata"]["resourceVersion"] for each in watched}
     site.helm("uninstall", "allotment")
+    watches = [admin.watch(each, version) for each, version in before.items()]
     first_deletions = [next(version_of(obj) for kind, obj in watch if kind == "DELETED") for watch in watches]
     assert max(first_deletions[:2]) < min(first_deletions[2:]), "the webhooks go first"
 

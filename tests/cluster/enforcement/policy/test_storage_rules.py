@@ -115,9 +115,6 @@ def test_a_strangers_plain_claim_leaves_a_tenants_free_volume_alone_and_gets_ano
         return admin.get(CLAIMS, name_of(made), made["metadata"]["namespace"])["spec"].get("volumeName")
 
     kept, free = volume("1Gi", oil.label), volume("2Gi", {})  # Kubernetes prefers the smaller
-    history = admin.watch(
-        VOLUMES, kept["metadata"]["resourceVersion"], fieldSelector=f"metadata.name={name_of(kept)}"
-    )
     theirs = gas.owner.create(CLAIMS, claim(gas.namespaces[0], storageClassName=kind))
     settles_at(lambda: volume_of(theirs), name_of(free))
     settles_at(lambda: admin.get(VOLUMES, name_of(kept))["spec"], kept["spec"])
@@ -127,6 +124,10 @@ def test_a_strangers_plain_claim_leaves_a_tenants_free_volume_alone_and_gets_ano
     ours = oil.owner.create(CLAIMS, claim(oil.namespaces[0], storageClassName=kind))
     settles_at(lambda: volume_of(ours), name_of(kept))
     assert volume_of(waiting) is None
+    # Replay the history only now, because the waits above can outlast a watch.
+    history = admin.watch(
+        VOLUMES, kept["metadata"]["resourceVersion"], fieldSelector=f"metadata.name={name_of(kept)}"
+    )
     first_binding = next(obj for _, obj in history if obj["spec"].get("claimRef", {}).get("uid"))
     assert first_binding["spec"]["claimRef"]["uid"] == ours["metadata"]["uid"]
     gas.owner.remove(CLAIMS, waiting)
