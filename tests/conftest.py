@@ -17,7 +17,7 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 # Quick ones first, and faults last: they leave the shared sandbox busy for a while.
-ORDER = ("unit", "db", "browser", "cluster", "faults", "operations", "neighbours")
+ORDER = ("unit", "db", "browser", "cluster", "workloads", "faults", "operations", "neighbours")
 
 
 def pytest_xdist_auto_num_workers(config):

@@ -16,7 +16,12 @@ def _sandbox(arguments: Namespace) -> None:
     from portal.cli.sandbox.run import run_sandbox
 
     try:
-        run_sandbox(arguments.dir.resolve(), arguments.port, with_demo=not arguments.empty)
+        run_sandbox(
+            arguments.dir.resolve(),
+            arguments.port,
+            with_demo=not arguments.empty,
+            with_nodes=not arguments.no_nodes,
+        )
     except SandboxError as error:
         sys.exit(f"allotment: {error}")
 
@@ -46,5 +51,10 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
         "--port", type=int, help="the portal's port (default: as last time, or 8000, or any free one)"
     )
     sandbox.add_argument("--empty", action="store_true", help="leave out the demo tenants")
+    sandbox.add_argument(
+        "--no-nodes",
+        action="store_true",
+        help="leave out the scheduler and the nodes, so that pods stay Pending",
+    )
     sandbox.set_defaults(run=_sandbox)
     add("doctor", help="check an installation, and say how to fix each problem").set_defaults(run=_doctor)

@@ -34,7 +34,7 @@ def clean_environment():
 class Sandbox:
     """`allotment sandbox`, started as a user would start it."""
 
-    def __init__(self, folder, command=ALLOTMENT, flags=("--empty",)):
+    def __init__(self, folder, command=ALLOTMENT, flags=("--empty", "--no-nodes")):
         self.folder = folder
         self._command = [*command, "sandbox", "--dir", folder, "--port", str(free_port()), *flags]
         self._summary = folder / "sandbox.json"
@@ -69,9 +69,8 @@ class Sandbox:
 
     def tracebacks(self):
         """Errors that our own code did not expect. Celery logs its own while Redis is unreachable."""
-        lines = (
-            line for name in OUR_PROCESSES for line in self.log(name).splitlines() if "Traceback" in line
-        )
+        names = [name for name in (*OUR_PROCESSES, "nodes") if (self.folder / f"logs/{name}.log").exists()]
+        lines = (line for name in names for line in self.log(name).splitlines() if "Traceback" in line)
         return [
             line
             for line in lines

@@ -1,4 +1,4 @@
-"""The demo: made-up tenants with workloads, and nodes that offer capacity and run nothing."""
+"""The demo: made-up tenants with workloads."""
 
 from importlib.resources import files
 from typing import Any
@@ -8,10 +8,7 @@ import yaml
 from portal.cli.sandbox import services
 from portal.cli.sandbox.home import Home
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import DEPLOYMENTS, NAMESPACES, NODES
-
-_NODES = 4
-_CAPACITY = {"cpu": "16", "memory": "64Gi", "pods": "110"}
+from tenants.cluster.resources import DEPLOYMENTS, NAMESPACES
 
 
 def read_demo() -> dict[str, Any]:
@@ -38,10 +35,6 @@ def _deployment(workload: dict[str, Any]) -> dict[str, object]:
 
 def seed(home: Home, cluster: Cluster) -> None:
     """Idempotent, so that an interrupted start can be repeated."""
-    for name in (f"node-{number + 1}" for number in range(_NODES)):
-        if cluster.get(NODES, name) is None:
-            status = {"capacity": _CAPACITY, "allocatable": _CAPACITY}
-            cluster.create(NODES, {"metadata": {"name": name}, "status": status})
     services.run_command(home, "shell", "-c", "from portal.cli.sandbox.demo_story import play; play()")
     for workload in read_demo()["workloads"]:
         if "tenant" not in workload:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from portal.cli.sandbox.errors import SandboxError
+from portal.cli.sandbox.nodes.inventory import PROVISIONER, SIMULATED
 from portal.cli.sandbox.people import PEOPLE
 from worker.install.pki import new_authority, new_server_certificate
 
@@ -20,6 +21,7 @@ DEFAULT_PORT = 8000
 
 _LISTENERS = ("etcd", "etcd-peer", "apiserver", "redis", "provider", "issuer", "webhook", "gateway")
 _MAIL_LISTENERS = ("smtp", "mailbox")
+_NODE_LISTENERS = ("scheduler", "nodes")
 _SCRATCH = "sandbox-tmp"
 MONITORED = ("worker", "watcher", "webhook")
 # Below the ephemeral range: an outgoing connection could otherwise take a restarting child's port.
@@ -88,7 +90,8 @@ class Home:
         if portal is not None and not (portal > 0 and is_free(portal)):
             raise SandboxError(f"port {portal} is not free; choose another with --port")
         self.ports["web"] = portal or self.ports.get("web", DEFAULT_PORT)
-        for listener in ("web", *_LISTENERS, *_MAIL_LISTENERS, *(f"{name}-metrics" for name in MONITORED)):
+        metrics = (f"{name}-metrics" for name in MONITORED)
+        for listener in ("web", *_LISTENERS, *_MAIL_LISTENERS, *_NODE_LISTENERS, *metrics):
             others = [port for name, port in self.ports.items() if name != listener]
             port = self.ports.get(listener)
             if port is None or not is_free(port) or (listener != "web" and port in others):
@@ -111,6 +114,9 @@ class Home:
         users = {
             "cluster-admin": ("cluster-admin", ("system:masters",)),
             "controller-manager": ("system:kube-controller-manager", ()),
+            "scheduler": ("system:kube-scheduler", ()),
+            PROVISIONER: (PROVISIONER, ()),
+            **{node.name: (f"system:node:{node.name}", ("system:nodes",)) for node in SIMULATED},
             **{person.login: (person.email, person.groups) for person in PEOPLE},
         }
         rows = []

@@ -14,6 +14,7 @@ from redis import RedisError
 from portal.cli.sandbox import demo, services
 from portal.cli.sandbox.errors import SandboxError
 from portal.cli.sandbox.home import MONITORED, Home, write_private
+from portal.cli.sandbox.nodes.setup import nodes_take_pods, prepare_for_nodes, remove_nodes
 from portal.cli.sandbox.people import ADMIN_GROUP, PEOPLE
 from portal.cli.sandbox.supervisor import Supervisor
 from portal.cli.sandbox.tools import ensure_tools
@@ -35,9 +36,10 @@ _YEAR_SECONDS = 365 * 86400
 
 
 class Sandbox:
-    def __init__(self, home: Home, tools: Path) -> None:
+    def __init__(self, home: Home, tools: Path, *, with_nodes: bool) -> None:
         self._home = home
         self._tools = tools
+        self._with_nodes = with_nodes
         self._supervisor = Supervisor(home.path / "logs")
         self._summary = home.path / "sandbox.json"
         self._summary.unlink(missing_ok=True)
@@ -47,7 +49,7 @@ class Sandbox:
     def start(self, *, with_demo: bool) -> None:
         home = self._home
         _say("Starting etcd, the API server, Valkey and the identity provider")
-        for service in services.foundations(home, self._tools):
+        for service in services.foundations(home, self._tools, self._with_nodes):
             self._supervisor.start(service)
         services.run_command(home, "migrate")
         if "api-token" not in home.state:
@@ -55,8 +57,13 @@ class Sandbox:
         self._wait_for("apiserver", lambda: self._answers("apiserver", "/readyz"))
         _say("Installing and starting Allotment")
         self._install()
-        for service in (services.controller_manager(home, self._tools), *services.allotment(home)):
+        self._supervisor.start(services.controller_manager(home, self._tools, self._with_nodes))
+        for service in services.allotment(home):
             self._supervisor.start(service)
+        if self._with_nodes:
+            self._start_nodes()
+        else:
+            remove_nodes(self._cluster)
         self._wait_for("provider", lambda: self._answers("issuer", "/.well-known/openid-configuration"))
         self._wait_for("mail", lambda: self._answers("mailbox", "/", "http"))
         self._wait_for("web", lambda: self._answers("web", "/ready", "http"))
@@ -68,6 +75,8 @@ class Sandbox:
         self._wait_for(
             "controller-manager", lambda: (self._cluster.get(kinds.CLUSTER_ROLES, "admin") or {}).get("rules")
         )
+        if self._with_nodes:
+            self._wait_for_nodes()
         if with_demo and not home.state.get("demo"):
             _say("Creating the demo tenants")
             demo.seed(home, self._cluster)
@@ -85,6 +94,15 @@ class Sandbox:
     def stop(self) -> None:
         self._summary.unlink(missing_ok=True)
         self._supervisor.stop(("apiserver", "redis"), ("etcd",))
+
+    def _start_nodes(self) -> None:
+        prepare_for_nodes(self._cluster)
+        self._supervisor.start(services.scheduler(self._home, self._tools))
+        self._supervisor.start(services.nodes(self._home))
+
+    def _wait_for_nodes(self) -> None:
+        self._wait_for("scheduler", lambda: self._answers("scheduler", "/readyz"))
+        self._wait_for("nodes", lambda: self._answers("nodes", "/healthz") and nodes_take_pods(self._cluster))
 
     def _wait_for(self, name: str, is_ready: Callable[[], object]) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -163,9 +181,11 @@ class Sandbox:
             kubeconfig = self._home.kubeconfig(person.login, "gateway")
             kubectl = [str(self._tools / "kubectl"), "--kubeconfig", str(kubeconfig)]
             lines += [f"  {person.email} {person.description}", f"    {shlex.join(kubectl)} auth whoami"]
-        lines.append(
-            f"\nThere is no kubelet, so pods stay Pending. Scripts can read {self._summary}. Ctrl-C stops it."
-        )
+        if self._with_nodes:
+            lines.append("\nThe nodes are simulated: pods become Ready, but no container runs.")
+        else:
+            lines.append("\nThere are no nodes, so pods stay Pending.")
+        lines.append(f"Scripts can read {self._summary}. Ctrl-C stops it.")
         _say("\n".join(lines))
 
 
@@ -174,7 +194,7 @@ def _say(text: str) -> None:
         print(text, flush=True)
 
 
-def run_sandbox(path: Path, port: int | None, *, with_demo: bool) -> None:
+def run_sandbox(path: Path, port: int | None, *, with_demo: bool, with_nodes: bool) -> None:
     """Returns after SIGINT or SIGTERM, with every child stopped."""
     started = time.monotonic()
     stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -184,7 +204,7 @@ def run_sandbox(path: Path, port: int | None, *, with_demo: bool) -> None:
     with suppress(KeyboardInterrupt):
         home = Home(path)
         home.choose_ports(port)
-        sandbox = Sandbox(home, ensure_tools())
+        sandbox = Sandbox(home, ensure_tools(), with_nodes=with_nodes)
         try:
             sandbox.start(with_demo=with_demo)
             sandbox.serve(time.monotonic() - started)

@@ -76,7 +76,7 @@ def run_command(home: Home, *arguments: str) -> str:
     return done.stdout.strip()
 
 
-def foundations(home: Home, tools: Path) -> list[Service]:
+def foundations(home: Home, tools: Path, with_nodes: bool) -> list[Service]:
     etcd = _flags(
         data_dir=home.path / "etcd",
         listen_client_urls=home.url("etcd"),
@@ -108,6 +108,9 @@ def foundations(home: Home, tools: Path) -> list[Service]:
         service_cluster_ip_range="10.96.0.0/16",
         allow_privileged="true",
     )
+    if with_nodes:
+        # The pods of a lost node are evicted after seconds, and not after five minutes.
+        apiserver += _flags(default_not_ready_toleration_seconds=5, default_unreachable_toleration_seconds=5)
     redis = ["--bind", HOST, "--port", str(home.ports["redis"]), "--dir", str(home.path), "--save", ""]
     provider = (home.ports["provider"], home.ports["issuer"], home.pki("server.crt"), home.pki("server.key"))
     mail = (home.ports["smtp"], home.ports["mailbox"], home.path / "mail")
@@ -121,7 +124,7 @@ def foundations(home: Home, tools: Path) -> list[Service]:
     return [Service(name, command, _inherited()) for name, command in commands.items()]
 
 
-def controller_manager(home: Home, tools: Path) -> Service:
+def controller_manager(home: Home, tools: Path, with_nodes: bool) -> Service:
     flags = _flags(
         kubeconfig=home.kubeconfig("controller-manager"),
         use_service_account_credentials="true",
@@ -133,7 +136,31 @@ def controller_manager(home: Home, tools: Path) -> Service:
         kube_api_qps=200,
         kube_api_burst=400,
     )
+    if with_nodes:
+        flags += _flags(
+            node_monitor_period="1s",
+            node_monitor_grace_period="12s",
+            # Only a resync makes a native quota release a lost node's pods, or correct a miscount.
+            resource_quota_sync_period="5s",
+        )
     return Service("controller-manager", [str(tools / "kube-controller-manager"), *flags], _inherited())
+
+
+def scheduler(home: Home, tools: Path) -> Service:
+    flags = _flags(
+        kubeconfig=home.kubeconfig("scheduler"),
+        leader_elect="false",
+        bind_address=HOST,
+        secure_port=home.ports["scheduler"],
+        tls_cert_file=home.pki("server.crt"),
+        tls_private_key_file=home.pki("server.key"),
+    )
+    return Service("scheduler", [str(tools / "kube-scheduler"), *flags], _inherited())
+
+
+def nodes(home: Home) -> Service:
+    given = (home.path / "kubeconfigs", home.ports["nodes"], home.pki("server.crt"), home.pki("server.key"))
+    return Service("nodes", [*PYTHON, "portal.cli.sandbox.nodes", *map(str, given)], _inherited())
 
 
 def allotment(home: Home) -> list[Service]:
