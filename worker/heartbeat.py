@@ -13,14 +13,38 @@ from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import NAMESPACES
 from tenants.config import config
 from tenants.runtime import heartbeats
-from tenants.runtime.queue import Lane, Task, enqueue
+from tenants.runtime.queue import Lane, Task, backlog, enqueue
+
+# Well above a task's time limit.
+_STUCK_SECONDS = 300
 
 
-def _beat_forever() -> None:
+class Progress:
+    """Notices a worker that leaves tasks waiting, so that its liveness probe restarts it."""
+
+    def __init__(self) -> None:
+        self._at = time.monotonic()
+
+    def note(self, **_: object) -> None:
+        self._at = time.monotonic()
+
+    def excuse_if_idle(self) -> None:
+        with suppress(RedisError):
+            if any(map(backlog, Lane)):
+                return
+        self.note()
+
+    def health(self) -> str:
+        is_stuck = time.monotonic() > self._at + _STUCK_SECONDS
+        return f"tasks are waiting, and it has taken none for {_STUCK_SECONDS} s" if is_stuck else ""
+
+
+def _beat_forever(progress: Progress) -> None:
     instance = f"{socket.gethostname()}-{os.getpid()}"
     # A client of its own: the shared one's connections would be inherited by forked children.
     probe = Cluster(config().kubeconfig, timeout=heartbeats.INTERVAL_SECONDS)
     while True:
+        progress.excuse_if_idle()
         with suppress(RedisError, ClusterError):  # the missing heartbeat reports the outage
             heartbeats.beat("worker", instance)
             # Queued here and not by the sweep, so that notices go out while the cluster is down.
@@ -30,5 +54,5 @@ def _beat_forever() -> None:
         time.sleep(heartbeats.INTERVAL_SECONDS)
 
 
-def start_heartbeat() -> None:
-    threading.Thread(target=_beat_forever, name="heartbeat", daemon=True).start()
+def start_heartbeat(progress: Progress) -> None:
+    threading.Thread(target=_beat_forever, args=(progress,), name="heartbeat", daemon=True).start()

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from celery.signals import setup_logging, worker_ready
+from celery.signals import setup_logging, task_received, worker_ready
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from redis import RedisError
 
@@ -13,20 +13,28 @@ from tenants.runtime.connections import queue_redis
 from tenants.runtime.monitoring import Address, serve_monitoring
 from tenants.runtime.queue import Lane, backlog
 from worker.celery import app
-from worker.heartbeat import start_heartbeat
+from worker.heartbeat import Progress, start_heartbeat
 
 _consuming = threading.Event()
+_progress = Progress()
+task_received.connect(_progress.note)
 
 
 @worker_ready.connect
 def _on_ready(**_: object) -> None:
     _consuming.set()
-    start_heartbeat()
+    _progress.note()
+    start_heartbeat(_progress)
 
 
 @setup_logging.connect
 def _keep_our_logging(**_: object) -> None:
     """While this signal has a receiver, Celery leaves logging alone."""
+
+
+def _why_unhealthy() -> str:
+    """A worker that is still waiting for Redis gains nothing from a restart."""
+    return _progress.health() if _consuming.is_set() else ""
 
 
 def _why_unready() -> str:
@@ -47,7 +55,7 @@ def _gauges() -> Iterator[Metric]:
 
 def run_worker(processes: int, monitoring: Address | None) -> None:
     cluster()  # missing credentials fail now, and not in each task
-    serve_monitoring(monitoring, ready=_why_unready, gauges=_gauges)
+    serve_monitoring(monitoring, health=_why_unhealthy, ready=_why_unready, gauges=_gauges)
     app.conf.update(
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,

@@ -71,6 +71,9 @@ def broker_settings() -> dict[str, Any]:
         "broker_url": url.geturl(),
         "broker_connection_timeout": TIMEOUT_SECONDS,
         "broker_transport_options": {
+            # An acknowledgement that fails in Redis would keep its prefetch slot for ever, and a worker
+            # with no free slot never reconnects. Nothing needs the redelivery that this gives up.
+            "ack_emulation": False,
             "queue_order_strategy": "priority",
             "socket_timeout": 5,
             "socket_connect_timeout": TIMEOUT_SECONDS,
