@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from redis import RedisError
 
 from enforcement.admission.cache import may
+from enforcement.admission.native_quota import native_ceilings
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import AlreadyExistsError, StaleTenantError, UnsureError, refusal
 from enforcement.ledger.client import Answer, Ledger, Outcome, Write
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # The watcher usually finishes a count within this time, so a few requests wait instead of being refused.
 _COUNT_WAIT_SECONDS = 1.8
+_NATIVE_WAIT_SECONDS = 1
 _MOST_WAITING = 4
 _POLL_SECONDS = 0.05
 _CLUSTER_TIMEOUT_SECONDS = 3
@@ -63,7 +65,7 @@ def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
 
 
 def _device_facts(request: Request, claim: Object, now: float) -> DeviceFacts:
-    """Calls the API server, which is affordable: ResourceClaims are rare, and pod admission never does it."""
+    """Calls the API server, which is affordable: ResourceClaims are rare, and pods do not need this."""
     api = cluster(_CLUSTER_TIMEOUT_SECONDS)
     # Clusters give their scheduler many names, so recognise it by its right to bind pods.
     is_schedulers = alleged_pod(claim) and may(api, request.caller, "create", PODS, "binding")
@@ -100,7 +102,7 @@ class QuotaAdmission:
         base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
         write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
 
-        outcome, exceeded, is_repeat = self._reserve_or_wait(tenant, write, raised, request.dry_run)
+        outcome, exceeded, is_repeat, _ = self._reserve_or_wait(tenant, write, raised, request.dry_run)
         if is_repeat and self._exists(resource, namespace, write.name):
             # The API server would notice the duplicate only after charging it to the ResourceQuota.
             raise AlreadyExistsError(f'{resource} "{write.name}" already exists')
@@ -108,6 +110,9 @@ class QuotaAdmission:
             return []
         if outcome is Outcome.STALE:
             raise StaleTenantError(tenant.name)
+        if outcome is Outcome.LAGGING:
+            cause = f"the ResourceQuota of namespace {namespace} still counts what has just been freed"
+            raise UnsureError(f"tenant {tenant.name}: {cause}")
         if outcome is Outcome.EXCEEDED:
             violations = [_exceeded(limit, others, usage, before) for limit, others in exceeded]
             raise refusal(tenant.name, violations, _advice(tenant.name, [limit for limit, _ in exceeded]))
@@ -157,16 +162,44 @@ class QuotaAdmission:
                     answer = self._reserve(tenant, write, limits, dry_run)
             finally:
                 self._waiting.release()
+        if answer.outcome is Outcome.LAGGING:
+            return self._reserve_with_native_room(tenant, write, limits, answer)
         return answer
 
-    def _reserve(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
+    def _reserve_with_native_room(
+        self, tenant: Tenant, write: Write, limits: list[Limit], answer: Answer
+    ) -> Answer:
+        ceilings: dict[Limit, int] = {}
+        may_wait = self._waiting.acquire(blocking=False)
+        try:
+            deadline = time.monotonic() + _NATIVE_WAIT_SECONDS
+            while True:
+                ceilings |= native_ceilings(write, answer.lagging)
+                answer = self._reserve(tenant, write, limits, False, ceilings)
+                if answer.outcome is not Outcome.LAGGING or not may_wait or time.monotonic() > deadline:
+                    return answer
+                time.sleep(_POLL_SECONDS)
+        finally:
+            if may_wait:
+                self._waiting.release()
+
+    def _reserve(
+        self,
+        tenant: Tenant,
+        write: Write,
+        limits: list[Limit],
+        dry_run: bool,
+        ceilings: dict[Limit, int] | None = None,
+    ) -> Answer:
         # While Redis is unreachable, only one request at a time waits for the timeout. The rest fail fast.
         probing = not self._reachable
         if probing and not self._probing.acquire(blocking=False):
             return Answer(Outcome.UNREACHABLE)
         try:
             self.report_unreserved_writes()
-            answer = self._ledger.reserve(tenant, write, limits, dry_run=dry_run)
+            answer = self._ledger.reserve(
+                tenant, write, limits, dry_run=dry_run, native_ceilings=ceilings or {}
+            )
         except RedisError as error:
             if self._reachable:
                 log.error("the ledger is unreachable: %s", error)

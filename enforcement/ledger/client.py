@@ -1,6 +1,6 @@
 """The ledger as the webhook and the portal use it. scripts/totals.lua describes what Redis holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from importlib.resources import files
 from typing import NamedTuple
@@ -47,6 +47,8 @@ class Write(NamedTuple):
 class Outcome(StrEnum):
     RESERVED = "RESERVED"
     EXCEEDED = "EXCEEDED"
+    LAGGING = "LAGGING"
+    """The namespace's native quota may still count what the ledger has just freed. Nothing is reserved."""
     UNCOUNTED = "UNCOUNTED"
     STALE = "STALE"
     """The caller's copy of the tenant is older than the one that the watcher has seen."""
@@ -61,6 +63,8 @@ class Answer(NamedTuple):
     """Each limit that would be exceeded, with the amount that other objects use."""
     is_repeat: bool = False
     """Whether this create is for a name that the ledger already counts."""
+    lagging: Sequence[tuple[Limit, int]] = ()
+    """Each limit under which the native quota may lack room, with the amount that the namespace uses."""
 
 
 def load_script(redis: Redis, name: str) -> Script:
@@ -87,8 +91,18 @@ class Ledger:
         self._reserve = load_script(redis, "reserve.lua")
 
     def reserve(
-        self, tenant: Tenant, write: Write, limits: Sequence[Limit], *, dry_run: bool = False
+        self,
+        tenant: Tenant,
+        write: Write,
+        limits: Sequence[Limit],
+        *,
+        dry_run: bool = False,
+        native_ceilings: Mapping[Limit, int] | None = None,
     ) -> Answer:
+        """`native_ceilings` says how far the namespace's usage may rise before its native quota refuses.
+
+        For a limit that it leaves out, the ledger assumes the worst. With None, it never answers LAGGING.
+        """
         checks = [
             {
                 "namespace": limit.namespace,
@@ -96,6 +110,7 @@ class Ledger:
                 "requirements": limit.selector,
                 "hard": str(limit.hard),
                 "amount": str(limit.amount_in(write.usage)),
+                "native_ceiling": str(native_ceilings.get(limit, "")) if native_ceilings else "",
             }
             for limit in limits
         ]
@@ -112,12 +127,16 @@ class Ledger:
             "usage": write.usage.slots(),
             "limits": checks,
             "dry_run": dry_run,
+            "native_namespace": "" if native_ceilings is None else write.namespace,
         }
         outcome, *rest = self._reserve(args=[msgspec.json.encode(arguments)])
         if outcome == "REPEATED":
             return Answer(Outcome.RESERVED, is_repeat=True)
         pairs = zip(rest[::2], rest[1::2], strict=True)
-        return Answer(Outcome(outcome), [(limits[position], int(others)) for position, others in pairs])
+        amounts = [(limits[position], int(amount)) for position, amount in pairs]
+        if outcome == Outcome.LAGGING:
+            return Answer(Outcome.LAGGING, lagging=amounts)
+        return Answer(Outcome(outcome), amounts)
 
     def request_recount(self, tenant: str) -> None:
         """Refuses the tenant's increases until the watcher has listed its objects again."""

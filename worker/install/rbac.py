@@ -82,7 +82,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             rbac_rule(kinds.ACCESS_REVIEWS, "create"),
             *(rbac_rule(each, _READ) for each in kinds.CLASSES),
             *(rbac_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
-            rbac_rule(kinds.DEVICE_CLASSES, "list"),
+            *(rbac_rule(each, "list") for each in (kinds.DEVICE_CLASSES, kinds.RESOURCE_QUOTAS)),
             *(rbac_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
             *reviews,
             *(rbac_rule(each, _READ, [WEBHOOK_CONFIGURATION]) for each in kinds.WEBHOOK_CONFIGURATIONS),

@@ -1,5 +1,7 @@
 -- Checks every limit and reserves, atomically. Returns an outcome. EXCEEDED is followed by each
 -- exceeded limit's position and the amount that other objects use.
+-- LAGGING is followed by the position of each limit under which the namespace's native quota may lack
+-- room, and the amount that the namespace uses.
 -- REPEATED means RESERVED, for a create whose name the ledger already counts.
 
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
@@ -19,15 +21,20 @@ end
 
 local entry, charged = open_entry(args.bucket, args.name)
 
-local exceeded = {'EXCEEDED'}
-for position, limit in ipairs(args.limits) do
-  local totals = redis.call('HGETALL', total_key(args.tenant, limit.namespace, limit.counter))
-  local others = '0'
-  for i = 1, #totals, 2 do
-    if in_scope(totals[i], limit.requirements) then
-      others = add(add(others, totals[i + 1]), charged[limit.counter .. '|' .. totals[i]] or '0', -1)
+-- Adds up a hash's amounts in the limit's scope. The second sum leaves out this object.
+local function sums(key, limit)
+  local amounts, all, own = redis.call('HGETALL', key), '0', '0'
+  for i = 1, #amounts, 2 do
+    if in_scope(amounts[i], limit.requirements) then
+      all, own = add(all, amounts[i + 1]), add(own, charged[limit.counter .. '|' .. amounts[i]] or '0')
     end
   end
+  return all, add(all, own, -1)
+end
+
+local exceeded = {'EXCEEDED'}
+for position, limit in ipairs(args.limits) do
+  local _, others = sums(total_key(args.tenant, limit.namespace, limit.counter), limit)
   if above(add(others, limit.amount), limit.hard) then
     table.insert(exceeded, position - 1)
     table.insert(exceeded, others)
@@ -35,6 +42,23 @@ for position, limit in ipairs(args.limits) do
 end
 if #exceeded > 1 then return exceeded end
 if args.dry_run then return {'RESERVED'} end
+
+local lagging = {'LAGGING'}
+for position, limit in ipairs(args.native_namespace ~= '' and args.limits or {}) do
+  local function freed(periods_ago)
+    return (sums(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit))
+  end
+  local recently = add(freed(0), freed(1))
+  if recently ~= '0' then
+    local used, others = sums(total_key(args.tenant, args.native_namespace, limit.counter), limit)
+    local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(limit.hard, recently, -1)
+    if above(add(others, limit.amount), ceiling) then
+      table.insert(lagging, position - 1)
+      table.insert(lagging, used)
+    end
+  end
+end
+if #lagging > 1 then return lagging end
 
 local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 reserve(entry, charged)

@@ -5,6 +5,7 @@
 --   counted/<tenant>                    hash: resource -> "<tenant uid>/<generation>", or a count's token
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
+--   freed/<period>/<tenant>/<ns>/<counter>  hash: scope class -> amount freed in that period; it expires
 --   folders                             set of the buckets, "<tenant>/<resource>/<ns>", that hold entries
 --   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
@@ -69,6 +70,20 @@ local function total_key(tenant, namespace, counter)
   return PREFIX .. 'total/' .. tenant .. '/' .. namespace .. '/' .. counter
 end
 
+local function now()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- A native quota may still count what was freed in this period or in the one before it.
+local PERIOD_SECONDS = 10
+local period
+
+local function freed_key(periods_ago, tenant, namespace, counter)
+  period = period or math.floor(now() / 1000 / PERIOD_SECONDS)
+  return PREFIX .. 'freed/' .. (period - periods_ago) .. '/' .. tenant .. '/' .. namespace .. '/' .. counter
+end
+
 local function counted_key(tenant)
   return PREFIX .. 'counted/' .. tenant
 end
@@ -122,6 +137,11 @@ local function save_entry(bucket, name, entry, charged)
       adjust_total(total_key(tenant, '', counter), class, before, amount)
       if namespace ~= '' and tenant ~= HOSTS then
         adjust_total(total_key(tenant, namespace, counter), class, before, amount)
+        if above(before, amount) then
+          local freed = freed_key(0, tenant, namespace, counter)
+          adjust_total(freed, class, '0', add(before, amount, -1))
+          redis.call('EXPIRE', freed, 2 * PERIOD_SECONDS)
+        end
       end
     end
   end
@@ -159,11 +179,6 @@ local function closed_because(identity)
   -- This error makes the client connect again, and so find the new primary.
   if info('replication', 'role') ~= 'master' then error({err = 'READONLY this server is a replica'}) end
   return 'REBUILDING'
-end
-
-local function now()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
 local MOST_RESERVATIONS = 16

@@ -784,6 +784,12 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  verbs:
+  - list
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings

@@ -124,6 +124,21 @@ def test_an_invalid_pod_a_dry_run_and_a_repeat_cost_nothing(platform):
     assert team.used() == {"pods": "1", "cpu": "100m"}
 
 
+def test_a_pod_that_the_native_quota_would_still_refuse_holds_no_reservation(platform, sandbox):
+    team = platform.team(quota({"pods": 2}), namespaces=2)
+    full, other = team.namespaces
+    pods = [team.owner.create(PODS, pod(full)) for _ in range(2)]
+    with sandbox.frozen("controller-manager"):  # so that the native quota notices no deletion
+        for each in pods:
+            team.owner.remove(PODS, each)
+        team.wait_for_usage({"pods": "0"})
+        with refused(f"the ResourceQuota of namespace {full} still counts what has just been freed"):
+            team.owner.create(PODS, pod(full))
+        team.owner.create(PODS, pod(other))
+    eventually(lambda: team.owner.create(PODS, pod(full)), 20)  # less than a reservation lasts
+    team.wait_until_exact()
+
+
 def test_a_lowered_limit_evicts_nothing_and_refuses_only_what_raises_it(platform):
     team = platform.team(quota({"services": 5, "services.nodeports": 5}), namespaces=2)
     owner, (here, there) = team.owner, team.namespaces

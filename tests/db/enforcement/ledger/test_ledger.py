@@ -179,7 +179,9 @@ class Cluster(RuleBasedStateMachine):
         self.objects.clear()
         self.list_again(lose_events=True)
         assert set(self.writer.take_overcharged()) <= set("ab")
-        assert set(self.redis.keys()) == {f"{PREFIX}meta", f"{PREFIX}counted/oil"}
+        freed = self.redis.keys(f"{PREFIX}freed/*")
+        assert -1 not in map(self.redis.ttl, freed), "each of them expires"
+        assert set(self.redis.keys()) - set(freed) == {f"{PREFIX}meta", f"{PREFIX}counted/oil"}
 
 
 def test_the_ledger_is_safe_with_late_repeated_and_lost_events_and_exact_at_rest(redis):
@@ -208,6 +210,25 @@ def test_a_late_deletion_of_the_old_pod_does_not_free_its_replacement(harness):
     assert harness.reserve("y") is Outcome.EXCEEDED
     harness.writer.observe([Observation(bucket(), "x", "new", 4)], fresh=False)
     assert harness.reserve("y") is Outcome.RESERVED
+
+
+def test_after_a_deletion_the_native_quota_must_be_known_to_have_room(harness):
+    (limit,) = limits = tenant(quota({"pods": 3})).limits.on("pods")
+
+    def reserve(name, ceilings, namespace="a"):
+        write = Write("pods", namespace, name, name, "", usage(1))
+        return harness.ledger.reserve(harness.oil, write, limits, native_ceilings=ceilings)
+
+    for name in "xy":
+        observe(harness, 1, 1, name)
+    harness.writer.observe([Observation(bucket(), name, "u1", 2) for name in "xy"], fresh=False)
+    assert reserve("p", {}).outcome is Outcome.RESERVED, "it fits even if both still count"
+    assert reserve("q", {}).lagging == [(limit, 1000)]
+    assert reserve("q", {limit: 1000}).outcome is Outcome.LAGGING
+    assert reserve("q", {limit: 2000}).outcome is Outcome.RESERVED
+    assert reserve("r", {limit: 2000}).outcome is Outcome.LAGGING, "that room is taken"
+    assert reserve("r", {}, namespace="b").outcome is Outcome.RESERVED
+    assert reserve("s", {limit: 9000}).outcome is Outcome.EXCEEDED
 
 
 def update(harness, size, base="5"):
