@@ -1,9 +1,14 @@
 """This suite's sandbox has the scheduler and the simulated nodes, so its pods run."""
 
+from itertools import product
+
 import pytest
 
+from tenants.cluster.resources import PODS, WORKLOADS
+from tests.support.objects import REPLICA_SETS
 from tests.support.platform import Platform
 from tests.support.sandbox import Sandbox
+from tests.support.waiting import settles_at
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +22,20 @@ def sandbox(tmp_path_factory):
 def platform(sandbox):
     """Defined again, or pytest would reuse the one that it made for the other suites' sandbox."""
     return Platform(sandbox)
+
+
+@pytest.fixture
+def new_team(platform):
+    """Like `platform.team`, but deletes the workloads afterwards, so that the next test has empty nodes."""
+    teams = []
+
+    def create(spec=None, namespaces=1):
+        teams.append(platform.team(spec, namespaces))
+        return teams[-1]
+
+    yield create
+    for team in teams:
+        for namespace, kind in product(team.namespaces, (*WORKLOADS, REPLICA_SETS, PODS)):
+            options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
+            platform.admin.request("DELETE", kind.path(namespace), options)
+    settles_at(lambda: [each for team in teams for each in team.pods()], [])
