@@ -115,6 +115,7 @@ class Config(BaseSettings):
     tenant_user_groups: CommaList = ()
     protected_namespace_regex: Regex = ""
     custom_rules: bool = False
+    scheduler: bool = False
     counted_kinds: Annotated[CommaList, AfterValidator(_check_kinds)] = (
         "deployments.apps",
         "statefulsets.apps",

@@ -39,6 +39,13 @@ CERTIFICATE_SECRET = "allotment-webhook-tls"
 WATCHER_LEASE = "allotment-watcher"
 DATABASE_MARKER = "allotment-database"
 
+# The name of the second scheduler's Deployment and Lease, and the annotations that the worker keeps on it.
+SCHEDULER = "allotment-scheduler"
+SCHEDULER_PROFILES = f"{GROUP}/profiles"
+SCHEDULER_CONFIGURATION = f"{GROUP}/configuration"
+# A pod's schedulerName is this, followed by its tenant's profile.
+PROFILE_PREFIX = "allotment-"
+
 # The name of both webhook configurations.
 WEBHOOK_CONFIGURATION = "allotment"
 # Each webhook's path starts with a secret, in hexadecimal.

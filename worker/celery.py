@@ -59,7 +59,10 @@ app = celery.Celery(
         "worker.notices",
         "worker.operations.run",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),
-        *(f"worker.sync.{each}" for each in ("mirror", "publish", "refusals", "samples", "sweep")),
+        *(
+            f"worker.sync.{each}"
+            for each in ("mirror", "publish", "refusals", "samples", "scheduler", "sweep")
+        ),
     ],
 )
 app.add_defaults(broker_settings)

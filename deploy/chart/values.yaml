@@ -148,6 +148,19 @@ gateway:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 512Mi}
 
+# A second, stock kube-scheduler, which places the pods of tenants that have a scheduling profile.
+scheduler:
+  enabled: false
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # Defaults to the cluster's version, so upgrade the release after you upgrade the cluster.
+    tag: ""
+    digest: ""
+  # One replica is the leader, and the others stand by.
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+
 migrate:
   resources:
     requests: {cpu: 100m, memory: 192Mi}

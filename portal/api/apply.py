@@ -23,7 +23,7 @@ class Applied(Record):
 class Apply(APIView):
     @documented(
         "apply",
-        "Create or replace tenants, plans and teams, all or nothing. It also reads Capsule's Tenants",
+        "Create or replace what the manifests describe, all or nothing. It also reads Capsule's Tenants",
         {200: Applied},
         body=DeclaredManifest,
         query=DRY_RUN | _ALLOW_LOSSY | KEEP_BINDINGS,

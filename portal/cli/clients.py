@@ -25,7 +25,7 @@ def _add_client(add: Callable[..., ArgumentParser], name: str, summary: str) -> 
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
-    apply = _add_client(add, "apply", "create or replace tenants, plans and teams")
+    apply = _add_client(add, "apply", "create or replace tenants, plans, teams and scheduling profiles")
     apply.add_argument(
         "-f",
         "--filename",
@@ -43,9 +43,11 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     apply.add_argument(
         "--allow-lossy", action="store_true", help="skip the Capsule settings that Allotment does not support"
     )
-    export = _add_client(add, "export", "print tenants, plans and teams as manifests")
+    export = _add_client(add, "export", "print tenants, plans, teams and scheduling profiles as manifests")
     export.add_argument(
-        "name", nargs="*", help="TENANT, plan/NAME or team/NAME (default: all that the token may see)"
+        "name",
+        nargs="*",
+        help="TENANT, plan/NAME, team/NAME or schedulingprofile/NAME (default: all that the token may see)",
     )
     export.add_argument(
         "--effective", action="store_true", help="expand plans and teams in each tenant, for use with kubectl"

@@ -20,7 +20,13 @@ from tenants.spec.errors import FieldError, InvalidError
 
 _STDIN = "-"
 _SUFFIXES = (".json", ".yaml", ".yml")
-_KINDS = ("team", "plan", "tenant")
+# Each kind as people type it, with its route and its name in a manifest.
+_KINDS = {
+    "schedulingprofile": ("scheduling-profiles", "SchedulingProfile"),
+    "team": ("teams", "Team"),
+    "plan": ("plans", "Plan"),
+    "tenant": ("tenants", "Tenant"),
+}
 _PAGE_SIZE = 1000
 _NUMBERED = re.compile(r"(?<=^skipped )document (\d+)|(?<=\()document (\d+)(?=\)$)")
 
@@ -91,7 +97,7 @@ def _listed(portal: Portal, kind: str) -> Iterator[dict[str, Any]]:
     # Ask for pages by number: behind a proxy, the `next` link could send the token to another host.
     for number in count(1):
         try:
-            page = portal.call("GET", f"{kind}s/", page=number, pageSize=_PAGE_SIZE)
+            page = portal.call("GET", f"{_KINDS[kind][0]}/", page=number, pageSize=_PAGE_SIZE)
         except RefusedError as refusal:
             if kind != "tenant" and refusal.status == HTTPStatus.FORBIDDEN:  # owners cannot list these
                 return
@@ -105,9 +111,10 @@ def _named(portal: Portal, given: str) -> tuple[str, dict[str, Any]]:
     kind, _, name = given.rpartition("/")
     kind = kind.lower() or "tenant"
     if kind not in _KINDS or not name:
-        raise InvalidError([FieldError(given, "must be a tenant's name, plan/NAME or team/NAME")])
+        forms = "a tenant's name, plan/NAME, team/NAME or schedulingprofile/NAME"
+        raise InvalidError([FieldError(given, f"must be {forms}")])
     try:
-        return kind, portal.call("GET", f"{kind}s/{quote(name, safe='')}/")
+        return kind, portal.call("GET", f"{_KINDS[kind][0]}/{quote(name, safe='')}/")
     except RefusedError as refusal:
         raise InvalidError(FieldError(given, str(each)) for each in refusal.errors) from None
 
@@ -117,12 +124,14 @@ def _as_manifest(portal: Portal, kind: str, record: dict[str, Any], *, effective
         name = record["metadata"]["name"]
         declared = {key: value for key, value in record.items() if key != "status"}
         return portal.call("GET", f"tenants/{name}/effective/") if effective else declared
+    if kind == "schedulingprofile":
+        return manifest(record["name"], record["spec"], _KINDS[kind][1])
     spec = {"tenant" if key == "spec" else key: value for key, value in record.items() if value}
-    return manifest(spec.pop("name"), spec, kind.title())
+    return manifest(spec.pop("name"), spec, _KINDS[kind][1])
 
 
 def export(portal: Portal, arguments: Namespace) -> None:
-    kinds = ("tenant",) if arguments.effective else _KINDS
+    kinds = ("tenant",) if arguments.effective else tuple(_KINDS)
     records = [_named(portal, each) for each in dict.fromkeys(arguments.name)] or [
         (kind, record) for kind in kinds for record in _listed(portal, kind)
     ]

@@ -102,3 +102,15 @@ class SparseRowsField(RowsField):
             }
             for row in super().clean(value)
         ]
+
+
+def spread_field(label: str, help_text: str = "") -> SparseRowsField:
+    return SparseRowsField(
+        Column("topologyKey", "Node label", placeholder="topology.kubernetes.io/zone"),
+        Column("maxSkew", "Greatest skew", default="1"),
+        Column("whenUnsatisfiable", "Otherwise", choices=("ScheduleAnyway", "DoNotSchedule")),
+        numbers=("maxSkew",),
+        noun="spread",
+        label=label,
+        help_text=help_text,
+    )

@@ -7,13 +7,14 @@ from django.db.models import Model
 
 from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.fields import Column, MapField, WordsField
-from portal.forms.rule_fields import AllowListField, OptOutField, SparseRowsField
+from portal.forms.rule_fields import AllowListField, OptOutField, SparseRowsField, spread_field
 from portal.forms.spec_form import Explicit, Section, SpecForm, read, write
 from tenants.declared.patches import Spec
+from tenants.models import SchedulingProfile
 from tenants.spec.rollout import RULES_WITH_MODES
 
 _MODES = [("", "Enforce"), ("Warn", "Warn: allow, warn and record"), ("Audit", "Audit: allow and record")]
-_TOLERATIONS = "scheduling.tolerations"
+_TOLERATIONS, _PROFILE = "scheduling.tolerations", "scheduling.profile"
 
 
 def _words(label: str, example: str = "", help_text: str = "") -> WordsField:
@@ -102,13 +103,11 @@ _SECTIONS: dict[tuple[str, str], dict[str, forms.Field]] = {
             help_text="Added to each pod. Pods may then have only these and Kubernetes' default tolerations.",
         ),
         "noTolerations": checkbox_field("Allow no other tolerations, even with none above"),
-        "scheduling.topologySpread": SparseRowsField(
-            Column("topologyKey", "Node label", placeholder="topology.kubernetes.io/zone"),
-            Column("maxSkew", "Greatest skew", default="1"),
-            Column("whenUnsatisfiable", "Otherwise", choices=("ScheduleAnyway", "DoNotSchedule")),
-            numbers=("maxSkew",),
-            noun="spread",
-            label="Spread, for pods that have none",
+        "scheduling.topologySpread": spread_field("Spread, for pods that have none"),
+        _PROFILE: forms.ChoiceField(
+            label="Scheduling profile",
+            required=False,
+            error_messages={"invalid_choice": "Scheduling profile %(value)s has been deleted."},
         ),
         "scheduling.schedulerName": text_field("Scheduler", "default-scheduler"),
         **_mode("nodeSelector", "Mode for the node selector"),
@@ -190,8 +189,20 @@ class RulesForm(SpecForm):
     def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
         super().__init__(data, subject, present)
         self.initial["noTolerations"] = read(self.spec, _TOLERATIONS) == []
+        self._offer_profiles()
         for row in self.initial["customRules"]:
             row["mode"] = self.spec.get("ruleModes", {}).get(row["name"], "Enforce")
+
+    def _offer_profiles(self) -> None:
+        """The present choice is offered even if it does not exist, or any save would clear it."""
+        present, field = read(self.spec, _PROFILE) or "", self.fields[_name(_PROFILE)]
+        assert isinstance(field, forms.ChoiceField)
+
+        def choices() -> list[tuple[str, str]]:
+            names = {present, *SchedulingProfile.objects.values_list("name", flat=True)} - {""}
+            return [("", "None"), *((name, name) for name in sorted(names))]
+
+        field.choices, self.initial[_name(_PROFILE)] = choices, present
 
     def _write_custom_modes(self, spec: Spec) -> None:
         """Moves each custom rule's mode from its row in the form to `ruleModes` in the spec."""

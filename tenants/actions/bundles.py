@@ -1,4 +1,4 @@
-"""Applies a file of Team, Plan and Tenant manifests."""
+"""Applies a file of SchedulingProfile, Team, Plan and Tenant manifests."""
 
 import hashlib
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from django.db.models import Max
 from tenants.actions.groups import SavedTeam, save_team, team_text
 from tenants.actions.leaving import Access
 from tenants.actions.plans import save_plan
+from tenants.actions.profiles import save_profile
 from tenants.actions.revisions import lock_specs, spec_diff
 from tenants.actions.tenants import save_tenant
 from tenants.declared.bundle import Bundle
@@ -23,10 +24,11 @@ from tenants.queries.lookups import Record
 from tenants.spec.errors import FieldError, InvalidError
 
 Result = Literal["created", "changed", "unchanged"]
+Kind = Literal["SchedulingProfile", "Team", "Plan", "Tenant"]
 
 
 class Outcome(Record):
-    kind: Literal["Team", "Plan", "Tenant"]
+    kind: Kind
     name: str
     result: Result
     diff: str
@@ -47,7 +49,7 @@ class AppliedBundle:
         return hashlib.sha256(repr((self.results, diffs)).encode()).hexdigest()
 
 
-def _outcome(kind: Literal["Team", "Plan"], name: str, diff: str, *, created: bool) -> Outcome:
+def _outcome(kind: Kind, name: str, diff: str, *, created: bool) -> Outcome:
     result: Result = "created" if created else "changed" if diff else "unchanged"
     return Outcome(kind=kind, name=name, result=result, diff=diff)
 
@@ -95,7 +97,7 @@ def apply_bundle(
     keep_bindings: bool = False,
     previewed: str | None = None,
 ) -> AppliedBundle:
-    """All or nothing. Teams and plans go first, since tenants name them.
+    """All or nothing. Each kind is applied before the kinds that name it.
 
     `previewed` is an earlier dry run's digest. If the outcome has changed since, nothing is saved.
     """
@@ -103,6 +105,11 @@ def apply_bundle(
     newest = Revision.objects.aggregate(pk=Max("pk", default=0))["pk"]
     results, warnings = [], list(bundle.warnings)
     access: list[Access] = []
+    for name, draft in sorted(bundle.profiles.items()):
+        with _naming(f"scheduling profile {name}"):
+            profile = save_profile(actor, draft)
+        results.append(_outcome("SchedulingProfile", name, profile.diff, created=profile.created))
+        warnings += [f"scheduling profile {name}: {warning}" for warning in profile.warnings]
     for name in sorted(bundle.teams):
         with _naming(f"team {name}"):
             outcome, team = _apply_team(actor, bundle.teams[name], keep_bindings)

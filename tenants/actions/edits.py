@@ -14,13 +14,14 @@ from tenants import permissions
 from tenants.actions.base import MUST_BE_NEW, EditConflictError, SaveOptions
 from tenants.actions.groups import SavedTeam, save_team
 from tenants.actions.plans import SavedPlan, save_plan
+from tenants.actions.profiles import SavedProfile, save_profile
 from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import Saved, lock_tenant, save_tenant
-from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import ABSENT, MergeConflict, Path, three_way, values_of
-from tenants.models import AuditEntry, Plan, Team, Tenant
+from tenants.models import AuditEntry, Plan, SchedulingProfile, Team, Tenant
 from tenants.permissions import Actor
 from tenants.queries.expansion import declared_for, over_plan, redeclared
 from tenants.spec.common import Metadata
@@ -85,7 +86,7 @@ def _tenant_authors(tenant: Tenant) -> Callable[[Path], str]:
 
 
 def _authors(edit: Edit, action: str, name: str, path: Path) -> str:
-    """Plans and teams keep no revisions, so this names everyone who has saved since the form opened."""
+    """Only tenants keep revisions, so this names everyone who has saved since the form opened."""
     entries = AuditEntry.objects.filter(action=action, target=name, at__gte=edit.opened_at)
     return " or ".join(sorted(set(entries.values_list("actor_name", flat=True))))
 
@@ -145,3 +146,13 @@ def edit_team(actor: Actor, team: Team, edit: Edit, **options: Unpack[SaveOption
         raise EditConflictError(f"team {team} has been deleted")
     document = edit.onto(team_document(present), partial(_authors, edit, "changed team", team.name))
     return save_team(actor, validate(TeamDraft, document | {"name": team.name}), **options)
+
+
+@transaction.atomic
+def edit_profile(actor: Actor, profile: SchedulingProfile, edit: Edit) -> SavedProfile:
+    permissions.CHANGE_PROFILE.require(actor)
+    lock_specs()
+    if (present := SchedulingProfile.objects.filter(pk=profile.pk).first()) is None:
+        raise EditConflictError(f"scheduling profile {profile} has been deleted")
+    spec = edit.onto(present.spec, partial(_authors, edit, "changed scheduling profile", profile.name))
+    return save_profile(actor, validate(ProfileDraft, {"name": profile.name, "spec": spec}))

@@ -15,6 +15,7 @@ from tenants.manifests.reader import to_yaml
 from tenants.manifests.warnings import advise
 from tenants.models import Plan, Tenant
 from tenants.permissions import Actor
+from tenants.queries.profiles import check_profile
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def save_plan(
     existing = Plan.objects.filter(name=draft.name).first()
     check_revision("plan", draft.name, existing.revision if existing else None, based_on)
     plan = existing or Plan(name=draft.name)
+    check_profile(draft.spec.as_written(), plan.spec)
     before, wanted = _as_text(plan), (draft.description, draft.spec.as_written(), draft.ceiling)
     warnings = [str(each) for each in advise(draft.spec, config().cluster_roles)]
     if existing and (plan.description, plan.spec, plan.ceiling) == wanted:

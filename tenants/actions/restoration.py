@@ -9,9 +9,11 @@ from django.db import transaction
 from tenants.actions.base import audit
 from tenants.actions.imports import import_tenant
 from tenants.actions.operations import finish_operation
+from tenants.actions.profiles import import_profiles
 from tenants.actions.revisions import lock_specs
 from tenants.database.high_water import raise_mark
 from tenants.database.trust import Verdict, accept_copy, check_database
+from tenants.declared.patches import Spec
 from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, RefreshToken, Team, Tenant, User
 from tenants.permissions import CLUSTER_ACTOR
 from tenants.spec.tenant import TenantSpec
@@ -69,13 +71,19 @@ def _reopen(cause: str) -> None:
 
 
 @transaction.atomic
-def recover(marker: str, published: Mapping[str, Published], removed_people: Mapping[str, str]) -> bool:
+def recover(
+    marker: str,
+    published: Mapping[str, Published],
+    removed_people: Mapping[str, str],
+    profiles: Mapping[str, Spec],
+) -> bool:
     """Imports the cluster's tenants, and holds the others for an admin. False if this was already done."""
     lock_specs()
     if AuditEntry.objects.filter(action=RECOVERED, target=marker).exists():
         return False
     _revoke_credentials(removed_people)
     _stop_operations()
+    import_profiles(profiles)
     _import_tenants(published)
     _reopen(marker)
     return True

@@ -187,7 +187,13 @@ class Cluster:
         return True
 
     def watch(
-        self, resource: Resource, version: str, *, metadata_only: bool = False, **selectors: str
+        self,
+        resource: Resource,
+        version: str,
+        *,
+        namespace: str = "",
+        metadata_only: bool = False,
+        **selectors: str,
     ) -> "Watch":
         query = {
             "watch": "true",
@@ -198,7 +204,7 @@ class Cluster:
         }
         headers = {"Accept": _accept("PartialObjectMetadata" if metadata_only else "")}
         with _translating_errors():
-            return Watch(self._send("GET", resource.path(), query, headers, stream=True))
+            return Watch(self._send("GET", resource.path(namespace), query, headers, stream=True))
 
     def served(self, version: str) -> list[Object]:
         """The discovery entries of a group version, such as `apps/v1`."""

@@ -27,7 +27,13 @@ class Reflector:
     """Subclasses get `relist` and `on_event` calls, in order, on the reflector's own thread."""
 
     def __init__(
-        self, cluster: Cluster, resource: Resource, *, metadata_only: bool = False, **selectors: str
+        self,
+        cluster: Cluster,
+        resource: Resource,
+        *,
+        namespace: str = "",
+        metadata_only: bool = False,
+        **selectors: str,
     ) -> None:
         self.cluster = cluster
         self.resource = resource
@@ -35,7 +41,7 @@ class Reflector:
         self.synced = threading.Event()
         self.stopped = threading.Event()
         self.error: Exception | None = None
-        self._selectors = selectors
+        self._scope = {"namespace": namespace, **selectors}
         self._version = ""
         self._watch: Watch | None = None
 
@@ -87,7 +93,7 @@ class Reflector:
             self._version = versions[0]
             self.synced.set()
         self._watch = self.cluster.watch(
-            self.resource, self._version, metadata_only=self.metadata_only, **self._selectors
+            self.resource, self._version, metadata_only=self.metadata_only, **self._scope
         )
         self.error = None
         if self.stopped.is_set():
@@ -98,6 +104,6 @@ class Reflector:
             self._version = obj["metadata"]["resourceVersion"]
 
     def _objects(self, versions: list[str]) -> Iterator[Object]:
-        for page in self.cluster.pages(self.resource, metadata_only=self.metadata_only, **self._selectors):
+        for page in self.cluster.pages(self.resource, metadata_only=self.metadata_only, **self._scope):
             versions.append(page["metadata"]["resourceVersion"])
             yield from page["items"]

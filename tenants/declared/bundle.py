@@ -1,20 +1,23 @@
-"""Reads the documents of one apply: tenants, in our format or Capsule's, and plans and teams."""
+"""Reads the documents of one apply: tenants, in our format or Capsule's, plans, teams and profiles."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tenants.capsule.translation import is_capsule_tenant, translate
-from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
 from tenants.labels import GROUP
-from tenants.manifests.tenant import Manifest, is_list, unlist
+from tenants.manifests.tenant import Manifest, ManifestMetadata, is_list, unlist
 from tenants.spec.base import MOST_ERRORS, SpecModel
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError, Model, echo, invalid, validate
+from tenants.spec.pods import ProfileName
 from tenants.spec.scalars import PlainName, Text
+from tenants.spec.scheduling_profile import ProfileSpec
 from tenants.spec.tenant import TenantSpec
 
+_NOTHING = "found no Tenant, Plan, Team or SchedulingProfile"
 LOSSY_HINT = "Allow a lossy import (allowLossy=true, or --allow-lossy) to go on without it"
 
 
@@ -41,6 +44,16 @@ class TeamManifest(Manifest):
     spec: TeamSpec = TeamSpec()
 
 
+class ProfileMetadata(ManifestMetadata):
+    name: ProfileName
+
+
+class ProfileManifest(Manifest):
+    kind: Literal["SchedulingProfile"]
+    metadata: ProfileMetadata
+    spec: ProfileSpec = ProfileSpec()
+
+
 @dataclass(frozen=True)
 class Bundle:
     tenants: dict[str, TenantSpec] = field(default_factory=dict)
@@ -48,6 +61,7 @@ class Bundle:
     """Labels and annotations, by tenant name."""
     plans: dict[str, PlanDraft] = field(default_factory=dict)
     teams: dict[str, TeamDraft] = field(default_factory=dict)
+    profiles: dict[str, ProfileDraft] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -71,6 +85,11 @@ def plan_draft(document: Any) -> PlanDraft:
 def team_draft(document: Any) -> TeamDraft:
     team = validate(TeamManifest, document)
     return _draft(TeamDraft, team.metadata.name, team.spec)
+
+
+def profile_draft(document: Any) -> ProfileDraft:
+    profile = validate(ProfileManifest, document)
+    return ProfileDraft(name=profile.metadata.name, spec=profile.spec)
 
 
 def _add(records: dict[str, Model], name: str, record: Model) -> None:
@@ -112,8 +131,11 @@ def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
         case {"kind": str(kind)} if kind.lower() == "team":
             _add(bundle.teams, (team := team_draft(document)).name, team)
             _warn_of_metadata(bundle, document)
+        case {"kind": str(kind)} if kind.lower() == "schedulingprofile":
+            _add(bundle.profiles, (profile := profile_draft(document)).name, profile)
+            _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() != "tenant":
-            supported = 'supported values: "Tenant", "Plan", "Team"'
+            supported = 'supported values: "Tenant", "Plan", "Team", "SchedulingProfile"'
             raise InvalidError([FieldError("kind", f"Unsupported value: {echo(kind)}: {supported}")])
         case _:
             tenant = validate(DeclaredManifest, document)
@@ -144,8 +166,8 @@ def read_bundle(documents: list[Any], *, allow_lossy: bool = False) -> Bundle:
         except InvalidError as error:
             place = f" (document {number})" if len(documents) > 1 else ""
             errors += [FieldError(each.field, each.message + place) for each in error.errors]
-    if not (errors or bundle.tenants or bundle.plans or bundle.teams):
-        errors.append(FieldError("", "; ".join(["found no Tenant, Plan or Team", *bundle.warnings])))
+    if not (errors or bundle.tenants or bundle.plans or bundle.teams or bundle.profiles):
+        errors.append(FieldError("", "; ".join([_NOTHING, *bundle.warnings])))
     if errors:
         raise InvalidError(errors)
     return bundle

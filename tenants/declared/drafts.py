@@ -1,10 +1,12 @@
-"""A plan or a team as it is about to be saved."""
+"""A plan, a team or a scheduling profile as it is about to be saved."""
 
 from collections.abc import Iterator
 
 from tenants.declared.limits import Amounts
 from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.pods import ProfileName
 from tenants.spec.scalars import DnsLabel, PlainName, Text
+from tenants.spec.scheduling_profile import ProfileSpec
 from tenants.spec.tenant import TenantSpec
 
 
@@ -40,3 +42,8 @@ class TeamDraft(SpecModel):
                 yield InvalidField(
                     ("members", index), member, "a team holds people, and system: names are not"
                 )
+
+
+class ProfileDraft(SpecModel):
+    name: ProfileName
+    spec: ProfileSpec = ProfileSpec()

@@ -15,8 +15,11 @@ from tenants.spec.errors import FieldError
 from tenants.spec.people import OWNER_ROLE
 from tenants.spec.quotas import QuotaItem
 from tenants.spec.regexes import allowing_regexes, as_whole, is_partial
+from tenants.spec.scheduling_profile import BY_SHAPE, ProfileSpec
 from tenants.spec.tenant import TenantSpec
 from tenants.spec.units import doubtful_units
+
+NO_SCHEDULER = "the scheduler for profiles is not installed; set the chart's value scheduler.enabled"
 
 # Kinds that no quota counts, but that a custom rule can check.
 _NEVER_COUNTED = ("events", "bindings")
@@ -30,6 +33,7 @@ def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError
         missing_kinds(spec),
         _rules(spec),
         _roles(spec, bindable_roles),
+        _scheduler(spec),
     )
     return list(islice(found, MOST_ERRORS))
 
@@ -154,3 +158,24 @@ def _roles(spec: TenantSpec, bindable: Collection[str]) -> Iterator[FieldError]:
     for field, role in spec.named_roles():
         if role not in bindable:
             yield FieldError(field, f"Allotment may not bind {role} until it is in ALLOTMENT_CLUSTER_ROLES")
+
+
+def _scheduler(spec: TenantSpec) -> Iterator[FieldError]:
+    if spec.scheduling.profile and not config().scheduler:
+        yield FieldError("spec.scheduling.profile", f"no pod will start, since {NO_SCHEDULER}")
+
+
+def advise_on_profile(spec: ProfileSpec) -> Iterator[FieldError]:
+    """Warns of what kube-scheduler accepts and then ignores."""
+    strategy, names = spec.scoring_strategy, [each.name for each in spec.scoring_strategy.resources]
+    if strategy.requested_to_capacity_ratio and strategy.type != BY_SHAPE:
+        field = "spec.scoringStrategy.requestedToCapacityRatio"
+        yield FieldError(field, f"is ignored, since the type is {strategy.type}")
+    for index, name in enumerate(names):
+        field = f"spec.scoringStrategy.resources[{index}].name"
+        if name in names[:index]:
+            yield FieldError(field, f"{name} appears twice, so it counts twice")
+        elif not re.fullmatch(r"cpu|memory|ephemeral-storage|(hugepages|attachable-volumes)-.+|.+/.+", name):
+            yield FieldError(field, f"{name} is ignored; use cpu, memory or a name such as nvidia.com/gpu")
+    if not config().scheduler:
+        yield FieldError("", f"No tenant can use it yet, since {NO_SCHEDULER}.")

@@ -9,6 +9,7 @@ from tenants.declared.size import MOST_SUBJECTS
 from tenants.declared.spec import DeclaredSpec, subject_lists
 from tenants.declared.three_way import three_way
 from tenants.models import Plan, Team, Tenant
+from tenants.queries.profiles import check_profile
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.tenant import TenantSpec, errors_on_save
 
@@ -102,7 +103,7 @@ def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
 
 
 def expand(declared: Spec, tenant: Tenant | None = None) -> Expansion:
-    """Raises InvalidError when a plan or team is missing, or the result has a new error."""
+    """Raises InvalidError when a plan, team or profile is missing, or the result has a new error."""
     plan = find_plan(declared.get("plan"))
     spec = with_grants(over_plan(plan, declared), tenant)
     spec.pop("plan", None)
@@ -112,4 +113,5 @@ def expand(declared: Spec, tenant: Tenant | None = None) -> Expansion:
         known = {each.message for each in errors_on_save(tenant.effective or {})} if tenant else set()
         if added := [each for each in errors if each.message not in known]:
             raise InvalidError(added)
+    check_profile(spec, tenant.effective if tenant else None)
     return Expansion(validate(TenantSpec, spec, "spec", stored=True), plan, teams)

@@ -38,6 +38,7 @@ class Task(StrEnum):
     LABEL_VOLUME = "label-volume"
     WRITE_STATUS = "write-status"
     CERTIFICATE = "certificate"
+    CONFIGURE_SCHEDULER = "configure-scheduler"
     DELIVER_NOTICES = "deliver-notices"
     SAMPLE = "sample"
     COLLECT_REFUSALS = "collect-refusals"

@@ -1,13 +1,14 @@
 """Rules on a tenant's pods: their metadata, their security and where they run."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tenants.spec.base import InvalidField, SpecModel
+from tenants.labels import PROFILE_PREFIX
+from tenants.spec.base import InvalidField, SpecModel, on_save
 from tenants.spec.common import UnreservedMetadata
-from tenants.spec.scalars import DnsSubdomain, LabelKey, LabelValue
+from tenants.spec.scalars import DnsLabel, DnsSubdomain, LabelKey, LabelValue
 
 DEFAULT_POD_SECURITY = "baseline"
 # Kubernetes lets nobody else create a class with this prefix.
@@ -94,7 +95,25 @@ class TopologySpread(SpecModel):
             )
 
 
+def repeated_constraints(field: str, constraints: list[TopologySpread]) -> Iterator[InvalidField]:
+    pairs = [f"{each.topology_key}, {each.when_unsatisfiable}" for each in constraints]
+    for index, pair in enumerate(pairs):
+        if pair in pairs[:index]:
+            yield InvalidField((field, index), pair, "this topologyKey and whenUnsatisfiable appear twice")
+
+
+def _check_profile_name(name: str) -> None:
+    # A scheduler's name is the source of its events, which the API server limits to 63 characters.
+    if len(name) > (longest := 63 - len(PROFILE_PREFIX)):
+        raise ValueError(f"must be at most {longest} characters")
+
+
+ProfileName = Annotated[DnsLabel, on_save(_check_profile_name)]
+
+
 class Scheduling(SpecModel):
+    profile: ProfileName | None = None
+    """The SchedulingProfile that places every pod."""
     scheduler_name: DnsSubdomain | None = None
     """The scheduler of every pod."""
     tolerations: list[Toleration] | None = None
@@ -104,10 +123,12 @@ class Scheduling(SpecModel):
     topology_spread: list[TopologySpread] = []
     """Topology spread constraints to add to each pod that has none."""
 
+    @property
+    def scheduler(self) -> str | None:
+        """The schedulerName that every pod must have."""
+        return PROFILE_PREFIX + self.profile if self.profile else self.scheduler_name
+
     def invalid_fields(self) -> Iterator[InvalidField]:
-        pairs = [f"{each.topology_key}, {each.when_unsatisfiable}" for each in self.topology_spread]
-        for index, pair in enumerate(pairs):
-            if pair in pairs[:index]:
-                yield InvalidField(
-                    ("topologySpread", index), pair, "this topologyKey and whenUnsatisfiable appear twice"
-                )
+        if self.profile and self.scheduler_name:
+            yield InvalidField(("schedulerName",), self.scheduler_name, "cannot be set along with a profile")
+        yield from repeated_constraints("topologySpread", self.topology_spread)

@@ -14,6 +14,7 @@ NOT_PAGES = (
     "namespace-inside",
     "namespace-contents",
     "person-bindings",
+    "profile-plot",
     "tenant-scan",
 )
 
@@ -26,6 +27,7 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
         json={"name": name, "spec": quota({"pods": 1, "memory": "1Gi", LONG_KEY: "1Gi"})},
     )
     platform.api("PUT", f"teams/{name}/", json={"name": name, "members": [f"{name}@example.com"]})
+    platform.api("PUT", f"scheduling-profiles/{name}/", json={"name": name})
     team = platform.team({"plan": name}, namespaces=1, name=name)
     first = team.status()["revision"]
     team.save(
@@ -37,7 +39,7 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
         f"tenants/{name}/requests/",
         json={"limits": {"pods": 2, LONG_KEY: "2Gi"}, "reason": "x" * 200},
     )
-    values = dict.fromkeys(("tenant", "plan", "team"), name) | {
+    values = dict.fromkeys(("tenant", "plan", "team", "profile"), name) | {
         "namespace": team.namespaces[0],
         "revision": first,
         "request_id": asked.json()["id"],

@@ -14,7 +14,7 @@ def all_routes(resolver=None, prefix="", parameters=()):
 
 
 def url_for(route, parameters, values):
-    """A `name` is a plan's or a team's on their own routes, and otherwise a tenant's."""
+    """A `name` is a plan's, a team's or a profile's on their own routes, and otherwise a tenant's."""
     noun = route.removeprefix("api:").partition("-")[0]
-    named = values | {"name": values[noun if noun in ("plan", "team") else "tenant"]}
+    named = values | {"name": values[noun if noun in ("plan", "team", "profile") else "tenant"]}
     return reverse(route, kwargs={each: named[each] for each in parameters})

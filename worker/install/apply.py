@@ -13,7 +13,7 @@ from worker.install.rotation import with_secret_paths
 from worker.install.webhook_configurations import webhook_configurations
 
 # The settings under which every optional object exists.
-ALL_OPTIONS = {"custom_rules": True, "count_any_kind": True, "external_certificate": False}
+ALL_OPTIONS = {"custom_rules": True, "count_any_kind": True, "external_certificate": False, "scheduler": True}
 
 
 def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:

@@ -41,6 +41,7 @@ _CONDITIONS = {
     "custom_rules": ".Values.customRules",
     "count_any_kind": ".Values.countAnyKind",
     "external_certificate": "not .Values.certManager.enabled",
+    "scheduler": "(.Values.scheduler).enabled",  # with --reuse-values, the whole section may be missing
 }
 # Helm and Argo CD must keep the CRD, because deleting it deletes every Tenant object.
 _KEEP = {"helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Delete=false,Prune=false"}

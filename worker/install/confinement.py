@@ -45,6 +45,12 @@ def _where(resources: str, expression: str, message: str) -> Object:
     }
 
 
+def _same_but_for(part: str, key: str) -> str:
+    """Whether an optional part of the object differs from the old one's under no other key."""
+    new, old = f"object.{part}", f"oldObject.{part}"
+    return f"[{new}, {old}].all(p, p.orValue({{}}).all(k, k == '{key}' || {new}[?k] == {old}[?k]))"
+
+
 def _namespaces(config: Config) -> list[Object]:
     is_protected = (
         f"variables.name.startsWith('kube-') || variables.name == '{config.namespace}'"
@@ -68,7 +74,13 @@ def _inside_namespaces(config: Config) -> list[Object]:
     cleans_up = f"object == null && {manager} == '{labels.MANAGER}'"
     # In a terminating namespace the worker removes finalizers for an owner, with that owner's role.
     is_terminating = f"{_in_tenant('namespaceObject')} && has(namespaceObject.metadata.deletionTimestamp)"
-    own_kinds = _is(kinds.NAMESPACES, kinds.SECRETS, kinds.CONFIG_MAPS, kinds.EVENTS)
+    only_configures = (
+        _same_but_for("?spec", "template"),
+        _same_but_for("spec.?template", "metadata"),
+        _same_but_for("spec.template.?metadata", "annotations"),
+        _same_but_for("spec.template.metadata.?annotations", labels.SCHEDULER_CONFIGURATION),
+    )
+    own_kinds = _is(kinds.NAMESPACES, kinds.SECRETS, kinds.CONFIG_MAPS, kinds.DEPLOYMENTS, kinds.EVENTS)
     return [
         _where(
             f"request.?namespace.orValue('') != '' && !({own_kinds})",
@@ -86,6 +98,11 @@ def _inside_namespaces(config: Config) -> list[Object]:
             f"{_is(kinds.CONFIG_MAPS)} && !({is_terminating})",
             f"{is_ours} && variables.name == '{labels.DATABASE_MARKER}'",
             "may write no ConfigMap but the database's marker",
+        ),
+        _where(
+            f"{_is(kinds.DEPLOYMENTS)} && !({is_terminating})",
+            " && ".join((is_ours, f"variables.name == '{labels.SCHEDULER}'", *only_configures)),
+            "may change nothing in a Deployment but the scheduler's configuration",
         ),
         _where(
             _is(kinds.EVENTS),

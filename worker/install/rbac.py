@@ -11,6 +11,7 @@ from tenants.labels import (
     DATABASE_MARKER,
     METRICS_PATH,
     METRICS_ROLE,
+    SCHEDULER,
     WATCHER_LEASE,
     WEBHOOK_CONFIGURATION,
     Object,
@@ -114,6 +115,11 @@ _CERTIFICATE_RULES = [
     rbac_rule(kinds.SECRETS, "create"),
     rbac_rule(kinds.SECRETS, "update", [CERTIFICATE_SECRET]),
 ]
+_SCHEDULER_RULES = {
+    "worker": [rbac_rule(kinds.DEPLOYMENTS, "get update", [SCHEDULER])],
+    "watcher": [rbac_rule(each, "list watch", [SCHEDULER]) for each in (kinds.DEPLOYMENTS, kinds.LEASES)],
+    "scheduler": [rbac_rule(kinds.LEASES, "create"), rbac_rule(kinds.LEASES, "get update", [SCHEDULER])],
+}
 
 
 def _role_and_binding(
@@ -171,9 +177,22 @@ def _optional_roles(config: Config) -> list[tuple[Resource, Object]]:
     if config.count_any_kind:
         # The same right as Kubernetes' own quota controller has.
         objects += _role_and_binding(watcher, "allotment:watcher:counting", [_counting_rule("*.*")])
+    return objects + (_for_the_scheduler(config) if config.scheduler else [])
+
+
+def _for_the_scheduler(config: Config) -> list[tuple[Resource, Object]]:
+    """It gets the same two roles as the cluster's own scheduler."""
+    objects = [(kinds.SERVICE_ACCOUNTS, {"metadata": {"name": SCHEDULER, "namespace": config.namespace}})]
+    for role in ("kube-scheduler", "volume-scheduler"):
+        grant = binding(f"system:{role}", [("User", config.service_account("scheduler"))])
+        objects.append((kinds.CLUSTER_ROLE_BINDINGS, {"metadata": {"name": f"allotment:{role}"}} | grant))
+    for process, rules in _SCHEDULER_RULES.items():
+        name = f"allotment:scheduler:{process}"
+        objects += _role_and_binding(config.service_account(process), name, rules, config.namespace)
     return objects
 
 
 def workers_rules(config: Config) -> list[Object]:
     """All the worker's rights, except the optional one to write custom rules' policies."""
-    return _cluster_rules(config)["worker"] + _OWN_NAMESPACE_RULES["worker"] + _CERTIFICATE_RULES
+    in_own_namespace = _OWN_NAMESPACE_RULES["worker"] + _CERTIFICATE_RULES + _SCHEDULER_RULES["worker"]
+    return _cluster_rules(config)["worker"] + in_own_namespace

@@ -61,7 +61,10 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
     made_at_run_time = [
         (kinds.CLUSTER_ROLE_BINDINGS, _named(SWITCH)),
         (kinds.SECRETS, _named(labels.CERTIFICATE_SECRET, config.namespace)),
-        (kinds.LEASES, _named(labels.WATCHER_LEASE, config.namespace)),
+        *(
+            (kinds.LEASES, _named(each, config.namespace))
+            for each in (labels.WATCHER_LEASE, labels.SCHEDULER)
+        ),
     ]
     yield from _removing(cluster, [*of_kind(*kinds.TENANT_POLICIES), *made_at_run_time])
 

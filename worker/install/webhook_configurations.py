@@ -79,6 +79,7 @@ _NAMESPACE_UPDATES = _rules(
 class _Webhooks:
     def __init__(self, config: Config) -> None:
         self._not_worker = {"not-worker": f"{cel.USER} != '{config.service_account('worker')}'"}
+        self._schedulers = ("system:kube-scheduler", config.service_account("scheduler"))
         self._operator = {"operator": cel.is_operator(config)}
         self._not_operator = {"not-operator": f"!{cel.is_operator(config)}"}
 
@@ -141,7 +142,7 @@ class _Webhooks:
         when = self._not_worker | {"only-metadata": f"!({cel.CHANGES_SPEC}) && ({cel.CHANGES_METADATA})"}
         yield _in_tenants("pod-metadata", _rules(["UPDATE"], "pods"), when, KEEPS_POD_METADATA)
 
-        when = {"not-scheduler": f"{cel.USER} != 'system:kube-scheduler'"}
+        when = {"not-scheduler": f"!({cel.among(cel.USER, self._schedulers)})"}
         yield _in_tenants("bindings", _rules(["CREATE"], "pods/binding", "bindings"), when, CHECKS_BINDINGS)
 
         # Workload warnings: tells whoever applies a Deployment or the like that its pods would be refused.

@@ -12,13 +12,14 @@ from enforcement.policy.tenant import parse_tenant
 from tenants.actions.restoration import recover, recover_copy
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError
-from tenants.cluster.resources import CONFIG_MAPS, TENANTS
+from tenants.cluster.resources import CONFIG_MAPS, DEPLOYMENTS, TENANTS
 from tenants.config import config
 from tenants.database.high_water import Mark, raise_mark
 from tenants.database.trust import Verdict, accept_run, check_database
-from tenants.labels import DATABASE_MARKER, Object
+from tenants.labels import DATABASE_MARKER, SCHEDULER, Object
 from tenants.models import User
 from tenants.runtime.queue import Lane, Task, enqueue
+from worker.desired.scheduler import published_profiles
 from worker.events import warn
 
 
@@ -37,10 +38,15 @@ class _Marker(NamedTuple):
             return None
 
 
+def scheduler_deployment() -> Object | None:
+    return cluster().get(DEPLOYMENTS, SCHEDULER, config().namespace) if config().scheduler else None
+
+
 def _recover(marker: _Marker) -> bool:
     tenants = [tenant for tenant in map(parse_tenant, cluster().items(TENANTS)) if not tenant.error]
     published = {tenant.name: (tenant.spec, tenant.revision or None) for tenant in tenants}
-    return recover(f"older than {marker.mark.at:%Y-%m-%d %H:%M:%S.%f} UTC", published, marker.removed_people)
+    age = f"older than {marker.mark.at:%Y-%m-%d %H:%M:%S.%f} UTC"
+    return recover(age, published, marker.removed_people, published_profiles(scheduler_deployment()))
 
 
 def _announce(obj: Object | None) -> None:

@@ -23,6 +23,7 @@ from worker.desired.metadata import claimed_in
 from worker.desired.objects import SELECTOR, Inventory
 from worker.desired.traffic import ROUTING, Traffic, traffic_of
 from worker.desired.volumes import is_pending, is_unclaimed
+from worker.watcher.scheduler import SchedulerCache
 
 # Index keys for tenants' unclaimed volumes and for pending claims. No namespace name has a capital letter.
 UNCLAIMED, PENDING = "Unclaimed", "Pending"
@@ -78,6 +79,7 @@ class WatcherCache:
             traffic(NETWORK_POLICIES, labelSelector=f"{MANAGED_BY}!={MANAGER}"),
             *map(traffic, (SERVICES, *ROUTING)),
         ]
+        self.scheduler = SchedulerCache(cluster)
         self._caches: tuple[Reflector, ...] = (
             self.tenants,
             self.namespaces,
@@ -86,6 +88,7 @@ class WatcherCache:
             *self.traffic,
             *self.managed.values(),
             *self.access.values(),
+            *self.scheduler.caches,
         )
 
     def start(self) -> None:

@@ -33,6 +33,7 @@ _TIMERS = {
     Task.COMPARE: (30, Lane.BULK),
     Task.SAMPLE: (30, Lane.BULK),
 }
+_SCHEDULER_TIMER = {Task.CONFIGURE_SCHEDULER: (10, Lane.ROUTINE)}
 _LEASE_TIMEOUT_SECONDS = 3
 
 
@@ -40,6 +41,7 @@ class Timers:
     def __init__(self, instance: str, installation: InstallationController) -> None:
         self._instance = instance
         self._installation = installation
+        self._timers = _TIMERS | (_SCHEDULER_TIMER if config().scheduler else {})
         self._due: dict[Task | None, float] = {}
 
     def _is_due(self, key: Task | None, period: float) -> bool:
@@ -49,7 +51,7 @@ class Timers:
         return True
 
     def step(self) -> None:
-        for task, (period, lane) in _TIMERS.items():
+        for task, (period, lane) in self._timers.items():
             if self._is_due(task, period):
                 enqueue(task, lane=lane)
         if self._is_due(None, heartbeats.INTERVAL_SECONDS):

@@ -9,8 +9,8 @@ from enforcement.ledger.client import Ledger
 from enforcement.ledger.readings import read_quotas
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
-from tenants.labels import Object, name_of
-from tenants.manifests.warnings import missing_kinds, partial_regexes
+from tenants.labels import SCHEDULER, Object, name_of
+from tenants.manifests.warnings import NO_SCHEDULER, missing_kinds, partial_regexes
 from tenants.runtime import heartbeats
 from tenants.runtime.queue import Task
 from tenants.spec import quantity
@@ -71,6 +71,7 @@ class StatusBuilder:
         findings = _Findings([f"the spec is invalid: {tenant.error}"] if tenant.error else [])
         unready = self._check_provisioning(tenant, namespaces, findings)
         self._check_counts(tenant, findings)
+        self._check_scheduler(tenant, findings)
         for policy in sorted(self._cache.access[POLICIES].under(tenant.name), key=name_of):
             findings.notices += type_warnings(policy)
         findings.notices += [
@@ -134,6 +135,22 @@ class StatusBuilder:
                 findings.failures.append(reason)
             elif not self._ledger_controller.has_counted(tenant, resource):
                 findings.waits.append(f"the count of {resource}")
+
+    def _check_scheduler(self, tenant: Tenant, findings: _Findings) -> None:
+        if not (profile := tenant.spec.scheduling.profile):
+            return
+        scheduler, cause = self._cache.scheduler, "new pods wait, because"
+        if (rollout := scheduler.rollout) is None:
+            findings.failures.append(f"{cause} {NO_SCHEDULER}")
+        elif profile not in rollout.profiles and not tenant.revision:  # the portal publishes no unknown name
+            findings.failures.append(f"{cause} there is no scheduling profile {profile}")
+        elif scheduler.is_down:
+            findings.failures.append(
+                f"{cause} the scheduler for the profile {profile} is not running; "
+                f"an operator should check the Deployment {SCHEDULER}"
+            )
+        elif profile not in rollout.profiles or not rollout.is_complete:
+            findings.waits.append("the scheduler to load its profiles")
 
     def _has_reached_webhooks(self, tenant: Tenant) -> bool:
         """Whether every webhook replica has this generation. Remembered, since a new replica lists afresh."""

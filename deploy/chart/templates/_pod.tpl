@@ -30,6 +30,7 @@ labels:
   "ALLOTMENT_CUSTOM_RULES" $values.customRules
   "ALLOTMENT_COUNTED_KINDS" (join "," $values.countedKinds | default ",")
   "ALLOTMENT_COUNT_ANY_KIND" $values.countAnyKind
+  "ALLOTMENT_SCHEDULER" (($values.scheduler).enabled | default false)
   "ALLOTMENT_EXTERNAL_CERTIFICATE" $values.certManager.enabled
   "ALLOTMENT_GATEWAY_URL" (ternary $values.gateway.url "" $values.gateway.enabled)
 }}
@@ -71,8 +72,26 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* A pod's template, up to its container's arguments. The calling template adds the rest. */}}
-{{- define "allotment.pod" -}}
+{{/* Takes (list image defaultTag). */}}
+{{- define "allotment.image" -}}
+{{- $image := index . 0 }}
+{{- if $image.digest }}{{ $image.repository }}@{{ $image.digest }}
+{{- else }}{{ $image.repository }}:{{ $image.tag | default (index . 1) }}
+{{- end }}
+{{- end }}
+
+{{- define "allotment.container" -}}
+{{- $values := (index . 0).Values -}}
+imagePullPolicy: {{ $values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+resources: {{ toJson (get $values (index . 1)).resources }}
+{{- end }}
+
+{{/* A pod's template, up to its volumes. */}}
+{{- define "allotment.podWithoutContainers" -}}
 {{- $root := index . 0 }}{{ $process := index . 1 }}{{ $values := $root.Values }}
 {{- $own := get $values $process }}
 {{- $pod := mergeOverwrite (deepCopy $values.pod) ($own.pod | default dict) }}
@@ -116,6 +135,13 @@ spec:
         matchLabels: {{- include "allotment.selector" (list $root $process) | nindent 10 }}
     {{- end }}
   {{- end }}
+{{- end }}
+
+{{/* A pod's template, up to its container's arguments. The calling template adds the rest. */}}
+{{- define "allotment.pod" -}}
+{{- $root := index . 0 }}{{ $process := index . 1 }}{{ $values := $root.Values }}
+{{- $own := get $values $process }}{{ $image := $values.image -}}
+{{ include "allotment.podWithoutContainers" . }}
   volumes:
     - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 64Mi}}
     {{- with $values.trustConfigMap }}
@@ -126,17 +152,8 @@ spec:
     {{- end }}
   containers:
     - name: {{ $process }}
-      {{- if $image.digest }}
-      image: {{ printf "%s@%s" $image.repository $image.digest | quote }}
-      {{- else }}
-      image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
-      {{- end }}
-      imagePullPolicy: {{ $image.pullPolicy }}
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities: {drop: [ALL]}
-      resources: {{ toJson $own.resources }}
+      image: {{ include "allotment.image" (list $image $root.Chart.AppVersion) | quote }}
+      {{- include "allotment.container" . | nindent 6 }}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
         {{- if $values.trustConfigMap }}

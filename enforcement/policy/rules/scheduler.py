@@ -10,11 +10,11 @@ _DEFAULT = "default-scheduler"
 
 def _needs_the_scheduler(spec: TenantSpec) -> bool:
     """Only a scheduler honours NoSchedule taints. The kubelet checks node affinity too."""
-    return bool(spec.scheduling.scheduler_name) or spec.scheduling.tolerations is not None
+    return bool(spec.scheduling.scheduler) or spec.scheduling.tolerations is not None
 
 
 def _check(case: Case) -> Findings:
-    wanted, name = case.spec.scheduling.scheduler_name, case.body.get("schedulerName", _DEFAULT)
+    wanted, name = case.spec.scheduling.scheduler, case.body.get("schedulerName", _DEFAULT)
     if wanted and name != wanted:
         yield f"scheduler {name}", f"the scheduler {echo(name)} is not allowed (allowed: {wanted})"
     if case.body.get("nodeName"):
@@ -23,7 +23,7 @@ def _check(case: Case) -> Findings:
 
 def _fill(case: Case) -> None:
     if case.body.get("schedulerName", _DEFAULT) == _DEFAULT:
-        case.body["schedulerName"] = case.spec.scheduling.scheduler_name
+        case.body["schedulerName"] = case.spec.scheduling.scheduler
 
 
 RULE = Rule(
@@ -31,5 +31,5 @@ RULE = Rule(
     ("pods",),
     _needs_the_scheduler,
     _check,
-    Default(lambda spec: spec.scheduling.scheduler_name, _fill),
+    Default(lambda spec: spec.scheduling.scheduler, _fill),
 )

@@ -1,6 +1,13 @@
 groups:
   gas-devs: Gas developers
   solar-leads: Solar team leads
+profiles:
+  - name: pack
+    spec: {scoringStrategy: {type: MostAllocated, resources: [{name: cpu, weight: 2}, {name: memory, weight: 1}]}}
+  - name: spread
+    spec:
+      defaultingType: List
+      defaultConstraints: [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]
 plans:
   - name: small
     description: A first service, or an experiment

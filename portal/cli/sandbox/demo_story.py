@@ -15,10 +15,11 @@ from tenants.actions.accounts import Profile, record_login
 from tenants.actions.groups import GroupNaming, name_group, save_team
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
+from tenants.actions.profiles import save_profile
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tenants import save_tenant
 from tenants.config import config
-from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.limits import plain_limits
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Namespace, Operation, ProviderGroup, Tenant, UsageSample
@@ -85,6 +86,8 @@ def play() -> None:
     for group, display_name in demo["groups"].items():
         naming = validate(GroupNaming, {"displayName": display_name})
         name_group(admin, ProviderGroup.objects.get(name=group), naming)
+    for profile in demo["profiles"]:
+        save_profile(admin, validate(ProfileDraft, profile))
     for plan in demo["plans"]:
         save_plan(admin, validate(PlanDraft, plan))
     for team in demo["teams"]:

@@ -16,13 +16,14 @@ from portal.cli.sandbox.errors import SandboxError
 from portal.cli.sandbox.home import MONITORED, Home, write_private
 from portal.cli.sandbox.nodes.setup import nodes_take_pods, prepare_for_nodes, remove_nodes
 from portal.cli.sandbox.people import ADMIN_GROUP, PEOPLE
+from portal.cli.sandbox.second_scheduler import SecondScheduler
 from portal.cli.sandbox.supervisor import Supervisor
 from portal.cli.sandbox.tools import ensure_tools
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
 from tenants.config import config
-from tenants.labels import WATCHER_LEASE
+from tenants.labels import SCHEDULER, WATCHER_LEASE
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import connect
 from worker.desired.objects import binding
@@ -45,6 +46,8 @@ class Sandbox:
         self._summary.unlink(missing_ok=True)
         home.write_credentials()
         self._cluster = Cluster(str(home.kubeconfig("cluster-admin")))
+        self._second_scheduler = SecondScheduler(home, tools, self._cluster, self._supervisor)
+        home.remember(nodes=with_nodes)
 
     def start(self, *, with_demo: bool) -> None:
         home = self._home
@@ -87,6 +90,8 @@ class Sandbox:
         self._greet(seconds_to_start)
         while True:
             time.sleep(_POLL_SECONDS)
+            if self._second_scheduler.follow_its_deployment():
+                self._write_summary()
             for name in self._supervisor.revive():
                 _say(f"{name} stopped and was started again; see {self._supervisor.log_of(name)}")
                 self._write_summary()
@@ -99,6 +104,8 @@ class Sandbox:
         prepare_for_nodes(self._cluster)
         self._supervisor.start(services.scheduler(self._home, self._tools))
         self._supervisor.start(services.nodes(self._home))
+        self._home.write_kubeconfig(SCHEDULER, self._token_of("scheduler"))
+        self._second_scheduler.install()
 
     def _wait_for_nodes(self) -> None:
         self._wait_for("scheduler", lambda: self._answers("scheduler", "/readyz"))
@@ -124,9 +131,8 @@ class Sandbox:
 
     def _install(self) -> None:
         webhook_url = self._home.url("webhook", "https")
-        settings = config().model_copy(
-            update={"webhook_url": webhook_url, "custom_rules": True, "external_certificate": False}
-        )
+        options = {"custom_rules": True, "external_certificate": False, "scheduler": self._with_nodes}
+        settings = config().model_copy(update={"webhook_url": webhook_url, **options})
         install(self._cluster, settings)
         admins = {"metadata": {"name": ADMIN_GROUP}, **binding("cluster-admin", [("Group", ADMIN_GROUP)])}
         self._cluster.apply(kinds.CLUSTER_ROLE_BINDINGS, admins)

@@ -51,6 +51,7 @@ def settings(home: Home) -> dict[str, str]:
         "oidc_client_secret": "sandbox",
         "admin_group": ADMIN_GROUP,
         "custom_rules": "true",
+        "scheduler": str(home.state.get("nodes", False)).lower(),
         "external_certificate": "false",
         "webhook_drain_seconds": "0.5",
     }
@@ -156,6 +157,11 @@ def scheduler(home: Home, tools: Path) -> Service:
         tls_private_key_file=home.pki("server.key"),
     )
     return Service("scheduler", [str(tools / "kube-scheduler"), *flags], _inherited())
+
+
+def second_scheduler(tools: Path, configuration: Path) -> Service:
+    flags = _flags(config=configuration, secure_port=0)
+    return Service("second-scheduler", [str(tools / "kube-scheduler"), *flags], _inherited())
 
 
 def nodes(home: Home) -> Service:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,17 +81,25 @@ class Supervisor:
             self.start(self._children[name].service)
         return due
 
+    def remove(self, name: str) -> None:
+        """Stops the program, if it runs, and does not start it again."""
+        self._stop([name])
+        self._children.pop(name, None)
+
     def stop(self, *stages: tuple[str, ...]) -> None:
         """Stops the programs that no stage names, and then each stage in turn."""
         named = {name for stage in stages for name in stage}
         for stage in (self._children.keys() - named, *stages):
-            processes = [self._children[name].process for name in stage if name in self._children]
-            for process in processes:
-                _signal_group(process.pid, signal.SIGCONT)
-                process.terminate()
-            deadline = time.monotonic() + _GRACE_SECONDS
-            for process in processes:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(max(0, deadline - time.monotonic()))
-                _signal_group(process.pid, signal.SIGKILL)
-                process.wait()
+            self._stop(stage)
+
+    def _stop(self, names: Iterable[str]) -> None:
+        processes = [self._children[name].process for name in names if name in self._children]
+        for process in processes:
+            _signal_group(process.pid, signal.SIGCONT)
+            process.terminate()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(0, deadline - time.monotonic()))
+            _signal_group(process.pid, signal.SIGKILL)
+            process.wait()

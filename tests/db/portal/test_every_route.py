@@ -12,9 +12,10 @@ from tenants.actions.groups import GroupNaming, name_group, save_team
 from tenants.actions.lookups import scan_compliance
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
+from tenants.actions.profiles import save_profile
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tokens import TokenDraft, create_token
-from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.models import Namespace, Offboarding, ProviderGroup, User
 from tenants.permissions import Actor
 from tests.support.objects import quota, user
@@ -34,6 +35,7 @@ def populate(admin, make_tenant, person):
         actor, asker = Actor(admin, "portal"), Actor(owner, "portal")
         plan, team = ("small", "crew") if name == "oil" else (name, name)
         save_plan(actor, PlanDraft(name=plan, description=MARKUP))
+        save_profile(actor, ProfileDraft(name=plan))
         save_team(actor, TeamDraft(name=team, description=MARKUP, members=[MARKUP, owner.name_in_cluster]))
         person(f"{name}-dev", f"{name}-devs", MARKUP)
         name_group(actor, ProviderGroup.objects.get(name=f"{name}-devs"), GroupNaming(displayName=MARKUP))
@@ -56,6 +58,7 @@ def populate(admin, make_tenant, person):
             "scan_id": scan_compliance(asker, tenant).pk,
             "tenant": name,
             "plan": plan,
+            "profile": plan,
             "team": team,
             "namespace": f"{name}-dev",
             "group": f"{name}-devs",

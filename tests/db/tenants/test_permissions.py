@@ -23,6 +23,7 @@ from tenants.actions import (
     operations,
     people,
     plans,
+    profiles,
     quota_requests,
     tokens,
     transfers,
@@ -30,7 +31,7 @@ from tenants.actions import (
 from tenants.actions import tenants as specs
 from tenants.cluster.errors import RefusedError
 from tenants.declared.bundle import read_bundle
-from tenants.declared.drafts import PlanDraft, TeamDraft
+from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.tenant import manifest
 from tenants.models import AuditEntry, Operation, ProviderGroup, Tenant, User
@@ -77,6 +78,9 @@ ACTIONS = [
     (edits.edit_plan, lambda w: (w.plan, edit({})), *admins("change a plan")),
     (edits.edit_team, lambda w: (w.team, edit({})), *admins("change a team")),
     (plans.save_plan, lambda w: (PlanDraft(name="large"),), *admins("change a plan")),
+    (edits.edit_profile, lambda w: (w.profile, edit({})), *admins("change a scheduling profile")),
+    (profiles.save_profile, lambda w: (ProfileDraft(name="new"),), *admins("change a scheduling profile")),
+    (profiles.delete_profile, lambda w: (w.profile,), *admins("delete a scheduling profile")),
     (plans.delete_plan, lambda w: (w.plan,), *admins("delete a plan")),
     (groups.save_team, lambda w: (TeamDraft(name="ops"),), *admins("change a team")),
     (groups.delete_team, lambda w: (w.team,), *admins("delete a team")),
@@ -181,12 +185,12 @@ NOT_FOR_PEOPLE = {
     "the login flow's and the worker's own writes": """
         advance_offboarding drop_members_and_caps end_expired_grants finish_operation forget_old_lookups
         forget_tenant import_tenant record_groups record_login record_revocation recover recover_copy
-        signal_completion
+        import_profiles signal_completion
     """,
     "helpers that write nothing": """
         check_destination check_revision check_source check_switchable metadata_diff plan_document
         recheck_interval spec_diff spec_yaml team_document team_text tenant_document usual_days
-        wait_for_completion waiting_for_an_admin
+        profile_text wait_for_completion waiting_for_an_admin
     """,
 }
 
@@ -204,6 +208,7 @@ def world(admin, auditor, owner, member, outsider, oil):
         without_members=DeclaredSpec.model_validate(declared),
         bundle=read_bundle([manifest("oil", declared)], allow_lossy=False),
         plan=plans.save_plan(boss, PlanDraft(name="small")).plan,
+        profile=profiles.save_profile(boss, ProfileDraft(name="pack")).profile,
         team=groups.save_team(boss, TeamDraft(name="crew")).team,
         group=ProviderGroup.objects.get(name="oil-devs"),
         ask=lambda: quota_requests.request_quota(alice, oil, MORE_PODS),
@@ -235,7 +240,8 @@ def test_an_action_admits_those_who_may_and_tells_the_others_why_not(
             found[role] = outcome(action, actor, arguments(world))
             transaction.set_rollback(True)
         # Deleting a row also clears the primary key of the instance.
-        world.plan.pk, world.team.pk = (type(each).objects.get().pk for each in (world.plan, world.team))
+        for each in (world.plan, world.profile, world.team):
+            each.pk = type(each).objects.get().pk
     assert found == {
         role: None if role in allowed else reason.format(who=actor) for role, actor in world.actors.items()
     }

@@ -64,6 +64,7 @@ def populate():
     values = {
         "tenant": "oil",
         "plan": "small",
+        "profile": "pack",
         "team": "crew",
         "namespace": "oil-dev",
         "group": "oil-devs",
@@ -117,6 +118,9 @@ def read(postgres, folder):
         client_of(log_in("admin", "allotment-admins")),
         json.loads((folder / "urls.json").read_text()),
     )
+    if "profile" not in values:  # that release had none
+        client.put("/api/v1/scheduling-profiles/pack/", {"name": "pack"}, content_type="application/json")
+        values["profile"] = "pack"
     for name, parameters in all_routes().items():
         if "GET" in (ROUTES[name] or {}) and set(parameters) <= {"name", *values}:
             url = f"{url_for(name, parameters, values)}?{ROUTES[name].get('?', '')}"

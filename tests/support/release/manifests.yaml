@@ -1,5 +1,17 @@
 # What `./dev fixtures` puts in a release's database. Each field at the top of the spec is used.
 apiVersion: allotment.dev/v1
+kind: SchedulingProfile
+metadata: {name: pack}
+spec:
+  scoringStrategy:
+    type: RequestedToCapacityRatio
+    resources: [{name: cpu, weight: 2}]
+    requestedToCapacityRatio: {shape: [{utilization: 0, score: 0}, {utilization: 100, score: 10}]}
+  hardPodAffinityWeight: 10
+  defaultingType: List
+  defaultConstraints: [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]
+---
+apiVersion: allotment.dev/v1
 kind: Plan
 metadata: {name: small}
 spec:

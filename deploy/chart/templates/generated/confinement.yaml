@@ -139,6 +139,15 @@ spec:
     - operations:
       - UPDATE
       apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      resources:
+      - deployments
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
       - discovery.k8s.io
       apiVersions:
       - '*'
@@ -199,7 +208,7 @@ spec:
   - expression: '!(request.resource.resource in ["namespaces"]) || ((oldObject != null && oldObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || !(variables.name.startsWith(''kube-'') || variables.name == ''{{ .Release.Namespace }}'' || (variables.protected != '''' && variables.name.matches(variables.protected))))'
     message: Allotment's worker may not put a protected namespace in a tenant
     reason: Forbidden
-  - expression: '!(request.?namespace.orValue('''') != '''' && !(request.resource.resource in ["namespaces", "secrets", "configmaps", "events"])) || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object == null && oldObject.metadata.?labels[?''app.kubernetes.io/managed-by''].orValue('''') == ''allotment''))'
+  - expression: '!(request.?namespace.orValue('''') != '''' && !(request.resource.resource in ["namespaces", "secrets", "configmaps", "deployments", "events"])) || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object == null && oldObject.metadata.?labels[?''app.kubernetes.io/managed-by''].orValue('''') == ''allotment''))'
     message: Allotment's worker may write only in tenants' namespaces
     reason: Forbidden
   - expression: '!(request.resource.resource in ["secrets"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-webhook-tls'' && object.type == ''kubernetes.io/tls'')'
@@ -207,6 +216,9 @@ spec:
     reason: Forbidden
   - expression: '!(request.resource.resource in ["configmaps"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-database'')'
     message: Allotment's worker may write no ConfigMap but the database's marker
+    reason: Forbidden
+  - expression: '!(request.resource.resource in ["deployments"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-scheduler'' && [object.?spec, oldObject.?spec].all(p, p.orValue({}).all(k, k == ''template'' || object.?spec[?k] == oldObject.?spec[?k])) && [object.spec.?template, oldObject.spec.?template].all(p, p.orValue({}).all(k, k == ''metadata'' || object.spec.?template[?k] == oldObject.spec.?template[?k])) && [object.spec.template.?metadata, oldObject.spec.template.?metadata].all(p, p.orValue({}).all(k, k == ''annotations'' || object.spec.template.?metadata[?k] == oldObject.spec.template.?metadata[?k])) && [object.spec.template.metadata.?annotations, oldObject.spec.template.metadata.?annotations].all(p, p.orValue({}).all(k, k == ''allotment.dev/configuration'' || object.spec.template.metadata.?annotations[?k] == oldObject.spec.template.metadata.?annotations[?k])))'
+    message: Allotment's worker may change nothing in a Deployment but the scheduler's configuration
     reason: Forbidden
   - expression: '!(request.resource.resource in ["events"]) || (request.namespace == ''{{ .Release.Namespace }}'' || (request.namespace == ''default'' && object.involvedObject.kind == ''Tenant''))'
     message: Allotment's worker may report only on Tenants and on its own namespace

@@ -1087,6 +1087,10 @@ spec:
                 type: object
                 description: Further rules on where pods run.
                 properties:
+                  profile:
+                    type: string
+                    description: The SchedulingProfile that places every pod.
+                    nullable: true
                   schedulerName:
                     type: string
                     description: The scheduler of every pod.

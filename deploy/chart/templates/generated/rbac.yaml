@@ -1118,3 +1118,158 @@ subjects:
   name: allotment-watcher
   namespace: {{ quote .Release.Namespace }}
 {{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: allotment-scheduler
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: allotment:kube-scheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:kube-scheduler
+subjects:
+- kind: ServiceAccount
+  name: allotment-scheduler
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: allotment:volume-scheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:volume-scheduler
+subjects:
+- kind: ServiceAccount
+  name: allotment-scheduler
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allotment:scheduler:worker
+  namespace: {{ quote .Release.Namespace }}
+rules:
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - update
+  resourceNames:
+  - allotment-scheduler
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allotment:scheduler:worker
+  namespace: {{ quote .Release.Namespace }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: allotment:scheduler:worker
+subjects:
+- kind: ServiceAccount
+  name: allotment-worker
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allotment:scheduler:watcher
+  namespace: {{ quote .Release.Namespace }}
+rules:
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+  resourceNames:
+  - allotment-scheduler
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+  resourceNames:
+  - allotment-scheduler
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allotment:scheduler:watcher
+  namespace: {{ quote .Release.Namespace }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: allotment:scheduler:watcher
+subjects:
+- kind: ServiceAccount
+  name: allotment-watcher
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: allotment:scheduler:scheduler
+  namespace: {{ quote .Release.Namespace }}
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+  resourceNames:
+  - allotment-scheduler
+{{- end }}
+{{- if (.Values.scheduler).enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allotment:scheduler:scheduler
+  namespace: {{ quote .Release.Namespace }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: allotment:scheduler:scheduler
+subjects:
+- kind: ServiceAccount
+  name: allotment-scheduler
+  namespace: {{ quote .Release.Namespace }}
+{{- end }}

@@ -963,7 +963,7 @@ webhooks:
     scope: Namespaced
   matchConditions:
   - name: not-scheduler
-    expression: request.userInfo.username != 'system:kube-scheduler'
+    expression: '!((request.userInfo.username in ["system:kube-scheduler","system:serviceaccount:{{ .Release.Namespace }}:allotment-scheduler"]))'
   - name: enforcing
     expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
   admissionReviewVersions:

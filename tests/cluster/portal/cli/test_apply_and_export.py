@@ -47,6 +47,7 @@ def test_a_dry_run_shows_the_diff_and_changes_nothing(allotment, platform):
 def test_export_then_apply_changes_nothing(allotment):
     name = unique("t")
     documents = [
+        manifest(name, {"scoringStrategy": {"type": "MostAllocated"}}, "SchedulingProfile"),
         manifest(name, {"members": ["zoë"]}, "Team"),
         manifest(name, {"ceiling": {"pods": "20"}, "tenant": quota({"requests.cpu": "0.5"})}, "Plan"),
         manifest(name, {"plan": name, "owners": [{"kind": "Team", "name": name}], "limitRanges": None}),
@@ -58,13 +59,13 @@ def test_export_then_apply_changes_nothing(allotment):
     ] == documents
     # A dry run, since other tests' tenants may be on their way out.
     again = output(allotment("apply", "--dry-run", "-f", "-", stdin=exported))
-    assert {f"{kind}/{name} unchanged (dry run)" for kind in ("team", "plan", "tenant")} <= set(
-        again.splitlines()
-    )
+    assert {
+        f"{kind}/{name} unchanged (dry run)" for kind in ("schedulingprofile", "team", "plan", "tenant")
+    } <= set(again.splitlines())
     assert " changed (dry run)" not in again
     written_out = manifest(name, {"owners": [user("zoë")], **quota({"requests.cpu": "0.5"})})
-    some = output(allotment("export", "--effective", f"plan/{name}", name))
-    assert read_documents(some.encode()) == [documents[1], written_out]
+    some = output(allotment("export", "--effective", f"schedulingprofile/{name}", f"plan/{name}", name))
+    assert read_documents(some.encode()) == [documents[0], documents[2], written_out]
 
 
 def test_a_lossy_import_from_capsule_needs_its_flag(allotment):

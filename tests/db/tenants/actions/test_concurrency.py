@@ -121,4 +121,4 @@ def test_first_logins_in_several_tabs_make_one_account(person):
 
 
 def test_one_worker_recovers_a_restored_database(oil):
-    assert at_once([partial(recover, "marker", {}, {})] * RACERS).count(True) == 1
+    assert at_once([partial(recover, "marker", {}, {}, {})] * RACERS).count(True) == 1

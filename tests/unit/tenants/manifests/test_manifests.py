@@ -194,7 +194,7 @@ MISTAKES = {
     "empty": ("", "found no Tenant"),
     "only other kinds": (
         "{apiVersion: v1, kind: Pod}",
-        "found no Tenant, Plan or Team; skipped document 1: its kind is Pod",
+        "found no Tenant, Plan, Team or SchedulingProfile; skipped document 1: its kind is Pod",
     ),
 }
 

@@ -23,6 +23,7 @@ EVERYTHING = {
     "customRules": True,
     "countedKinds": ["secrets", "true", "certificates.cert-manager.io"],
     "countAnyKind": True,
+    "scheduler": {"enabled": True},
     "certManager": {"enabled": True},
     "ingress": {"enabled": True, "className": "nginx", "tlsSecret": "portal"},
     "networkPolicy": CLOSED | {"prometheus": [{"namespaceSelector": {}}]},
