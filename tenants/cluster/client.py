@@ -148,9 +148,9 @@ class Cluster:
     def items(self, resource: Resource, namespace: str = "", label_selector: str = "") -> list[Object]:
         return list(self.iterate(resource, namespace, labelSelector=label_selector))
 
-    def cached_items(self, resource: Resource, label_selector: str) -> list[Object]:
+    def cached_items(self, resource: Resource, label_selector: str = "", **selectors: str) -> list[Object]:
         """Lists from the watch cache, which may lag. Before etcd 3.4.31, `items` scans the whole kind."""
-        query = {"labelSelector": label_selector, "resourceVersion": "0"}
+        query = {"labelSelector": label_selector, "resourceVersion": "0", **selectors}
         return self.request("GET", resource.path(), None, None, **query)["items"] or []
 
     def create(self, resource: Resource, obj: Object) -> Object:

@@ -17,7 +17,7 @@ def _is_still_needed(name: str) -> bool:
     if any(each.spec.scheduling.profile == name for each in map(parse_tenant, cluster().items(TENANTS))):
         return True
     waiting = f"spec.schedulerName={PROFILE_PREFIX}{name},spec.nodeName=,status.phase=Pending"
-    return any(cluster().iterate(PODS, metadata_only=True, fieldSelector=waiting))
+    return bool(cluster().cached_items(PODS, fieldSelector=waiting))
 
 
 @app.task(name=Task.CONFIGURE_SCHEDULER, base=VerifiedDatabaseTask)
