@@ -1,4 +1,6 @@
-# From the top of the checkout: docker build -f deploy/Dockerfile -t <repository>:<version> .
+# `./dev release` builds this. By hand, from the top of the checkout:
+#   docker build -f deploy/Dockerfile -t <repository>:<version> .
+# Another base needs `python` 3.11 or later with venv, and useradd.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM $BASE AS build

@@ -1,0 +1,5 @@
+"""`./dev release`: builds the image, the wheel and the chart package."""
+
+
+class ReleaseError(Exception):
+    pass
