@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from importlib.metadata import version
 
@@ -15,6 +16,8 @@ commands from Django (`allotment help` lists them all):
 
 
 def main() -> None:
+    if os.getpid() == 1:  # as in a container, where the kernel drops a signal that has no handler
+        signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
     parser = argparse.ArgumentParser(
         prog="allotment",

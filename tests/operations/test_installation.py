@@ -1,4 +1,4 @@
-"""The chart, installed by Helm and run as it renders."""
+"""The chart, installed by Helm and run as it renders: from the checkout, and from the image."""
 
 import html
 import json
@@ -19,6 +19,11 @@ from tests.support.traffic import unbroken_traffic
 from tests.support.waiting import eventually, settles_at
 from tests.support.webhook_configurations import are_at_rest, path_secret
 from worker.desired.objects import binding
+
+# None is the installation that the other files share.
+pytestmark = pytest.mark.parametrize(
+    "site", [pytest.param(None, id="checkout"), pytest.param("image", marks=pytest.mark.slow)], indirect=True
+)
 
 
 def test_every_pod_passes_its_probes_under_restricted_pod_security(site):

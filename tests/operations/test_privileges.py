@@ -44,7 +44,7 @@ def test_the_portal_has_no_credentials_and_nothing_else_has_its_secrets(site):
 
 
 def test_in_a_pod_the_client_uses_the_mounted_token_and_follows_its_rotation(site, tmp_path, monkeypatch):
-    """The stand-in for the kubelet hands out kubeconfigs, since it cannot mount anything."""
+    """Pods that run from the checkout get kubeconfigs, and the token of those from the image is fixed."""
 
     def mount(process):
         kubeconfig = json.loads(site.node.kubeconfig(f"allotment-{process}").read_text())

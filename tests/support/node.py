@@ -1,6 +1,7 @@
 """Stands in for a kubelet. It runs the pods that the real controllers make from the chart, as processes.
 
 Each gets its pod's command, environment, volumes, service account and probes, and a loopback address.
+The code comes from the checkout. container.py runs it from the image instead.
 """
 
 import base64
@@ -35,51 +36,75 @@ class Pod:
         self.is_ready, self.probe_due, self.process = False, 0, None
         self._node, self._folder = node, node.folder / self.name
         self._folder.mkdir()
-        self._mounts = {
-            each["mountPath"]: self._mount(each["name"]) for each in self.container["volumeMounts"]
-        }
-        self.environment = {"PATH": str(Path(sys.executable).parent), "TMPDIR": str(self._mounts.pop("/tmp"))}
-        for variable in self.container["env"]:
-            self.environment[variable["name"]] = self._value(variable)
-        if self.spec.get("automountServiceAccountToken", True):
-            self.environment["ALLOTMENT_KUBECONFIG"] = str(node.kubeconfig(self.spec["serviceAccountName"]))
+        self._prepare()
 
-    def _mount(self, name):
-        (volume,) = (each for each in self.spec["volumes"] if each["name"] == name)
-        (folder := self._folder / name).mkdir()
-        files = {}
+    def _prepare(self):
+        """Nothing is mounted for a plain process, so its variables point at the volumes' folders."""
+        mounts = {
+            each["mountPath"]: self._write_volume(each["name"]) for each in self.container["volumeMounts"]
+        }
+        self.environment = {"PATH": str(Path(sys.executable).parent), "TMPDIR": str(mounts.pop("/tmp"))}
+        for name, value in self._variables().items():
+            for path, folder in mounts.items():
+                value = value.replace(path, str(folder))
+            self.environment[name] = value
+        if self.spec.get("automountServiceAccountToken", True):
+            kubeconfig = self._node.kubeconfig(self.spec["serviceAccountName"])
+            self.environment["ALLOTMENT_KUBECONFIG"] = str(kubeconfig)
+
+    def _volume(self, name):
+        return next(each for each in self.spec["volumes"] if each["name"] == name)
+
+    def _write_volume(self, name):
+        volume, node, files = self._volume(name), self._node, {}
         if "secret" in volume:
-            files = self._node.secret(volume["secret"]["secretName"])
+            files = node.secret(volume["secret"]["secretName"])
         elif "configMap" in volume:
-            files = self._node.cluster.get(CONFIG_MAPS, volume["configMap"]["name"], self._node.namespace)[
-                "data"
-            ]
+            files = node.cluster.get(CONFIG_MAPS, volume["configMap"]["name"], node.namespace)["data"]
+        return self._write(name, files)
+
+    def _write(self, name, files):
+        """With the kubelet's default modes."""
+        (folder := self._folder / name).mkdir()
+        folder.chmod(0o755)
         for file_name, content in files.items():
             (folder / file_name).write_text(content)
+            (folder / file_name).chmod(0o644)
         return folder
+
+    def _variables(self):
+        return {variable["name"]: self._value(variable) for variable in self.container["env"]}
 
     def _value(self, variable):
         source = variable.get("valueFrom", {})
         if "fieldRef" in source:
             return {"status.podIP": self.address}[source["fieldRef"]["fieldPath"]]
         key = source.get("secretKeyRef")
-        value = self._node.secret(key["name"])[key["key"]] if key else variable["value"]
-        for path, folder in self._mounts.items():
-            value = value.replace(path, str(folder))
-        return value
+        return self._node.secret(key["name"])[key["key"]] if key else variable["value"]
+
+    def _spawn(self, command, **options):
+        return subprocess.Popen(command, **options)
+
+    def _entering(self, command):
+        return command
 
     def start(self):
         words = [*self.container["command"], *self.container["args"]]
         command = [re.sub(r"\$\((\w+)\)", lambda found: self.environment[found[1]], word) for word in words]
         with (self._folder / "log").open("a") as log:
-            self.process = subprocess.Popen(
+            self.process = self._spawn(
                 command,
                 env=self.environment,
                 cwd=self._folder,
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
+
+    def terminate(self):
+        if self.process:
+            self.process.terminate()
 
     def kill(self):
         if self.process:
@@ -92,7 +117,12 @@ class Pod:
             f"ALLOTMENT_{name.upper()}": value for name, value in settings.items()
         }
         return subprocess.run(
-            command, env=environment, cwd=self._folder, capture_output=True, text=True, timeout=90
+            self._entering(command),
+            env=environment,
+            cwd=self._folder,
+            capture_output=True,
+            text=True,
+            timeout=90,
         )
 
     @property
@@ -117,10 +147,10 @@ class Pod:
 
 
 class Node:
-    def __init__(self, cluster, namespace, folder, kubeconfig_template):
+    def __init__(self, cluster, namespace, folder, kubeconfig_template, make_pod=Pod):
         self.cluster, self.namespace, self.folder = cluster, namespace, folder
         self.ever, self.crashes = [], []
-        self._template = kubeconfig_template
+        self.kubeconfig_template, self._make_pod = kubeconfig_template, make_pod
         self._pods, self._down = {}, ()
         self._lock, self._stopped = threading.RLock(), threading.Event()
 
@@ -146,7 +176,7 @@ class Node:
 
     def kubeconfig(self, account):
         token = self.token(account)
-        content = json.loads(self._template.read_text())
+        content = json.loads(self.kubeconfig_template.read_text())
         content["users"][0]["user"]["token"] = token
         (file := self.folder / f"{account}-{os.urandom(4).hex()}").write_text(json.dumps(content))
         return file
@@ -179,11 +209,10 @@ class Node:
             with self._lock, suppress(ClusterError):
                 found = {obj["metadata"]["uid"]: obj for obj in self.cluster.items(PODS, self.namespace)}
                 for uid in self._pods.keys() - found.keys():
-                    if process := self._pods.pop(uid).process:
-                        process.terminate()
+                    self._pods.pop(uid).terminate()
                 for uid, obj in found.items():
                     if uid not in self._pods and obj["status"]["phase"] in ("Pending", "Running"):
-                        self._pods[uid] = Pod(self, obj)
+                        self._pods[uid] = self._make_pod(self, obj)
                         self.ever.append(self._pods[uid])
                     if uid in self._pods:
                         self._sync_pod(self._pods[uid], obj)

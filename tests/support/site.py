@@ -23,7 +23,7 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tests.support.chart import CHART, ISSUER, PORTAL, REQUIRED, helm
 from tests.support.network import Network
-from tests.support.node import Node
+from tests.support.node import Node, Pod
 from tests.support.objects import named
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
@@ -41,8 +41,8 @@ REDIS_PASSWORD = "redis-password-to-keep-out-of-logs"
 class Site:
     """Has enough of `Sandbox`'s interface to be passed to `Platform`."""
 
-    def __init__(self, folder):
-        self.home, self.tools = Home(folder), ensure_tools()
+    def __init__(self, folder, make_pod=Pod):
+        self.home, self.tools, self._make_pod = Home(folder), ensure_tools(), make_pod
         self.home.choose_ports(free_port())
         self.home.write_credentials()
         self.kubeconfig = str(self.home.kubeconfig("cluster-admin"))
@@ -68,9 +68,8 @@ class Site:
             self.network = stack.enter_context(Network())
             eventually(lambda: self.admin.get(kinds.CLUSTER_ROLES, "view"), 120)
             self.start("controller-manager")
-            self.node = Node(
-                self.admin, NAMESPACE, self.home.path / "pods", self.home.kubeconfig("cluster-admin")
-            )
+            template = self.home.kubeconfig("cluster-admin")
+            self.node = Node(self.admin, NAMESPACE, self.home.path / "pods", template, self._make_pod)
             self._open_network()
             self._prepare_namespace()
             stack.enter_context(self.node)
@@ -82,7 +81,7 @@ class Site:
         self._stack.close()
 
     def start(self, *names):
-        etcd, apiserver, *_ = services.foundations(self.home, self.tools)
+        etcd, apiserver, *_ = services.foundations(self.home, self.tools, with_nodes=False)
         # With Services on loopback, the API server reaches the webhook as in a cluster.
         flags = [flag for flag in apiserver.command if not flag.startswith("--oidc")]
         redis = {
@@ -104,7 +103,7 @@ class Site:
             etcd,
             apiserver._replace(command=[*flags, "--service-cluster-ip-range=127.96.0.0/16"]),
             services.Service("redis", valkey, {}),
-            services.controller_manager(self.home, self.tools),
+            services.controller_manager(self.home, self.tools, with_nodes=False),
         ):
             if service.name in names:
                 self._supervisor.start(service)
