@@ -29,6 +29,8 @@ WATCH_SECONDS = 30
 MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 _CREDENTIALS_SECONDS = 2
 _JSON = "application/json"
+# What the library lets escape when it is given a folder, or a file of another kind.
+_NOT_A_KUBECONFIG = (OSError, ValueError, TypeError, AttributeError)
 
 
 def _accept(shape: str) -> str:
@@ -53,7 +55,7 @@ class Cluster:
                 kubernetes.config.load_kube_config(kubeconfig, context, client_configuration=settings)
             else:
                 kubernetes.config.load_incluster_config(client_configuration=settings)
-        except (kubernetes.config.ConfigException, yaml.YAMLError) as error:
+        except (kubernetes.config.ConfigException, yaml.YAMLError, *_NOT_A_KUBECONFIG) as error:
             if kubeconfig:
                 raise ConfigError(f"cannot use the kubeconfig {kubeconfig}: {error}") from None
             raise ConfigError(
