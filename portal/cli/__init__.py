@@ -6,7 +6,7 @@ import signal
 import sys
 from importlib.metadata import version
 
-from portal.cli import capsule, clients, isolation, operating, processes, setup, upgrade
+from portal.cli import capsule, clients, isolation, operating, processes, setup, smoke, upgrade
 
 _DJANGO_HELP = """\
 commands from Django (`allotment help` lists them all):
@@ -27,7 +27,7 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=f"allotment {version('allotment')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (setup, operating, clients, capsule, isolation, upgrade, processes):
+    for module in (setup, operating, clients, capsule, isolation, smoke, upgrade, processes):
         module.add_commands(commands.add_parser)
 
     # Each command imports what it needs when it runs, so that no process loads another's libraries.

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
-from portal.cli.kubeconfig import add_kubeconfig_flags, exit_with_result
+from portal.cli.kubeconfig import add_kubeconfig_flags, exit_with_result, print_verdict
 
 _MOST_SHOWN = 3
 
@@ -28,15 +28,14 @@ def _check(arguments: Namespace) -> bool:
         failures = list(check(site))
         passed += not failures
         more = [f"and {len(failures) - _MOST_SHOWN} more"] if len(failures) > _MOST_SHOWN else []
-        detail = "; ".join(failures[:_MOST_SHOWN] + more)
-        print(f"{'FAIL' if failures else 'pass'}  {title:{width}}  {detail}".rstrip(), flush=True)
+        print_verdict(title, "; ".join(failures[:_MOST_SHOWN] + more), width=width)
     print(f"\n{passed} of {len(CHECKS)} checks passed.")
     return passed == len(CHECKS)
 
 
 def _run(arguments: Namespace) -> None:
     from tenants.cluster.errors import ClusterError
-    from worker.tools.isolation.owner import CannotCheckError
+    from worker.tools.owner import CannotCheckError
 
     exit_with_result(lambda: _check(arguments), ClusterError, CannotCheckError)
 

@@ -18,6 +18,11 @@ def add_kubeconfig_flags(parser: ArgumentParser, description: str) -> None:
     parser.add_argument("--context", metavar="NAME", help="default: the kubeconfig's current context")
 
 
+def print_verdict(title: str, failure: str, *, width: int = 0, remedy: str = "") -> None:
+    line = f"{'FAIL' if failure else 'pass'}  {title:{width}}  {failure}\n      {remedy}"
+    print(line.rstrip(), flush=True)
+
+
 def exit_with_result(check: Callable[[], bool], *errors: type[Exception]) -> None:
     """Exits with 0 if the check passes, 1 if it fails, and 2 if one of `errors` kept it from running."""
     try:

@@ -78,6 +78,8 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
 
     eventually(lambda: team.owner.create(kinds.PODS, pod(here)))
     assert admin.get(kinds.TENANTS, team.name)["spec"]["backup"] is False
+    refusal = site.allotment("smoke-test")
+    assert (refusal.returncode, "it is not installed at" in refusal.stderr) == (2, True)
     assert not platform.may(team.owner.username, "create", kinds.NAMESPACES)
     admin.remove(kinds.NAMESPACES, named("", to_delete))
 

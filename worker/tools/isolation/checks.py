@@ -10,8 +10,8 @@ from tenants.cluster.resources import Resource
 from tenants.labels import Object, is_managed, name_of
 from tenants.spec.quota_keys import COMPUTE, meter_for
 from worker.desired.objects import binding
-from worker.tools.isolation.owner import Action
 from worker.tools.isolation.site import Target
+from worker.tools.owner import Action
 
 Check = Callable[[Target], Iterator[str]]
 

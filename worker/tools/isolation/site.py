@@ -8,7 +8,7 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import PODS, TENANTS, Resource
 from tenants.labels import Object
-from worker.tools.isolation.owner import CannotCheckError, Owner
+from worker.tools.owner import CannotCheckError, Owner
 
 _MOST_NEIGHBOURS = 3
 

@@ -1,12 +1,14 @@
-"""Sends requests as one of a tenant's owners. Every write is a dry run or an access review."""
+"""Sends requests as one of a tenant's owners, for the isolation check and the smoke test."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from enforcement.admission.request import Caller
 from enforcement.policy.tenant import Principal, Tenant
 from tenants.cluster.client import Cluster
+from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import IDENTITY_REVIEWS, OWN_ACCESS_REVIEWS, Resource
 from tenants.labels import Object, name_of
 
@@ -30,22 +32,12 @@ class Action(NamedTuple):
         return f"{self.verb} {self.resource.qualified} {self.name}".rstrip() + place
 
 
-class Owner:
-    def __init__(self, cluster: Cluster, tenant: Tenant, wanted: str = "") -> None:
-        """Acts as the caller if they own the tenant, or else impersonates the `wanted` or the first owner."""
+class Actor:
+    """The caller, unless a subclass sets the headers that impersonate someone."""
+
+    def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._headers: dict[str, str] = {}
-        me = cluster.create(IDENTITY_REVIEWS, {"metadata": {}})["status"]["userInfo"]
-        self.name: str = me["username"]
-        self.principals: frozenset[Principal] = Caller(self.name, tuple(me.get("groups") or ())).principals
-        if tenant.is_owned_by(self.principals) and wanted in ("", self.name):
-            return
-        owners = [each.principal for each in tenant.spec.owners if wanted in ("", each.name)]
-        if not owners:
-            raise CannotCheckError(f"tenant {tenant.name} has no owner {wanted}".rstrip())
-        kind, self.name = owners[0]
-        self.principals = frozenset(owners[:1])
-        self._headers = {"Impersonate-User": _ANY_MEMBER, f"Impersonate-{kind}": self.name}
 
     def _post(self, resource: Resource, namespace: str, body: Object, **query: str) -> Object:
         path = resource.path(namespace)
@@ -70,3 +62,27 @@ class Owner:
     def dry_run_delete(self, resource: Resource, obj: Object) -> None:
         path = resource.path(obj["metadata"]["namespace"], name_of(obj))
         self._cluster.request("DELETE", path, None, self._headers, dryRun="All")
+
+    def create(self, resource: Resource, namespace: str, body: Object) -> Object:
+        return self._post(resource, namespace, body)
+
+    def delete(self, resource: Resource, namespace: str, name: str) -> None:
+        with suppress(NotFoundError):
+            self._cluster.request("DELETE", resource.path(namespace, name), None, self._headers)
+
+
+class Owner(Actor):
+    def __init__(self, cluster: Cluster, tenant: Tenant, wanted: str = "") -> None:
+        """Acts as the caller if they own the tenant, or else impersonates the `wanted` or the first owner."""
+        super().__init__(cluster)
+        me = cluster.create(IDENTITY_REVIEWS, {"metadata": {}})["status"]["userInfo"]
+        self.name: str = me["username"]
+        self.principals: frozenset[Principal] = Caller(self.name, tuple(me.get("groups") or ())).principals
+        if tenant.is_owned_by(self.principals) and wanted in ("", self.name):
+            return
+        owners = [each.principal for each in tenant.spec.owners if wanted in ("", each.name)]
+        if not owners:
+            raise CannotCheckError(f"tenant {tenant.name} has no owner {wanted}".rstrip())
+        kind, self.name = owners[0]
+        self.principals = frozenset(owners[:1])
+        self._headers = {"Impersonate-User": _ANY_MEMBER, f"Impersonate-{kind}": self.name}
