@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import admission, churn, fleet, gateway, promptness, size
+from benchmarks import admission, churn, fleet, gateway, promptness, size, start
 from benchmarks.figures import Figure
 from benchmarks.stage import Stage
 from tests.support.sandbox import Sandbox
@@ -16,6 +16,8 @@ Benchmark = Callable[[Stage], Iterator[Figure]]
 class Suite(NamedTuple):
     times_usual_size: int
     benchmarks: tuple[Benchmark, ...]
+    standalone: tuple[Callable[[], Iterator[Figure]], ...] = ()
+    """Benchmarks that start their own sandboxes."""
 
 
 _BY_SIZE = (
@@ -36,11 +38,17 @@ SUITES = {
     "admission": Suite(1, (gateway.added_time, admission.reviews, admission.pods, admission.pod_profile)),
     "big-tenant": Suite(0, (admission.big_tenant,)),
     "tenfold": Suite(10, _BY_SIZE),
+    "start": Suite(0, (), (start.sandbox_start,)),
 }
 
 
 def _run(name: str, folder: Path, only: str) -> Iterator[Figure]:
     suite = SUITES[name]
+    for measure in suite.standalone:
+        print(f"\n{name}: starting sandboxes", flush=True)
+        yield from measure()
+    if not suite.benchmarks:
+        return
     print(f"\n{name}: filling a sandbox", flush=True)
     with Sandbox(folder / f"size-{suite.times_usual_size}") as sandbox:
         stage = Stage(sandbox)
@@ -62,7 +70,9 @@ def main() -> None:
     chosen = [
         name
         for name in arguments.suites or SUITES
-        if any(arguments.only in each.__name__ for each in SUITES[name].benchmarks)
+        if any(
+            arguments.only in each.__name__ for each in (*SUITES[name].benchmarks, *SUITES[name].standalone)
+        )
     ]
     if not chosen:
         parser.error(f"no benchmark there has {arguments.only} in its name")

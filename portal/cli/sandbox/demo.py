@@ -35,7 +35,7 @@ def _deployment(workload: dict[str, Any]) -> dict[str, object]:
 
 def seed(home: Home, cluster: Cluster) -> None:
     """Idempotent, so that an interrupted start can be repeated."""
-    services.run_command(home, "shell", "-c", "from portal.cli.sandbox.demo_story import play; play()")
+    services.run_in_django(home, "demo_story", "play()")
     for workload in read_demo()["workloads"]:
         if "tenant" not in workload:
             cluster.apply(NAMESPACES, {"metadata": {"name": workload["namespace"]}})

@@ -54,9 +54,10 @@ class Sandbox:
         _say("Starting etcd, the API server, Valkey and the identity provider")
         for service in services.foundations(home, self._tools, self._with_nodes):
             self._supervisor.start(service)
-        services.run_command(home, "migrate")
-        if "api-token" not in home.state:
-            home.remember(**{"api-token": services.run_command(home, "token", "sandbox", "--days=3650")})
+        is_new = "api-token" not in home.state
+        token = services.run_in_django(home, "database", f"prepare(with_token={is_new})")
+        if is_new:
+            home.remember(**{"api-token": token})
         self._wait_for("apiserver", lambda: self._answers("apiserver", "/readyz"))
         _say("Installing and starting Allotment")
         self._install()
@@ -98,6 +99,7 @@ class Sandbox:
 
     def stop(self) -> None:
         self._summary.unlink(missing_ok=True)
+        self._second_scheduler.stop_following()
         self._supervisor.stop(("apiserver", "redis"), ("etcd",))
 
     def _start_nodes(self) -> None:

@@ -45,6 +45,9 @@ class SecondScheduler:
         self._cluster.apply(DEPLOYMENTS, _deployment())
         self._wanted.start()
 
+    def stop_following(self) -> None:
+        self._wanted.stop()
+
     def follow_its_deployment(self) -> bool:
         """Returns whether it has started or stopped the program."""
         wanted = self._wanted.get(SCHEDULER, config().namespace) or ""

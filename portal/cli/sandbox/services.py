@@ -70,10 +70,13 @@ def environment(home: Home, kubeconfig: str = "") -> dict[str, str]:
     return {"ALLOTMENT_CLUSTER_NAME": "sandbox"} | _inherited() | settings(home) | access | own
 
 
-def run_command(home: Home, *arguments: str) -> str:
-    done = subprocess.run([*ALLOTMENT, *arguments], env=environment(home), capture_output=True, text=True)
+def run_in_django(home: Home, module: str, call: str) -> str:
+    """Calls a function of one of the sandbox's modules in `allotment shell`, and returns what it prints."""
+    code = f"from {__package__} import {module}; {module}.{call}"
+    command = [*ALLOTMENT, "shell", "--no-imports", "-c", code]
+    done = subprocess.run(command, env=environment(home), capture_output=True, text=True)
     if done.returncode:
-        raise SandboxError(f"`allotment {arguments[0]}` failed:\n{done.stderr}")
+        raise SandboxError(f"{module}.{call} failed:\n{done.stderr}")
     return done.stdout.strip()
 
 
