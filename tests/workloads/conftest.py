@@ -5,6 +5,7 @@ from itertools import product
 import pytest
 
 from tenants.cluster.resources import PODS, WORKLOADS
+from tests.browser.conftest import chromium, log_in  # noqa: F401
 from tests.support.objects import REPLICA_SETS
 from tests.support.platform import Platform
 from tests.support.sandbox import Sandbox

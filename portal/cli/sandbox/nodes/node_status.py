@@ -28,8 +28,9 @@ def is_ready(node: Object) -> bool:
 
 
 def _healthy() -> list[Object]:
-    times = dict.fromkeys(("lastHeartbeatTime", "lastTransitionTime"), timestamp(time.time()))
-    return [{"type": kind, "status": status, "reason": why, **times} for kind, status, why in _CONDITIONS]
+    now = timestamp(time.time())
+    common = {"lastHeartbeatTime": now, "lastTransitionTime": now, "message": "The node is simulated."}
+    return [{"type": kind, "status": status, "reason": why, **common} for kind, status, why in _CONDITIONS]
 
 
 class NodeStatus:
@@ -79,7 +80,7 @@ class NodeStatus:
                 if time.monotonic() >= self._renew_at:
                     self._renew_lease(node)
                 if not is_ready(node):
-                    self._write({"conditions": [each | {"message": None} for each in _healthy()]})
+                    self._write({"conditions": _healthy()})
 
     def _renew_lease(self, node: Object) -> None:
         name = self._node.name
