@@ -87,6 +87,7 @@ class Config(BaseSettings):
     oidc_groups_prefix: str = ""
     oidc_trust_email: bool = False
     oidc_ca_file: str = ""
+    oidc_end_session: bool = True
     admin_group: str = "allotment-admins"
     auditor_group: str = "allotment-auditors"
     admin_users: CommaList = ()
@@ -102,12 +103,15 @@ class Config(BaseSettings):
     kubectl_client_id: str = ""
 
     email_url: SecretStr = SecretStr("")
+    email_ca_file: str = ""
     email_from: str = "allotment@localhost"
     notice_emails: CommaList = ()
     notice_webhook_url: Annotated[SecretStr, BeforeValidator(_check_secret_url)] = SecretStr("")
+    notice_webhook_ca_file: str = ""
     notice_webhook_secret: SecretStr = SecretStr("")
 
     kubeconfig: str = ""
+    cluster_ca_file: str = ""
     namespace: DnsLabel = "allotment-system"
     webhook_url: BaseUrl = ""
     cluster_roles: CommaList = ("admin", "edit", "view")

@@ -4,11 +4,17 @@ import hmac
 import html
 import json
 import logging
+import smtplib
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 import requests
-from django.core.mail import send_mail
+from django.core.mail import get_connection, send_mail
+from django.core.mail.backends import base, smtp
 from django.utils import timezone
+from prometheus_client import Counter
 
 from tenants.config import config
 from tenants.models import Notice
@@ -22,6 +28,40 @@ MOST_ATTEMPTS = 12
 _FIRST_PAUSE = timedelta(seconds=30)
 _TIMEOUT_SECONDS = 5
 _BATCH = 10
+_COUNTER = Counter("allotment_notice_attempts", "Attempts to deliver a notice.", ["channel", "outcome"])
+# Made in advance, because Prometheus sees no increase in a series that starts at 1.
+_ATTEMPTS = {
+    (channel, outcome): _COUNTER.labels(channel, outcome)
+    for channel in Notice.Channel.values
+    for outcome in ("delivered", "failed", "dropped")
+}
+
+
+class _RecipientError(OSError):
+    """The mail server refused one address, and may take the next."""
+
+
+def _reply(code: int, text: bytes | str) -> str:
+    words = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return f"the mail server answered {code} {' '.join(words.split())}"
+
+
+@contextmanager
+def mail_connection() -> Iterator[base.BaseEmailBackend]:
+    """Connects and logs in. Raises OSError in plain words, where smtplib's errors print as tuples."""
+    connection = get_connection()
+    try:
+        if config().email_ca_file and isinstance(connection, smtp.EmailBackend):
+            connection.ssl_context = ssl.create_default_context(cafile=config().email_ca_file)
+        with connection:
+            yield connection
+    except smtplib.SMTPRecipientsRefused as error:
+        ((address, reply),) = error.recipients.items()
+        raise _RecipientError(f"{_reply(*reply)} for {address}") from None
+    except smtplib.SMTPResponseException as error:
+        raise OSError(_reply(error.smtp_code, error.smtp_error)) from None
+    except OSError as error:
+        raise OSError(f"the mail server did not answer ({error})") from None
 
 
 def _text(notice: Notice) -> str:
@@ -29,7 +69,9 @@ def _text(notice: Notice) -> str:
 
 
 def _mail(notice: Notice) -> None:
-    send_mail(" ".join(str(notice).split()), _text(notice), config().email_from, [notice.recipient])
+    subject = " ".join(str(notice).split())
+    with mail_connection() as connection:
+        send_mail(subject, _text(notice), config().email_from, [notice.recipient], connection=connection)
 
 
 def _post(notice: Notice) -> None:
@@ -39,32 +81,47 @@ def _post(notice: Notice) -> None:
     headers = {"Content-Type": "application/json"}
     if secret := config().notice_webhook_secret.get_secret_value():
         headers["X-Allotment-Signature"] = f"sha256={hmac.new(secret.encode(), body, 'sha256').hexdigest()}"
-    url = config().notice_webhook_url.get_secret_value()
+    url, trusted = config().notice_webhook_url.get_secret_value(), config().notice_webhook_ca_file or True
     try:
-        response = requests.post(url, body, headers=headers, timeout=_TIMEOUT_SECONDS, allow_redirects=False)
+        response = requests.post(
+            url, body, headers=headers, timeout=_TIMEOUT_SECONDS, allow_redirects=False, verify=trusted
+        )
     except requests.RequestException as error:  # its message has the URL, which is often the secret
         raise OSError(f"the webhook did not answer ({type(error).__name__})") from None
     if response.status_code >= 300:
         raise OSError(f"the webhook answered {response.status_code}")
 
 
-@app.task(name=Task.DELIVER_NOTICES, base=DatabaseTask)
-def deliver_notices() -> None:
-    """Stops using a channel at its first failure, so that a dead one holds up a worker only once."""
-    failed = set()
-    for notice in Notice.objects.filter(due_at__lte=timezone.now())[:_BATCH]:
+def _deliver_by(channel: str) -> None:
+    """Stops when the channel's server fails, so that a dead one holds up a worker only once."""
+    for notice in Notice.objects.filter(channel=channel, due_at__lte=timezone.now())[:_BATCH]:
         row = Notice.objects.filter(pk=notice.pk)
         retry_at = timezone.now() + _FIRST_PAUSE * 2**notice.attempts
-        if notice.channel in failed:
-            continue
         if not row.filter(attempts=notice.attempts).update(attempts=notice.attempts + 1, due_at=retry_at):
             continue  # another worker has it
         try:
-            (_mail if notice.channel == Notice.Channel.EMAIL else _post)(notice)
+            (_mail if channel == Notice.Channel.EMAIL else _post)(notice)
         except (OSError, ValueError) as error:
-            failed.add(notice.channel)
-            log.warning("could not deliver %r by %s: %s", str(notice), notice.channel, error)
-            if notice.attempts + 1 < MOST_ATTEMPTS:
-                row.update(problem=str(error))
-                continue
+            _record_failure(notice, error)
+            if not isinstance(error, _RecipientError):
+                return
+        else:
+            _ATTEMPTS[channel, "delivered"].inc()
+            row.delete()
+
+
+def _record_failure(notice: Notice, error: Exception) -> None:
+    row, is_last = Notice.objects.filter(pk=notice.pk), notice.attempts + 1 >= MOST_ATTEMPTS
+    _ATTEMPTS[notice.channel, "dropped" if is_last else "failed"].inc()
+    if is_last:
+        log.error("gave up on delivering %r by %s: %s", str(notice), notice.channel, error)
         row.delete()
+    else:
+        log.warning("could not deliver %r by %s: %s", str(notice), notice.channel, error)
+        row.update(problem=str(error))
+
+
+@app.task(name=Task.DELIVER_NOTICES, base=DatabaseTask)
+def deliver_notices() -> None:
+    for channel in Notice.Channel.values:
+        _deliver_by(channel)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from django.core.mail import get_connection
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -15,6 +14,7 @@ from tenants.actions.restoration import waiting_for_an_admin
 from tenants.config import ConfigError, config, unknown_variables
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis, queue_redis
+from worker.notices import mail_connection
 
 _WITH_HEARTBEATS = ("worker", "watcher", "webhook")
 
@@ -102,7 +102,11 @@ def mail() -> str:
     if not config().email_url.get_secret_value():
         return "no server is set, so none is sent"
     try:
-        with get_connection():
+        with mail_connection():
             return "the server answers"
     except OSError as error:
-        raise ProblemError(error, "Start the mail server, or correct ALLOTMENT_EMAIL_URL") from None
+        raise ProblemError(
+            error,
+            "Start the mail server, or correct ALLOTMENT_EMAIL_URL. "
+            "For a private CA, set ALLOTMENT_EMAIL_CA_FILE",
+        ) from None

@@ -4,9 +4,11 @@ import threading
 
 import pytest
 from django.utils import timezone
+from prometheus_client import REGISTRY
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
+from portal.cli.sandbox.home import free_port
 from tenants.models import Notice
 from worker.notices import MOST_ATTEMPTS, deliver_notices
 
@@ -82,6 +84,11 @@ def test_a_failure_shows_on_the_dashboard_and_is_tried_again_later(ask, hook, pa
 
 
 def test_a_dead_webhook_keeps_its_url_secret_and_is_given_up_on(ask, hook):
+    def dropped():
+        labels = {"channel": "webhook", "outcome": "dropped"}
+        return REGISTRY.get_sample_value("allotment_notice_attempts_total", labels)
+
+    before = dropped()
     hook.shutdown()
     hook.server_close()
     ask()
@@ -89,4 +96,17 @@ def test_a_dead_webhook_keeps_its_url_secret_and_is_given_up_on(ask, hook):
     assert Notice.objects.get().problem == "the webhook did not answer (ConnectionError)"
     Notice.objects.update(due_at=timezone.now(), attempts=MOST_ATTEMPTS - 1)
     deliver_notices()
-    assert not Notice.objects.exists()
+    assert (Notice.objects.exists(), dropped()) == (False, before + 1)
+
+
+def test_a_backlog_of_mail_does_not_hold_up_the_webhook(ask, hook, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
+    content = {"subject": "Old", "body": "", "url": ""}
+    Notice.objects.bulk_create(
+        Notice(channel="email", recipient="ops@example.com", content=content) for _ in range(30)
+    )
+    ask()
+    deliver_notices()
+    assert len(hook.posts) == 1
+    assert "the mail server did not answer" in Notice.objects.get(attempts=1).problem
