@@ -43,6 +43,7 @@ MIDDLEWARE = [
     "portal.middleware.public_scheme",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "portal.metrics.timed",
     "portal.middleware.page_headers",
     "portal.middleware.trusted_database",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -99,7 +100,7 @@ WHITENOISE_USE_FINDERS = True
 
 AUTH_USER_MODEL = "tenants.User"
 AUTHENTICATION_BACKENDS = ["portal.auth.backend.Backend"]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_URL = "/login/"
 LOGIN_REDIRECT_URL = "/"
 OIDC_RP_CLIENT_ID = _config.oidc_client_id
 OIDC_RP_CLIENT_SECRET = _config.oidc_client_secret.get_secret_value()

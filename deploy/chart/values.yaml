@@ -78,7 +78,7 @@ ingress:
   annotations: {}
   tlsSecret: ""
 
-# Lets only these NetworkPolicy peers reach the webhook and the metrics.
+# Lets only these NetworkPolicy peers reach the webhook, and the metrics that name tenants.
 networkPolicy:
   enabled: false
   # Such as [{ipBlock: {cidr: 10.0.0.0/28}}].
@@ -90,6 +90,12 @@ networkPolicy:
 monitoring:
   enabled: false
   labels: {}
+  # A ConfigMap with the Grafana dashboard. It does not need `monitoring.enabled`.
+  dashboard:
+    enabled: false
+    # The label by which Grafana's sidecar finds it.
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
 
 # Use "::" on an IPv6-only cluster.
 bindAddress: 0.0.0.0

@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
 
 from aiohttp import HttpVersion11
 from aiohttp.web import BaseRequest, HTTPRequestEntityTooLarge, Response, StreamResponse
+from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
 from enforcement.gateway.all_namespaces import AllNamespaces
 from enforcement.gateway.classes import Classes, class_kind
@@ -14,6 +17,7 @@ from enforcement.gateway.creation import APPLY_PATCH, Creation
 from enforcement.gateway.directory import Directory
 from enforcement.gateway.headers import unforwardable
 from enforcement.gateway.lists import Lists
+from enforcement.gateway.metrics import observe
 from enforcement.gateway.missing_namespace import MissingNamespace
 from enforcement.gateway.readiness import Readiness
 from enforcement.gateway.replies import StatusError, bad_request, failure, relay, whole
@@ -63,6 +67,7 @@ class Gateway:
         self._in_flight = 0
 
     async def handle(self, request: BaseRequest) -> StreamResponse:
+        started = time.perf_counter()
         self._in_flight += 1
         self._idle.clear()
         try:
@@ -83,7 +88,11 @@ class Gateway:
                 self._idle.set()
         if self._draining.is_set():
             reply.force_close()
+        observe(request, reply.status, time.perf_counter() - started)
         return reply
+
+    def gauges(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("allotment_gateway_open_requests", "Including watches.", self._in_flight)
 
     async def drain(self, seconds: float) -> None:
         """Ends the watches, whose clients resume elsewhere, and lets other requests finish."""

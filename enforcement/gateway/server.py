@@ -14,6 +14,7 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.upstream import MAX_LINE_BYTES, Upstream
 from tenants.cluster.client import Cluster, cluster
 from tenants.config import ConfigError, config
+from tenants.runtime.monitoring import Address, serve_monitoring
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +28,15 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
-async def _run(api: Cluster, certificate: Certificate, host: str, port: int) -> None:
+async def _run(
+    api: Cluster, certificate: Certificate, host: str, port: int, monitoring: Address | None
+) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     upstream, directory = Upstream(api), Directory(api)
     gateway = Gateway(upstream, directory, config().gateway_wait_seconds)
+    serve_monitoring(monitoring, gauges=gateway.gauges)
     log.addFilter(_is_our_fault)
     server = web.Server(
         gateway.handle,
@@ -65,9 +69,9 @@ async def _run(api: Cluster, certificate: Certificate, host: str, port: int) -> 
         await upstream.close()
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, monitoring: Address | None) -> None:
     """Returns after SIGINT or SIGTERM."""
     certificate = Certificate(Path(config().gateway_cert_file), Path(config().gateway_key_file))
     if not cluster().credentials():
         raise ConfigError("the gateway needs a token of its own; it never presents a client certificate")
-    asyncio.run(_run(cluster(), certificate, host, port))
+    asyncio.run(_run(cluster(), certificate, host, port, monitoring))

@@ -28,14 +28,17 @@ def _refuse(*problems: Iterable[str]) -> None:
 
 
 def _web(arguments: Namespace) -> None:
-    from django.core.wsgi import get_wsgi_application
-
-    from tenants.runtime.serving import serve_wsgi
-
     config().require("secret_key", "public_url", "oidc_issuer")
     _refuse(unsafe_settings(config(), arguments.host), unsafe_redis(config()))
     start_logging()
-    serve_wsgi(get_wsgi_application, arguments.host, arguments.port, arguments.processes)
+    with _monitored(arguments) as monitoring:
+        from django.core.wsgi import get_wsgi_application
+
+        from tenants.runtime.monitoring import serve_monitoring
+        from tenants.runtime.serving import serve_wsgi
+
+        serve_monitoring(monitoring, has_account=False)
+        serve_wsgi(get_wsgi_application, arguments.host, arguments.port, arguments.processes)
 
 
 def _webhook(arguments: Namespace) -> None:
@@ -51,11 +54,12 @@ def _webhook(arguments: Namespace) -> None:
 
 
 def _gateway(arguments: Namespace) -> None:
-    from enforcement.gateway.server import serve
-
     config().require("gateway_cert_file", "gateway_key_file")
     start_logging()
-    serve(arguments.host, arguments.port)
+    with _monitored(arguments) as monitoring:
+        from enforcement.gateway.server import serve
+
+        serve(arguments.host, arguments.port, monitoring)
 
 
 def _watcher(arguments: Namespace) -> None:
@@ -85,27 +89,21 @@ def _add_options(
     *,
     port: int = 0,
     processes: int = 0,
-    has_metrics: bool = False,
 ) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     if port:
         parser.add_argument("--port", type=int, default=port, help="default: %(default)s")
     if processes:
         parser.add_argument("--processes", type=int, default=processes, help="default: %(default)s")
-    if has_metrics:
-        parser.add_argument(
-            "--metrics-port", type=int, help="serve /metrics, /health and /ready on this port"
-        )
+    parser.add_argument("--metrics-port", type=int, help="serve Prometheus metrics on this port")
     parser.set_defaults(run=run)
 
 
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
     _add_options(add("web", help="serve the portal and the REST API"), _web, port=8000, processes=1)
     webhook = add("webhook", help="serve the admission webhook")
-    _add_options(webhook, _webhook, port=9443, processes=1, has_metrics=True)
+    _add_options(webhook, _webhook, port=9443, processes=1)
     _add_options(add("gateway", help="serve the optional API proxy for kubectl"), _gateway, port=8443)
-    _add_options(
-        add("watcher", help="watch the cluster and maintain the quota ledger"), _watcher, has_metrics=True
-    )
+    _add_options(add("watcher", help="watch the cluster and maintain the quota ledger"), _watcher)
     worker = add("worker", help="run the tasks that change the cluster")
-    _add_options(worker, _worker, processes=4, has_metrics=True)
+    _add_options(worker, _worker, processes=4)

@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -17,7 +18,7 @@ from prometheus_client.registry import Collector
 
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
-from tenants.cluster.reviews import TokenReviewer
+from tenants.cluster.reviews import Reviewer, SelfReviewer, TokenReviewer
 from tenants.config import ConfigError, config
 from tenants.labels import METRICS_PATH, METRICS_ROLE
 
@@ -45,12 +46,13 @@ class _Gauges(Collector):
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, address: Address, probes: dict[str, Probe], registry: CollectorRegistry) -> None:
+    def __init__(
+        self, address: Address, probes: dict[str, Probe], registry: CollectorRegistry, reviewer: Reviewer
+    ) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         self.probes = probes
         self.registry = registry
-        # Not the shared client, whose connections forked children would inherit.
-        self.reviewer = TokenReviewer(Cluster(config().kubeconfig, _CLUSTER_TIMEOUT_SECONDS), METRICS_PATH)
+        self.reviewer = reviewer
         super().__init__(address, _Handler)
 
     def server_bind(self) -> None:
@@ -60,6 +62,10 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
     timeout = 10
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a scraper or a probe that gave up waiting
+            super().handle()
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
@@ -98,18 +104,34 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _reviewer(*, has_account: bool) -> Reviewer:
+    if not has_account:
+        return SelfReviewer(config().cluster_ca_file, METRICS_PATH, _CLUSTER_TIMEOUT_SECONDS)
+    # Not the shared client, whose connections forked children would inherit.
+    return TokenReviewer(Cluster(config().kubeconfig, _CLUSTER_TIMEOUT_SECONDS), METRICS_PATH)
+
+
 def serve_monitoring(
-    address: Address | None, *, health: Probe = str, ready: Probe, gauges: Callable[[], Iterable[Metric]]
+    address: Address | None,
+    *,
+    health: Probe = str,
+    ready: Probe | None = None,
+    gauges: Callable[[], Iterable[Metric]] = tuple,
+    has_account: bool = True,
 ) -> None:
-    """Starts the server in a background thread, unless there is no address."""
+    """Starts the server in a background thread, unless there is no address.
+
+    A process that answers the probes on its main port gives no `ready`, and serves only metrics here.
+    """
     if address is None:
         return
+    probes = {"/health": health, "/ready": ready} if ready else {}
     registry = CollectorRegistry()
     registry.register(_Gauges(gauges))
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     try:
-        server = _Server(address, {"/health": health, "/ready": ready}, registry)
+        server = _Server(address, probes, registry, _reviewer(has_account=has_account))
     except (OSError, OverflowError) as error:
         raise ConfigError(f"cannot listen on {address[0]}:{address[1]}: {error}") from None
     # A forked child that outlived this process would otherwise keep the port from the next one.

@@ -7,13 +7,12 @@ import pytest
 from tenants.cluster import resources as kinds
 from tests.support.chart import PORTAL, render
 from tests.support.platform import Person
+from tests.support.sandbox import OUR_PROCESSES
 from tests.support.site import NAMESPACE
 from tests.support.waiting import eventually
 
-MONITORED = ("worker", "watcher", "webhook")
 
-
-@pytest.mark.parametrize("process", MONITORED)
+@pytest.mark.parametrize("process", OUR_PROCESSES)
 def test_a_tenants_pod_gets_the_probes_and_no_metrics(site, team, process):
     pod = site.node.pods(process)[0]
     for token, status, reason in (
@@ -27,7 +26,8 @@ def test_a_tenants_pod_gets_the_probes_and_no_metrics(site, team, process):
     ):
         answer = pod.get("metrics", "/metrics", token)
         assert (answer.status, reason in answer.data, b"allotment_" in answer.data) == (status, True, False)
-    assert [pod.get("metrics", path).data for path in ("/health", "/ready")] == [b"ok\n"] * 2
+    port = pod.container["livenessProbe"]["httpGet"]["port"]
+    assert [pod.get(port, path).data for path in ("/health", "/ready")] == [b"ok\n"] * 2
     assert b"allotment_" in pod.get("metrics", "/metrics", site.metrics_token).data
 
 
@@ -37,7 +37,7 @@ def test_the_charts_monitor_gets_a_token_that_reads_the_metrics(site, team):
     source = endpoint["authorization"]["credentials"]
     site.admin.create(kinds.SECRETS, rendered["Secret"])
     token = eventually(lambda: site.node.secret(source["name"])[source["key"]])
-    pages = [pod.get(endpoint["port"], "/metrics", token) for pod in site.node.pods(*MONITORED)]
+    pages = [pod.get(endpoint["port"], "/metrics", token) for pod in site.node.pods(*OUR_PROCESSES)]
     assert {page.status for page in pages} == {200}
     assert any(team.name.encode() in page.data for page in pages)
 

@@ -13,7 +13,6 @@ import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from tenants.spec import quantity
 from tests.support.base_image import run
@@ -82,9 +81,6 @@ class ContainerPod(Pod):
             "namespace": self._node.namespace,
         }
         self._bind(self._write("service-account", files), SERVICE_ACCOUNT)
-        server = urlsplit(cluster["server"])
-        self.environment["KUBERNETES_SERVICE_HOST"] = server.hostname
-        self.environment["KUBERNETES_SERVICE_PORT"] = str(server.port)
 
     def _confined(self, command):
         """bubblewrap forbids new privileges in any case, and `exec` must do the same."""

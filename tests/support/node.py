@@ -16,6 +16,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import urllib3
 
@@ -73,7 +74,9 @@ class Pod:
         return folder
 
     def _variables(self):
-        return {variable["name"]: self._value(variable) for variable in self.container["env"]}
+        server = urlsplit(self._node.cluster.host)
+        kubelets = {"KUBERNETES_SERVICE_HOST": server.hostname, "KUBERNETES_SERVICE_PORT": str(server.port)}
+        return kubelets | {variable["name"]: self._value(variable) for variable in self.container["env"]}
 
     def _value(self, variable):
         source = variable.get("valueFrom", {})

@@ -93,6 +93,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             *(rbac_rule(each, _READ) for each in kinds.CLASSES),
             # The gateway reads these roles to know which rights to wait for in an owner's new namespace.
             rbac_rule(kinds.CLUSTER_ROLES, "get", [*config.cluster_roles, OWNER_ROLE]),
+            *reviews,
         ],
     }
 

@@ -34,6 +34,9 @@ labels:
   "ALLOTMENT_EXTERNAL_CERTIFICATE" $values.certManager.enabled
   "ALLOTMENT_GATEWAY_URL" (ternary $values.gateway.url "" $values.gateway.enabled)
 }}
+{{- if eq $process "web" }}
+  {{- $_ := set $settings "ALLOTMENT_CLUSTER_CA_FILE" "/etc/allotment/cluster/ca.crt" }}
+{{- end }}
 {{- if eq $process "gateway" }}
   {{- $_ := set $settings "ALLOTMENT_GATEWAY_CERT_FILE" "/etc/allotment/gateway/tls.crt" }}
   {{- $_ := set $settings "ALLOTMENT_GATEWAY_KEY_FILE" "/etc/allotment/gateway/tls.key" }}
@@ -147,6 +150,10 @@ spec:
     {{- with $values.trustConfigMap }}
     - {name: trust, configMap: {name: {{ quote . }}}}
     {{- end }}
+    {{- if eq $process "web" }}
+    # It has no token of its own, and uses this CA only to have a scraper's token reviewed.
+    - {name: cluster, configMap: {name: kube-root-ca.crt}}
+    {{- end }}
     {{- if eq $process "gateway" }}
     - {name: certificate, secret: {secretName: {{ quote $own.tlsSecret }}}}
     {{- end }}
@@ -158,6 +165,9 @@ spec:
         - {name: tmp, mountPath: /tmp}
         {{- if $values.trustConfigMap }}
         - {name: trust, mountPath: /etc/allotment/trust, readOnly: true}
+        {{- end }}
+        {{- if eq $process "web" }}
+        - {name: cluster, mountPath: /etc/allotment/cluster, readOnly: true}
         {{- end }}
         {{- if eq $process "gateway" }}
         - {name: certificate, mountPath: /etc/allotment/gateway, readOnly: true}

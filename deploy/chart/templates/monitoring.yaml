@@ -24,4 +24,17 @@ metadata: {{- include "allotment.metadata" (list $ "alerts") | nindent 2 }}
   {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec: {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
+{{- /* In parentheses, because `helm upgrade --reuse-values` from an older chart leaves it unset. */}}
+{{- if (.dashboard).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "allotment.metadata" (list $ "dashboard") | nindent 2 }}
+  {{- with .dashboard.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- with .dashboard.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+data:
+  allotment.json: {{ $.Files.Get "files/dashboard.json" | toJson }}
+{{- end }}
 {{- end }}

@@ -1,12 +1,12 @@
 {{- /* Each process's own port, if it has one, and the ports on which it is asked for /health and /ready. */}}
 {{- $processes := dict
-  "web" (dict "ports" (dict "http" 8000) "health" "http" "ready" "http")
+  "web" (dict "ports" (dict "http" 8000 "metrics" 9090) "health" "http" "ready" "http")
   "worker" (dict "ports" (dict "metrics" 9090) "health" "metrics" "ready" "metrics")
   "watcher" (dict "ports" (dict "metrics" 9090) "health" "metrics" "ready" "metrics")
   "webhook" (dict "ports" (dict "https" 9443 "metrics" 9090) "health" "metrics" "ready" "https")
 }}
 {{- if .Values.gateway.enabled }}
-  {{- $_ := set $processes "gateway" (dict "ports" (dict "https" 8443) "health" "https" "ready" "https") }}
+  {{- $_ := set $processes "gateway" (dict "ports" (dict "https" 8443 "metrics" 9090) "health" "https" "ready" "https") }}
 {{- end }}
 {{- define "allotment.probe" -}}
 httpGet: {path: /{{ index . 0 }}, port: {{ index . 1 }}, scheme: {{ eq (index . 1) "https" | ternary "HTTPS" "HTTP" }}}

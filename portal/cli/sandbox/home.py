@@ -23,7 +23,7 @@ _LISTENERS = ("etcd", "etcd-peer", "apiserver", "redis", "provider", "issuer", "
 _MAIL_LISTENERS = ("smtp", "mailbox")
 _NODE_LISTENERS = ("scheduler", "nodes")
 _SCRATCH = "sandbox-tmp"
-MONITORED = ("worker", "watcher", "webhook")
+MONITORED = ("web", "worker", "watcher", "webhook", "gateway")
 # Below the ephemeral range: an outgoing connection could otherwise take a restarting child's port.
 _PORTS = range(15000, 32000)
 

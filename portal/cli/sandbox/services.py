@@ -40,6 +40,7 @@ def settings(home: Home) -> dict[str, str]:
         "redis_url": f"{home.url('redis', 'redis')}/0",
         "ledger_url": f"{home.url('redis', 'redis')}/1",
         "kubeconfig": "",
+        "cluster_ca_file": str(home.pki("ca.crt")),
         "webhook_url": home.url("webhook", "https"),
         "gateway_url": home.url("gateway", "https"),
         "gateway_cert_file": str(home.pki("server.crt")),
@@ -174,11 +175,12 @@ def nodes(home: Home) -> Service:
 
 def allotment(home: Home) -> list[Service]:
     """Allotment's processes, each with its own service account. The web process has none."""
+    as_in_a_pod = {"KUBERNETES_SERVICE_HOST": HOST, "KUBERNETES_SERVICE_PORT": str(home.ports["apiserver"])}
 
     def service(name: str) -> Service:
         listeners = {"port": name, "metrics_port": f"{name}-metrics"}
         ports = {flag: home.ports[listener] for flag, listener in listeners.items() if listener in home.ports}
         account = "" if name == "web" else name
-        return Service(name, [*ALLOTMENT, name, *_flags(**ports)], environment(home, account))
+        return Service(name, [*ALLOTMENT, name, *_flags(**ports)], environment(home, account) | as_in_a_pod)
 
     return [service(name) for name in ("worker", "watcher", "webhook", "gateway", "web")]

@@ -80,6 +80,16 @@ def test_it_renders_the_same_every_time_and_nothing_that_changes_at_run_time():
     assert find(objects, "PrometheusRule", "allotment-alerts")["spec"] == alerts
 
 
+def test_the_dashboard_is_an_optional_config_map_for_grafanas_sidecar():
+    objects = render(
+        monitoring={"dashboard": {"enabled": True, "annotations": {"grafana_folder": "Platform"}}}
+    )
+    found = find(objects, "ConfigMap", "allotment-dashboard")
+    assert found["data"] == {"allotment.json": (CHART / "files/dashboard.json").read_text()}
+    assert found["metadata"]["labels"]["grafana_dashboard"] == "1"
+    assert found["metadata"]["annotations"] == {"grafana_folder": "Platform"}
+
+
 def test_by_default_the_webhook_survives_a_drain_and_every_container_is_bounded():
     objects = render()
     webhook = find(objects, "Deployment", "allotment-webhook")["spec"]
@@ -150,7 +160,7 @@ def test_the_images_build_context_holds_all_that_the_wheel_is_made_from():
 def test_the_manuals_values_are_valid():
     pages = [(ROOT / f"docs/{page}.md").read_text() for page in ("install", "oidc")]
     examples = re.findall(r"```yaml\n(.*?)```", "".join(pages), re.S)
-    assert len(examples) == 4
+    assert len(examples) == 5
     for values in map(yaml.safe_load, examples):
         render(**values)
         assert {
