@@ -1,6 +1,5 @@
 from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, URLResolver, include, path
-from mozilla_django_oidc.views import OIDCLogoutView
 
 from portal.auth import views as auth
 from portal.views import (
@@ -63,7 +62,7 @@ urlpatterns = [
     path("login/", auth.login_page, name="login"),
     path("oidc/authenticate/", login_not_required(auth.Start.as_view()), name="oidc_authentication_init"),
     path("oidc/callback/", login_not_required(auth.Callback.as_view()), name="oidc_authentication_callback"),
-    path("logout/", login_not_required(OIDCLogoutView.as_view()), name="logout"),
+    path("logout/", auth.logout, name="logout"),
     path("tenants/", tenants.index, name="tenants"),
     path("new-tenant/", tenant_editing.create, name="tenant-create"),
     path("import/", gitops.upload, name="import"),

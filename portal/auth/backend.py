@@ -36,6 +36,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: Claims) -> User:
         claims = self._with_userinfo(access_token, id_token, payload)
+        self.request.id_token = id_token  # for the view, since logging in may empty the session
         try:
             return record_login(read_profile(claims, config(), id_token=payload), self._refresh_token)
         except NotAllowedError as error:

@@ -1,6 +1,7 @@
 """The OIDC provider's client: discovery, ID token verification, token refresh and userinfo."""
 
 import time
+from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
@@ -28,7 +29,8 @@ class RevokedError(LoginError):
     """The refresh token has expired, or the provider has ended its session or disabled its account."""
 
 
-def _request(method: str, url: str, **options: Any) -> dict[str, Any]:
+def _request(method: str, url: str, revoked: Container[str] = (), **options: Any) -> dict[str, Any]:
+    """`revoked` are the error codes that raise RevokedError."""
     try:
         response = requests.request(
             method, url, timeout=settings.OIDC_TIMEOUT, verify=settings.OIDC_VERIFY_SSL, **options
@@ -39,7 +41,7 @@ def _request(method: str, url: str, **options: Any) -> dict[str, Any]:
     except (requests.RequestException, TypeError, ValueError) as error:
         raise LoginError(f"the identity provider did not answer at {url}") from error
     status, code = response.status_code, answer.get("error", response.reason)
-    is_revoked = code == "invalid_grant" and status < 500
+    is_revoked = code in revoked and status < 500
     if is_revoked or not response.ok:
         failure = RevokedError if is_revoked else LoginError
         raise failure(f"the identity provider answered {status} {code} at {url}")
@@ -140,7 +142,9 @@ def verify_id_token(token: str) -> Claims:
 def refresh(refresh_token: str) -> dict[str, Any]:
     client = {"client_id": settings.OIDC_RP_CLIENT_ID, "client_secret": settings.OIDC_RP_CLIENT_SECRET}
     grant = {"grant_type": "refresh_token", "refresh_token": refresh_token}
-    return _request("POST", _endpoint("token_endpoint"), data=client | grant)
+    # LemonLDAP::NG answers invalid_request for a token that has expired or been deleted.
+    revoked = ("invalid_grant", "invalid_request")
+    return _request("POST", _endpoint("token_endpoint"), revoked, data=client | grant)
 
 
 def userinfo(access_token: str) -> Claims:

@@ -3,22 +3,21 @@
 This runs in the web process, because no other process has the OIDC client secret.
 """
 
-import base64
 import logging
 import time
 from datetime import timedelta
 from typing import Any
 
 import requests
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.core.cache import cache
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from portal.auth import provider
 from portal.auth.claims import read_groups
+from portal.auth.encryption import decrypt, encrypt
 from tenants.actions.accounts import recheck_interval, record_groups, record_revocation
 from tenants.config import config
 from tenants.models import RefreshToken, User
@@ -31,15 +30,10 @@ _TIMED_OUT = "provider-timed-out"
 _POLL_SECONDS = 0.05
 
 
-def _cipher() -> Fernet:
-    key = salted_hmac("allotment.refresh-token", "", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))
-
-
 def encrypted_refresh_token(answer: dict[str, Any]) -> str:
     """The refresh token in the token endpoint's response, encrypted. Empty if there is none."""
     token = answer.get("refresh_token")
-    return _cipher().encrypt(token.encode()).decode() if token and isinstance(token, str) else ""
+    return encrypt(token) if token and isinstance(token, str) else ""
 
 
 def _groups_in(answer: dict[str, Any], user: User) -> list[str] | None:
@@ -57,7 +51,7 @@ def _groups_in(answer: dict[str, Any], user: User) -> list[str] | None:
 
 def _refresh(token: RefreshToken, row: QuerySet[RefreshToken], user: User) -> None:
     try:
-        answer = provider.refresh(_cipher().decrypt(token.encrypted).decode())
+        answer = provider.refresh(decrypt(token.encrypted))
         if rotated := encrypted_refresh_token(answer):  # saved first: the old token is already spent
             row.update(encrypted=rotated)
         if (groups := _groups_in(answer, user)) is not None:

@@ -2,14 +2,17 @@ import logging
 from datetime import timedelta
 from typing import Any
 
+from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
+from portal.auth.logout import end_session_url, keep_hint, pop_hint
 from portal.auth.provider import LoginError, library_setting
+from portal.metrics import FAILED_LOGINS, GOOD_LOGINS
 from tenants.config import config
 
 log = logging.getLogger(__name__)
@@ -26,7 +29,26 @@ def login_page(request: HttpRequest) -> HttpResponse:
     return render(request, "login.html", {"next": request.GET.get("next", "")})
 
 
+@login_not_required
+@require_POST
+def logout(request: HttpRequest) -> HttpResponse:
+    hint = pop_hint(request.session)
+    auth.logout(request)
+    try:
+        url = end_session_url(hint)
+    except LoginError as error:
+        log.warning("could not end a session at the identity provider: %s", error)
+        return render(request, "logged_out.html")
+    if not url:
+        return redirect("login")
+    # Not a redirect, which the policy's form-action would block on its way to another site.
+    response = render(request, "logged_out.html", {"provider_url": url})
+    response["Refresh"] = f"0; url={url}"
+    return response
+
+
 def _failed(request: HttpRequest, error: LoginError, status: int) -> HttpResponse:
+    FAILED_LOGINS.inc()
     log.warning("a login failed: %s%s", error, f" ({error.__cause__})" if error.__cause__ else "")
     return render(request, "login.html", {"failure": str(error)}, status=status)
 
@@ -61,6 +83,8 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
     def login_success(self) -> Any:
         response = super().login_success()
         self.request.session[_FINISHED] = self.request.GET["state"], response["Location"]
+        GOOD_LOGINS.inc()
+        keep_hint(self.request.session, self.request.id_token)
         # A fixed expiry time, so that activity cannot postpone the next login, which rereads the groups.
         self.request.session.set_expiry(timedelta(hours=config().login_hours))
         self.request.session.clear_expired()  # so that nobody has to schedule `clearsessions`

@@ -35,6 +35,7 @@ class Provider:
     def reset(self):
         self.claims, self.userinfo, self.asked, self.broken = {}, None, [], ()
         self.scopes, self.refresh_tokens, self.on_refresh = [], set(), lambda answer: answer
+        self.metadata = {}
         self.sign = lambda claims: jwt.encode(claims, self.key, "RS256", self._kid())
 
     def _kid(self):
@@ -59,7 +60,7 @@ class Provider:
             "userinfo_endpoint": "me",
             "jwks_uri": "keys",
         }
-        about = {"issuer": self.issuer, "scopes_supported": self.scopes}
+        about = {"issuer": self.issuer, "scopes_supported": self.scopes} | self.metadata
         return about | {field: f"{self.issuer}/{path}" for field, path in paths.items()}
 
     def _keys(self, _):

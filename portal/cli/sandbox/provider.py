@@ -42,7 +42,9 @@ def serve(port: int, issuer_port: int, certificate: str, key: str) -> None:
     def send_browsers_to_plain_port(response: flask.Response) -> flask.Response:
         if flask.request.path == "/.well-known/openid-configuration":
             login = {"authorization_endpoint": f"http://127.0.0.1:{port}/oauth2/authorize"}
-            return flask.jsonify(response.get_json() | login)
+            document = response.get_json() | login
+            del document["end_session_endpoint"]  # it keeps no session, so logging out stays in the portal
+            return flask.jsonify(document)
         return response
 
     app.after_request(send_browsers_to_plain_port)

@@ -167,3 +167,10 @@ def test_concurrent_requests_spend_the_refresh_token_once_and_all_get_its_answer
         answered.set()
         assert (list(answers), provider.asked) == ([True] * 4, ["token"])
     assert RefreshToken.objects.get().due_at > timezone.now()
+
+
+@pytest.mark.parametrize(("code", "stays"), [("invalid_request", False), ("invalid_client", True)])
+def test_an_unknown_token_is_revoked_but_a_wrong_client_secret_is_an_outage(call, provider, code, stays):
+    provider.on_refresh = lambda _: {"error": code}
+    time_passes(minutes=11)
+    assert is_admin(call) is stays
