@@ -196,3 +196,9 @@ def test_usage_is_sampled_charted_and_exported(platform, sandbox, log_in):
         click(auditor, "Export CSV")
     last = list(csv.DictReader(download.value.path().read_text().splitlines()))[-1]
     assert (last["resource"], last["peak"], last["limit"]) == ("pods", "1", "5")
+
+
+def test_logging_out_of_the_sandbox_leads_back_to_the_login_page(log_in):
+    page = log_in("alice")
+    page.get_by_role("button", name="Log out").click()
+    expect(page.get_by_role("link", name="Log in with single sign-on")).to_be_visible()
