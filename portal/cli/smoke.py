@@ -93,14 +93,14 @@ def _test(arguments: Namespace) -> bool:
 
     cluster = Cluster(arguments.kubeconfig, timeout=30, context=arguments.context)
     require_rights(cluster)
-    if not arguments.clean_up:
+    if arguments.clean_up is None:
         require_installation(cluster)
         signals = _catch_signals()
         passed = _play(cluster, arguments, signals)
         if signals:
             sys.exit(128 + signals[0])
         return passed
-    if cluster.get(TENANTS, arguments.clean_up) is None:
+    if not arguments.clean_up or cluster.get(TENANTS, arguments.clean_up) is None:
         raise CannotCheckError(f"there is no tenant {arguments.clean_up} at {cluster.host}")
     return _clean_up(cluster, arguments, arguments.clean_up, [])
 

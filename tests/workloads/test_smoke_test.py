@@ -157,7 +157,8 @@ def test_cleaning_up_spares_what_no_run_created(platform, start):
         admin.create(kinds.TENANTS, tenant(name, "pause") | {"metadata": {"name": name, "labels": labels}})
     theirs = [eventually(lambda: admin.create_namespace(f"{alike}-1", {TENANT: alike}))]
     theirs.append(admin.create_namespace(f"{left}-1"))
-    runs = {name: start(f"--clean-up={name}") for name in (alike, labelled, left)}
+    runs = {name: start(f"--clean-up={name}") for name in (alike, labelled, left, "")}
+    runs[""].ends_with(2, "there is no tenant")
     for name in (alike, labelled):
         runs[name].ends_with(2, f"the smoke test did not create tenant {name}")
         assert admin.get(kinds.TENANTS, name)
