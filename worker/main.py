@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
+from celery.apps.worker import install_worker_term_handler  # type: ignore[attr-defined]
 from celery.signals import setup_logging, task_received, worker_ready
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from redis import RedisError
@@ -21,7 +23,8 @@ task_received.connect(_progress.note)
 
 
 @worker_ready.connect
-def _on_ready(**_: object) -> None:
+def _on_ready(sender: Any, **_: object) -> None:
+    install_worker_term_handler(sender.controller, verbose=False)  # or it prints a line that is not JSON
     _consuming.set()
     _progress.note()
     start_heartbeat(_progress)

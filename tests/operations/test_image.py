@@ -1,5 +1,6 @@
 """What only pods that run from the image can show. test_installation.py runs on them too."""
 
+import json
 import re
 import signal
 import socket
@@ -96,5 +97,7 @@ def test_each_process_ends_cleanly_within_its_grace_period(site):
     grace = min(pod.spec["terminationGracePeriodSeconds"] for pod in old)
     expected = dict.fromkeys(("web", "worker", "watcher", "webhook", "gateway"), 0)
     settles_at(lambda: {pod.component: pod.process.poll() for pod in old}, expected, grace)
+    for line in "".join(pod.log for pod in old).splitlines():
+        assert "traceback" not in json.loads(line), line
     eventually(lambda: len(site.node.pods()) == 9)
     site.wait_until_working()
