@@ -45,3 +45,5 @@ def main() -> None:
             execute_from_command_line(["allotment", *sys.argv[1:]])
     except ConfigError as error:
         sys.exit(f"allotment: {error}")
+    except BrokenPipeError:  # as with `| head`. Python would flush the output again on its way out.
+        os._exit(128 + signal.SIGPIPE)
