@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from release import ReleaseError
+from deploy.release import ReleaseError
 
 BUILDERS = ("docker", "podman", "buildah")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from release import ReleaseError
-from release.image import BUILDERS, find_builder
-from release.versions import agreed_version, has_unreleased_changes
+from deploy.release import ReleaseError
+from deploy.release.image import BUILDERS, find_builder
+from deploy.release.versions import agreed_version, has_unreleased_changes
 
 
 def checkout(root, chart="1.2.0", app="1.2.0", headings=("1.2.0", "1.1.0")):

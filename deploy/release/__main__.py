@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from deploy.release import ReleaseError
+from deploy.release.image import BUILDERS, find_builder, image_commands
+from deploy.release.versions import agreed_version, has_unreleased_changes
 from portal.cli.sandbox.errors import SandboxError
 from portal.cli.sandbox.tools import ensure_tools
-from release import ReleaseError
-from release.image import BUILDERS, find_builder, image_commands
-from release.versions import agreed_version, has_unreleased_changes
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def _run(command: list[str]) -> None:

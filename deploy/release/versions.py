@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from release import ReleaseError
+from deploy.release import ReleaseError
 
 
 def _headings(root: Path) -> list[str]:
