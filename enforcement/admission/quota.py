@@ -176,9 +176,12 @@ class QuotaAdmission:
             while True:
                 ceilings |= native_ceilings(write, answer.lagging)
                 answer = self._reserve(tenant, write, limits, False, ceilings)
-                if answer.outcome is not Outcome.LAGGING or not may_wait or time.monotonic() > deadline:
+                if not may_wait or answer.outcome not in (Outcome.LAGGING, Outcome.RESERVED):
                     return answer
+                # Also after a success: the cache that the API server checks can be behind what was just read.
                 time.sleep(_POLL_SECONDS)
+                if answer.outcome is Outcome.RESERVED or time.monotonic() > deadline:
+                    return answer
         finally:
             if may_wait:
                 self._waiting.release()
