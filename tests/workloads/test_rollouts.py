@@ -21,11 +21,17 @@ from tests.support.workloads import (
     deployment,
     job,
     needs_resize,
+    ready_pods,
     reread,
     resize,
+    retrying_replica_sets,
     wait_for_ready_pods,
     wait_for_refusal,
 )
+
+
+def names(pods):
+    return {each["metadata"]["name"] for each in pods}
 
 
 def run(sandbox, team, *arguments):
@@ -41,16 +47,16 @@ def test_a_rolling_update_at_the_limit_cannot_surge_but_can_replace(sandbox, new
     web["spec"]["strategy"] = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
     team.owner.create(DEPLOYMENTS, web)
     team.owner.create(DEPLOYMENTS, deployment(team.namespaces[1], "other", elsewhere))
-    old = {each["metadata"]["name"] for each in wait_for_ready_pods(team, 4)}
+    old = names(wait_for_ready_pods(team, 4))
 
     run(sandbox, team, "set", "image", "deployment/web", "app=registry.example.com/app:2")
     wait_for_refusal(team, "requested pods=1, used pods=4, limited pods=4")
-    assert {each["metadata"]["name"] for each in team.pods()} == old
+    assert names(team.pods()) == old
 
     team.owner.patch(DEPLOYMENTS, web, {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}})
     # Less than a reservation lasts, so that the rollout cannot have waited for one to expire.
+    retrying_replica_sets(team, lambda: len(names(ready_pods(team)) - old) == 4 - elsewhere, 30)
     run(sandbox, team, "rollout", "status", "deployment/web", "--timeout=30s")
-    assert len({each["metadata"]["name"] for each in wait_for_ready_pods(team, 4)} & old) == elsewhere
     history.assert_held({"pods": "4", "requests.cpu": "400m"}, peak={"pods": "4"})
 
 
