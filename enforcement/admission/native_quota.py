@@ -15,17 +15,20 @@ from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import RESOURCE_QUOTAS
 from tenants.labels import Object, is_managed
 from tenants.spec import quantity
+from tenants.spec.errors import validate
 from tenants.spec.quotas import QuotaItem
 
 log = logging.getLogger(__name__)
 
+NO_ROOM = 0
 _TIMEOUT_SECONDS = 1
 
 
 def _room_in(quota: Object, limit: Limit) -> int:
     status = quota.get("status") or {}
     hard, used = ((status.get(side) or {}).get(limit.key) for side in ("hard", "used"))
-    if hard and used and requirements_of(QuotaItem.model_validate(quota["spec"])) == limit.requirements:
+    scopes = {field: value for field, value in quota["spec"].items() if field != "hard"}
+    if hard and used and requirements_of(validate(QuotaItem, scopes, stored=True)) == limit.requirements:
         return quantity.parse(hard) - quantity.parse(used)
     return limit.hard
 
@@ -50,5 +53,5 @@ def native_ceilings(write: Write, used: Iterable[tuple[Limit, int]]) -> dict[Lim
         room = min((_room_in(each, limit) for each in quotas), default=limit.hard)
         least = 1 if write.base_version else limit.amount_in(write.usage)
         # Without room, the write must also wait if the ledger has freed still more in the meantime.
-        ceilings[limit] = amount + room if room >= least else 0
+        ceilings[limit] = amount + room if room >= least else NO_ROOM
     return ceilings

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from redis import RedisError
 
 from enforcement.admission.cache import may
-from enforcement.admission.native_quota import native_ceilings
+from enforcement.admission.native_quota import NO_ROOM, native_ceilings
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import AlreadyExistsError, StaleTenantError, UnsureError, refusal
 from enforcement.ledger.client import Answer, Ledger, Outcome, Write
@@ -22,6 +22,7 @@ from tenants.cluster.client import cluster
 from tenants.cluster.countable import how_to_count, is_countable
 from tenants.config import config
 from tenants.labels import Object, name_of
+from tenants.spec import quantity
 from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, PODS
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 # The watcher usually finishes a count within this time, so a few requests wait instead of being refused.
 _COUNT_WAIT_SECONDS = 1.8
 _NATIVE_WAIT_SECONDS = 1
-_MOST_WAITING = 4
+_MOST_WAITING, _MOST_READING = 4, 8
 _POLL_SECONDS = 0.05
 _CLUSTER_TIMEOUT_SECONDS = 3
 
@@ -78,6 +79,7 @@ class QuotaAdmission:
         self._ledger = ledger
         self._exists = exists
         self._waiting = threading.Semaphore(_MOST_WAITING)
+        self._reading = threading.Semaphore(_MOST_READING)
         self._probing = threading.Lock()
         self._reachable = True
         self._unreserved: set[str] = set()
@@ -169,22 +171,22 @@ class QuotaAdmission:
     def _reserve_with_native_room(
         self, tenant: Tenant, write: Write, limits: list[Limit], answer: Answer
     ) -> Answer:
-        ceilings: dict[Limit, int] = {}
-        may_wait = self._waiting.acquire(blocking=False)
-        try:
-            deadline = time.monotonic() + _NATIVE_WAIT_SECONDS
-            while True:
-                ceilings |= native_ceilings(write, answer.lagging)
-                answer = self._reserve(tenant, write, limits, False, ceilings)
-                if not may_wait or answer.outcome not in (Outcome.LAGGING, Outcome.RESERVED):
-                    return answer
-                # Also after a success: the cache that the API server checks can be behind what was just read.
-                time.sleep(_POLL_SECONDS)
-                if answer.outcome is Outcome.RESERVED or time.monotonic() > deadline:
-                    return answer
-        finally:
-            if may_wait:
-                self._waiting.release()
+        """Refuses only if the native quota was seen to lack room. The ledger alone keeps the limit."""
+        if self._reading.acquire(blocking=False):
+            try:
+                ceilings: dict[Limit, int] = {}
+                deadline = time.monotonic() + _NATIVE_WAIT_SECONDS
+                while answer.outcome is Outcome.LAGGING and time.monotonic() < deadline:
+                    ceilings |= native_ceilings(write, answer.lagging)
+                    answer = self._reserve(tenant, write, limits, False, ceilings)
+                    # Also after a success: the API server's own cache can be behind what was just read.
+                    time.sleep(_POLL_SECONDS)
+            finally:
+                self._reading.release()
+            lacks_room = any(ceilings.get(limit) == NO_ROOM for limit, _ in answer.lagging)
+            if answer.outcome is not Outcome.LAGGING or lacks_room:
+                return answer
+        return self._reserve(tenant, write, limits, False, dict.fromkeys(limits, quantity.LARGEST))
 
     def _reserve(
         self,

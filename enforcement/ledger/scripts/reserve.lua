@@ -43,8 +43,9 @@ end
 if #exceeded > 1 then return exceeded end
 if args.dry_run then return {'RESERVED'} end
 
+local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 local lagging = {'LAGGING'}
-for position, limit in ipairs(args.native_namespace ~= '' and args.limits or {}) do
+for position, limit in ipairs(args.native_namespace ~= '' and not is_repeat and args.limits or {}) do
   local function freed(periods_ago)
     return (sums(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit))
   end
@@ -60,7 +61,6 @@ for position, limit in ipairs(args.native_namespace ~= '' and args.limits or {})
 end
 if #lagging > 1 then return lagging end
 
-local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 reserve(entry, charged)
 if not is_repeat then return {'RESERVED'} end
 mark_overcharged(args.bucket)

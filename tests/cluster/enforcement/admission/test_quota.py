@@ -124,6 +124,18 @@ def test_an_invalid_pod_a_dry_run_and_a_repeat_cost_nothing(platform):
     assert team.used() == {"pods": "1", "cpu": "100m"}
 
 
+def test_a_burst_gets_all_the_room_that_has_just_been_freed(platform):
+    team = platform.team(quota({"pods": 20}), namespaces=1)
+    (namespace,) = team.namespaces
+    for each in [team.owner.create(PODS, pod(namespace)) for _ in range(20)]:
+        team.owner.remove(PODS, each)
+    team.wait_for_usage({"pods": "0"})
+    team.wait_until_exact()
+    errors = race([partial(team.owner.create, PODS, pod(namespace)) for _ in range(20)])
+    # Racing updates of the native quota can make the API server itself give up with a conflict.
+    assert [each for each in errors if each and f"tenant {team.name}" in str(each)] == []
+
+
 def test_a_pod_that_the_native_quota_would_still_refuse_holds_no_reservation(platform, sandbox):
     team = platform.team(quota({"pods": 2}), namespaces=2)
     full, other = team.namespaces

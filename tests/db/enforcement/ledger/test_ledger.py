@@ -227,6 +227,7 @@ def test_after_a_deletion_the_native_quota_must_be_known_to_have_room(harness):
     assert reserve("q", {limit: 1000}).outcome is Outcome.LAGGING
     assert reserve("q", {limit: 2000}).outcome is Outcome.RESERVED
     assert reserve("r", {limit: 2000}).outcome is Outcome.LAGGING, "that room is taken"
+    assert reserve("q", {limit: 0}).is_repeat, "a duplicate must get its 409"
     assert reserve("r", {}, namespace="b").outcome is Outcome.RESERVED
     assert reserve("s", {limit: 9000}).outcome is Outcome.EXCEEDED
 
