@@ -131,4 +131,6 @@ class Scheduling(SpecModel):
     def invalid_fields(self) -> Iterator[InvalidField]:
         if self.profile and self.scheduler_name:
             yield InvalidField(("schedulerName",), self.scheduler_name, "cannot be set along with a profile")
+        elif (self.scheduler_name or "").startswith(PROFILE_PREFIX):
+            yield InvalidField(("schedulerName",), self.scheduler_name, "is a profile's; set profile instead")
         yield from repeated_constraints("topologySpread", self.topology_spread)

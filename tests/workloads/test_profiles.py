@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,11 +11,11 @@ import requests
 
 from portal.cli.sandbox.home import HOST, free_port
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import DEPLOYMENTS, LEASES, NAMESPACES, PODS, TENANTS
-from tenants.labels import SCHEDULER, SCHEDULER_CONFIGURATION, annotations_of
+from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, LEASES, NAMESPACES, PODS, TENANTS
+from tenants.labels import CORDONED, SCHEDULER, SCHEDULER_CONFIGURATION, annotations_of, labels_of
 from tenants.manifests.tenant import manifest
 from tests.support.chart import render
-from tests.support.objects import named, pod, replicated, unique
+from tests.support.objects import claim, named, pod, replicated, unique
 from tests.support.platform import refused
 from tests.support.waiting import eventually, settles_at
 from worker.desired.scheduler import published_profiles
@@ -123,6 +123,39 @@ def test_pods_wait_with_a_reason_while_it_is_down_and_outlive_their_profile(plat
     settles_at(lambda: team.pods()[0]["status"]["phase"], "Running")
     other.wait_until_ready()
     eventually(lambda: profile not in published_profiles(deployment(platform)))
+
+
+def test_it_needs_no_webhook_to_place_a_cordoned_tenants_pod_and_its_volume(platform, sandbox):
+    team, _ = team_with(platform, {})
+    (namespace,) = team.namespaces
+    team.owner.create(CLAIMS, claim(namespace, "data"))
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    team.owner.create(PODS, pod(namespace, "with-volume", volumes=volumes))
+    settles_at(lambda: team.pods()[0]["status"]["phase"], "Running")
+    with ExitStack() as outage:
+        with sandbox.frozen("second-scheduler"):
+            team.owner.create(PODS, pod(namespace))
+            team.save(wait=False, cordoned=True)
+            eventually(lambda: CORDONED in labels_of(platform.admin.get(NAMESPACES, namespace)))
+            outage.enter_context(sandbox.frozen("webhook"))
+        settles_at(lambda: [each["status"]["phase"] for each in team.pods()], ["Running"] * 2)
+    for each in team.pods():
+        platform.admin.remove(PODS, each)
+
+
+def test_a_rollout_that_cannot_finish_is_reported(platform):
+    team, _ = team_with(platform, {})
+
+    def patch(deadline, selector):
+        spec = {"progressDeadlineSeconds": deadline, "template": {"spec": {"nodeSelector": selector}}}
+        platform.admin.patch(DEPLOYMENTS, deployment(platform), {"spec": spec})
+
+    patch(1, {"no-node": "has-this"})
+    try:
+        eventually(lambda: "the scheduler cannot start with the latest profiles" in team.status()["message"])
+    finally:
+        patch(600, None)
+    team.wait_until_ready()
 
 
 def test_a_manifest_that_names_no_profile_says_so_until_there_is_one(platform):

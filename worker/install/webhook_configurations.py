@@ -79,7 +79,8 @@ _NAMESPACE_UPDATES = _rules(
 class _Webhooks:
     def __init__(self, config: Config) -> None:
         self._not_worker = {"not-worker": f"{cel.USER} != '{config.service_account('worker')}'"}
-        self._schedulers = ("system:kube-scheduler", config.service_account("scheduler"))
+        schedulers = ("system:kube-scheduler", config.service_account("scheduler"))
+        self._not_scheduler = {"not-scheduler": f"!({cel.among(cel.USER, schedulers)})"}
         self._operator = {"operator": cel.is_operator(config)}
         self._not_operator = {"not-operator": f"!{cel.is_operator(config)}"}
 
@@ -142,8 +143,8 @@ class _Webhooks:
         when = self._not_worker | {"only-metadata": f"!({cel.CHANGES_SPEC}) && ({cel.CHANGES_METADATA})"}
         yield _in_tenants("pod-metadata", _rules(["UPDATE"], "pods"), when, KEEPS_POD_METADATA)
 
-        when = {"not-scheduler": f"!({cel.among(cel.USER, self._schedulers)})"}
-        yield _in_tenants("bindings", _rules(["CREATE"], "pods/binding", "bindings"), when, CHECKS_BINDINGS)
+        rules = _rules(["CREATE"], "pods/binding", "bindings")
+        yield _in_tenants("bindings", rules, self._not_scheduler, CHECKS_BINDINGS)
 
         # Workload warnings: tells whoever applies a Deployment or the like that its pods would be refused.
         rules = _rules(_UPSERTS, *(each.qualified for each in kinds.WORKLOADS))
@@ -189,7 +190,8 @@ class _Webhooks:
         yield _in_tenants("stamped", managed, person | {"ours": ours}, path=paths.GUARD_OBJECT)
 
         def cordon(name: str, when: Conditions) -> _Webhook:
-            when = person | _NOT_CONTROL_PLANE | {"writes": f"{cel.QUALIFIED} != '{_ACCESS_REVIEWS}'"} | when
+            writes = {"writes": f"{cel.QUALIFIED} != '{_ACCESS_REVIEWS}'"}
+            when = person | _NOT_CONTROL_PLANE | self._not_scheduler | writes | when
             return _in_tenants(name, _rules(_WRITES, "*/*.*"), when, labels.CORDONED, path=paths.GUARD_OBJECT)
 
         yield cordon("cordon", {"optional": f"!({cel.IS_VITAL})"})

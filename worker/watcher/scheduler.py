@@ -14,13 +14,15 @@ from worker.desired.scheduler import LEASE_SECONDS, published_profiles
 class Rollout(NamedTuple):
     profiles: frozenset[str]
     is_complete: bool
+    is_stuck: bool
 
 
 def _rollout(deployment: Object) -> Rollout:
     status = deployment.get("status", {})
     is_observed = status.get("observedGeneration") == deployment["metadata"]["generation"]
     has_old_pods = status.get("replicas", 0) > status.get("updatedReplicas", 0)
-    return Rollout(frozenset(published_profiles(deployment)), is_observed and not has_old_pods)
+    is_stuck = any(each.get("reason") == "ProgressDeadlineExceeded" for each in status.get("conditions", ()))
+    return Rollout(frozenset(published_profiles(deployment)), is_observed and not has_old_pods, is_stuck)
 
 
 def _is_held(lease: Object) -> bool:

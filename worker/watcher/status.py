@@ -140,15 +140,17 @@ class StatusBuilder:
         if not (profile := tenant.spec.scheduling.profile):
             return
         scheduler, cause = self._cache.scheduler, "new pods wait, because"
+        remedy = f"an operator should check the Deployment {SCHEDULER}"
         if (rollout := scheduler.rollout) is None:
             findings.failures.append(f"{cause} {NO_SCHEDULER}")
         elif profile not in rollout.profiles and not tenant.revision:  # the portal publishes no unknown name
             findings.failures.append(f"{cause} there is no scheduling profile {profile}")
         elif scheduler.is_down:
             findings.failures.append(
-                f"{cause} the scheduler for the profile {profile} is not running; "
-                f"an operator should check the Deployment {SCHEDULER}"
+                f"{cause} the scheduler for the profile {profile} is not running; {remedy}"
             )
+        elif rollout.is_stuck and not rollout.is_complete:
+            findings.failures.append(f"the scheduler cannot start with the latest profiles; {remedy}")
         elif profile not in rollout.profiles or not rollout.is_complete:
             findings.waits.append("the scheduler to load its profiles")
 

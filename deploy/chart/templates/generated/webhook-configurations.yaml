@@ -1354,6 +1354,8 @@ webhooks:
     expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: not-control-plane
     expression: '!((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler","system:apiserver"]) || request.userInfo.username.startsWith(''system:node:'') || request.userInfo.username.startsWith(''system:serviceaccount:kube-system:''))'
+  - name: not-scheduler
+    expression: '!((request.userInfo.username in ["system:kube-scheduler","system:serviceaccount:{{ .Release.Namespace }}:allotment-scheduler"]))'
   - name: writes
     expression: '(request.resource.resource + (request.resource.group == '''' ? '''' : ''.'' + request.resource.group)) != ''localsubjectaccessreviews.authorization.k8s.io'''
   - name: optional
@@ -1398,6 +1400,8 @@ webhooks:
     expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: not-control-plane
     expression: '!((request.userInfo.username in ["system:kube-controller-manager","system:kube-scheduler","system:apiserver"]) || request.userInfo.username.startsWith(''system:node:'') || request.userInfo.username.startsWith(''system:serviceaccount:kube-system:''))'
+  - name: not-scheduler
+    expression: '!((request.userInfo.username in ["system:kube-scheduler","system:serviceaccount:{{ .Release.Namespace }}:allotment-scheduler"]))'
   - name: writes
     expression: '(request.resource.resource + (request.resource.group == '''' ? '''' : ''.'' + request.resource.group)) != ''localsubjectaccessreviews.authorization.k8s.io'''
   - name: vital

@@ -49,6 +49,8 @@ def test_nobody_can_choose_a_profile_under_which_no_pod_would_start(call, config
     assert message(call("PUT", "plans/small/", {"name": "small", "spec": missing})) == unknown
     both = {"scheduling": {"profile": "123", "schedulerName": "mine"}}
     assert "cannot be set along with a profile" in message(call("PUT", "tenants/oil/", manifest("oil", both)))
+    by_name = {"scheduling": {"schedulerName": "allotment-123"}}
+    assert "set profile instead" in message(call("PUT", "tenants/oil/", manifest("oil", by_name)))
     assert call("PUT", "tenants/oil/", manifest("oil", CHOICE)).status_code == 201
 
     configure(scheduler=False)
