@@ -1,8 +1,8 @@
 """Reads how much room a namespace's native quotas have.
 
-The API server checks them after the webhook. They learn of a deletion a moment later than the ledger does,
-and that moment is when a controller creates the replacement. If they refused it, its reservation would hold
-the freed quota until it expired, and a rolling update at the limit would stall at every pod.
+The API server checks them after the webhook. They learn of a deletion or a raise a moment later than the
+ledger does, and that moment is when a controller creates its next pod. If they refused it, its reservation
+would hold the new room until it expired, and a rolling update at the limit would stall at every pod.
 """
 
 import logging

@@ -113,7 +113,7 @@ class QuotaAdmission:
         if outcome is Outcome.STALE:
             raise StaleTenantError(tenant.name)
         if outcome is Outcome.LAGGING:
-            cause = f"the ResourceQuota of namespace {namespace} still counts what has just been freed"
+            cause = f"the ResourceQuota of namespace {namespace} has yet to see a deletion or a raise"
             raise UnsureError(f"tenant {tenant.name}: {cause}")
         if outcome is Outcome.EXCEEDED:
             violations = [_exceeded(limit, others, usage, before) for limit, others in exceeded]

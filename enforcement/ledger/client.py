@@ -48,7 +48,7 @@ class Outcome(StrEnum):
     RESERVED = "RESERVED"
     EXCEEDED = "EXCEEDED"
     LAGGING = "LAGGING"
-    """The namespace's native quota may still count what the ledger has just freed. Nothing is reserved."""
+    """The namespace's native quota may not have seen a deletion or a raise yet. Nothing is reserved."""
     UNCOUNTED = "UNCOUNTED"
     STALE = "STALE"
     """The caller's copy of the tenant is older than the one that the watcher has seen."""
@@ -110,6 +110,7 @@ class Ledger:
                 "requirements": limit.selector,
                 "hard": str(limit.hard),
                 "amount": str(limit.amount_in(write.usage)),
+                "native_hard": str(tenant.raised_from.get(limit, limit.hard)),
                 "native_ceiling": str(native_ceilings.get(limit, "")) if native_ceilings else "",
             }
             for limit in limits

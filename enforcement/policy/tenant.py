@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from enforcement.policy.engine import Engine
-from enforcement.quota.limits import Limits
+from enforcement.quota.limits import Limit, Limits
 from tenants.labels import REVISION, Object, annotations_of, name_of
 from tenants.spec.errors import InvalidError
 from tenants.spec.tenant import TenantSpec, stored_spec
@@ -27,11 +27,26 @@ class Tenant:
     limits: Limits
     limited_since: dict[str, int]
     """Per resource, the generation from which it is known to have been limited without a break."""
+    raised_from: dict[Limit, int]
+    """The lower amounts that native quotas may still enforce, until this generation is in force."""
     owners: frozenset[Principal]
     status: Object
 
     def is_owned_by(self, principals: Iterable[Principal]) -> bool:
         return not self.owners.isdisjoint(principals)
+
+
+def _raised_from(previous: Tenant, limits: Limits) -> dict[Limit, int]:
+    def place(limit: Limit) -> object:
+        return limit.counter, limit.requirements, limit.namespace
+
+    earlier = {place(each): previous.raised_from.get(each, each.hard) for each in previous.limits.all}
+    return {each: low for each in limits.all if (low := earlier.get(place(each), each.hard)) < each.hard}
+
+
+def _is_in_force(status: Object, generation: int) -> bool:
+    is_ready = any(each.get("status") == "True" for each in status.get("conditions", ()))
+    return is_ready and status.get("observedGeneration") == generation
 
 
 def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
@@ -46,7 +61,8 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         spec, error = TenantSpec(), str(invalid)
     # Compare the spec too, because a restored etcd can use a generation twice.
     if previous and (previous.generation, previous.spec, previous.error) == (generation, spec, error):
-        return replace(previous, revision=revision, status=status)
+        raised_from = {} if _is_in_force(status, generation) else previous.raised_from
+        return replace(previous, revision=revision, status=status, raised_from=raised_from)
     limits = Limits(spec)
     earlier = previous.limited_since if previous and previous.generation + 1 == generation else {}
     return Tenant(
@@ -60,6 +76,7 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         engine=Engine(spec),
         limits=limits,
         limited_since={resource: earlier.get(resource, generation) for resource in limits.resources},
+        raised_from=_raised_from(previous, limits) if previous else {},
         owners=frozenset(owner.principal for owner in spec.owners),
         status=status,
     )

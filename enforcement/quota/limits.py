@@ -82,6 +82,7 @@ class Limits:
         """The kinds that are charged although no key names them. The cluster may lack them."""
         for namespace, cap in spec.namespace_options.caps.items():
             limits += limits_in(QuotaItem.model_construct(hard=cap.hard), namespace)
+        self.all = limits
         self._by_place: dict[tuple[str, str], list[Limit]] = {}
         for limit in limits:
             for resource in limit.resources:

@@ -50,9 +50,9 @@ for position, limit in ipairs(args.native_namespace ~= '' and not is_repeat and 
     return (sums(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit))
   end
   local recently = add(freed(0), freed(1))
-  if recently ~= '0' then
+  if recently ~= '0' or limit.native_hard ~= limit.hard then
     local used, others = sums(total_key(args.tenant, args.native_namespace, limit.counter), limit)
-    local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(limit.hard, recently, -1)
+    local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(limit.native_hard, recently, -1)
     if above(add(others, limit.amount), ceiling) then
       table.insert(lagging, position - 1)
       table.insert(lagging, used)

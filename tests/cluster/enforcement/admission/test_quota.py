@@ -136,15 +136,20 @@ def test_a_burst_gets_all_the_room_that_has_just_been_freed(platform):
     assert [each for each in errors if each and f"tenant {team.name}" in str(each)] == []
 
 
-def test_a_pod_that_the_native_quota_would_still_refuse_holds_no_reservation(platform, sandbox):
+@pytest.mark.parametrize("room_from", ["deletion", "raise"])
+def test_a_pod_that_the_native_quota_would_still_refuse_holds_no_reservation(platform, sandbox, room_from):
     team = platform.team(quota({"pods": 2}), namespaces=2)
     full, other = team.namespaces
     pods = [team.owner.create(PODS, pod(full)) for _ in range(2)]
-    with sandbox.frozen("controller-manager"):  # so that the native quota notices no deletion
-        for each in pods:
-            team.owner.remove(PODS, each)
-        team.wait_for_usage({"pods": "0"})
-        with refused(f"the ResourceQuota of namespace {full} still counts what has just been freed"):
+    with sandbox.frozen("controller-manager"):  # so that the native quota notices nothing
+        if room_from == "deletion":
+            for each in pods:
+                team.owner.remove(PODS, each)
+            team.wait_for_usage({"pods": "0"})
+        else:
+            team.save(wait=False, **quota({"pods": 4}))
+            eventually(lambda: team.owner.dry_run(PODS, pod(other)))
+        with refused(f"the ResourceQuota of namespace {full} has yet to see a deletion or a raise"):
             team.owner.create(PODS, pod(full))
         team.owner.create(PODS, pod(other))
     eventually(lambda: team.owner.create(PODS, pod(full)), 20)  # less than a reservation lasts
