@@ -383,7 +383,8 @@ def test_the_fallback_admits_loudly_during_an_outage_and_then_asks_for_a_recount
     assert harness.reserve() is Outcome.UNCOUNTED
 
 
-def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(harness, configure):
+def test_a_retry_is_offered_only_for_a_kind_that_can_be_counted(harness, configure, monkeypatch):
+    monkeypatch.setattr("enforcement.admission.quota._COUNT_WAIT_SECONDS", 0.1)
     admission, oil = QuotaAdmission(harness.ledger), tenant(quota({"secrets": 1}))
     secret = named("a")
     secret["metadata"]["uid"] = "u1"

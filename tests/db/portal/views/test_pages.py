@@ -47,6 +47,12 @@ def test_emptying_fields_takes_them_out_of_the_spec(pages, admin, oil):
     assert declared() == {"owners": [user("alice@example.com")]}
 
 
+@pytest.fixture(scope="module")
+def blank_form():
+    """The values of the new tenant's form, which is slow to render. The first test fills them in."""
+    return {}
+
+
 @pytest.mark.parametrize(
     ("changes", "field", "reason"),
     [
@@ -79,9 +85,11 @@ def test_emptying_fields_takes_them_out_of_the_spec(pages, admin, oil):
     ],
 )
 def test_bad_input_gets_a_field_error_keeps_what_was_typed_and_saves_nothing(
-    pages, admin, outsider, changes, field, reason
+    pages, admin, outsider, blank_form, changes, field, reason
 ):
-    response = submit(pages(admin), "/new-tenant/", **{"name": "oil", "cpu": "7"} | changes)
+    client = pages(admin)
+    blank_form.update(blank_form or form_values(client.get("/new-tenant/")))
+    response = client.post("/new-tenant/", blank_form | {"name": "oil", "cpu": "7"} | changes)
     errors = response.context["form"].errors
     assert (list(errors), reason in errors[field][0]) == ([field], True), errors
     assert form_values(response)["cpu"] == ["7"]
