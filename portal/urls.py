@@ -5,6 +5,7 @@ from portal.auth import views as auth
 from portal.views import (
     account,
     audit,
+    environments,
     gitops,
     groups,
     home,
@@ -20,11 +21,14 @@ from portal.views import (
     usage,
 )
 
+_ENVIRONMENT = "environments/<slug:environment>"
+
 namespace_patterns = [
     path("", namespaces.detail, name="namespace"),
     path("inside/", namespaces.inside, name="namespace-inside"),
     path("contents/", namespaces.contents, name="namespace-contents"),
     path("cap/", namespaces.edit_cap, name="namespace-cap"),
+    path("environment/", environments.change, name="namespace-environment"),
     path("move/", transfers.move, name="namespace-move"),
     path("release/", transfers.release, name="namespace-release"),
     path("delete/", namespaces.delete, name="namespace-delete"),
@@ -42,6 +46,10 @@ tenant_patterns: list[URLPattern | URLResolver] = [
     path("delete/", tenant_editing.delete, name="tenant-delete"),
     path("new-namespace/", namespaces.create, name="namespace-create"),
     path("namespaces/<slug:namespace>/", include(namespace_patterns)),
+    path("environments/", environments.index, name="tenant-environments"),
+    path("new-environment/", environments.edit_in_tenant, name="tenant-environment-create"),
+    path(f"{_ENVIRONMENT}/edit/", environments.edit_in_tenant, name="tenant-environment-edit"),
+    path(f"{_ENVIRONMENT}/remove/", environments.remove_in_tenant, name="tenant-environment-remove"),
     path("usage/", usage.history, name="tenant-usage"),
     path("usage/csv/", usage.export, name="tenant-usage-csv"),
     path("new-request/", quota_requests.create, name="request-create"),
@@ -54,6 +62,15 @@ tenant_patterns: list[URLPattern | URLResolver] = [
     path("adopt/preview/", transfers.adopt, name="adopt-preview"),
     path("offboard/", transfers.offboard, name="offboard"),
     path("offboard/cancel/", transfers.cancel, name="offboard-cancel"),
+]
+
+plan_patterns = [
+    path("", plans.detail, name="plan"),
+    path("edit/", plans.edit, name="plan-edit"),
+    path("delete/", plans.delete, name="plan-delete"),
+    path("new-environment/", environments.edit_in_plan, name="plan-environment-create"),
+    path(f"{_ENVIRONMENT}/edit/", environments.edit_in_plan, name="plan-environment-edit"),
+    path(f"{_ENVIRONMENT}/remove/", environments.remove_in_plan, name="plan-environment-remove"),
 ]
 
 urlpatterns = [
@@ -71,9 +88,7 @@ urlpatterns = [
     path("requests/<int:request_id>/", quota_requests.detail, name="request"),
     path("plans/", plans.index, name="plans"),
     path("new-plan/", plans.edit, name="plan-create"),
-    path("plans/<slug:name>/", plans.detail, name="plan"),
-    path("plans/<slug:name>/edit/", plans.edit, name="plan-edit"),
-    path("plans/<slug:name>/delete/", plans.delete, name="plan-delete"),
+    path("plans/<slug:name>/", include(plan_patterns)),
     path("scheduling-profiles/", profiles.index, name="profiles"),
     path("new-scheduling-profile/", profiles.edit, name="profile-create"),
     path("new-scheduling-profile/plot/", profiles.plot, name="profile-plot"),

@@ -9,6 +9,7 @@ GROUP = "allotment.dev"
 API_VERSION = f"{GROUP}/v1"
 
 TENANT = f"{GROUP}/tenant"
+ENVIRONMENT = f"{GROUP}/environment"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "allotment"
 
@@ -19,6 +20,7 @@ MANAGED_KEYS = f"{GROUP}/stamped-keys"
 OVERWRITTEN = f"{GROUP}/overwritten"
 REQUESTED_BY = f"{GROUP}/requested-by"
 METADATA_HASH = f"{GROUP}/decorated"
+EXPIRES = f"{GROUP}/expires"
 
 # Other projects' keys.
 CAPSULE_GROUP = "capsule.clastix.io"
@@ -79,6 +81,11 @@ def has_passed(obj: Object, annotation: str, now: datetime) -> bool:
 
 def tenant_of(obj: Object) -> str | None:
     return labels_of(obj).get(TENANT)
+
+
+def environment_of(namespace: Object) -> str:
+    """Empty for a namespace in no environment."""
+    return labels_of(namespace).get(ENVIRONMENT, "")
 
 
 def is_terminating(obj: Object) -> bool:

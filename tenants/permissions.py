@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 from django.core.exceptions import PermissionDenied
 
 from tenants.config import config
-from tenants.declared.patches import Spec, overrides
+from tenants.declared.patches import overrides
 from tenants.declared.spec import DeclaredSpec
 from tenants.spec.base import STORED
 from tenants.spec.errors import FieldError, InvalidError, invalid
+from tenants.spec.merging import Spec
 from tenants.spec.people import Subject, account_namespace, service_account_of
 
 if TYPE_CHECKING:  # the models import this module
@@ -143,6 +144,8 @@ IMPORT_MANIFESTS = _admins("import manifests")
 ADOPT_NAMESPACE = _admins("adopt a namespace")
 MOVE_NAMESPACE = _admins("move a namespace")
 RELEASE_NAMESPACE = _admins("release a namespace")
+CHANGE_ENVIRONMENT = _admins("change a namespace's environment")
+EDIT_ENVIRONMENT = _admins("add, change or remove an environment")
 DECIDE_REQUEST = _admins("approve or decline a request")
 CHANGE_PLAN = _admins("change a plan")
 DELETE_PLAN = _admins("delete a plan")
@@ -160,9 +163,13 @@ MAKE_SERVICE_TOKEN = _admins("make a service token")
 
 def readable_namespaces(user: User, tenant: Tenant) -> list[str] | None:
     """The namespaces that a member's roles are limited to. None if the user can read all of them."""
-    theirs = [each for each in tenant.spec.subjects() if each.principal in user.principals]
-    limits = [getattr(each, "namespaces", None) for each in theirs]
-    return None if user.sees_all or None in limits else sorted(set().union(*filter(None, limits)))
+    theirs = [each for each in tenant.spec.role_assignments() if each.principal in user.principals]
+    if user.sees_all or any(each.is_everywhere for each in theirs):
+        return None
+    named = {name for each in theirs for name in each.namespaces or ()}
+    if environments := {name for each in theirs for name in each.environments or ()}:
+        named.update(tenant.namespaces.filter(environment__in=environments).values_list("name", flat=True))
+    return sorted(named)
 
 
 def recheck(permission: Permission, author: User, tenant: Tenant | None) -> str:

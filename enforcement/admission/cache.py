@@ -1,6 +1,7 @@
 """The admission cache: Tenants, namespaces, classes and bindings. Only a miss calls the API server."""
 
 import sys
+from typing import NamedTuple
 
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import UnsureError
@@ -21,13 +22,18 @@ from tenants.cluster.resources import (
     SERVICES,
 )
 from tenants.config import config
-from tenants.labels import TENANT, Object, tenant_of
+from tenants.labels import TENANT, Object, environment_of, tenant_of
 
 CHECKED_FOR_REPEATS = (PODS, SERVICES, CLAIMS)
 
 
-def _tenant_name(namespace: Object) -> str:
-    return sys.intern(tenant_of(namespace) or "")
+class _Place(NamedTuple):
+    tenant: str
+    environment: str
+
+
+def _place_of(namespace: Object) -> _Place:
+    return _Place(sys.intern(tenant_of(namespace) or ""), sys.intern(environment_of(namespace)))
 
 
 class AdmissionCache:
@@ -35,7 +41,7 @@ class AdmissionCache:
         self._cluster = cluster
         self.facts = ClusterFacts(cluster)
         self.tenants = TenantCache(cluster)
-        self._namespaces = Cache(cluster, NAMESPACES, _tenant_name, metadata_only=True)
+        self._namespaces = Cache(cluster, NAMESPACES, _place_of, metadata_only=True)
         self.bindings = [BindingCache(cluster, each) for each in (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)]
         self._caches: list[Reflector] = [self.tenants, self._namespaces, *self.bindings]
         self._is_synced = False
@@ -63,14 +69,18 @@ class AdmissionCache:
         return tenant
 
     def tenant_for(self, namespace: str) -> Tenant | None:
-        """For a namespace that the API server says is in a tenant. None if it has just been released."""
-        name = self._namespaces.get(namespace) or self._namespaces.fetch(namespace)
-        return self.require(name) if name else None
+        """The tenant as it applies to a namespace that is said to be in one. None if it has just left."""
+        place = self._namespaces.get(namespace)
+        if not (place and place.tenant):
+            place = self._namespaces.fetch(namespace)
+        if not (place and place.tenant):
+            return None
+        return self.require(place.tenant).in_environment(place.environment)
 
     def tenant_of(self, namespace: str) -> str:
         """Empty for a namespace that is outside the tenants, or does not exist."""
-        known = self._namespaces.get(namespace)
-        return (self._namespaces.fetch(namespace) if known is None else known) or ""
+        place = self._namespaces.get(namespace) or self._namespaces.fetch(namespace)
+        return place.tenant if place else ""
 
     def namespace_exists(self, name: str) -> bool:
         return self._namespaces.get(name) is not None and self._namespaces.fetch(name) is not None

@@ -61,7 +61,8 @@ class ObjectAdmission:
         try:
             return self._validate(tenant, request)
         except StaleTenantError:
-            return self._validate(self._cache.require(tenant.name, live=True), request)
+            latest = self._cache.require(tenant.name, live=True)
+            return self._validate(latest.in_environment(tenant.environment), request)
 
     def _case(self, tenant: Tenant, request: Request, resource: str, obj: Object, old: Object | None) -> Case:
         return Case(tenant.name, tenant.spec, self._cache.facts, resource, request.namespace, obj, old)

@@ -45,7 +45,7 @@ _UNSURE = {
 
 def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violation:
     requested, used = limit.amount_in(usage) - limit.amount_in(before), others + limit.amount_in(before)
-    where = f" of namespace {limit.namespace}" if limit.namespace else ""
+    where = f" of {limit.whose}" if limit.whose else ""
     if limit.requirements:
         where += f" for {' and '.join(map(str, limit.requirements))}"
     amounts = (("requested", limit.render(requested)), ("used", limit.render(used)), ("limited", limit.text))
@@ -54,13 +54,14 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
 
 
 def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
-    """How to get more. A quota request can raise neither a namespace's cap nor a scoped limit."""
+    """How to get more. A quota request raises only the tenant's own limits without scopes."""
     url = config().tenant_url(tenant)
 
     def remedy(limit: Limit) -> str:
         if limit.namespace:
             return f"An owner can raise the namespace's cap at {url}namespaces/{limit.namespace}/"
-        return f"An admin can raise it at {url}" if limit.requirements else f"Ask for more at {url}"
+        is_fixed = limit.requirements or limit.environment
+        return f"An admin can raise it at {url}" if is_fixed else f"Ask for more at {url}"
 
     return "; ".join(dict.fromkeys(map(remedy, exceeded)))
 
@@ -96,13 +97,14 @@ class QuotaAdmission:
         if not usage.exceeds(before):
             return []
         namespace = "" if resource == NAMESPACES else request.namespace
-        limits = tenant.limits.on(resource, namespace)
+        limits = tenant.limits.on(resource, namespace, tenant.environment)
         is_new_pod = resource == PODS and request.old is None
         if is_new_pod and (unstated := unstated_violations(obj, usage.scope_class, limits)):
             raise refusal(tenant.name, unstated)
         raised = [limit for limit in limits if limit.amount_in(usage) > limit.amount_in(before)]
         base = "" if request.old is None else request.old["metadata"]["resourceVersion"]
-        write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, usage)
+        charged = usage.in_environment(tenant.environment)
+        write = Write(resource, namespace, name_of(obj), obj["metadata"]["uid"], base, charged)
 
         outcome, exceeded, is_repeat, _ = self._reserve_or_wait(tenant, write, raised, request.dry_run)
         if is_repeat and self._exists(resource, namespace, write.name):
@@ -121,7 +123,7 @@ class QuotaAdmission:
         return self._without_ledger(tenant, write, outcome, limited=bool(limits))
 
     def adopt(self, tenant: Tenant) -> None:
-        """Requests a recount, since an adopted namespace brings its objects and the watcher may be down."""
+        """Requests a recount for a namespace that brings its objects along, as the watcher may be down."""
         if not tenant.limits.resources:
             return
         try:
@@ -140,7 +142,7 @@ class QuotaAdmission:
                 raise
 
     def _without_ledger(self, tenant: Tenant, write: Write, outcome: Outcome, *, limited: bool) -> list[str]:
-        if not limited:  # a new namespace, and no limit on their number: the watcher treats it as adopted
+        if not limited:  # the watcher counts the object when it sees it, and treats a namespace as adopted
             return []
         if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
             raise refusal(tenant.name, [Violation(QUOTA_RULE, write.resource, how_to_count(write.resource))])

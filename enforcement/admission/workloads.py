@@ -8,11 +8,11 @@ from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed
 from enforcement.ledger.client import Ledger
-from enforcement.policy.impact.limits import limit_text, oversized, own_limits, unstated_violations
+from enforcement.policy.impact.limits import limit_text, limits_in_namespace, oversized, unstated_violations
 from enforcement.policy.rules.base import Case
 from enforcement.policy.templates import claims_from, pod_from, with_requests
 from enforcement.policy.tenant import Tenant
-from enforcement.quota.limits import Limit, shared_limits
+from enforcement.quota.limits import Limit
 from enforcement.quota.usage import Usage, usage_of
 from tenants.labels import Object
 from tenants.spec.quota_keys import CLAIMS, PODS
@@ -55,7 +55,7 @@ class WorkloadAdmission:
         tenant = self._cache.tenant_for(request.namespace)
         if tenant is None or request.obj is None:
             return Allowed()
-        limits = shared_limits(tenant.spec) + own_limits(tenant.spec, request.namespace)
+        limits = limits_in_namespace(tenant.spec, request.namespace, tenant.environment)
         parts = list(self._parts(tenant, request.namespace, request.obj))
         warnings = [
             each for part in parts for each in self._refusals(tenant, request.namespace, part, limits)

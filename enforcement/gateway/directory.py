@@ -13,7 +13,7 @@ from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import UnavailableError
 from tenants.cluster.resources import NAMESPACES
-from tenants.labels import TENANT, Object, name_of, tenant_of
+from tenants.labels import TENANT, Object, environment_of, name_of, tenant_of
 
 Roles = dict[str, set[str]]
 """For each namespace, the ClusterRoles that someone holds there."""
@@ -22,10 +22,11 @@ Roles = dict[str, set[str]]
 class _Namespace(NamedTuple):
     name: str
     tenant: str
+    environment: str
 
 
 def _namespace(obj: Object) -> _Namespace:
-    return _Namespace(name_of(obj), tenant_of(obj) or "")
+    return _Namespace(name_of(obj), tenant_of(obj) or "", environment_of(obj))
 
 
 class Directory:
@@ -72,11 +73,11 @@ class Directory:
         principals = caller.principals
         roles: Roles = {}
         for tenant in self.tenants_of(caller):
-            present = {each.name for each in self._namespaces.under(tenant.name)}
-            for principal, role, listed in role_holders(tenant.spec):
-                if principal in principals:
-                    for namespace in present.intersection(listed or present):
-                        roles.setdefault(namespace, set()).add(role)
+            present = self._namespaces.under(tenant.name)
+            for held in role_holders(tenant.spec):
+                for namespace in present if held.principal in principals else ():
+                    if held.covers(namespace.name, namespace.environment):
+                        roles.setdefault(namespace.name, set()).add(held.role)
         return roles
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:

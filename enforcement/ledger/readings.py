@@ -1,10 +1,11 @@
 """Live usage from the ledger, under the keys that the spec uses."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 from enforcement.ledger.client import Ledger
-from enforcement.quota.limits import limits_in
-from tenants.spec.status import QuotaStatus
+from enforcement.quota.limits import environment_limits, limits_in
+from tenants.spec.status import EnvironmentStatus, QuotaStatus
 from tenants.spec.tenant import TenantSpec
 
 
@@ -29,3 +30,25 @@ def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, li
         ]
         for name, spec in specs.items()
     }
+
+
+def read_environments(
+    ledger: Ledger, tenant: str, spec: TenantSpec, joined: Iterable[str]
+) -> list[EnvironmentStatus]:
+    """`joined` has the environment of each of the tenant's namespaces."""
+    limits = [limit for name in spec.environments for limit in environment_limits(spec, name)]
+    amounts = dict(zip(limits, ledger.used_if_reachable([(tenant, each) for each in limits]), strict=True))
+    sizes = Counter(joined)
+    return [
+        EnvironmentStatus(
+            name=name,
+            size=sizes[name],
+            hard=environment.hard,
+            used={
+                limit.key: limit.render(amount)
+                for limit, amount in amounts.items()
+                if limit.environment == name and amount is not None
+            },
+        )
+        for name, environment in sorted(spec.environments.items())
+    ]

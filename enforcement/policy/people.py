@@ -1,7 +1,7 @@
 """The users and groups who can see a tenant."""
 
 from enforcement.policy.tenant import Principal
-from tenants.spec.people import OWNER_ROLE
+from tenants.spec.people import RoleAssignment
 from tenants.spec.tenant import TenantSpec
 
 _EVERYONE = {
@@ -12,23 +12,12 @@ _EVERYONE = {
 }
 
 
-def role_holders(spec: TenantSpec) -> list[tuple[Principal, str, list[str] | None]]:
-    """Who holds which ClusterRole, and in which namespaces. None stands for all of them.
-
-    Leaves out groups such as system:authenticated, which would show the tenant to everyone.
-    """
-    return [
-        *((each.principal, role, None) for each in spec.owners for role in (OWNER_ROLE, *each.cluster_roles)),
-        *((each.principal, each.role, each.namespaces) for each in spec.members),
-        *(
-            (each.principal, binding.cluster_role_name, None)
-            for binding in spec.additional_role_bindings
-            for each in binding.subjects
-            if each.principal not in _EVERYONE
-        ),
-    ]
+def role_holders(spec: TenantSpec) -> list[RoleAssignment]:
+    """Leaves out bindings to groups such as system:authenticated, which would show everyone the tenant."""
+    hidden = _EVERYONE - {each.principal for each in (*spec.owners, *spec.members)}
+    return [each for each in spec.role_assignments() if each.principal not in hidden]
 
 
 def people_of(spec: TenantSpec) -> set[Principal]:
     """The users and groups who may read the Tenant object and its namespaces."""
-    return {principal for principal, _, _ in role_holders(spec)}
+    return {each.principal for each in role_holders(spec)}

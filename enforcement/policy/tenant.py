@@ -1,11 +1,11 @@
 """A Tenant object, parsed once for each generation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from enforcement.policy.engine import Engine
 from enforcement.quota.limits import Limit, Limits
-from tenants.labels import REVISION, Object, annotations_of, name_of
+from tenants.labels import REVISION, Object, annotations_of, environment_of, name_of
 from tenants.spec.errors import InvalidError
 from tenants.spec.tenant import TenantSpec, stored_spec
 
@@ -31,17 +31,28 @@ class Tenant:
     """The lower amounts that native quotas may still enforce, until this generation is in force."""
     owners: frozenset[Principal]
     status: Object
+    rules: Mapping[str, tuple[TenantSpec, Engine]]
+    """The spec and the engine of each environment. The tenant's own have the empty name."""
+    environment: str = ""
+    """The environment that `spec` and `engine` are for."""
+
+    def in_environment(self, name: str) -> "Tenant":
+        """The tenant as it applies to an environment's namespaces. An unknown one has the tenant's rules."""
+        if name == self.environment:
+            return self
+        spec, engine = self.rules.get(name) or self.rules[""]
+        return replace(self, spec=spec, engine=engine, environment=name)
+
+    def in_namespace(self, namespace: Object) -> "Tenant":
+        return self.in_environment(environment_of(namespace))
 
     def is_owned_by(self, principals: Iterable[Principal]) -> bool:
         return not self.owners.isdisjoint(principals)
 
 
 def _raised_from(previous: Tenant, limits: Limits) -> dict[Limit, int]:
-    def place(limit: Limit) -> object:
-        return limit.counter, limit.requirements, limit.namespace
-
-    earlier = {place(each): previous.raised_from.get(each, each.hard) for each in previous.limits.all}
-    return {each: low for each in limits.all if (low := earlier.get(place(each), each.hard)) < each.hard}
+    earlier = {each.place: previous.raised_from.get(each, each.hard) for each in previous.limits.all}
+    return {each: low for each in limits.all if (low := earlier.get(each.place, each.hard)) < each.hard}
 
 
 def _is_in_force(status: Object, generation: int) -> bool:
@@ -63,7 +74,7 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
     if previous and (previous.generation, previous.spec, previous.error) == (generation, spec, error):
         raised_from = {} if _is_in_force(status, generation) else previous.raised_from
         return replace(previous, revision=revision, status=status, raised_from=raised_from)
-    limits = Limits(spec)
+    limits, rules = Limits(spec), {name: (each, Engine(each)) for name, each in spec.by_environment().items()}
     earlier = previous.limited_since if previous and previous.generation + 1 == generation else {}
     return Tenant(
         name=name_of(obj),
@@ -73,10 +84,11 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         revision=revision,
         spec=spec,
         error=error,
-        engine=Engine(spec),
+        engine=rules[""][1],
         limits=limits,
         limited_since={resource: earlier.get(resource, generation) for resource in limits.resources},
         raised_from=_raised_from(previous, limits) if previous else {},
         owners=frozenset(owner.principal for owner in spec.owners),
         status=status,
+        rules=rules,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from enforcement.quota.scopes import Requirement, in_scope
-from enforcement.quota.usage import DEVICE_CLAIM_CLASS, Usage
+from enforcement.quota.usage import DEVICE_CLAIM_CLASS, ENVIRONMENT_SCOPE, Usage
 from tenants.spec import quantity
 from tenants.spec.quota_keys import DEVICE_CLAIMS, NAMESPACES, charges_claims_too, meter_for
 from tenants.spec.quotas import QuotaItem
@@ -24,6 +24,20 @@ class Limit:
     requirements: tuple[Requirement, ...] = ()
     namespace: str = ""
     """Set for one namespace's cap."""
+    environment: str = ""
+    """Set for a limit that one environment's namespaces share."""
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Two limits with the same place differ only in their amounts."""
+        return self.counter, self.requirements, self.namespace, self.environment
+
+    @property
+    def whose(self) -> str:
+        """Empty for the tenant's own limit."""
+        if self.namespace:
+            return f"namespace {self.namespace}"
+        return f"environment {self.environment}" if self.environment else ""
 
     @property
     def resources(self) -> tuple[str, ...]:
@@ -34,10 +48,16 @@ class Limit:
     @property
     def selector(self) -> tuple[Requirement, ...]:
         """The requirements that an object's scope class must meet."""
-        return (*self.requirements, _NO_CLAIMS) if self.requirements else ()
+        scopes = (*self.requirements, _NO_CLAIMS) if self.requirements else ()
+        return (
+            (*scopes, Requirement(ENVIRONMENT_SCOPE, "In", (self.environment,)))
+            if self.environment
+            else scopes
+        )
 
     def amount_in(self, usage: Usage) -> int:
-        if self.requirements and not in_scope(usage.scope_class, self.selector):
+        """For an object in a namespace that the limit applies to."""
+        if self.requirements and not in_scope(usage.scope_class, (*self.requirements, _NO_CLAIMS)):
             return 0
         return usage.amounts.get(self.counter, 0)
 
@@ -51,12 +71,14 @@ def requirements_of(item: QuotaItem) -> tuple[Requirement, ...]:
     )
 
 
-def limits_in(item: QuotaItem, namespace: str = "") -> Iterator[Limit]:
+def limits_in(item: QuotaItem, namespace: str = "", environment: str = "") -> Iterator[Limit]:
     """Leaves out keys under which nothing can be counted."""
     for key, text in item.hard.items():
         meter = meter_for(key)
         if meter and all(each.resource == meter.resource for each in item.requirements()):
-            yield Limit(key, text, *meter, quantity.parse(text), requirements_of(item), namespace)
+            yield Limit(
+                key, text, *meter, quantity.parse(text), requirements_of(item), namespace, environment
+            )
 
 
 def shared_limits(spec: TenantSpec) -> list[Limit]:
@@ -64,17 +86,30 @@ def shared_limits(spec: TenantSpec) -> list[Limit]:
     return [limit for item in items for limit in limits_in(item)]
 
 
-def namespace_limit(most: int) -> Limit:
-    return Limit(NAMESPACES, str(most), NAMESPACES, f"count/{NAMESPACES}", most * quantity.ONE)
+def environment_limits(spec: TenantSpec, name: str) -> list[Limit]:
+    return list(limits_in(QuotaItem.model_construct(hard=spec.environment(name).hard), environment=name))
+
+
+def namespace_limits(spec: TenantSpec) -> list[Limit]:
+    """The limits on the number of namespaces: the tenant's, and its environments'."""
+    most = {"": spec.namespace_options.quota} | {
+        name: each.namespaces for name, each in spec.environments.items()
+    }
+    return [
+        Limit(
+            NAMESPACES, str(count), NAMESPACES, f"count/{NAMESPACES}", count * quantity.ONE, environment=name
+        )
+        for name, count in most.items()
+        if count is not None
+    ]
 
 
 class Limits:
     """The limits that the ledger checks. Under `scope: Namespace`, native quota does all the work."""
 
     def __init__(self, spec: TenantSpec) -> None:
-        limits = shared_limits(spec)
-        if spec.namespace_options.quota is not None:
-            limits.append(namespace_limit(spec.namespace_options.quota))
+        limits = shared_limits(spec) + namespace_limits(spec)
+        limits += (limit for name in spec.environments for limit in environment_limits(spec, name))
         # Namespaces are tracked with any limit, to tell a new, empty one from an adopted one.
         charged = frozenset(resource for limit in limits for resource in limit.resources)
         self.resources = charged | ({NAMESPACES} if limits else set())
@@ -83,12 +118,13 @@ class Limits:
         for namespace, cap in spec.namespace_options.caps.items():
             limits += limits_in(QuotaItem.model_construct(hard=cap.hard), namespace)
         self.all = limits
-        self._by_place: dict[tuple[str, str], list[Limit]] = {}
+        self._by_place: dict[tuple[str, str, str], list[Limit]] = {}
         for limit in limits:
             for resource in limit.resources:
-                self._by_place.setdefault((resource, limit.namespace), []).append(limit)
+                self._by_place.setdefault((resource, limit.namespace, limit.environment), []).append(limit)
 
-    def on(self, resource: str, namespace: str = "") -> list[Limit]:
-        """The tenant's limits on a resource, and the namespace's cap on it."""
-        caps = self._by_place.get((resource, namespace), []) if namespace else []
-        return self._by_place.get((resource, ""), []) + caps
+    def on(self, resource: str, namespace: str = "", environment: str = "") -> list[Limit]:
+        """The tenant's limits on a resource, the environment's, and the namespace's cap on it."""
+        of_environment = self._by_place.get((resource, "", environment), []) if environment else []
+        caps = self._by_place.get((resource, namespace, ""), []) if namespace else []
+        return self._by_place.get((resource, "", ""), []) + of_environment + caps

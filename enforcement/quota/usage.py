@@ -13,6 +13,8 @@ NEEDS_WHOLE_OBJECT = (quota_keys.PODS, quota_keys.SERVICES, quota_keys.CLAIMS, q
 
 # A ResourceClaim's scope class. Claims share counters with pods, but match none of their scopes.
 DEVICE_CLAIM_CLASS = "ResourceClaim"
+# The ledger keeps totals by scope class, so this tag gives it a total for each environment.
+ENVIRONMENT_SCOPE = "Environment"
 
 
 class Usage(NamedTuple):
@@ -23,6 +25,11 @@ class Usage(NamedTuple):
     def slots(self) -> dict[str, str]:
         """The usage in the ledger's format."""
         return {f"{counter}|{self.scope_class}": str(amount) for counter, amount in self.amounts.items()}
+
+    def in_environment(self, name: str) -> "Usage":
+        if not name:
+            return self
+        return Usage(f"{self.scope_class},{ENVIRONMENT_SCOPE}={name}".lstrip(","), self.amounts)
 
     def exceeds(self, other: "Usage") -> bool:
         """Whether going from `other` to this raises any total."""

@@ -29,16 +29,19 @@ from tenants.spec.base import SpecModel
 from tenants.spec.scalars import DnsLabel
 
 _ACCEPTED = {202: OperationState}
+_FILTERS = BY_NAME | {"environment": "Only the namespaces of this environment."}
 
 
 class NamespaceRow(Record):
     name: str
     state: State
     problem: str
+    environment: str
     created_at: datetime
 
 
 class NamespaceReport(Inspection):
+    environment: str
     cap: dict[str, str]
     may_use: list[Allowance]
 
@@ -53,14 +56,18 @@ class Move(SpecModel):
 
 
 class NamespaceList(APIView):
-    @documented("listNamespaces", "List a tenant's namespaces", page_of=NamespaceRow, query=BY_NAME)
+    @documented("listNamespaces", "List a tenant's namespaces", page_of=NamespaceRow, query=_FILTERS)
     def get(self, request: Request, name: str) -> Response:
         rows = [
             NamespaceRow(
-                name=each.row.name, state=each.state, problem=each.problem, created_at=each.row.created_at
+                name=row.name,
+                state=state,
+                problem=problem,
+                environment=row.environment,
+                created_at=row.created_at,
             )
-            for each in live_status(visible_tenant(request, name)).namespaces
-            if param(request, "q") in each.row.name
+            for row, state, problem in live_status(visible_tenant(request, name)).namespaces
+            if param(request, "q") in row.name and param(request, "environment") in ("", row.environment)
         ]
         return paged(request, rows, NamespaceRow)
 
@@ -77,10 +84,11 @@ class NamespaceDetail(APIView):
     )
     def get(self, request: Request, name: str, namespace: str) -> Response:
         row = visible_namespace(request, name, namespace)
-        response, spec = answer(request, inspect_namespace(request, row)), row.tenant.spec
+        response, spec = answer(request, inspect_namespace(request, row)), row.spec
         if response.status_code == HTTPStatus.OK:
             cap = spec.namespace_options.caps.get(namespace)
             own = {"cap": cap.hard if cap else {}, "mayUse": allowances(spec, namespace)}
+            own |= {"environment": row.environment}
             response.data = NamespaceReport.model_validate(response.data | own).as_json()
         return response
 

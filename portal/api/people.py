@@ -44,7 +44,8 @@ class Role(Record):
     kind: str
     through: str
     namespaces: list[str]
-    """Empty means every namespace of the tenant."""
+    environments: list[str]
+    """If both are empty, the role is held in every namespace of the tenant."""
     outlives_removal: bool
 
 

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from portal.api import (
     apply,
     audit,
+    environments,
     errors,
     groups,
     namespaces,
@@ -35,6 +36,12 @@ tenant_patterns = [
     ),
     path("namespaces/<slug:namespace>/move/", namespaces.NamespaceMove.as_view(), name="move"),
     path("namespaces/<slug:namespace>/release/", namespaces.NamespaceRelease.as_view(), name="release"),
+    path(
+        "namespaces/<slug:namespace>/environment/",
+        environments.NamespaceEnvironment.as_view(),
+        name="namespace-environment",
+    ),
+    path("environments/", environments.EnvironmentList.as_view(), name="environments"),
     path("adoptions/", namespaces.Adoptions.as_view(), name="adoptions"),
     path("requests/", quota_requests.NewRequest.as_view(), name="request-create"),
     path("offboarding/", offboarding.OffboardingDetail.as_view(), name="offboarding"),

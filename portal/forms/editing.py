@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from portal.forms.base import RelayingForm
 from tenants.actions.edits import Edit, MergeConflictError
-from tenants.declared.patches import Spec
 from tenants.declared.three_way import ABSENT, Path
 from tenants.manifests.reader import to_yaml
+from tenants.spec.merging import Spec
 
 Value = TypeVar("Value")
 
@@ -37,6 +37,8 @@ class EditForm(RelayingForm):
     previewed = forms.CharField(widget=forms.HiddenInput, required=False)
 
     clashes: Sequence[ShownConflict] = ()
+    edit: Edit
+    """What a valid form asks for."""
 
     def __init__(self, data: Any, subject: Model | None, present: Spec) -> None:
         super().__init__(data)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, repeat
+from itertools import chain, repeat, zip_longest
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -82,7 +82,8 @@ class RowsWidget(forms.Widget):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
         keys = [column.key for column in self.columns]
         columns = (data.getlist(f"{name}-{key}") for key in keys)
-        rows = [dict(zip(keys, texts, strict=True)) for texts in zip(*columns, strict=False)]
+        # A page from before an upgrade can lack a column, and its rows must not be lost for that.
+        rows = [dict(zip(keys, texts, strict=True)) for texts in zip_longest(*columns, fillvalue="")]
         for column in filter(lambda each: each.amount_of, self.columns):
             units = chain(data.getlist(f"{name}-{column.key}-unit"), repeat(""))
             for row, unit in zip(rows, units, strict=False):

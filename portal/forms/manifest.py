@@ -7,10 +7,10 @@ from portal.forms.editing import EditForm
 from portal.forms.fields import YamlField
 from tenants.actions.edits import tenant_document
 from tenants.actions.revisions import spec_yaml
-from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
 from tenants.models import Tenant
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
+from tenants.spec.merging import Spec
 
 
 class SpecYamlForm(EditForm):

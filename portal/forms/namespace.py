@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -6,15 +7,16 @@ from enforcement.policy.managed_metadata import PARTS
 from portal.forms.amounts import amount_field
 from portal.forms.base import RelayingForm, text_input
 from portal.forms.editing import EditForm
+from portal.forms.environment import environment_field
 from portal.forms.spec_form import read, write
 from portal.status.gauges import label_for
 from tenants.actions.operations import NewNamespace
 from tenants.declared.limits import by_counter, counter_of, plain_limits
-from tenants.declared.patches import Spec
 from tenants.declared.three_way import Path
 from tenants.models import Namespace, Tenant
 from tenants.spec import quota_keys
 from tenants.spec.errors import validate
+from tenants.spec.merging import Spec
 from tenants.spec.tenant import TenantSpec
 from tenants.spec.units import doubtful_units
 
@@ -24,27 +26,47 @@ class NamespaceForm(RelayingForm):
 
     name = forms.CharField(widget=text_input(autofocus=True))
 
-    def __init__(self, data: Any, tenant: Tenant) -> None:
+    def __init__(self, data: Any, tenant: Tenant, environment: str = "") -> None:
         super().__init__(data)
         self.fields["name"].help_text = "Lower-case letters, digits and dashes."
         if tenant.spec.force_tenant_prefix:
             self.fields["name"].help_text += f" The prefix {tenant.name}- is added if you leave it out."
         self._metadata_fields: dict[str, tuple[str, str]] = {}
-        options = tenant.spec.namespace_options
+        default = tenant.spec.default_environment
+        if tenant.spec.environments or (data and data.get("environment")):
+            self.fields["environment"] = environment_field(
+                tenant,
+                "" if default else "None",
+                initial=environment or default,
+                help_text="It sets the namespace's rules and limits. Only an admin can change it later.",
+            )
+        specs = {name: spec for name, spec in tenant.spec.by_environment().items() if name or not default}
         for part in PARTS:
-            for key, pattern in getattr(options.required_metadata, part).items():
-                if key not in getattr(options.additional_metadata, part):
-                    hint = f"A required {part[:-1]}" + (f" that must match {pattern}" if pattern else "")
-                    self.fields[f"{part}[{key}]"] = forms.CharField(label=key, help_text=hint)
-                    self._metadata_fields[f"{part}[{key}]"] = part, key
+            self._ask_for_metadata(part, specs)
+
+    def _ask_for_metadata(self, part: str, specs: Mapping[str, TenantSpec]) -> None:
+        asked: dict[str, dict[str, str]] = {}
+        for name, spec in specs.items():
+            for key, pattern in getattr(spec.namespace_options.required_metadata, part).items():
+                if key not in getattr(spec.namespace_options.additional_metadata, part):
+                    asked.setdefault(key, {})[name] = pattern
+        for key, patterns in asked.items():
+            is_always, (pattern, *others) = len(patterns) == len(specs), set(patterns.values())
+            hint = f"A required {part[:-1]}"
+            hint += "" if is_always else f" in {', '.join(name or 'no environment' for name in patterns)}"
+            hint += f" that must match {pattern}" if pattern and not others else ""
+            self.fields[f"{part}[{key}]"] = forms.CharField(label=key, help_text=hint, required=is_always)
+            self._metadata_fields[f"{part}[{key}]"] = part, key
 
     def clean(self) -> None:
         """Leaves the result in `self.namespace`."""
         if self.errors:
             return
-        wanted: dict[str, Any] = {"name": self.cleaned_data["name"]}
+        data = self.cleaned_data
+        wanted: dict[str, Any] = {"name": data["name"], "environment": data.get("environment") or None}
         for field, (part, key) in self._metadata_fields.items():
-            wanted.setdefault(part, {})[key] = self.cleaned_data[field]
+            if data[field]:
+                wanted.setdefault(part, {})[key] = data[field]
         with self.relaying():
             self.namespace = validate(NewNamespace, wanted)
 

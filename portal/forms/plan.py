@@ -9,9 +9,9 @@ from portal.forms.spec_form import Section
 from portal.forms.tables import QUOTA_KEYS
 from tenants.actions.edits import plan_document
 from tenants.declared.drafts import PlanDraft
-from tenants.declared.patches import Spec
 from tenants.models import Plan, Tenant
 from tenants.spec.errors import FieldError, validate
+from tenants.spec.merging import Spec
 from tenants.spec.units import doubtful_amounts, doubtful_units
 
 _PLAN_FIELDS = ("name", "description", "ceiling")

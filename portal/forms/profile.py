@@ -7,9 +7,9 @@ from portal.forms.fields import Column
 from portal.forms.rule_fields import SparseRowsField, spread_field
 from portal.forms.spec_form import Section, SpecForm, write
 from tenants.declared.drafts import ProfileDraft
-from tenants.declared.patches import Spec
 from tenants.models import SchedulingProfile
 from tenants.spec.errors import InvalidError, validate
+from tenants.spec.merging import Spec
 from tenants.spec.scheduling_profile import BY_SHAPE, ScoringStrategy
 
 _STRATEGIES = [

@@ -8,8 +8,8 @@ from django import forms
 from portal.forms.base import one_line
 from portal.forms.fields import Column, Row, RowsField, split_words
 from portal.forms.spec_form import Explicit
-from tenants.declared.patches import Spec
 from tenants.spec.errors import InvalidError
+from tenants.spec.merging import Spec
 from tenants.spec.selector_text import read_selector, selector_text
 
 

@@ -9,8 +9,8 @@ from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.fields import Column, MapField, WordsField
 from portal.forms.rule_fields import AllowListField, OptOutField, SparseRowsField, spread_field
 from portal.forms.spec_form import Explicit, Section, SpecForm, read, write
-from tenants.declared.patches import Spec
 from tenants.models import SchedulingProfile
+from tenants.spec.merging import Spec
 from tenants.spec.rollout import RULES_WITH_MODES
 
 _MODES = [("", "Enforce"), ("Warn", "Warn: allow, warn and record"), ("Audit", "Audit: allow and record")]

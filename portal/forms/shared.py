@@ -12,8 +12,8 @@ from portal.forms.rules import RulesForm
 from portal.forms.spec_form import Section, read, write
 from portal.forms.tables import QUOTA_KEYS, WHO, BindingsField, CapsField, LimitRangesField, ScopedQuotasField
 from portal.forms.traffic import OtherPoliciesField, TrafficField
-from tenants.declared.patches import Spec
 from tenants.declared.three_way import Path
+from tenants.spec.merging import Spec
 
 # Limits with a field of their own, and the quota keys that mean each. A new limit gets the first key.
 _COMMON_LIMITS = {"pods": ("pods",), "cpu": ("requests.cpu", "cpu"), "memory": ("requests.memory", "memory")}
@@ -37,6 +37,7 @@ class SharedForm(RulesForm):
         *WHO,
         Column("role", "Role", choices=("view", "edit", "admin")),
         Column("namespaces", "Namespaces", placeholder="All", is_list=True),
+        Column("environments", "Or environments", placeholder="All", is_list=True),
         noun="member",
         label="Members",
         help_text="They work inside the namespaces.",

@@ -10,8 +10,8 @@ from django.db.models import Model
 from portal.forms.base import one_line
 from portal.forms.editing import EditForm
 from portal.forms.fields import RowsField
-from tenants.declared.patches import Spec
 from tenants.declared.three_way import Path
+from tenants.spec.merging import Spec
 
 # Each edited row is compared with this many old ones at most.
 _MOST_ROWS = 50

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from portal.forms.fields import Column, Row, RowsField, split_words
-from tenants.declared.patches import Spec
+from tenants.spec.merging import Spec
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
 
 QUOTA_KEYS = (
@@ -47,7 +47,8 @@ class CapsField(RowsField):
 
 class BindingsField(RowsField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(Column("clusterRole", "ClusterRole", placeholder="view"), *WHO, **options)
+        where = Column("environments", "Environments", placeholder="All")
+        super().__init__(Column("clusterRole", "ClusterRole", placeholder="view"), *WHO, where, **options)
 
     def from_spec(self, items: Any) -> list[Row]:
         def name(subject: Spec) -> str:
@@ -57,15 +58,19 @@ class BindingsField(RowsField):
 
         return [
             {"clusterRole": binding["clusterRoleName"], "kind": subject["kind"], "name": name(subject)}
+            | {"environments": ", ".join(binding.get("environments") or ())}
             for binding in items or ()
             for subject in binding.get("subjects", ())
         ]
 
     def clean(self, value: list[Row]) -> list[Spec]:
-        holders: dict[str, list[Spec]] = {}
+        bindings: dict[tuple[str, ...], Spec] = {}
         for row in value:
-            holders.setdefault(row["clusterRole"], []).append({"kind": row["kind"], "name": row["name"]})
-        return [{"clusterRoleName": role, "subjects": subjects} for role, subjects in holders.items()]
+            role, names = row["clusterRole"], split_words(row["environments"])
+            new = {"clusterRoleName": role, "subjects": []} | ({"environments": names} if names else {})
+            binding = bindings.setdefault((role, *names), new)
+            binding["subjects"].append({"kind": row["kind"], "name": row["name"]})
+        return list(bindings.values())
 
 
 _BOUNDS = {

@@ -2,13 +2,13 @@ from typing import Any
 
 from portal.forms.shared import SharedForm
 from tenants.declared.limits import counter_of
-from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredManifest
 from tenants.manifests.tenant import manifest
 from tenants.models import Plan, Tenant, User
 from tenants.queries.expansion import over_plan
 from tenants.queries.typos import as_meant, missing_namespaces, suggested_names, unmatched_names
 from tenants.spec.errors import FieldError, validate
+from tenants.spec.merging import Spec
 from tenants.spec.units import doubtful_units
 
 _EDITABLE_BY_OWNERS = ("members", "caps")
@@ -47,6 +47,8 @@ class TenantForm(SharedForm):
             self.fields[field].widget.suggest("name", names)
         for field, column in _NAMESPACE_COLUMNS.items():
             self.fields[field].widget.suggest(column, namespaces)
+        for field in ("members", "role_bindings"):
+            self.fields[field].widget.suggest("environments", self.spec.get("environments", ()))
 
     def _note_grants(self, tenant: Tenant) -> None:
         names = {"namespaces": "namespaces"} | {counter_of(key): name for name, key in self._keys.items()}

@@ -6,10 +6,10 @@ from typing import Any
 from django import forms
 
 from portal.forms.fields import Column, Row, RowsField, YamlField, split_words
-from tenants.declared.patches import Spec
 from tenants.labels import TENANT
 from tenants.spec.base import STORED
 from tenants.spec.errors import InvalidError, validate
+from tenants.spec.merging import Spec
 from tenants.spec.network_policies import NetworkPolicy
 
 _DIRECTIONS = {"In from": ("Ingress", "from"), "Out to": ("Egress", "to")}

@@ -23,7 +23,8 @@ class Row(NamedTuple):
     name: str
     terminating: bool
     created_at: datetime | None = None
-    """Loaded only when a single tenant's status is read."""
+    environment: str = ""
+    """These two are loaded only when a single tenant's status is read."""
 
 
 class NamespaceStatus(NamedTuple):
@@ -42,7 +43,7 @@ class LiveStatus:
 
 
 @cache
-def _ledger() -> Ledger:
+def ledger() -> Ledger:
     return Ledger(ledger_redis())
 
 
@@ -92,10 +93,10 @@ def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStat
 def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     """One query and one trip to Redis, however many tenants."""
     rows: dict[int, list[Row]] = {tenant.pk: [] for tenant in tenants}
-    fields = Row._fields if len(tenants) == 1 else Row._fields[:-1]
+    fields = Row._fields if len(tenants) == 1 else Row._fields[:3]
     for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*fields)):
         rows[row.tenant_id].append(row)
-    live = read_quotas(_ledger(), {tenant.name: tenant.spec for tenant in tenants})
+    live = read_quotas(ledger(), {tenant.name: tenant.spec for tenant in tenants})
     found = []
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])

@@ -40,7 +40,7 @@ from tenants.models import Namespace, Refusal
 from tenants.queries.allowances import allowances
 from tenants.queries.lookups import Inspection
 from tenants.spec.errors import validate
-from worker.desired.objects import quota_name
+from worker.desired.objects import ENVIRONMENT_QUOTA, quota_name
 
 _DELETION_POLL_SECONDS = 10
 _COMMANDS = (
@@ -71,7 +71,7 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         "is_open": permissions.READ_NAMESPACE.allows(user_of(request), row.tenant, namespace),
         "own": next((each for each in status.namespaces if each.row.name == namespace), None),
         "cap": [(label_for(key), text) for key, text in cap.hard.items()] if cap else [],
-        "allowances": allowances(row.tenant.spec, namespace),
+        "allowances": allowances(row.spec, namespace),
         "refusals": refusals[:RECENT_REFUSALS],
         "commands": [command.format(namespace) for command in _COMMANDS],
         "as_of": _as_of(row),
@@ -89,6 +89,8 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         quota_name(index): " · ".join([whose, *map(str, requirements_of(item))])
         for index, item in enumerate(quotas.items)
     }
+
+    notes[ENVIRONMENT_QUOTA] = f"Of the limit that environment {row.environment} shares"
 
     def context(result: dict[str, Any]) -> dict[str, Any]:
         gauges = [
@@ -123,7 +125,7 @@ def edit_cap(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
-    form = NamespaceForm(submitted(request), tenant)
+    form = NamespaceForm(submitted(request), tenant, param(request, "environment"))
     done = "Created namespace {target}."
     if submit_form(request, form, lambda actor: create_namespace(actor, tenant, form.namespace), done):
         return redirect(tenant)

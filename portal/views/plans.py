@@ -1,5 +1,7 @@
 """Plans, and a tenant's choice of one. A change that reaches a tenant is previewed first."""
 
+from collections.abc import Mapping
+
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +11,7 @@ from django.views.decorators.http import require_safe
 from portal.common.previews import scan_risky
 from portal.common.shortcuts import actor_of, authorize, existing, param, visible_tenant
 from portal.forms.confirmation import ConfirmationForm
+from portal.forms.editing import EditForm
 from portal.forms.plan import PlanChoiceForm, PlanForm
 from portal.status.gauges import label_for
 from portal.views.gone import render_gone, unless_gone
@@ -16,7 +19,7 @@ from portal.views.rendering import flash_saved, page_of, submitted
 from tenants import permissions
 from tenants.actions.base import MUST_BE_NEW
 from tenants.actions.edits import edit_plan
-from tenants.actions.plans import delete_plan, save_plan
+from tenants.actions.plans import SavedPlan, delete_plan, save_plan
 from tenants.actions.revisions import spec_yaml
 from tenants.actions.tenants import change_plan
 from tenants.declared.limits import plain_limits
@@ -47,33 +50,47 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "page": page,
         "tenants": [(each, not_in(plan.spec, each.declared) != each.declared) for each in page],
         "limits": [(label_for(key), text) for key, text in limits.items()],
+        "environments": sorted(stored_spec(plan.spec).environments.items()),
         "text": spec_yaml(plan.spec),
         "ceiling": [(label_for(key), text) for key, text in sorted(plan.ceiling.items())],
     }
     return render(request, "plans/detail.html", context)
 
 
+def save_or_preview(
+    request: HttpRequest, form: EditForm, plan: Plan, template: str, context: Mapping[str, object] = {}
+) -> HttpResponse:
+    actor, preview = actor_of(request), None
+    if form.is_valid():
+        with form.relaying():
+            preview = edit_plan(actor, plan, form.edit, dry_run=True)
+            if not (preview.tenants or preview.untouched) or form.was_previewed(
+                preview.diff, preview.tenants
+            ):
+                return _saved(request, edit_plan(actor, plan, form.edit))
+    scans = scan_risky(actor, preview.after, preview.tenants) if preview else {}
+    changes = [(name, diff, scans.get(name)) for name, diff in preview.tenants.items()] if preview else []
+    shown = {"form": form, "plan": plan, "preview": preview, "changes": changes}
+    return render(request, template, {**shown, **context})
+
+
+def _saved(request: HttpRequest, saved: SavedPlan) -> HttpResponse:
+    flash_saved(request, f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}.", saved.warnings)
+    return redirect(saved.plan)
+
+
 def edit(request: HttpRequest, name: str | None = None) -> HttpResponse:
     authorize(request, permissions.CHANGE_PLAN)
     plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
-    form, actor, preview = PlanForm(submitted(request), plan), actor_of(request), None
+    form = PlanForm(submitted(request), plan)
     if (name and plan is None) or form.is_gone:
         return render_gone(request, form, f"Plan {name}")
+    if plan:
+        return save_or_preview(request, form, plan, "plans/form.html")
     if form.is_valid():
         with form.relaying():
-            preview = edit_plan(actor, plan, form.edit, dry_run=True) if plan else None
-            has_tenants = preview and (preview.tenants or preview.untouched)
-            if not (preview and has_tenants) or form.was_previewed(preview.diff, preview.tenants):
-                saved = (
-                    edit_plan(actor, plan, form.edit) if plan else save_plan(actor, form.draft, MUST_BE_NEW)
-                )
-                done = f"Saved plan {saved.plan}. Tenants changed: {len(saved.tenants)}."
-                flash_saved(request, done, saved.warnings)
-                return redirect(saved.plan)
-    context = {"form": form, "plan": plan, "preview": preview}
-    scans = scan_risky(actor, preview.after, preview.tenants) if preview else {}
-    changes = [(name, diff, scans.get(name)) for name, diff in preview.tenants.items()] if preview else []
-    return render(request, "plans/form.html", context | {"changes": changes})
+            return _saved(request, save_plan(actor_of(request), form.draft, MUST_BE_NEW))
+    return render(request, "plans/form.html", {"form": form})
 
 
 def delete(request: HttpRequest, name: str) -> HttpResponse:

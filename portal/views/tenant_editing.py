@@ -1,6 +1,6 @@
 """Creating, editing and deleting a tenant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -48,13 +48,15 @@ def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, dry_run: Save
     return scan_context(preview_change(actor, tenant, dry_run.tenant, dry_run.diff, dry_run.warnings))
 
 
-def _save(
+def save_edit(
     request: HttpRequest,
-    form: TenantForm | SpecYamlForm,
+    form: EditForm,
     tenant: Tenant,
     action: Callable[..., Saved],
     template: str,
+    context: Mapping[str, Any] = {},
 ) -> HttpResponse:
+    """Saves the form, unless a preview is due first. It then goes to the `back` of the context, if any."""
     actor, first = actor_of(request), {}
     if form.is_valid():
         with form.relaying():
@@ -62,8 +64,8 @@ def _save(
             first = _preview(request, form, tenant, dry_run) | review_access(request, dry_run.access)
             if not first:
                 flash_result(request, action(actor, tenant, form.edit, keep_bindings=keeps_bindings(request)))
-                return redirect(tenant)
-    return render(request, template, {"form": form, "tenant": tenant} | first)
+                return redirect(context.get("back", tenant))
+    return render(request, template, {"form": form, "tenant": tenant, **context, **first})
 
 
 def create(request: HttpRequest) -> HttpResponse:
@@ -91,7 +93,7 @@ def edit(request: HttpRequest, name: str) -> HttpResponse:
     form = TenantForm(submitted(request), tenant, user_of(request), tenant.plan if tenant else None)
     if tenant is None or form.is_gone:
         return render_gone(request, form, f"Tenant {name}")
-    return _save(request, form, tenant, edit_tenant, "tenants/form.html")
+    return save_edit(request, form, tenant, edit_tenant, "tenants/form.html")
 
 
 def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
@@ -99,7 +101,7 @@ def edit_yaml(request: HttpRequest, name: str) -> HttpResponse:
     form = SpecYamlForm(submitted(request), name, tenant)
     if tenant is None or form.is_gone:
         return render_gone(request, form, f"Tenant {name}")
-    return _save(request, form, tenant, edit_manifest, "tenants/yaml.html")
+    return save_edit(request, form, tenant, edit_manifest, "tenants/yaml.html")
 
 
 def delete(request: HttpRequest, name: str) -> HttpResponse:

@@ -77,11 +77,13 @@ def _failed_requests(tenant: Tenant) -> dict[str, object]:
 @require_safe
 def overview(request: HttpRequest, name: str) -> HttpResponse:
     status, query = live_status(visible_tenant(request, name)), param(request, "q").lower()
+    environment = param(request, "environment")
+    listed = [each for each in status.namespaces if environment in ("", each.row.environment)]
     context = tenant_context(request, status) | {
         "tab": "overview",
         "gauges": [namespace_gauge(status), *quota_gauges(status), *unlimited_gauges(status)],
         "retry_command": RETRY_COMMAND,
-        "namespaces": page_of(request, [each for each in status.namespaces if query in each.row.name]),
+        "namespaces": page_of(request, [each for each in listed if query in each.row.name]),
         "waiting": Operation.objects.changes().waiting().filter(tenant=status.tenant),
         "offboarding": Offboarding.objects.filter(tenant=status.tenant).first(),
         "left_behind": left_behind(status.tenant, status.tenant.spec),

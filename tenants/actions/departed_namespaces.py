@@ -8,11 +8,11 @@ from django.db import transaction
 
 from tenants.actions.base import audit
 from tenants.actions.revisions import lock_specs, revise
-from tenants.declared.patches import Spec
 from tenants.models import Tenant
 from tenants.permissions import CLUSTER_ACTOR
 from tenants.queries.departed_namespaces import LOST_NAMESPACE, namespaces_named
 from tenants.spec.errors import InvalidError
+from tenants.spec.merging import Spec
 from tenants.spec.people import account_namespace
 
 log = logging.getLogger(__name__)

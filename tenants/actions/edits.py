@@ -18,7 +18,6 @@ from tenants.actions.profiles import SavedProfile, save_profile
 from tenants.actions.revisions import lock_specs
 from tenants.actions.tenants import Saved, lock_tenant, save_tenant
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
-from tenants.declared.patches import Spec
 from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import ABSENT, MergeConflict, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, SchedulingProfile, Team, Tenant
@@ -26,6 +25,7 @@ from tenants.permissions import Actor
 from tenants.queries.expansion import declared_for, over_plan, redeclared
 from tenants.spec.common import Metadata
 from tenants.spec.errors import validate
+from tenants.spec.merging import Spec
 
 _MAX_REVISIONS_SEARCHED = 20
 

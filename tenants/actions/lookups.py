@@ -10,11 +10,14 @@ from django.utils import timezone
 
 from tenants import permissions
 from tenants.actions.base import after_commit
-from tenants.models import Lookup, Operation, Tenant
+from tenants.actions.revisions import spec_diff
+from tenants.actions.transfers import check_environment
+from tenants.models import Lookup, Namespace, Operation, Tenant
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor
 from tenants.runtime.queue import Task
 from tenants.spec.errors import FieldError
+from tenants.spec.merging import Spec
 
 _FRESH = timedelta(seconds=5)
 _KEPT = timedelta(minutes=10)
@@ -59,3 +62,26 @@ def preview_change(
     permissions.PREVIEW_CHANGE.require(actor)
     proposal = {"spec": proposed.effective, "diff": diff, "warnings": list(map(str, warnings))}
     return look_up(actor, Kind.SCAN, tenant, tenant.name, **proposal)
+
+
+def preview_environment(actor: Actor, namespace: Namespace, environment: str) -> Lookup:
+    """Scans the namespace as if it were in the environment, with those that it would share limits with."""
+    permissions.CHANGE_ENVIRONMENT.require(actor)
+    tenant = namespace.tenant
+    check_environment(tenant, environment)
+    others = [name for name, each in tenant.namespace_environments.items() if each and each == environment]
+    before, after = (_rules_in(tenant, each) for each in (namespace.environment, environment))
+    proposal = {"spec": tenant.effective, "diff": spec_diff(before, after), "warnings": []}
+    only, environments = sorted({namespace.name, *others}), {namespace.name: environment}
+    return look_up(actor, Kind.SCAN, tenant, tenant.name, only=only, environments=environments, **proposal)
+
+
+def _rules_in(tenant: Tenant, environment: str) -> Spec:
+    """All that applies in an environment's namespaces, in a shape that compares well with another's."""
+    spec = tenant.spec.in_environment(environment)
+    written = spec.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude={"environments"})
+    for part in ("members", "additionalRoleBindings"):
+        rows = written.get(part, ())
+        written[part] = [each for each in rows if environment in (each.get("environments") or [environment])]
+    own = {key: value for key, value in spec.environment(environment).as_written().items() if key != "rules"}
+    return {"environment": {"name": environment} | own} | written

@@ -12,7 +12,7 @@ from tenants import permissions
 from tenants.actions.base import EditConflictError, after_commit, audit, check_source
 from tenants.actions.completion import signal_completion
 from tenants.actions.revisions import lock_specs
-from tenants.labels import GROUP
+from tenants.labels import ENVIRONMENT, GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Offboarding, Operation, Tenant
 from tenants.models.operation_kinds import Change, Kind
@@ -26,6 +26,8 @@ from tenants.spec.scalars import DnsLabel, LabelKey
 
 class NewNamespace(Metadata):
     name: DnsLabel
+    environment: DnsLabel | None = None
+    """One of the tenant's environments. Without it, the namespace joins the default one, if any."""
 
 
 class FinalizerChoice(SpecModel):
@@ -78,7 +80,8 @@ def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> O
     for part in ("labels", "annotations"):
         if reserved := [key for key in getattr(namespace, part) if key.startswith(f"{GROUP}/")]:
             raise InvalidError(invalid(f"{part}[{key}]", key, "is reserved") for key in reserved)
-    arguments = {"labels": namespace.labels, "annotations": namespace.annotations}
+    chosen = {ENVIRONMENT: namespace.environment} if namespace.environment else {}
+    arguments = {"labels": namespace.labels | chosen, "annotations": namespace.annotations}
     name = validate(NewNamespace, {"name": _prefixed(tenant, namespace.name)}).name
     return submit_operation(actor, Kind.CREATE_NAMESPACE, tenant, name, arguments=arguments)
 

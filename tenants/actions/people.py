@@ -12,7 +12,6 @@ from tenants.actions.operations import unbind_person
 from tenants.actions.plans import save_plan
 from tenants.actions.revisions import lock_specs, revise
 from tenants.declared.drafts import PlanDraft, TeamDraft
-from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
 from tenants.permissions import Actor, NotAllowedError
@@ -20,6 +19,7 @@ from tenants.queries.access_changes import REMOVED_PERSON
 from tenants.queries.people import accounts_named, find_person, tokens_known_to
 from tenants.spec.base import STORED
 from tenants.spec.errors import InvalidError, invalid
+from tenants.spec.merging import Spec
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
 
 

@@ -11,7 +11,6 @@ from tenants import permissions
 from tenants.actions.base import EditConflictError, after_commit, audit, check_revision
 from tenants.actions.revisions import lock_specs
 from tenants.declared.drafts import ProfileDraft
-from tenants.declared.patches import Spec
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.warnings import advise_on_profile
@@ -20,6 +19,7 @@ from tenants.permissions import CLUSTER_ACTOR, Actor, AnyActor
 from tenants.queries.profiles import users_by_profile
 from tenants.runtime.queue import Task
 from tenants.spec.errors import FieldError, InvalidError
+from tenants.spec.merging import Spec
 
 # The configuration must fit in an annotation, along with deleted profiles that pods still wait for.
 MOST_PROFILES, MOST_BYTES = 100, 64 * 1024

@@ -13,9 +13,9 @@ from tenants.actions.profiles import import_profiles
 from tenants.actions.revisions import lock_specs
 from tenants.database.high_water import raise_mark
 from tenants.database.trust import Verdict, accept_copy, check_database
-from tenants.declared.patches import Spec
 from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, RefreshToken, Team, Tenant, User
 from tenants.permissions import CLUSTER_ACTOR
+from tenants.spec.merging import Spec
 from tenants.spec.tenant import TenantSpec
 
 RECOVERED = "recovered from a restored database"

@@ -5,7 +5,6 @@ from uuid import UUID, uuid4
 from django.db import connection
 
 from tenants.actions.base import EditConflictError, ManagedByManifestError, after_commit, audit
-from tenants.declared.patches import Spec
 from tenants.declared.size import check_size
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.diffs import text_diff
@@ -18,6 +17,7 @@ from tenants.runtime.queue import Lane, Task
 from tenants.spec.base import STORED
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, InvalidError
+from tenants.spec.merging import Spec
 from tenants.spec.tenant import TenantSpec
 
 _SPECS_LOCK = 0xA1107

@@ -13,9 +13,9 @@ from tenants.actions.leaving import Access, unbind_leavers
 from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
 from tenants.declared.limits import limits_in_spec
-from tenants.declared.patches import Spec, merged, not_in
+from tenants.declared.patches import not_in
 from tenants.declared.spec import DeclaredSpec
-from tenants.manifests.warnings import advise
+from tenants.manifests.warnings import advise, without_environment
 from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_warning
@@ -26,6 +26,7 @@ from tenants.queries.typos import unmatched_names
 from tenants.spec import quantity
 from tenants.spec.common import Metadata
 from tenants.spec.errors import FieldError, validate
+from tenants.spec.merging import Spec, merged
 from tenants.spec.namespaces import longest_prefix
 from tenants.spec.rollout import RULES_WITH_MODES
 from tenants.spec.tenant import TenantSpec
@@ -106,6 +107,10 @@ def save_tenant(
     warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
     warnings += _grant_warnings(tenant, declared, expansion.plan)
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
+    joined = tenant.namespace_environments if tenant else {}
+    warnings += [
+        FieldError("spec.environments", each) for each in without_environment(expansion.spec, joined)
+    ]
     if tenant and tenant.declared == declared and metadata is None and not tenant.held:
         return Saved(tenant, "unchanged", "", warnings)
     result: Literal["created", "changed"] = "changed" if tenant else "created"

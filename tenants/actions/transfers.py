@@ -1,4 +1,4 @@
-"""Operations that change which tenant a namespace is in. None of them restarts a pod."""
+"""Operations that change which tenant or environment a namespace is in. None of them restarts a pod."""
 
 from collections.abc import Iterator, Mapping
 
@@ -65,6 +65,19 @@ def move_namespace(actor: Actor, namespace: Namespace, destination: str) -> Oper
     permissions.MOVE_NAMESPACE.require(actor)
     check_destination(namespace.tenant, destination)
     return _move_out(actor, Kind.MOVE_NAMESPACE, namespace, destination=destination)
+
+
+def check_environment(tenant: Tenant, name: str) -> None:
+    """The empty name stands for no environment."""
+    if name and name not in tenant.spec.environments:
+        raise InvalidError([invalid("environment", name, f"tenant {tenant} has no environment of this name")])
+
+
+@transaction.atomic
+def change_environment(actor: Actor, namespace: Namespace, environment: str) -> Operation:
+    permissions.CHANGE_ENVIRONMENT.require(actor)
+    check_environment(namespace.tenant, environment)
+    return submit_on_namespace(actor, Kind.CHANGE_ENVIRONMENT, namespace, environment=environment)
 
 
 @transaction.atomic

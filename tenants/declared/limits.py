@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from tenants.declared.patches import Spec
 from tenants.spec import quantity, quota_keys
 from tenants.spec.base import InvalidField, on_save, raise_invalid_fields
+from tenants.spec.merging import Spec
 from tenants.spec.quota_keys import NAMESPACES
 from tenants.spec.scalars import Quantity
 from tenants.spec.tenant import TenantSpec, stored_spec

@@ -1,12 +1,8 @@
-"""A tenant's own values are a JSON merge patch on its plan: maps merge, lists replace, null clears.
+"""Works out a tenant's own values, as a merge patch on its plan. Quotas merge by key; see quotas.py."""
 
-Quotas merge by key instead; see quotas.py.
-"""
+from functools import partial
 
-from copy import deepcopy
-from typing import Any
-
-Spec = dict[str, Any]
+from tenants.spec.merging import Spec
 
 # These are cleared whole, since an empty allow list allows nothing and a missing one everything.
 ALLOW_LISTS = frozenset(
@@ -15,41 +11,27 @@ ALLOW_LISTS = frozenset(
 )
 
 
-def merged(base: Spec, patch: Spec) -> Spec:
-    result = deepcopy(base)
-    for key, value in patch.items():
-        if value is None:
-            result.pop(key, None)
-        elif isinstance(value, dict):
-            below = result.get(key)
-            result[key] = merged(below if isinstance(below, dict) else {}, value)
-        elif key == "items" and isinstance(value, list):
-            # A quota item can hold a null, which clears one of the plan's limits.
-            result[key] = [merged({}, each) if isinstance(each, dict) else each for each in value]
-        else:
-            result[key] = deepcopy(value)
-    return result
-
-
-def overrides(base: Spec, wanted: Spec, earlier: Spec) -> Spec:
+def overrides(base: Spec, wanted: Spec, earlier: Spec, *, is_whole: bool = False) -> Spec:
     """The patch that turns `base` into `wanted`. Values in the `earlier` patch stay overridden.
 
     The patch clears single values and not their section, so later additions to the plan still apply.
+    The entries of a map that `is_whole` exist even when they are empty, so they are cleared whole.
     """
     patch: Spec = {}
     for key in wanted | base | earlier:
         is_cleared = key in earlier and earlier[key] is None
+        below = partial(overrides, earlier=earlier.get(key) or {}, is_whole=key == "environments")
         if key not in wanted:
-            if isinstance(base.get(key), dict) and key not in ALLOW_LISTS and not is_cleared:
-                if inner := overrides(base[key], {}, earlier.get(key) or {}):
+            if isinstance(base.get(key), dict) and not (key in ALLOW_LISTS or is_cleared or is_whole):
+                if inner := below(base[key], {}):
                     patch[key] = inner
             elif key in base or is_cleared:
                 patch[key] = None
         elif isinstance(wanted[key], dict):
-            inner = overrides(base.get(key) or {}, wanted[key], earlier.get(key) or {})
+            inner = below(base.get(key) or {}, wanted[key])
             if inner or key not in base or earlier.get(key) == {}:
                 patch[key] = inner
-        elif wanted[key] != base.get(key) or wanted[key] == earlier.get(key):
+        elif wanted[key] != base.get(key, ...) or wanted[key] == earlier.get(key, ...):
             patch[key] = wanted[key]
     return patch
 
@@ -60,19 +42,6 @@ def not_in(base: Spec, patch: Spec) -> Spec:
     for key, value in patch.items():
         if key not in base:
             rest[key] = value
-        elif isinstance(value, dict) and (inner := not_in(base[key], value)):
+        elif isinstance(value, dict) and (inner := not_in(base[key] or {}, value)):
             rest[key] = inner
     return rest
-
-
-def with_nulls(spec: Spec, written: Spec) -> Spec:
-    """Puts back the nulls that validation took for absent fields."""
-    result = dict(spec)
-    for key, value in written.items():
-        if value is None:
-            result[key] = None
-        elif isinstance(value, dict) and isinstance(spec.get(key), dict):
-            result[key] = with_nulls(spec[key], value)
-        elif key == "items" and key in spec:
-            result[key] = [with_nulls(*pair) for pair in zip(spec[key], value, strict=True)]
-    return result

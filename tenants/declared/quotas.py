@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from tenants.declared.limits import counter_of
-from tenants.declared.patches import Spec
 from tenants.spec import quantity
+from tenants.spec.merging import Spec
 
 Items = list[Spec]
 _Place = tuple[str, str]

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tenants.declared.patches import Spec
 from tenants.spec.errors import FieldError, InvalidError
+from tenants.spec.merging import Spec
 
 MOST_BYTES = 800 * 1024
 # Members and caps get less, so that owners cannot use up the room that an admin's edit needs.

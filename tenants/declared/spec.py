@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
-from tenants.declared.patches import Spec, merged, with_nulls
 from tenants.manifests.tenant import TenantManifest
 from tenants.spec.base import InvalidField
+from tenants.spec.merging import Spec, merged, with_nulls
 from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Member, Owner
 from tenants.spec.scalars import DnsLabel
 from tenants.spec.tenant import TenantSpec

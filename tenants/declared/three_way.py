@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from tenants.declared.patches import ALLOW_LISTS, Spec
+from tenants.declared.patches import ALLOW_LISTS
+from tenants.spec.merging import Spec
 
 Path = tuple[str, ...]
 
@@ -24,6 +25,10 @@ def _scopes(item: Spec) -> str:
     return json.dumps(scopes, sort_keys=True) if scopes else ""
 
 
+def _role_and_environments(binding: Spec) -> str:
+    return " ".join([binding["clusterRoleName"], *(binding.get("environments") or ())])
+
+
 # Lists that merge row by row. A row is one value: a role and its namespaces are never mixed from two edits.
 _ROWS = {
     "owners": _named("kind", "name"),
@@ -33,7 +38,7 @@ _ROWS = {
     "exceptions": _named("rule", "namespace"),
 }
 # Lists whose items merge field by field.
-_ITEMS = {"additionalRoleBindings": _named("clusterRoleName"), "resourceQuotas.items": _scopes}
+_ITEMS = {"additionalRoleBindings": _role_and_environments, "resourceQuotas.items": _scopes}
 # The contents of such an item. Its other fields identify it.
 _CONTENTS = ("subjects", "hard")
 
@@ -101,7 +106,9 @@ def _merge(path: Path, seen: Any, edited: Any, present: Any, clashes: list[Merge
     if present == seen:
         return edited
     old, mine, theirs = (_parts(path, each) for each in (seen, edited, present))
-    if old is None or mine is None or theirs is None:
+    # What one side edited in an environment that the other removed would bring it back without its rules.
+    is_removed = path[-2:-1] == ("environments",) and ABSENT in (edited, present)
+    if old is None or mine is None or theirs is None or is_removed:
         clashes.append(MergeConflict(path, edited, present))
         return edited
     parts = {}

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, islice
 
 from tenants.cluster.countable import how_to_count, is_countable
@@ -23,6 +23,7 @@ NO_SCHEDULER = "the scheduler for profiles is not installed; set the chart's val
 
 # Kinds that no quota counts, but that a custom rule can check.
 _NEVER_COUNTED = ("events", "bindings")
+_MOST_NOTICES = 3
 
 
 def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError]:
@@ -34,6 +35,9 @@ def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError
         _rules(spec),
         _roles(spec, bindable_roles),
         _scheduler(spec),
+        _environment_rules(spec),
+        _environment_limits(spec),
+        _unknown_environments(spec),
     )
     return list(islice(found, MOST_ERRORS))
 
@@ -50,6 +54,12 @@ def _caps(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
             yield f"spec.namespaceOptions.caps[{name}].hard[{key}]", QuotaItem(), key, text
 
 
+def _of_environments(spec: TenantSpec) -> Iterator[tuple[str, QuotaItem, str, str]]:
+    for name, environment in spec.environments.items():
+        for key, text in environment.hard.items():
+            yield f"spec.environments[{name}].hard[{key}]", QuotaItem(), key, text
+
+
 def _no_such_kind(resource: str) -> str:
     close = closest(resource)
     meant = resource if quota_keys.meter_for(resource) else close and f"count/{close}"
@@ -58,9 +68,10 @@ def _no_such_kind(resource: str) -> str:
 
 
 def _keys(spec: TenantSpec) -> Iterator[FieldError]:
-    for field, item, key, _ in chain(_limits(spec), _caps(spec)):
+    for field, item, key, _ in chain(_limits(spec), _caps(spec), _of_environments(spec)):
         meter = quota_keys.meter_for(key)
         is_shared = spec.resource_quotas.scope == "Tenant" and bool(item.hard)
+        is_shared |= field.startswith("spec.environments")
         if meter is None:
             device = key.removeprefix("limits.")
             hint = "" if key.startswith("count/") else f"; did you mean requests.{device}?"
@@ -71,7 +82,7 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
             yield FieldError(field, f"limits nothing, since no {meter.resource} are in this item's scopes")
         elif is_shared and not is_countable(meter.resource, config()):
             yield FieldError(field, how_to_count(meter.resource))
-    parts = {"resource_quotas", "namespace_options", "limit_ranges"}
+    parts = {"resource_quotas", "namespace_options", "limit_ranges", "environments"}
     yield from doubtful_units(spec.model_dump(by_alias=True, exclude_none=True, include=parts))
 
 
@@ -163,6 +174,54 @@ def _roles(spec: TenantSpec, bindable: Collection[str]) -> Iterator[FieldError]:
 def _scheduler(spec: TenantSpec) -> Iterator[FieldError]:
     if spec.scheduling.profile and not config().scheduler:
         yield FieldError("spec.scheduling.profile", f"no pod will start, since {NO_SCHEDULER}")
+
+
+def _environment_rules(spec: TenantSpec) -> Iterator[FieldError]:
+    def found(rules: TenantSpec) -> list[FieldError]:
+        return [*missing_kinds(rules), *_rules(rules), *_scheduler(rules)]
+
+    known = found(spec) if spec.environments else []
+    for name in spec.environments:
+        for each in found(spec.in_environment(name)):
+            if each not in known:
+                yield FieldError(
+                    each.field.replace("spec", f"spec.environments[{name}].rules", 1), each.message
+                )
+
+
+def _environment_limits(spec: TenantSpec) -> Iterator[FieldError]:
+    shared = [each for each in _limits(spec) if spec.resource_quotas.scope == "Tenant"]
+    for field, _, key, text in _of_environments(spec):
+        for _, item, other, limit in shared:
+            is_same = not item.requirements() and quota_keys.meter_for(key) == quota_keys.meter_for(other)
+            if is_same and quantity.parse(text) > quantity.parse(limit):
+                yield FieldError(field, f"cannot be reached, since the whole tenant has {limit}")
+    for name, environment in spec.environments.items():
+        if (most := spec.namespace_options.quota) is not None and (environment.namespaces or 0) > most:
+            field = f"spec.environments[{name}].namespaces"
+            yield FieldError(field, f"cannot be reached, since the whole tenant has {most}")
+
+
+def _unknown_environments(spec: TenantSpec) -> Iterator[FieldError]:
+    named = {f"spec.members[{index}]": each.environments for index, each in enumerate(spec.members)}
+    for index, binding in enumerate(spec.additional_role_bindings):
+        named[f"spec.additionalRoleBindings[{index}]"] = binding.environments
+    for field, names in named.items():
+        for name in sorted(set(names or ()) - spec.environments.keys()):
+            yield FieldError(f"{field}.environments", f"there is no environment {name}")
+
+
+def without_environment(spec: TenantSpec, joined: Mapping[str, str]) -> list[str]:
+    """Warns of namespaces whose environment is not in the spec. `joined` gives each namespace's."""
+    left: dict[str, list[str]] = {}
+    for namespace, name in sorted(joined.items()):
+        if name and name not in spec.environments:
+            left.setdefault(name, []).append(namespace)
+    return [
+        f"there is no environment {name}, so only the tenant's own rules and limits apply in {names[0]}"
+        + (f" and {len(names) - 1} more" if names[1:] else "")
+        for name, names in islice(left.items(), _MOST_NOTICES)
+    ]
 
 
 def advise_on_profile(spec: ProfileSpec) -> Iterator[FieldError]:

@@ -1,6 +1,7 @@
 from django.db import models
 
 from tenants.models.tenant import Tenant
+from tenants.spec.tenant import TenantSpec
 
 
 class Namespace(models.Model):
@@ -9,6 +10,7 @@ class Namespace(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="namespaces")
     name = models.CharField(max_length=63, unique=True)
     uid = models.CharField(max_length=64)
+    environment = models.CharField(max_length=63, db_default="", default="", help_text="From its label.")
     terminating = models.BooleanField(default=False)
     created_at = models.DateTimeField()
     tenant_uid = models.CharField(
@@ -21,3 +23,8 @@ class Namespace(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def spec(self) -> TenantSpec:
+        """The tenant's spec, as it applies here."""
+        return self.tenant.spec.in_environment(self.environment)

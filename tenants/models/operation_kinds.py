@@ -64,6 +64,12 @@ class Kind(models.TextChoices):
     RELEASE_NAMESPACE = NamespaceChange(
         "release-namespace", permissions.RELEASE_NAMESPACE, "release namespace", "released namespace"
     )
+    CHANGE_ENVIRONMENT = NamespaceChange(
+        "change-environment",
+        permissions.CHANGE_ENVIRONMENT,
+        "change the environment of",
+        "changed the environment of",
+    )
     REMOVE_FINALIZER = NamespaceChange(
         "remove-finalizer", permissions.MANAGE_NAMESPACES, "remove a finalizer in", "removed a finalizer in"
     )

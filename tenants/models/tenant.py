@@ -104,16 +104,18 @@ class Tenant(models.Model):
         is_current = is_observed or self.source == self.Source.MANIFEST
         return next(iter(self.reported.conditions), None) if is_current else None
 
+    @cached_property
+    def namespace_environments(self) -> dict[str, str]:
+        return dict(self.namespaces.values_list("name", "environment"))
+
     def as_manifest(self, spec: dict[str, Any]) -> dict[str, Any]:
         return manifest(self.name, spec, metadata=self.metadata)
 
     def gives_role(self, user: User, namespace: str) -> bool:
         """Whether the spec gives the user a role in the namespace. Being a portal admin gives none."""
-        theirs = user.principals
-        return any(
-            each.principal in theirs and namespace in (getattr(each, "namespaces", None) or [namespace])
-            for each in self.spec.subjects()
-        )
+        theirs = [each for each in self.spec.role_assignments() if each.principal in user.principals]
+        known = self.namespace_environments if any(each.environments for each in theirs) else {}
+        return any(each.covers(namespace, known.get(namespace, "")) for each in theirs)
 
     def note(self, **fields: object) -> None:
         """Updates only these fields, and only if they changed, so that no concurrent edit is undone."""

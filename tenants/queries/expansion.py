@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from tenants.declared.environments import rule_overrides, with_combined_rules
 from tenants.declared.limits import raise_limits
-from tenants.declared.patches import Spec, merged, overrides
+from tenants.declared.patches import overrides
 from tenants.declared.quotas import item_overrides, items_of, merged_items, with_items
 from tenants.declared.size import MOST_SUBJECTS
 from tenants.declared.spec import DeclaredSpec, subject_lists
@@ -11,6 +12,7 @@ from tenants.declared.three_way import three_way
 from tenants.models import Plan, Team, Tenant
 from tenants.queries.profiles import check_profile
 from tenants.spec.errors import FieldError, InvalidError, invalid, validate
+from tenants.spec.merging import Spec, merged
 from tenants.spec.tenant import TenantSpec, errors_on_save
 
 _HELD = "this team came from a backup; an admin must check its members and save it"
@@ -26,7 +28,7 @@ class Expansion:
 def over_plan(plan: Plan | None, declared: Spec) -> Spec:
     """Merges the tenant's own values onto its plan. Teams are not expanded yet."""
     base = plan.spec if plan else {}
-    spec = merged(base, declared)
+    spec = with_combined_rules(merged(base, declared), base, declared)
     if items_of(base) and items_of(declared):
         return with_items(spec, merged_items(items_of(base), items_of(declared)))
     return spec
@@ -34,6 +36,7 @@ def over_plan(plan: Plan | None, declared: Spec) -> Spec:
 
 def _overrides(plan: Plan, wanted: Spec, earlier: Spec) -> Spec:
     own, quotas = overrides(plan.spec, wanted, earlier), earlier.get("resourceQuotas", {})
+    own = rule_overrides(own, plan.spec, wanted, earlier)
     has_no_limits = not items_of(wanted) and (quotas is None or quotas.get("items", True) in (None, []))
     if not has_no_limits and (items_of(plan.spec) or None in _amounts(earlier)):
         return with_items(

@@ -93,7 +93,8 @@ class TenantRole:
     through: str
     """The kind and name of the subject that gives the role."""
     namespaces: list[str]
-    """Empty means every namespace of the tenant."""
+    environments: list[str]
+    """If both are empty, the role is held in every namespace of the tenant."""
 
     @property
     def outlives_removal(self) -> bool:
@@ -124,12 +125,21 @@ class Person:
 def _roles(tenant: Tenant) -> Iterator[TenantRole]:
     spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared), context=STORED)
     for owner in spec.owners:
-        yield TenantRole(tenant, "owner", owner.kind, owner.name, [])
+        yield TenantRole(tenant, "owner", owner.kind, owner.name, [], [])
     for member in spec.members:
-        yield TenantRole(tenant, member.role, member.kind, member.name, member.namespaces or [])
+        yield TenantRole(
+            tenant, member.role, member.kind, member.name, member.namespaces or [], member.environments or []
+        )
     for binding in spec.additional_role_bindings:
         for subject in binding.subjects:
-            yield TenantRole(tenant, binding.cluster_role_name, subject.kind, subject.principal[1], [])
+            yield TenantRole(
+                tenant,
+                binding.cluster_role_name,
+                subject.kind,
+                subject.principal[1],
+                [],
+                binding.environments or [],
+            )
 
 
 def find_person(name: str) -> Person:

@@ -9,11 +9,11 @@ from itertools import islice
 from django.db.models.functions import Lower
 
 from tenants import permissions
-from tenants.declared.patches import Spec
 from tenants.declared.spec import subject_lists
 from tenants.models import ProviderGroup, Team, Tenant, User
 from tenants.spec.base import MOST_ERRORS
 from tenants.spec.errors import FieldError
+from tenants.spec.merging import Spec
 
 _MAX_SUGGESTIONS = 300
 

@@ -1,46 +1,38 @@
 """Tells whether a change to a spec revokes anyone's access."""
 
+from itertools import product
 from typing import Any, NamedTuple
 
-from tenants.spec.people import OWNER_ROLE, Member
+from tenants.spec.people import OWNER_ROLE, RoleAssignment
 from tenants.spec.tenant import TenantSpec
 
 
 class _Access(NamedTuple):
     principal: tuple[str, str]
     role: str
-    namespace: str | None = None
-    """None stands for all of the tenant's namespaces."""
+    namespace: str = ""
+    environment: str = ""
+    """With neither, the role is held in all of the tenant's namespaces."""
 
 
-def _of_member(member: Member) -> list[_Access]:
-    everywhere = _Access(member.principal, member.role)
-    return [everywhere._replace(namespace=each) for each in member.namespaces or ()] or [everywhere]
+def _parts(assignment: RoleAssignment) -> list[_Access]:
+    principal, role, namespaces, environments = assignment
+    places = product(namespaces or [""], environments or [""])
+    return [_Access(principal, role, *place) for place in places]
 
 
 def _all(spec: TenantSpec) -> set[_Access]:
-    return {
-        *(
-            _Access(each.principal, role)
-            for each in spec.owners
-            for role in (OWNER_ROLE, *each.cluster_roles)
-        ),
-        *(access for each in spec.members for access in _of_member(each)),
-        *(
-            _Access(subject.principal, each.cluster_role_name)
-            for each in spec.additional_role_bindings
-            for subject in each.subjects
-        ),
-    }
+    return {access for each in spec.role_assignments() for access in _parts(each)}
 
 
-def _stays(access: _Access, kept: set[_Access]) -> bool:
-    return access in kept or access._replace(namespace=None) in kept
+def _stays(assignment: RoleAssignment, kept: set[_Access]) -> bool:
+    return _Access(assignment.principal, assignment.role) in kept or kept.issuperset(_parts(assignment))
 
 
 def takes_access_away(before: TenantSpec, after: TenantSpec) -> bool:
     kept = _all(after)
-    return (after.cordoned and not before.cordoned) or not all(_stays(each, kept) for each in _all(before))
+    all_stay = all(_stays(each, kept) for each in before.role_assignments())
+    return (after.cordoned and not before.cordoned) or not all_stay
 
 
 def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, Any]:
@@ -55,7 +47,7 @@ def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, An
         "members": [
             each.as_written()
             for each in before.members
-            if all(_stays(access, kept) for access in _of_member(each))
+            if _stays(RoleAssignment(each.principal, each.role, each.namespaces, each.environments), kept)
         ],
         "additionalRoleBindings": [
             each.as_written()
@@ -63,7 +55,9 @@ def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, An
                 "subjects": [
                     one.as_written()
                     for one in each.subjects
-                    if _Access(one.principal, each.cluster_role_name) in kept
+                    if _stays(
+                        RoleAssignment(one.principal, each.cluster_role_name, None, each.environments), kept
+                    )
                 ]
             }
             for each in before.additional_role_bindings

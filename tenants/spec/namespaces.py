@@ -32,11 +32,7 @@ class NamespaceCap(SpecModel):
     """The most that this namespace may use of each resource."""
 
 
-class NamespaceOptions(SpecModel):
-    quota: int | None = Field(None, ge=0, le=1_000_000)
-    """The most namespaces that the tenant may have."""
-    caps: dict[DnsLabel, NamespaceCap] = {}
-    """Limits for single namespaces, by name, at or below the tenant's. Owners may edit these."""
+class NamespaceMetadataOptions(SpecModel):
     additional_metadata: UnreservedMetadata = UnreservedMetadata()
     """Labels and annotations kept on each namespace."""
     forbidden_labels: DenyList = DenyList()
@@ -51,3 +47,10 @@ class NamespaceOptions(SpecModel):
         if CAPSULE_TENANT in self.additional_metadata.labels:
             path = ("additionalMetadata", "labels", CAPSULE_TENANT)
             yield InvalidField(path, CAPSULE_TENANT, "is reserved; set spec.keepCapsuleLabel instead")
+
+
+class NamespaceOptions(NamespaceMetadataOptions):
+    quota: int | None = Field(None, ge=0, le=1_000_000)
+    """The most namespaces that the tenant may have."""
+    caps: dict[DnsLabel, NamespaceCap] = {}
+    """Limits for single namespaces, by name, at or below the tenant's. Owners may edit these."""

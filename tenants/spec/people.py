@@ -1,7 +1,7 @@
 """Who owns a tenant, and who else may work in it."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -71,6 +71,14 @@ class Member(Subject):
     """The ClusterRole that the member holds."""
     namespaces: list[DnsLabel] | None = Field(None, min_length=1)
     """Where the member holds the role. The default is all of the tenant's namespaces."""
+    environments: list[DnsLabel] | None = Field(None, min_length=1)
+    """The environments in whose namespaces the member holds the role, in place of `namespaces`."""
+
+    def invalid_fields(self) -> Iterator[InvalidField]:
+        yield from super().invalid_fields()
+        if self.namespaces and self.environments:
+            reason = "cannot be set together with namespaces; list the member twice instead"
+            yield InvalidField(("environments",), self.environments, reason)
 
 
 class BindingSubject(Subject):
@@ -93,3 +101,21 @@ class AdditionalRoleBinding(SpecModel):
     """The ClusterRole to bind in each of the tenant's namespaces."""
     subjects: list[BindingSubject] = []
     """Who holds the role."""
+    environments: list[DnsLabel] | None = Field(None, min_length=1)
+    """The environments in whose namespaces the role is bound. The default is all namespaces."""
+
+
+class RoleAssignment(NamedTuple):
+    principal: tuple[str, str]
+    role: str
+    namespaces: list[str] | None = None
+    environments: list[str] | None = None
+    """Either list narrows where the role is held. None narrows nothing."""
+
+    @property
+    def is_everywhere(self) -> bool:
+        return self.namespaces is None and self.environments is None
+
+    def covers(self, namespace: str, environment: str) -> bool:
+        is_named = self.namespaces is None or namespace in self.namespaces
+        return is_named and (self.environments is None or environment in self.environments)

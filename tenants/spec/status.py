@@ -42,6 +42,17 @@ class QuotaStatus(StatusModel):
     """Under `scope: Namespace`, the most that any one namespace uses."""
 
 
+class EnvironmentStatus(StatusModel):
+    name: str
+    """The environment."""
+    size: int = 0
+    """How many namespaces it has."""
+    hard: dict[str, str] = {}
+    """Its limits, as written."""
+    used: dict[str, str] = {}
+    """What its namespaces use together. A key is missing while it is being counted."""
+
+
 class TenantStatus(StatusModel):
     """How far the spec is in force, and what the tenant uses."""
 
@@ -61,5 +72,7 @@ class TenantStatus(StatusModel):
     """The namespaces that do not match the spec yet."""
     quotas: list[QuotaStatus] = []
     """One entry for each of spec.resourceQuotas.items. It can be a few seconds old."""
+    environments: list[EnvironmentStatus] = Field(default=[], exclude_if=lambda entries: not entries)
+    """One entry for each of spec.environments. It can be a few seconds old."""
     notices: list[str] = []
     """Warnings that do not stop the tenant from being ready."""

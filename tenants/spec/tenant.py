@@ -3,29 +3,30 @@
 import difflib
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal
+from typing import Self
 
 import msgspec
+from pydantic import ValidationError
 
 from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
-from tenants.spec.allow_lists import ClassList, RegistryList
 from tenants.spec.base import InvalidField, Path, SpecModel
+from tenants.spec.environments import MOST_ENVIRONMENTS, Environment, EnvironmentRules
 from tenants.spec.errors import FieldError, InvalidError, validate
-from tenants.spec.limit_ranges import LimitRanges
+from tenants.spec.merging import Spec, merged
 from tenants.spec.namespaces import NamespaceOptions
-from tenants.spec.network_policies import NetworkPolicies
-from tenants.spec.networking import GatewayOptions, IngressOptions, ServiceOptions
-from tenants.spec.people import AdditionalRoleBinding, Member, Owner, Subject
-from tenants.spec.pods import SYSTEM_PRIORITY_PREFIX, PodOptions, PodSecurity, Scheduling
+from tenants.spec.people import OWNER_ROLE, AdditionalRoleBinding, Member, Owner, RoleAssignment, Subject
 from tenants.spec.quota_keys import meter_for
 from tenants.spec.quotas import ResourceQuotas
-from tenants.spec.rollout import RULES_WITH_MODES, CustomRule, Mode, RuleException
-from tenants.spec.scalars import LabelKey, LabelValue, PlainName
+from tenants.spec.rollout import RULES_WITH_MODES, Mode, RuleException
+from tenants.spec.rules import Rules
+from tenants.spec.scalars import DnsLabel
+
+_SETS_NOTHING = Environment()
 
 
-class TenantSpec(SpecModel):
-    """Who a tenant's people are, and what its namespaces may use."""
+class _Tenancy(SpecModel):
+    """A class of its own only so that these fields are listed before the rules."""
 
     owners: list[Owner] = []
     """Who may create, edit and delete the tenant's namespaces."""
@@ -44,46 +45,55 @@ class TenantSpec(SpecModel):
     """Whether deleting the tenant is refused."""
     keep_capsule_label: bool = False
     """Whether each namespace has the label capsule.clastix.io/tenant, for NetworkPolicies that select it."""
-    backup: bool = True
-    """Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups."""
 
     resource_quotas: ResourceQuotas = ResourceQuotas()
     """Limits on what the tenant's namespaces use."""
-    limit_ranges: LimitRanges = LimitRanges()
-    """Bounds and defaults for single containers, pods and claims."""
-    network_policies: NetworkPolicies = NetworkPolicies()
-    """Network isolation that owners cannot remove."""
 
-    container_registries: RegistryList | None = None
-    """Where images may come from."""
-    image_pull_policies: list[Literal["Always", "IfNotPresent", "Never"]] | None = None
-    """The pull policies that containers may have."""
-    priority_classes: ClassList | None = None
-    """The priority classes that pods may have. A pod may have none. A system-* class must be listed."""
-    runtime_classes: ClassList | None = None
-    """The runtime classes that pods may have. A pod may have none."""
-    storage_classes: ClassList | None = None
-    """The storage classes that claims may have. A claim must then have one."""
-    ingress_options: IngressOptions = IngressOptions()
-    """Rules on Ingresses, and on hostnames."""
-    gateway_options: GatewayOptions = GatewayOptions()
-    """Rules on Gateways."""
-    service_options: ServiceOptions = ServiceOptions()
-    """Rules on Services."""
-    pod_options: PodOptions = PodOptions()
-    """Labels and annotations for pods."""
-    pod_security: PodSecurity = PodSecurity()
-    """Limits on the privileges of pods."""
-    node_selector: dict[LabelKey, LabelValue] = {}
-    """Labels to add to each pod's nodeSelector. A conflicting selector is refused, and so is nodeName."""
-    scheduling: Scheduling = Scheduling()
-    """Further rules on where pods run."""
-    custom_rules: list[CustomRule] = []
-    """CEL rules, which the API server evaluates."""
-    rule_modes: dict[PlainName, Mode] = {}
-    """Each rule's mode: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record)."""
+
+class TenantSpec(Rules, _Tenancy):
+    """Who a tenant's people are, and what its namespaces may use."""
+
     exceptions: list[RuleException] = []
     """Exceptions, each of which lifts one rule in one namespace."""
+    environments: dict[DnsLabel, Environment] = {}
+    """Kinds of namespace, such as dev and prod, each with its own rules and limits."""
+
+    @property
+    def default_environment(self) -> str:
+        return next((name for name, each in self.environments.items() if each.default), "")
+
+    def environment(self, name: str) -> Environment:
+        """A name that the spec does not have stands for an environment that sets nothing."""
+        return self.environments.get(name, _SETS_NOTHING)
+
+    def in_environment(self, name: str) -> Self:
+        """The spec as it applies to that environment's namespaces. Call it on the tenant's own spec."""
+        if (written := self._rules_of(name)) is None:
+            return self
+        rules = stored_spec(written)
+        return self.model_copy(update={field: getattr(rules, field) for field in self._overridden(name)})
+
+    def by_environment(self) -> dict[str, Self]:
+        """Each spec that one of the tenant's namespaces can be under. The tenant's own has the empty name."""
+        return {name: self.in_environment(name) for name in ("", *self.environments)}
+
+    def profiles(self) -> list[str]:
+        """The scheduling profiles that the tenant and its environments name."""
+        named = (
+            each.scheduling.profile for each in (self, *(one.rules for one in self.environments.values()))
+        )
+        return sorted(set(filter(None, named)))
+
+    def _overridden(self, name: str) -> set[str]:
+        patch = self.environment(name).rules.as_written()
+        return {field for field, info in EnvironmentRules.model_fields.items() if info.alias in patch}
+
+    def _rules_of(self, name: str) -> Spec | None:
+        """The fields that the environment overrides, merged. None if there are none."""
+        if not (fields := self._overridden(name)):
+            return None
+        own = self.model_dump(mode="json", by_alias=True, exclude_unset=True, include=fields)
+        return merged(own, self.environment(name).rules.as_written())
 
     def mode_of(self, rule: str, namespace: str, now: float) -> Mode | None:
         """None while an exception lifts the rule there. Rules that protect other tenants have no modes."""
@@ -104,17 +114,20 @@ class TenantSpec(SpecModel):
         labelled = self.namespace_options.additional_metadata.labels.get(POD_SECURITY_ENFORCE)
         return labelled or (level if level == "privileged" else None)
 
-    @property
-    def system_priority_classes(self) -> list[str]:
-        """Only classes listed by name count, since a regex or a selector could match one by accident."""
-        classes = self.priority_classes or ClassList()
-        named = (*classes.allowed, classes.default or "")
-        return [name for name in named if name.startswith(SYSTEM_PRIORITY_PREFIX)]
-
     def subjects(self) -> list[Subject]:
         """Everyone who is given any access."""
         bound = (subject for binding in self.additional_role_bindings for subject in binding.subjects)
         return [*self.owners, *self.members, *bound]
+
+    def role_assignments(self) -> Iterator[RoleAssignment]:
+        """Who holds which ClusterRole, and where."""
+        for owner in self.owners:
+            yield from (RoleAssignment(owner.principal, role) for role in (OWNER_ROLE, *owner.cluster_roles))
+        for member in self.members:
+            yield RoleAssignment(member.principal, member.role, member.namespaces, member.environments)
+        for binding in self.additional_role_bindings:
+            for each in binding.subjects:
+                yield RoleAssignment(each.principal, binding.cluster_role_name, None, binding.environments)
 
     def named_roles(self) -> Iterator[tuple[str, str]]:
         """Yields the field and the name of each ClusterRole that the spec grants."""
@@ -129,14 +142,47 @@ class TenantSpec(SpecModel):
     def invalid_fields(self) -> Iterator[InvalidField]:
         yield from self._invalid_caps()
         yield from self._invalid_rule_names()
+        yield from self._invalid_environments()
+
+    def _invalid_environments(self) -> Iterator[InvalidField]:
+        if (count := len(self.environments)) > MOST_ENVIRONMENTS:
+            yield InvalidField(("environments",), count, f"must have at most {MOST_ENVIRONMENTS} entries")
+            return
+        for name, environment in self.environments.items():
+            if environment.default and name != (first := self.default_environment):
+                yield InvalidField(("environments", name, "default"), True, f"{first} is the default already")
+            if environment.rules.model_fields_set:
+                yield from self._invalid_once_merged(name)
+
+    def _invalid_once_merged(self, name: str) -> Iterator[InvalidField]:
+        """The environment's rules are valid by themselves, but may contradict the tenant's."""
+        written = self._rules_of(name) or {}
+        try:
+            EnvironmentRules.model_validate(
+                {key: written[key] for key in written.keys() - {"namespaceOptions"}}
+            )
+        except ValidationError as error:
+            for each in error.errors():
+                cause = each["msg"].removeprefix("Value error, ")
+                path = ("environments", name, "rules", *each["loc"])
+                yield InvalidField(path, each["input"], f"together with the tenant's rules, {cause}")
 
     def _invalid_rule_names(self) -> Iterator[InvalidField]:
-        known = list(RULES_WITH_MODES)
-        for index, rule in enumerate(self.custom_rules):
-            if rule.name in known:
-                yield InvalidField(("customRules", index, "name"), rule.name, "is the name of another rule")
-            known.append(rule.name)
-        places: list[tuple[Path, str]] = [(("ruleModes", name), name) for name in self.rule_modes]
+        written: dict[Path, Rules] = {(): self}
+        if len(self.environments) <= MOST_ENVIRONMENTS:
+            written |= {
+                ("environments", name, "rules"): each.rules for name, each in self.environments.items()
+            }
+        known, places = list(RULES_WITH_MODES), list[tuple[Path, str]]()
+        for prefix, rules in written.items():
+            taken = set(RULES_WITH_MODES)
+            for index, rule in enumerate(rules.custom_rules):
+                if rule.name in taken:
+                    path = (*prefix, "customRules", index, "name")
+                    yield InvalidField(path, rule.name, "is the name of another rule")
+                taken.add(rule.name)
+                known += [rule.name] if rule.name not in known else []
+            places += [((*prefix, "ruleModes", name), name) for name in rules.rule_modes]
         places += [(("exceptions", index, "rule"), each.rule) for index, each in enumerate(self.exceptions)]
         for path, name in places:
             if name not in known:

@@ -32,13 +32,20 @@ def doubtful_amounts(field: str, amounts: Mapping[str, Any]) -> Iterator[FieldEr
 
 
 def doubtful_units(spec: Mapping[str, Any]) -> Iterator[FieldError]:
-    """Takes a valid spec, as a dict without nulls."""
+    """Takes a valid spec, as a dict that has nulls only in its environments' rules."""
     for index, item in enumerate(spec.get("resourceQuotas", {}).get("items", ())):
         yield from doubtful_amounts(f"spec.resourceQuotas.items[{index}].hard", item.get("hard", {}))
     for name, cap in spec.get("namespaceOptions", {}).get("caps", {}).items():
         yield from doubtful_amounts(f"spec.namespaceOptions.caps[{name}].hard", cap.get("hard", {}))
-    for index, item in enumerate(spec.get("limitRanges", {}).get("items", ())):
+    yield from _in_limit_ranges("spec", spec)
+    for name, environment in spec.get("environments", {}).items():
+        yield from doubtful_amounts(f"spec.environments[{name}].hard", environment.get("hard", {}))
+        yield from _in_limit_ranges(f"spec.environments[{name}].rules", environment.get("rules", {}))
+
+
+def _in_limit_ranges(prefix: str, rules: Mapping[str, Any]) -> Iterator[FieldError]:
+    for index, item in enumerate((rules.get("limitRanges") or {}).get("items") or ()):
         for position, limit in enumerate(item.get("limits", ())):
             for bound in _BOUNDS:
-                field = f"spec.limitRanges.items[{index}].limits[{position}].{bound}"
+                field = f"{prefix}.limitRanges.items[{index}].limits[{position}].{bound}"
                 yield from doubtful_amounts(field, limit.get(bound, {}))

@@ -7,6 +7,12 @@ from tests.support.routes import ROUTES
 from tests.support.urls import all_routes, url_for
 
 LONG_KEY = "replicated.storageclass.storage.k8s.io/requests.storage"
+ENVIRONMENTS = {
+    "environments": {
+        "dev": {"default": True, "namespaces": 2, "hard": {LONG_KEY: "1Gi"}, "rules": {"backup": False}},
+        "prod": {},
+    }
+}
 NOT_PAGES = (
     "banners",
     "kubeconfig",
@@ -24,7 +30,7 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
     platform.api(
         "PUT",
         f"plans/{name}/",
-        json={"name": name, "spec": quota({"pods": 1, "memory": "1Gi", LONG_KEY: "1Gi"})},
+        json={"name": name, "spec": quota({"pods": 1, "memory": "1Gi", LONG_KEY: "1Gi"}) | ENVIRONMENTS},
     )
     platform.api("PUT", f"teams/{name}/", json={"name": name, "members": [f"{name}@example.com"]})
     platform.api("PUT", f"scheduling-profiles/{name}/", json={"name": name})
@@ -41,6 +47,7 @@ def test_every_page_is_accessible_in_light_in_dark_and_on_a_phone(platform, log_
     )
     values = dict.fromkeys(("tenant", "plan", "team", "profile"), name) | {
         "namespace": team.namespaces[0],
+        "environment": "dev",
         "revision": first,
         "request_id": asked.json()["id"],
         "group": "allotment-admins",

@@ -10,7 +10,7 @@ import requests
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import ACCESS_REVIEWS, NAMESPACES, PODS, RESOURCE_QUOTAS, SERVICE_ACCOUNTS
-from tenants.labels import TENANT
+from tenants.labels import ENVIRONMENT, TENANT
 from tenants.manifests.tenant import manifest
 from tenants.spec import quantity
 from tests.support.objects import named, unique, user
@@ -146,10 +146,11 @@ class Team:
 
         eventually(check, seconds)
 
-    def add_namespaces(self, count):
+    def add_namespaces(self, count, environment=None):
+        labels = self.label | ({ENVIRONMENT: environment} if environment else {})
         added = [unique(f"{self.name}-") for _ in range(count)]
         for name in added:
-            self.platform.admin.create_namespace(name, self.label)
+            self.platform.admin.create_namespace(name, labels)
         self.namespaces += added
         for name in added:
             eventually(lambda name=name: self.platform.admin.get(SERVICE_ACCOUNTS, "default", name))

@@ -11,6 +11,7 @@ from tenants.spec.quotas import QuotaItem
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 POLICY_COUNT = f"count/{NETWORK_POLICIES.qualified}"
+ENVIRONMENT_QUOTA = "allotment.environment"
 SELECTOR = f"{TENANT},{MANAGED_BY}={MANAGER}"  # selects every tenant's managed objects
 
 Inventory = dict[tuple[Resource, str], Object]
@@ -42,17 +43,10 @@ def binding(role: str, principals: Iterable[Principal]) -> Object:
 
 
 def _principals_by_role(tenant: Tenant, namespace: str) -> dict[str, list[Principal]]:
-    spec = tenant.spec
     by_role: dict[str, list[Principal]] = {}
-    for owner in spec.owners:
-        for role in (OWNER_ROLE, *owner.cluster_roles):
-            by_role.setdefault(role, []).append(owner.principal)
-    for member in spec.members:
-        if member.namespaces is None or namespace in member.namespaces:
-            by_role.setdefault(member.role, []).append(member.principal)
-    for extra in spec.additional_role_bindings:
-        for subject in extra.subjects:
-            by_role.setdefault(extra.cluster_role_name, []).append(subject.principal)
+    for each in tenant.spec.role_assignments():
+        if each.covers(namespace, tenant.environment):
+            by_role.setdefault(each.role, []).append(each.principal)
     return by_role
 
 
@@ -76,10 +70,14 @@ def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
 
 
 def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
+    """`tenant` must be the tenant as it applies to that namespace."""
     spec = tenant.spec
     bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
     for index, item in enumerate(spec.resource_quotas.items):
         bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, len(default_policies))
+    if hard := spec.environment(tenant.environment).hard:
+        item = QuotaItem.model_construct(hard=hard)
+        bodies[RESOURCE_QUOTAS, ENVIRONMENT_QUOTA] = _quota(item, len(default_policies))
     if cap := spec.namespace_options.caps.get(namespace):
         item = QuotaItem.model_construct(hard=cap.hard)
         bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(item, len(default_policies))

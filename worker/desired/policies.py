@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, POLICY_BINDINGS
 from tenants.config import config
-from tenants.labels import TENANT, Object
+from tenants.labels import ENVIRONMENT, TENANT, Object
 from tenants.spec.rollout import CustomRule
 from worker.desired.objects import Inventory, inventory
 
@@ -87,26 +87,40 @@ def _policy(tenant: Tenant, rule: CustomRule) -> Object:
     return policy_spec(_resource_rules(rule), conditions, [validation])
 
 
-def _binding(tenant: Tenant, rule: CustomRule) -> Object:
+def _binding(tenant: Tenant, rule: CustomRule, name: str, elsewhere: Collection[str]) -> Object:
     spec, now = tenant.spec, time.time()
-    selector: Object = {"matchLabels": {TENANT: tenant.name}}
-    if excepted := {each.namespace for each in spec.exceptions if each.rule == rule.name and now < each.end}:
-        selector["matchExpressions"] = [
-            {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": sorted(excepted)}
-        ]
+    own = {ENVIRONMENT: tenant.environment} if tenant.environment else {}
+    selector: Object = {"matchLabels": {TENANT: tenant.name} | own}
+    excepted = {each.namespace for each in spec.exceptions if each.rule == rule.name and now < each.end}
+    for key, values in (("kubernetes.io/metadata.name", excepted), (ENVIRONMENT, elsewhere)):
+        if values:
+            expression = {"key": key, "operator": "NotIn", "values": sorted(values)}
+            selector.setdefault("matchExpressions", []).append(expression)
     return {
-        "policyName": policy_name(tenant.name, rule.name),
+        "policyName": name,
         "validationActions": _ACTIONS[spec.rule_modes.get(rule.name, "Enforce")],
         "matchResources": _MATCH_DEFAULTS | {"namespaceSelector": selector},
     }
 
 
+def _with_modes(tenant: Tenant) -> list[tuple[CustomRule, str]]:
+    return [(rule, tenant.spec.rule_modes.get(rule.name, "Enforce")) for rule in tenant.spec.custom_rules]
+
+
 def policy_objects(tenant: Tenant) -> Inventory:
+    """An environment gets a policy of its own only for a rule that it adds or changes."""
+    environments = {name: _with_modes(tenant.in_environment(name)) for name in tenant.spec.environments}
+    shared = _with_modes(tenant)
+    wanted = [
+        (tenant, each[0], [name for name, own in environments.items() if each not in own]) for each in shared
+    ]
+    for name, own in environments.items():
+        wanted += [(tenant.in_environment(name), each[0], []) for each in own if each not in shared]
     bodies: Inventory = {}
-    for rule in tenant.spec.custom_rules:
-        name = policy_name(tenant.name, rule.name)
+    for where, rule, elsewhere in wanted:
+        name = policy_name(tenant.name, f"{where.environment}.{rule.name}".lstrip("."))
         bodies[POLICIES, name] = {"spec": _policy(tenant, rule)}
-        bodies[POLICY_BINDINGS, name] = {"spec": _binding(tenant, rule)}
+        bodies[POLICY_BINDINGS, name] = {"spec": _binding(where, rule, name, elsewhere)}
     return inventory(tenant.name, "", bodies)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enforcement.admission.guards import CONTROL_PLANE_PREFIXES, CONTROL_PLANE_USERS, EVENTS
 from enforcement.policy.counted_kinds import RUNTIME_KINDS
 from tenants.config import Config
-from tenants.labels import TENANT
+from tenants.labels import ENVIRONMENT, TENANT
 
 USER = "request.userInfo.username"
 QUALIFIED = "(request.resource.resource + (request.resource.group == '' ? '' : '.' + request.resource.group))"
@@ -35,7 +35,9 @@ def is_operator(config: Config) -> str:
 
 CHANGES_SPEC = changes("?spec")
 CHANGES_METADATA = changes("metadata.?labels", "metadata.?annotations")
-CHANGES_OWNER = changes(f"metadata.?labels[?'{TENANT}']", "metadata.?ownerReferences")
+CHANGES_OWNER = changes(
+    *(f"metadata.?labels[?'{key}']" for key in (TENANT, ENVIRONMENT)), "metadata.?ownerReferences"
+)
 IS_CLEANUP = is_controller("namespace-controller", "generic-garbage-collector")
 IS_CONTROL_PLANE = " || ".join(
     [among(USER, CONTROL_PLANE_USERS), *(f"{USER}.startsWith('{each}')" for each in CONTROL_PLANE_PREFIXES)]

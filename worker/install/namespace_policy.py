@@ -5,7 +5,7 @@ That happens during break glass, and where a managed cluster lets a label exempt
 
 import json
 
-from enforcement.policy.namespaces.privileged_keys import PATTERN, WEBHOOK_EXEMPTIONS
+from enforcement.policy.namespaces.privileged_keys import OWNERS_KEYS, PATTERN, WEBHOOK_EXEMPTIONS
 from tenants import labels
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
@@ -14,7 +14,7 @@ from tenants.labels import Object
 from worker.desired.access import OWNERSHIP, SOME_TENANT
 from worker.desired.policies import match_rule
 from worker.install.break_glass import IS_ENFORCING
-from worker.install.conditions import is_operator
+from worker.install.conditions import among, is_operator
 from worker.install.policy import policy_with_binding
 
 NAMESPACE_POLICY = "allotment-namespaces"
@@ -40,7 +40,9 @@ def _variables(is_worker: str) -> dict[str, str]:
     managed = f"variables.old_annotations[?'{labels.MANAGED_KEYS}'].orValue('')"
     existed = "(k in variables.old_labels || k in variables.old_annotations)"
     is_managed = f"{existed} && {managed}.contains('\"' + k + '\"')"
-    set_on_create = f"{_CREATES} && (k == '{labels.TENANT}' || ({is_worker} && k == '{labels.REQUESTED_BY}'))"
+    is_privileged = f"k.matches('{PATTERN}') && !{among('k', OWNERS_KEYS)}"
+    is_chosen = f"k in ['{labels.TENANT}', '{labels.ENVIRONMENT}']"
+    set_on_create = f"{_CREATES} && ({is_chosen} || ({is_worker} && k == '{labels.REQUESTED_BY}'))"
     return {
         **{part: f"object.metadata.?{part}.orValue({{}})" for part in parts},
         **{f"old_{part}": f"{_CREATES} ? {{}} : oldObject.metadata.?{part}.orValue({{}})" for part in parts},
@@ -48,7 +50,7 @@ def _variables(is_worker: str) -> dict[str, str]:
         "is_in_tenant": f"'{labels.TENANT}' in variables.labels || '{labels.TENANT}' in variables.old_labels",
         "is_created_unchecked": f"{_CREATES} && !({IS_ENFORCING})",
         "forbidden": f"({' + '.join(map(_changed, parts))})"
-        f".filter(k, !({set_on_create}) && (k.matches('{PATTERN}') || ({is_managed})))",
+        f".filter(k, !({set_on_create}) && (({is_privileged}) || ({is_managed})))",
         "owner_references": "object.metadata.?ownerReferences.orValue([])",
     }
 

@@ -33,6 +33,7 @@ HANDLERS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.DELETE_NAMESPACE: namespaces.delete_namespace,
     Kind.ADOPT_NAMESPACE: transfers.adopt_namespace,
     Kind.MOVE_NAMESPACE: transfers.move_namespace,
+    Kind.CHANGE_ENVIRONMENT: transfers.change_environment,
     Kind.RELEASE_NAMESPACE: transfers.release_namespace,
     Kind.REMOVE_FINALIZER: finalizers.remove_finalizer,
     Kind.DELETE_TENANT: tenants.delete_tenant,

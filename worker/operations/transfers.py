@@ -1,4 +1,4 @@
-"""Adopts, moves or releases a namespace. Each is idempotent, and changes only what Allotment manages."""
+"""Changes a namespace's tenant or environment. Each is idempotent, and changes only what is managed."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,11 +6,12 @@ from contextlib import suppress
 from enforcement.admission.namespaces import rules
 from enforcement.admission.verdict import refuse_all
 from enforcement.ledger.client import Ledger
+from enforcement.policy.managed_metadata import MetadataPatch, merge_into
 from enforcement.policy.namespaces.metadata import metadata_changes, metadata_removal
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
-from tenants.labels import Object, is_managed, is_terminating, name_of, tenant_of
+from tenants.labels import ENVIRONMENT, Object, environment_of, is_managed, is_terminating, name_of, tenant_of
 from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
@@ -58,8 +59,14 @@ def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     # The tenant's usage cannot grow until the watcher has counted the incoming namespace.
     if tenant.limits.resources:
         Ledger(ledger_redis()).request_recount(tenant.name)
+    # A namespace keeps its environment only in a tenant that has one of that name.
+    wanted = operation.arguments.get("environment", environment_of(namespace))
+    label: MetadataPatch = {"labels": {ENVIRONMENT: wanted if wanted in tenant.spec.environments else None}}
+    relabelled = {"metadata": dict(namespace["metadata"])}
+    merge_into(relabelled, label)
+    patch = metadata_changes(tenant, relabelled)
     with writing(operation):
-        targets.patch_metadata(namespace, metadata_changes(tenant, namespace))
+        targets.patch_metadata(namespace, patch | {"labels": patch.get("labels", {}) | label["labels"]})
 
 
 def _write_managed(operation: Operation, *, delete: bool) -> None:
@@ -102,6 +109,20 @@ def move_namespace(operation: Operation) -> Object:
     _transfer(operation, destination, relabel)
     _provision_and_mirror(operation.target, destination, operation.tenant_name)
     return {"destination": destination}
+
+
+def change_environment(operation: Operation) -> Object:
+    wanted = operation.arguments["environment"]
+    with targets.mirroring_on_refusal(operation), locked(f"namespace:{operation.target}"):
+        namespace = targets.require_target(operation, cluster().get(NAMESPACES, operation.target))
+        targets.check_still_in_tenant(operation, namespace)
+        if not has_taken_effect(operation, looks_done=environment_of(namespace) == wanted):
+            tenant = published_tenant(operation.tenant_name)
+            if wanted and wanted not in tenant.spec.environments:
+                raise conflict(f"tenant {tenant.name} no longer has an environment {wanted}")
+            _label_for(operation, tenant, namespace)
+    _provision_and_mirror(operation.target, operation.tenant_name)
+    return {"environment": wanted}
 
 
 def release_namespace(operation: Operation) -> None:

@@ -35,7 +35,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     tenant = read_tenant(tenant_name)
     if tenant is None or tenant.error:
         return None
-    wanted = object_metadata(tenant.spec, name)
+    wanted = object_metadata(tenant.in_namespace(namespace).spec, name)
     _patch_all(name, wanted, writer)
     if writer.succeeded and annotations_of(namespace).get(METADATA_HASH) != metadata_hash(wanted):
         done: MetadataPatch = {"annotations": {METADATA_HASH: metadata_hash(wanted)}}

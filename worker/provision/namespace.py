@@ -28,7 +28,7 @@ def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object,
     writer.present = read_inventory(kinds, name)
     tenant = read_tenant(tenant_name)
     # A missing or invalid Tenant changes nothing: only a person's request tears a namespace down.
-    return None if tenant is None or tenant.error else (namespace, tenant)
+    return None if tenant is None or tenant.error else (namespace, tenant.in_namespace(namespace))
 
 
 def _quotas_pass(name: str, writer: Writer) -> Tenant | None:

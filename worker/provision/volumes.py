@@ -49,11 +49,12 @@ def provision_volume(name: str) -> None:
     if volume is None:
         return
     volume = _sync_placeholder(volume)
-    tenant_name = tenant_of_namespace(claimed_in(volume))
+    namespace = cluster().get(NAMESPACES, claimed_in(volume)) if claimed_in(volume) else None
+    tenant_name = tenant_of(namespace) if namespace else None
     tenant = read_tenant(tenant_name) if tenant_name else None
     if tenant_name and (tenant is None or tenant.error):
         return
     if tenant and tenant_of(volume) not in (None, tenant.name) and not _is_fully_bound(volume):
         return
-    if changes := volume_changes(volume, tenant):
+    if changes := volume_changes(volume, tenant.in_namespace(namespace) if tenant and namespace else None):
         patch_metadata(VOLUMES, volume, changes)

@@ -11,7 +11,16 @@ from tenants.actions.imports import forget_tenant, import_tenant
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
-from tenants.labels import REVISION, TENANT, Object, annotations_of, is_terminating, name_of, tenant_of
+from tenants.labels import (
+    REVISION,
+    TENANT,
+    Object,
+    annotations_of,
+    environment_of,
+    is_terminating,
+    name_of,
+    tenant_of,
+)
 from tenants.manifests.tenant import metadata_of
 from tenants.models import Namespace, Tenant
 from tenants.runtime.queue import Task, enqueue, locked
@@ -92,6 +101,7 @@ def _mirror_namespaces(record: Tenant, tenant_uid: str, found: dict[str, Object]
     for name, namespace in found.items():
         metadata, row = namespace["metadata"], rows.get(name)
         fields = {"terminating": is_terminating(namespace), "tenant_uid": tenant_uid, "held": False}
+        fields["environment"] = environment_of(namespace)
         if row is None:
             fields |= {"tenant": record, "uid": metadata["uid"], "created_at": metadata["creationTimestamp"]}
             Namespace.objects.get_or_create(name=name, defaults=fields)

@@ -14,7 +14,7 @@ from worker.sync.marker import scheduler_deployment
 
 def _is_still_needed(name: str) -> bool:
     """A pod's schedulerName cannot change, so without its profile a waiting pod would wait for ever."""
-    if any(each.spec.scheduling.profile == name for each in map(parse_tenant, cluster().items(TENANTS))):
+    if any(name in each.spec.profiles() for each in map(parse_tenant, cluster().items(TENANTS))):
         return True
     waiting = f"spec.schedulerName={PROFILE_PREFIX}{name},spec.nodeName=,status.phase=Pending"
     return bool(cluster().cached_items(PODS, fieldSelector=waiting))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from enforcement.cache.tenants import TenantCache
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache, OptionalCache, slim
 from tenants.cluster.client import Cluster
 from tenants.cluster.reflector import Reflector
@@ -101,6 +102,11 @@ class WatcherCache:
     def tenant_name_for(self, namespace: str) -> str:
         found = self.namespaces.get(namespace)
         return tenant_name_of(found) if found else ""
+
+    def tenant_in(self, namespace: Object) -> Tenant | None:
+        """The namespace's tenant, as it applies there."""
+        tenant = self.tenants.get(tenant_name_of(namespace))
+        return tenant.in_namespace(namespace) if tenant else None
 
     def managed_in(self, namespace: str) -> Inventory:
         return _inventory(self.managed, namespace)

@@ -6,7 +6,15 @@ from typing import NamedTuple
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import NETWORK_POLICIES, RESOURCE_QUOTAS
-from tenants.labels import CORDONED, METADATA_HASH, Object, annotations_of, is_terminating, name_of
+from tenants.labels import (
+    CORDONED,
+    METADATA_HASH,
+    Object,
+    annotations_of,
+    environment_of,
+    is_terminating,
+    name_of,
+)
 from tenants.runtime.queue import Lane, Task
 from worker.desired.access import access_objects
 from worker.desired.changes import changes, revocations
@@ -14,7 +22,7 @@ from worker.desired.isolation import ISOLATION, isolation
 from worker.desired.metadata import claimed_in, metadata_hash, object_metadata, volume_changes
 from worker.desired.objects import Inventory, managed_objects
 from worker.desired.volumes import has_placeholder, is_unclaimed, needs_placeholder
-from worker.watcher.cache import PENDING, WatcherCache, tenant_name_of
+from worker.watcher.cache import PENDING, WatcherCache
 from worker.watcher.work_queue import WorkQueue
 
 
@@ -56,7 +64,7 @@ class DriftDetector:
     def __init__(self, cache: WatcherCache, work_queue: WorkQueue) -> None:
         self._cache = cache
         self._work_queue = work_queue
-        self._settled: dict[str, tuple[str, str, int]] = {}
+        self._settled: dict[str, Hashable] = {}
         self.past_isolation_limits: set[str] = set()
         """Namespaces with more network policies or published Services than default isolation supports."""
 
@@ -75,7 +83,7 @@ class DriftDetector:
 
     def _check_namespace(self, name: str) -> None:
         namespace = self._cache.namespaces.get(name)
-        tenant = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
+        tenant = self._cache.tenant_in(namespace) if namespace else None
         repair = self._repair_for(tenant, namespace) if namespace and tenant and not tenant.error else None
         for task in (Task.PROVISION_NAMESPACE, Task.PROVISION_QUOTAS, Task.SYNC_METADATA):
             if repair and repair.task is task:
@@ -102,7 +110,7 @@ class DriftDetector:
     def check_volume(self, name: str) -> None:
         volume = self._cache.volumes.get(name)
         namespace = self._cache.namespaces.get(claimed_in(volume)) if volume else None
-        tenant = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
+        tenant = self._cache.tenant_in(namespace) if namespace else None
         is_known = volume and (namespace is None or (tenant and not tenant.error))
         patch = volume_changes(volume, tenant) if volume and is_known else {}
         pending = self._cache.claims.under(PENDING) if volume and is_unclaimed(volume) else ()
@@ -127,5 +135,5 @@ class DriftDetector:
             self._work_queue.forget(Task.PROVISION_ACCESS, name)
 
 
-def _goal(tenant: Tenant, namespace: Object) -> tuple[str, str, int]:
-    return namespace["metadata"]["uid"], tenant.uid, tenant.generation
+def _goal(tenant: Tenant, namespace: Object) -> Hashable:
+    return namespace["metadata"]["uid"], environment_of(namespace), tenant.uid, tenant.generation

@@ -24,6 +24,12 @@ def _amounts(tenant: Tenant, status: TenantStatus) -> Iterator[tuple[str, str, f
         for key, hard in quota.hard.items():
             amount = quantity.parse(used[key]) / quantity.ONE if key in used else None
             yield str(index), key, amount, quantity.parse(hard) / quantity.ONE
+    for environment in status.environments:
+        item = f"environment/{environment.name}"
+        yield item, "namespaces", environment.size, tenant.spec.environment(environment.name).namespaces
+        for key, hard in environment.hard.items():
+            amount = quantity.parse(environment.used[key]) / quantity.ONE if key in environment.used else None
+            yield item, key, amount, quantity.parse(hard) / quantity.ONE
 
 
 def tenant_gauges(tenants: list[Tenant]) -> list[GaugeMetricFamily]:

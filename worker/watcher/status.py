@@ -6,11 +6,11 @@ from functools import partial
 from redis import RedisError
 
 from enforcement.ledger.client import Ledger
-from enforcement.ledger.readings import read_quotas
+from enforcement.ledger.readings import read_environments, read_quotas
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
-from tenants.labels import SCHEDULER, Object, name_of
-from tenants.manifests.warnings import NO_SCHEDULER, missing_kinds, partial_regexes
+from tenants.labels import SCHEDULER, Object, environment_of, name_of
+from tenants.manifests.warnings import NO_SCHEDULER, missing_kinds, partial_regexes, without_environment
 from tenants.runtime import heartbeats
 from tenants.runtime.queue import Task
 from tenants.spec import quantity
@@ -40,7 +40,8 @@ class _Findings:
         if self.failures:
             return ready(status="False", reason="Failed", message="; ".join(self.failures[:_MAX_LISTED]))
         if self.waits:
-            return ready(status="False", reason="Applying", message=f"waiting for {', '.join(self.waits)}")
+            waits = ", ".join(dict.fromkeys(self.waits))
+            return ready(status="False", reason="Applying", message=f"waiting for {waits}")
         return ready(status="True", reason="InForce")
 
 
@@ -71,7 +72,8 @@ class StatusBuilder:
         findings = _Findings([f"the spec is invalid: {tenant.error}"] if tenant.error else [])
         unready = self._check_provisioning(tenant, namespaces, findings)
         self._check_counts(tenant, findings)
-        self._check_scheduler(tenant, findings)
+        for profile in tenant.spec.profiles():
+            self._check_scheduler(tenant, profile, findings)
         for policy in sorted(self._cache.access[POLICIES].under(tenant.name), key=name_of):
             findings.notices += type_warnings(policy)
         findings.notices += [
@@ -79,6 +81,8 @@ class StatusBuilder:
             "isolation, so some pods get only the traffic that its own policies allow"
             for name in sorted(self._drift.past_isolation_limits.intersection(names))[:_MAX_LISTED]
         ]
+        joined = {name_of(each): environment_of(each) for each in namespaces}
+        findings.notices += [] if tenant.error else without_environment(tenant.spec, joined)
         findings.notices += self._notices_about(tenant)
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
@@ -91,6 +95,7 @@ class StatusBuilder:
             namespaces=names,
             unready=unready,
             quotas=self._quotas(tenant, names),
+            environments=read_environments(self._ledger, tenant.name, tenant.spec, joined.values()),
             notices=findings.notices,
         )
         return status.model_dump(by_alias=True)
@@ -102,7 +107,8 @@ class StatusBuilder:
             errors = errors_on_save(tenant.spec.as_written())[:_MAX_LISTED]
             notices = [f"the next edit must correct {each}" for each in errors]
             notices += map(str, partial_regexes(tenant.spec))
-            notices += (each.message for each in missing_kinds(tenant.spec))
+            specs = tenant.spec.by_environment().values()
+            notices += dict.fromkeys(each.message for spec in specs for each in missing_kinds(spec))
             self._spec_notices[tenant.name] = tenant.spec, notices
         return notices
 
@@ -136,9 +142,7 @@ class StatusBuilder:
             elif not self._ledger_controller.has_counted(tenant, resource):
                 findings.waits.append(f"the count of {resource}")
 
-    def _check_scheduler(self, tenant: Tenant, findings: _Findings) -> None:
-        if not (profile := tenant.spec.scheduling.profile):
-            return
+    def _check_scheduler(self, tenant: Tenant, profile: str, findings: _Findings) -> None:
         scheduler, cause = self._cache.scheduler, "new pods wait, because"
         remedy = f"an operator should check the Deployment {SCHEDULER}"
         if (rollout := scheduler.rollout) is None:

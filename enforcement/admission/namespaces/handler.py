@@ -16,12 +16,14 @@ from enforcement.policy.tenant import Tenant
 from tenants.config import config
 from tenants.labels import (
     CAPSULE_TENANT,
+    ENVIRONMENT,
     MANAGED_KEYS,
     OVERWRITTEN,
     REQUESTED_BY,
     TENANT,
     Object,
     annotations_of,
+    environment_of,
     labels_of,
     name_of,
     tenant_of,
@@ -53,6 +55,8 @@ class NamespaceAdmission:
         # managed keys, because the worker would remove whatever it names.
         managed = {"metadata": dict(request.obj["metadata"])}
         merge_into(managed, {"annotations": {MANAGED_KEYS: None}})
+        if tenant.environment:
+            merge_into(managed, {"labels": {ENVIRONMENT: tenant.environment}})
         # An owner must not choose the values that the worker restores later, by listing or copying them.
         is_owner = not caller.is_operator
         if is_owner:
@@ -79,7 +83,7 @@ class NamespaceAdmission:
         elif name is None:
             return self._adopt(request, request.obj)
         else:
-            self._update(name, request.caller, request.obj, request.old)
+            self._update(name, request, request.obj, request.old)
         return Allowed()
 
     def _named(self, name: str, caller: Caller) -> Tenant:
@@ -98,7 +102,10 @@ class NamespaceAdmission:
             owned = [tenant.name for tenant in self._cache.tenants.under_any(caller.principals)]
             requested = name_of(namespace) or namespace["metadata"].get("generateName", "")
             name = choose_tenant(requested, caller, owned)
-        return None if name is None else self._named(name, caller)
+        if name is None:
+            return None
+        tenant = self._named(name, caller)
+        return tenant.in_environment(labels_of(namespace).get(ENVIRONMENT, tenant.spec.default_environment))
 
     def _create(self, request: Request, namespace: Object) -> Allowed:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
@@ -113,6 +120,7 @@ class NamespaceAdmission:
         violations = [
             *rules.protected_name(name),
             *rules.missing_prefix(tenant, name),
+            *rules.unknown_environment(tenant, namespace),
             *rules.owner_references(namespace, None),
             *rules.required_metadata(tenant, namespace, None),
         ]
@@ -120,8 +128,12 @@ class NamespaceAdmission:
             violations += rules.touched_metadata(tenant, namespace, None)
             if not any(rules.protected_name(name)):
                 violations += reserved_name(self._cache, name, tenant.name)
-        if tenant_of(namespace) is None:
-            violations.append(f"the label {TENANT} was removed by another webhook")
+        added = (TENANT, ENVIRONMENT) if tenant.environment else (TENANT,)
+        violations += (
+            f"the label {key} was removed by another webhook"
+            for key in added
+            if key not in labels_of(namespace)
+        )
         refuse_all(tenant.name, violations)
         return Allowed(self._quota.admit(tenant, request))
 
@@ -141,19 +153,27 @@ class NamespaceAdmission:
         if not request.caller.is_operator:
             raise RefusalError(f"only the cluster's operators can add the label {TENANT} to a namespace")
         tenant = self._named(name, request.caller)
-        refuse_all(
-            name, [*rules.protected_name(name_of(namespace)), *rules.owner_references(namespace, None)]
-        )
+        violations = [
+            *rules.protected_name(name_of(namespace)),
+            *rules.owner_references(namespace, None),
+            *rules.unknown_environment(tenant, namespace),
+        ]
+        refuse_all(name, violations)
         if not request.dry_run:
             self._quota.adopt(tenant)
-        return Allowed([f"tenant {name}: {traffic_warning(tenant)}"])
+        return Allowed([f"tenant {name}: {traffic_warning(tenant.in_namespace(namespace))}"])
 
-    def _update(self, name: str, caller: Caller, new: Object, old: Object) -> None:
+    def _update(self, name: str, request: Request, new: Object, old: Object) -> None:
         if tenant_of(new) != name:
             refuse_all(name, [f"the label {TENANT} cannot be changed or removed"])
-        violations = list(rules.owner_references(new, old))
+        caller, violations = request.caller, list(rules.owner_references(new, old))
+        if caller.is_operator and environment_of(new) != environment_of(old):
+            tenant = self._cache.require(name, live=True)
+            refuse_all(name, [*violations, *rules.unknown_environment(tenant, new)])
+            if not request.dry_run:
+                self._quota.adopt(tenant)
         if not caller.is_operator:
-            tenant = self._cache.require(name)
+            tenant = self._cache.require(name).in_namespace(old)
             rules.check_caller(tenant, caller)
             violations += [
                 *rules.required_metadata(tenant, new, old),

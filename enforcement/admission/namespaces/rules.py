@@ -16,7 +16,7 @@ from tenants.labels import Object
 from tenants.spec.errors import echo
 from tenants.spec.scalars import fullmatch, search
 
-_SET_ON_CREATE = ("kubernetes.io/metadata.name", labels.TENANT, labels.MANAGED_KEYS)
+_SET_ON_CREATE = ("kubernetes.io/metadata.name", labels.TENANT, labels.ENVIRONMENT, labels.MANAGED_KEYS)
 
 
 def check_caller(tenant: Tenant, caller: Caller) -> None:
@@ -37,6 +37,13 @@ def protected_name(name: str) -> Iterator[str]:
 def missing_prefix(tenant: Tenant, name: str) -> Iterator[str]:
     if tenant.spec.force_tenant_prefix and not has_prefix(name, tenant.name):
         yield f"a namespace's name must start with {tenant.name}-, such as {tenant.name}-{name}"
+
+
+def unknown_environment(tenant: Tenant, namespace: Object) -> Iterator[str]:
+    name, known = labels.labels_of(namespace).get(labels.ENVIRONMENT), tenant.spec.environments
+    if name is not None and name not in known:
+        choices = f"choose from {', '.join(sorted(known))}" if known else "the tenant has none"
+        yield f"the label {labels.ENVIRONMENT} names no environment: {echo(name)}; {choices}"
 
 
 def owner_references(new: Object, old: Object | None) -> Iterator[str]:
@@ -68,7 +75,9 @@ def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterato
             value = now.get(key)
             if value == before.get(key) or (old is None and key in _SET_ON_CREATE):
                 continue
-            if key in wanted[part]:
+            if key == labels.ENVIRONMENT and part == "labels":
+                yield "only an admin can change a namespace's environment"
+            elif key in wanted[part]:
                 if value != wanted[part][key]:
                     yield f"the {part[:-1]} {key} is set by the tenant, and owners cannot change it"
             elif is_privileged(key) or denied.denies(key):

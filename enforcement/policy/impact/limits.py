@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from enforcement.policy.rules.base import Findings
 from enforcement.policy.violation import Violation
-from enforcement.quota.limits import Limit, limits_in, namespace_limit, shared_limits
+from enforcement.quota.limits import Limit, environment_limits, limits_in, namespace_limits, shared_limits
 from enforcement.quota.pods import unstated
 from enforcement.quota.scopes import in_scope
 from enforcement.quota.usage import Usage, usage_of
@@ -26,8 +26,12 @@ def own_limits(spec: TenantSpec, namespace: str) -> list[Limit]:
     return [limit for item in items for limit in limits_in(item, namespace)]
 
 
+def limits_in_namespace(spec: TenantSpec, namespace: str, environment: str) -> list[Limit]:
+    return shared_limits(spec) + environment_limits(spec, environment) + own_limits(spec, namespace)
+
+
 def limit_text(limit: Limit) -> str:
-    return f"{limit.key}={limit.text}" + (f" of namespace {limit.namespace}" if limit.namespace else "")
+    return f"{limit.key}={limit.text}" + (f" of {limit.whose}" if limit.whose else "")
 
 
 def oversized(noun: str, usage: Usage, limits: Iterable[Limit]) -> Findings:
@@ -35,7 +39,7 @@ def oversized(noun: str, usage: Usage, limits: Iterable[Limit]) -> Findings:
     for limit in limits:
         if (amount := limit.amount_in(usage)) > limit.hard:
             needs = f"one {noun} needs {limit.render(amount)}, and the whole quota is {limit_text(limit)}"
-            yield f"{limit.counter} {limit.namespace}", needs
+            yield f"{limit.counter} {limit.whose}", needs
 
 
 def used_under(limit: Limit, objects: Mapping[Resource, list[Object]], quotas: list[Object]) -> int | None:
@@ -54,8 +58,9 @@ def _every_limit(spec: TenantSpec) -> Iterator[Limit]:
     yield from shared_limits(spec)
     for namespace in ("*", *spec.namespace_options.caps):
         yield from own_limits(spec, namespace)
-    if spec.namespace_options.quota is not None:
-        yield namespace_limit(spec.namespace_options.quota)
+    for environment in spec.environments:
+        yield from environment_limits(spec, environment)
+    yield from namespace_limits(spec)
 
 
 def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
@@ -63,11 +68,7 @@ def lowers_a_limit(before: TenantSpec, after: TenantSpec) -> bool:
     earlier = list(_every_limit(before))
 
     def was_as_low(new: Limit) -> bool:
-        place = (new.counter, new.requirements, new.namespace)
-        return any(
-            (old.counter, old.requirements, old.namespace) == place and old.hard <= new.hard
-            for old in earlier
-        )
+        return any(old.place == new.place and old.hard <= new.hard for old in earlier)
 
     return not all(map(was_as_low, _every_limit(after)))
 

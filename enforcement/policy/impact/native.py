@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from enforcement.policy.impact.baseline import beyond_baseline
 from enforcement.policy.impact.limit_ranges import claim_breaches, pod_breaches, with_defaults
-from enforcement.policy.impact.limits import QUOTA_RULE, oversized, own_limits, unstated_violations
+from enforcement.policy.impact.limits import QUOTA_RULE, limits_in_namespace, oversized, unstated_violations
 from enforcement.policy.impact.restricted import missing_for_restricted
 from enforcement.policy.namespaces.metadata import pod_security_labels
 from enforcement.policy.violation import Violation
-from enforcement.quota.limits import shared_limits
 from enforcement.quota.usage import usage_of
-from tenants.labels import POD_SECURITY_PREFIX, Object, is_managed, labels_of, name_of
+from tenants.labels import POD_SECURITY_PREFIX, Object, environment_of, is_managed, labels_of, name_of
 from tenants.spec.quota_keys import CLAIMS, PODS
 from tenants.spec.rollout import Mode
 from tenants.spec.tenant import TenantSpec
@@ -30,7 +29,7 @@ class NativeAdmission:
     def __init__(self, spec: TenantSpec, namespace: Object, limit_ranges: Iterable[Object]) -> None:
         """`limit_ranges` are the namespace's present ones. The spec's replace the managed ones."""
         self._labels = labels_of(namespace) | pod_security_labels(spec, namespace, time.time())
-        self._limits = shared_limits(spec) + own_limits(spec, name_of(namespace))
+        self._limits = limits_in_namespace(spec, name_of(namespace), environment_of(namespace))
         ranges = [each.native() for each in spec.limit_ranges.items]
         ranges += (each["spec"] for each in limit_ranges if not is_managed(each))
         self._items = [item for each in ranges for item in each.get("limits") or ()]

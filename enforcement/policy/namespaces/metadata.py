@@ -40,8 +40,8 @@ def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict
 
 
 def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
-    """Every managed key but the tenant label, which only a move or a release changes."""
-    spec, now = tenant.spec, time.time()
+    """Every managed key but the labels for its tenant and its environment, which only an admin changes."""
+    spec, now = tenant.in_namespace(namespace).spec, time.time()
     additional = spec.namespace_options.additional_metadata
     selecting = [
         *map(counts_label, tenant.limits.resources),
@@ -79,6 +79,6 @@ def metadata_changes(
 def metadata_removal(namespace: Object) -> MetadataPatch:
     """A merge patch that removes all managed keys, and restores the values that they overwrote."""
     patch = namespace_metadata_patch(namespace, NONE)
-    patch.setdefault("labels", {})[ours.TENANT] = None
+    patch.setdefault("labels", {}).update(dict.fromkeys([ours.TENANT, ours.ENVIRONMENT]))
     patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.METADATA_HASH]))
     return patch

@@ -10,6 +10,9 @@ from tenants import labels
 # AKS makes every webhook skip the namespaces that have one of these labels, unless the webhook opts out.
 WEBHOOK_EXEMPTIONS = {"control-plane": "true", "kubernetes.azure.com/managedby": "aks"}
 
+# Annotations with which a namespace's people ask for something. The webhook checks their values.
+OWNERS_KEYS = (labels.EXPIRES,)
+
 _KEYS = (
     *WEBHOOK_EXEMPTIONS,
     labels.CAPSULE_TENANT,
@@ -44,4 +47,4 @@ PATTERN = f"^(({_any_of(_KEYS)})$|([^/]*[.])?({_any_of(_DOMAINS)})/)"
 
 
 def is_privileged(key: str) -> bool:
-    return re.match(PATTERN, key) is not None
+    return key not in OWNERS_KEYS and re.match(PATTERN, key) is not None

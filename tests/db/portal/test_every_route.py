@@ -34,7 +34,9 @@ def populate(admin, make_tenant, person):
     def add(name, owner, **spec):
         actor, asker = Actor(admin, "portal"), Actor(owner, "portal")
         plan, team = ("small", "crew") if name == "oil" else (name, name)
-        save_plan(actor, PlanDraft(name=plan, description=MARKUP))
+        rules = {"podOptions": {"additionalMetadata": {"annotations": {"note": MARKUP}}}}
+        environments = {"environments": {"dev": {"hard": {"pods": 5}, "rules": rules}}}
+        save_plan(actor, PlanDraft(name=plan, description=MARKUP, spec=environments))
         save_profile(actor, ProfileDraft(name=plan))
         save_team(actor, TeamDraft(name=team, description=MARKUP, members=[MARKUP, owner.name_in_cluster]))
         person(f"{name}-dev", f"{name}-devs", MARKUP)
@@ -61,6 +63,7 @@ def populate(admin, make_tenant, person):
             "profile": plan,
             "team": team,
             "namespace": f"{name}-dev",
+            "environment": "dev",
             "group": f"{name}-devs",
             "person": owner.name_in_cluster,
             "revision": tenant.revision,

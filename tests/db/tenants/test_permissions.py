@@ -124,6 +124,8 @@ ACTIONS = [
     ),
     (transfers.adopt_namespaces, lambda w: (w.oil, {"stray": ""}), *admins("adopt a namespace")),
     (transfers.move_namespace, lambda w: (w.namespace, "gas"), *admins("move a namespace")),
+    (transfers.change_environment, lambda w: (w.namespace, ""), *admins("change a namespace's environment")),
+    (lookups.preview_environment, lambda w: (w.namespace, ""), *admins("change a namespace's environment")),
     (transfers.release_namespace, lambda w: (w.namespace,), *admins("release a namespace")),
     (offboarding.start_offboarding, lambda w: (w.oil, DELETION), *admins("offboard a tenant")),
     (offboarding.cancel_offboarding, lambda w: (w.offboard(),), *admins("cancel an offboarding")),
@@ -190,7 +192,7 @@ NOT_FOR_PEOPLE = {
     "helpers that write nothing": """
         check_destination check_revision check_source check_switchable metadata_diff plan_document
         recheck_interval spec_diff spec_yaml team_document team_text tenant_document usual_days
-        profile_text wait_for_completion waiting_for_an_admin
+        profile_text wait_for_completion waiting_for_an_admin check_environment
     """,
 }
 

@@ -62,6 +62,7 @@ def _preview(name: str, tenant: Tenant) -> Candidate:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None:
         return Candidate(name=name, uid="", obstacles=[f"there is no namespace {name}"])
+    tenant = tenant.in_namespace(namespace)
     objects, now = {kind: cluster().items(kind, name) for kind in CONTENTS}, time.time()
     usages = {
         kind.qualified: [usage_of(kind.qualified, obj, now) for obj in objects[kind]] for kind in CONTENTS

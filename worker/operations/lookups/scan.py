@@ -1,7 +1,7 @@
 """Scans a tenant's namespaces, a slice at a time, so that a big one holds up no other task."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache, partial
 
@@ -10,14 +10,16 @@ from redis import RedisError
 from enforcement.cache.facts import ClusterFacts
 from enforcement.ledger.host_index import HostIndex, NotIndexedError
 from enforcement.policy.hosts.claims import Holders
-from enforcement.policy.impact.limits import own_limits, used_under
+from enforcement.policy.impact.limits import limits_in_namespace, used_under
 from enforcement.policy.impact.native import NativeAdmission
 from enforcement.policy.impact.workloads import ImpactEvaluator, is_live
-from enforcement.quota.limits import Limit, namespace_limit, shared_limits
+from enforcement.policy.managed_metadata import merge_into
+from enforcement.policy.violation import Violation
+from enforcement.quota.limits import Limit, Limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import LIMIT_RANGES, NAMESPACES, PODS, RESOURCE_QUOTAS, SCANNED, Resource
-from tenants.labels import TENANT, Object, name_of
+from tenants.labels import ENVIRONMENT, TENANT, Object, environment_of, name_of
 from tenants.models import Operation
 from tenants.queries.lookups import Finding, Scan, Shortfall
 from tenants.runtime.connections import ledger_redis
@@ -35,7 +37,7 @@ class _Progress(Scan):
     """The last namespace that is done, in the order of names."""
     totals: dict[int, int] = {}
     remade_totals: dict[int, int] = {}
-    """Both by index of the shared limit: as the pods are now, and with the limit ranges' defaults."""
+    """Both by index in `Limits.all`: as the pods are now, and with the limit ranges' defaults."""
 
     def skip(self, what: str) -> None:
         if what not in self.not_evaluated:
@@ -43,7 +45,7 @@ class _Progress(Scan):
 
     def compare(self, limit: Limit, used: int, remade: int = 0) -> None:
         if max(used, remade) > limit.hard:
-            where = [f"namespace {limit.namespace}"] if limit.namespace else []
+            where = [limit.whose] if limit.whose else []
             where += map(str, limit.requirements)
             if used <= limit.hard:
                 used, where = remade, [*where, "once the pods are made again with the limit ranges' defaults"]
@@ -64,11 +66,9 @@ class _Scanner:
     def __init__(self, tenant: str, present: TenantSpec, proposed: TenantSpec, progress: _Progress) -> None:
         facts, tenants = ClusterFacts(cluster()), cache(tenant_of_namespace)
         facts.read_once()
-        self._spec, self._progress, self._index = proposed, progress, HostIndex(ledger_redis())
-        self._specs = (present, proposed)
-        self._present, self._proposed = (
-            ImpactEvaluator(tenant, spec, facts, tenants, self._holders) for spec in self._specs
-        )
+        self._present, self._proposed, self._limits = present, proposed, Limits(proposed).all
+        self._progress, self._index = progress, HostIndex(ledger_redis())
+        self._tenant, self._facts, self._tenants = tenant, facts, tenants
 
     def _holders(self, keys: Collection[str]) -> Holders:
         try:
@@ -77,16 +77,23 @@ class _Scanner:
             self._progress.skip("who else uses its hostnames, since the ledger is unreachable")
             return {}
 
-    def scan(self, found: Object) -> None:
+    def _violations(
+        self, spec: TenantSpec, namespace: Object, objects: dict[Resource, list[Object]], ranges: list[Object]
+    ) -> tuple[NativeAdmission, list[tuple[str, str, Violation]]]:
+        spec = spec.in_environment(environment_of(namespace))
+        native = NativeAdmission(spec, namespace, ranges)
+        evaluator = ImpactEvaluator(self._tenant, spec, self._facts, self._tenants, self._holders)
+        return native, list(evaluator.violations(objects, native))
+
+    def scan(self, found: Object, later: Object) -> None:
+        """`later` is the namespace with the environment that is proposed for it."""
         progress, namespace = self._progress, name_of(found)
         objects, quotas = _objects_in(namespace), cluster().items(RESOURCE_QUOTAS, namespace)
         limit_ranges = cluster().items(LIMIT_RANGES, namespace)
-        before, after = (NativeAdmission(spec, found, limit_ranges) for spec in self._specs)
-        known = {
-            (kind, name, each.rule, each.key)
-            for kind, name, each in self._present.violations(objects, before)
-        }
-        for kind, name, (rule, key, message, mode) in self._proposed.violations(objects, after):
+        _, present = self._violations(self._present, found, objects, limit_ranges)
+        after, proposed = self._violations(self._proposed, later, objects, limit_ranges)
+        known = {(kind, name, each.rule, each.key) for kind, name, each in present}
+        for kind, name, (rule, key, message, mode) in proposed:
             if len(progress.findings) < MAX_FINDINGS:
                 finding = partial(Finding, namespace=namespace, kind=kind, name=name, rule=rule, mode=mode)
                 is_new = (kind, name, rule, key) not in known
@@ -94,28 +101,43 @@ class _Scanner:
             else:
                 progress.more_findings += 1
         remade = objects | {PODS: [after.remade(pod) for pod in objects[PODS] if is_live(pod)]}
-        for index, limit in enumerate(shared_limits(self._spec) + own_limits(self._spec, namespace)):
-            used, later = used_under(limit, objects, quotas), used_under(limit, remade, quotas) or 0
+        for limit in limits_in_namespace(self._proposed, namespace, environment_of(later)):
+            used, anew = used_under(limit, objects, quotas), used_under(limit, remade, quotas) or 0
             if used is None:
                 progress.skip(f"the limit on {limit.key}, since nothing counts these yet")
             elif limit.namespace:
-                progress.compare(limit, used, later)
+                progress.compare(limit, used, anew)
             else:
+                index = self._limits.index(limit)
                 progress.totals[index] = progress.totals.get(index, 0) + used
-                progress.remade_totals[index] = progress.remade_totals.get(index, 0) + later
+                progress.remade_totals[index] = progress.remade_totals.get(index, 0) + anew
         progress.last = namespace
         progress.scanned += 1
 
 
-def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec) -> None:
-    for index, limit in enumerate(shared_limits(spec)):
-        progress.compare(limit, progress.totals.get(index, 0), progress.remade_totals.get(index, 0))
-    if (most := spec.namespace_options.quota) is not None:
-        progress.compare(namespace_limit(most), progress.namespace_count * quantity.ONE)
-    if spec.network_policies != present.network_policies:
-        progress.skip("the change to networkPolicies, since Allotment does not see traffic")
-    for rule in spec.custom_rules:
-        progress.skip(f"the custom rule {rule.name}, which only the API server evaluates")
+def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec, joined: list[str]) -> None:
+    """`joined` has the environment of each namespace that was scanned."""
+    for index, limit in enumerate(Limits(spec).all):
+        if limit.resource == NAMESPACES.plural:
+            count = joined.count(limit.environment) if limit.environment else len(joined)
+            progress.compare(limit, count * quantity.ONE)
+        else:
+            progress.compare(limit, progress.totals.get(index, 0), progress.remade_totals.get(index, 0))
+    for name in sorted(set(joined) or {""}):
+        if (after := spec.in_environment(name)).network_policies != present.in_environment(
+            name
+        ).network_policies:
+            progress.skip("the change to networkPolicies, since Allotment does not see traffic")
+        for rule in after.custom_rules:
+            progress.skip(f"the custom rule {rule.name}, which only the API server evaluates")
+
+
+def _relabelled(namespace: Object, environments: Mapping[str, str]) -> Object:
+    if name_of(namespace) not in environments:
+        return namespace
+    copy = {"metadata": dict(namespace["metadata"])}
+    merge_into(copy, {"labels": {ENVIRONMENT: environments[name_of(namespace)] or None}})
+    return copy
 
 
 def scan(operation: Operation) -> Object:
@@ -123,16 +145,22 @@ def scan(operation: Operation) -> Object:
     assert operation.tenant is not None
     tenant, arguments = operation.tenant, dict(operation.arguments)
     spec = stored_spec(arguments.pop("spec"))
-    only = arguments.pop("only", None)
+    only, environments = arguments.pop("only", None), arguments.pop("environments", {})
     progress = _Progress.model_validate(operation.result or arguments)
     namespaces = {name_of(each): each for each in cluster().items(NAMESPACES, "", f"{TENANT}={tenant.name}")}
-    remaining = sorted(name for name in namespaces if name > progress.last and (only is None or name in only))
+    later = {
+        name: _relabelled(each, environments)
+        for name, each in namespaces.items()
+        if only is None or name in only
+    }
+    remaining = sorted(name for name in later if name > progress.last)
     progress.namespace_count = progress.scanned + len(remaining)
     scanner, deadline = _Scanner(tenant.name, tenant.spec, spec, progress), time.monotonic() + SLICE_SECONDS
     while remaining:
-        scanner.scan(namespaces[remaining.pop(0)])
+        name = remaining.pop(0)
+        scanner.scan(namespaces[name], later[name])
         if remaining and time.monotonic() > deadline:
             Operation.objects.waiting().filter(pk=operation.pk).update(result=progress.as_json())
             raise BusyError(tenant.name)
-    _conclude(progress, tenant.spec, spec)
+    _conclude(progress, tenant.spec, spec, list(map(environment_of, later.values())))
     return Scan.model_validate(progress.model_dump()).as_json()

@@ -12,8 +12,8 @@ from enforcement.policy.impact.workloads import ImpactEvaluator, ObjectViolation
 from enforcement.policy.rules.base import Case, Findings, Rule
 from enforcement.policy.rules.registries import locate
 from enforcement.policy.violation import Violation
-from tenants.declared.patches import Spec
 from tenants.labels import POD_SECURITY_ENFORCE, Object, labels_of, name_of
+from tenants.spec.merging import Spec
 from tenants.spec.regexes import allowing_regexes, rewrite_regexes
 from tenants.spec.tenant import TenantSpec, stored_spec
 from worker.tools.upgrade.live_objects import LiveObjects

@@ -8,9 +8,8 @@ from enforcement.ledger.client import Bucket
 from enforcement.ledger.writer import Observation
 from enforcement.quota.devices import DeviceFacts, alleged_pod, extended_resources, paid_by, read_pod
 from enforcement.quota.pods import Amounts
-from enforcement.quota.usage import usage_of
+from enforcement.quota.usage import Usage, usage_of
 from tenants.cluster.errors import ClusterError
-from tenants.cluster.reflector import version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
 from worker.watcher.ledger.reflectors import NamespaceReflector, ObjectReflector, SessionContext
@@ -73,10 +72,10 @@ class DeviceClaimReflector(ObjectReflector):
             self._unconfirmed.add((bucket, name_of(claim)))
         return paid_by(pod, time.time()) if named and named["resourceClaimName"] == name_of(claim) else {}
 
+    def _usage_of(self, bucket: Bucket, obj: Object) -> Usage:
+        facts = DeviceFacts(self._extended_resources or {}, self._paid_for(bucket, obj))
+        return usage_of(self.name, obj, time.time(), facts)
+
     def _observation_of(self, bucket: Bucket, obj: Object, *, deleted: bool = False) -> Observation:
         self._unconfirmed.discard((bucket, name_of(obj)))
-        if deleted:
-            return super()._observation_of(bucket, obj, deleted=True)
-        facts = DeviceFacts(self._extended_resources or {}, self._paid_for(bucket, obj))
-        usage = usage_of(self.name, obj, time.time(), facts)
-        return Observation(bucket, name_of(obj), obj["metadata"]["uid"], version_of(obj), usage)
+        return super()._observation_of(bucket, obj, deleted=deleted)

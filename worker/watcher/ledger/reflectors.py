@@ -19,13 +19,22 @@ from enforcement.ledger.client import Bucket
 from enforcement.ledger.host_index import HOSTS
 from enforcement.ledger.writer import FencedError, LedgerWriter, Observation
 from enforcement.policy.counted_kinds import counts_label
-from enforcement.quota.usage import NEEDS_WHOLE_OBJECT, usage_of
+from enforcement.quota.usage import NEEDS_WHOLE_OBJECT, Usage, usage_of
 from tenants.cluster import resources
 from tenants.cluster.client import PAGE_SIZE, Cluster
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.reflector import Reflector, version_of
 from tenants.cluster.resources import Resource
-from tenants.labels import COUNTS_PREFIX, TENANT, Object, is_terminating, labels_of, name_of, tenant_of
+from tenants.labels import (
+    COUNTS_PREFIX,
+    TENANT,
+    Object,
+    environment_of,
+    is_terminating,
+    labels_of,
+    name_of,
+    tenant_of,
+)
 from tenants.spec.quota_keys import NAMESPACES
 
 # Above this many namespaces, one list of the whole cluster is quicker than a list of each.
@@ -113,8 +122,14 @@ class LedgerReflector(Reflector):
     def _list(self, namespace: str = "", **selectors: str) -> Iterator[Object]:
         return self.cluster.iterate(self.resource, namespace, metadata_only=self.metadata_only, **selectors)
 
+    def _environment_of(self, obj: Object) -> str:
+        return environment_of(obj)
+
+    def _usage_of(self, bucket: Bucket, obj: Object) -> Usage:
+        return usage_of(self.name, obj, time.time())
+
     def _observation_of(self, bucket: Bucket, obj: Object, *, deleted: bool = False) -> Observation:
-        usage = None if deleted else usage_of(self.name, obj, time.time())
+        usage = None if deleted else self._usage_of(bucket, obj).in_environment(self._environment_of(obj))
         return Observation(bucket, name_of(obj), obj["metadata"].get("uid", ""), version_of(obj), usage)
 
     def _apply(self, obj: Object, *, deleted: bool) -> None:
@@ -153,6 +168,7 @@ class LedgerReflector(Reflector):
 
 class NamespaceInfo(NamedTuple):
     tenant: str
+    environment: str
     counts_labels: frozenset[str]
     terminating: bool
 
@@ -174,6 +190,12 @@ class NamespaceReflector(LedgerReflector):
             return info.tenant
         obj = self.cluster.get(self.resource, namespace)
         return (tenant_of(obj) if obj else None) or ""
+
+    def environment_of(self, namespace: str) -> str:
+        if info := self._known.get(namespace):
+            return info.environment
+        obj = self.cluster.get(self.resource, namespace)
+        return environment_of(obj) if obj else ""
 
     def namespaces_of(self, tenants: Collection[str]) -> set[str]:
         return {name for name, info in self._known.copy().items() if info.tenant in tenants}
@@ -211,10 +233,11 @@ class NamespaceReflector(LedgerReflector):
     def _remember(self, obj: Object) -> None:
         labels = frozenset(key for key in labels_of(obj) if key.startswith(COUNTS_PREFIX))
         before = self._known.get(name_of(obj))
-        info = self._known[name_of(obj)] = NamespaceInfo(tenant_of(obj) or "", labels, is_terminating(obj))
+        info = NamespaceInfo(tenant_of(obj) or "", environment_of(obj), labels, is_terminating(obj))
+        self._known[name_of(obj)] = info
         if tenant := self.context.tenants.get(info.tenant):
-            # Recount if the namespace has just joined the tenant, or its writes can bypass the webhook.
-            has_moved_in = before is not None and before.tenant != info.tenant
+            # Recount if it has changed its tenant or environment, or its writes can bypass the webhook.
+            has_moved_in = before and (before.tenant, before.environment) != (info.tenant, info.environment)
             for resource in tenant.limits.resources - {NAMESPACES}:
                 if has_moved_in or not info.reserves(resource):
                     self.context.writer.unmark(tenant.name, resource)
@@ -249,6 +272,9 @@ class ObjectReflector(LedgerReflector):
         with self.context.lock(self.name):
             objects = (obj for namespace in lists for obj in self._list(namespace))
             self._replace(objects, lambda bucket: bucket.tenant in tenants and bucket.namespace in names)
+
+    def _environment_of(self, obj: Object) -> str:
+        return self._namespaces.environment_of(obj["metadata"]["namespace"])
 
     def _is_in(self, obj: Object, bucket: Bucket) -> bool:
         return self._namespaces.tenant_of(bucket.namespace, live=True) == bucket.tenant

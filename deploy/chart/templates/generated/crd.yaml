@@ -76,6 +76,12 @@ spec:
                       items:
                         type: string
                       nullable: true
+                    environments:
+                      type: array
+                      description: The environments in whose namespaces the member holds the role, in place of `namespaces`.
+                      items:
+                        type: string
+                      nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               additionalRoleBindings:
@@ -113,30 +119,18 @@ spec:
                             nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       nullable: true
+                    environments:
+                      type: array
+                      description: The environments in whose namespaces the role is bound. The default is all namespaces.
+                      items:
+                        type: string
+                      nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               namespaceOptions:
                 type: object
                 description: The limit on namespaces, their caps, and the rules on their labels and annotations.
                 properties:
-                  quota:
-                    type: integer
-                    description: The most namespaces that the tenant may have.
-                    nullable: true
-                  caps:
-                    description: Limits for single namespaces, by name, at or below the tenant's. Owners may edit these.
-                    type: object
-                    additionalProperties:
-                      type: object
-                      properties:
-                        hard:
-                          description: The most that this namespace may use of each resource.
-                          type: object
-                          additionalProperties:
-                            x-kubernetes-preserve-unknown-fields: true
-                          nullable: true
-                      x-kubernetes-preserve-unknown-fields: true
-                    nullable: true
                   additionalMetadata:
                     type: object
                     description: Labels and annotations kept on each namespace.
@@ -205,6 +199,24 @@ spec:
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
+                  quota:
+                    type: integer
+                    description: The most namespaces that the tenant may have.
+                    nullable: true
+                  caps:
+                    description: Limits for single namespaces, by name, at or below the tenant's. Owners may edit these.
+                    type: object
+                    additionalProperties:
+                      type: object
+                      properties:
+                        hard:
+                          description: The most that this namespace may use of each resource.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
               forceTenantPrefix:
@@ -221,10 +233,6 @@ spec:
                 nullable: true
               keepCapsuleLabel:
                 description: Whether each namespace has the label capsule.clastix.io/tenant, for NetworkPolicies that select it.
-                type: boolean
-                nullable: true
-              backup:
-                description: Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups.
                 type: boolean
                 nullable: true
               resourceQuotas:
@@ -284,6 +292,10 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+                nullable: true
+              backup:
+                description: Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups.
+                type: boolean
                 nullable: true
               limitRanges:
                 type: object
@@ -1235,6 +1247,1038 @@ spec:
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
+              environments:
+                description: Kinds of namespace, such as dev and prod, each with its own rules and limits.
+                type: object
+                additionalProperties:
+                  type: object
+                  properties:
+                    default:
+                      type: boolean
+                      description: Whether a new namespace that names no environment joins this one.
+                      nullable: true
+                    namespaces:
+                      type: integer
+                      description: The most namespaces that the environment may have.
+                      nullable: true
+                    hard:
+                      description: Limits that the environment's namespaces share, inside the tenant's, under a ResourceQuota's keys.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                    rules:
+                      description: 'Rules that go on top of the tenant''s: maps merge, lists replace, and null clears.'
+                      type: object
+                      properties:
+                        backup:
+                          description: Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups.
+                          type: boolean
+                          nullable: true
+                        limitRanges:
+                          type: object
+                          description: Bounds and defaults for single containers, pods and claims.
+                          properties:
+                            items:
+                              description: LimitRange specs, which Allotment keeps in each namespace.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  limits:
+                                    description: The bounds, with at most one entry for each type.
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        type:
+                                          description: 'The kind of object that the amounts apply to. One of: Container, Pod, PersistentVolumeClaim.'
+                                          type: string
+                                          nullable: true
+                                        min:
+                                          description: The smallest request that the object may have.
+                                          type: object
+                                          additionalProperties:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        max:
+                                          description: The largest limit that the object may have.
+                                          type: object
+                                          additionalProperties:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        default:
+                                          type: object
+                                          description: A container's limits when it sets none.
+                                          additionalProperties:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        defaultRequest:
+                                          description: A container's requests when it sets none.
+                                          type: object
+                                          additionalProperties:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        maxLimitRequestRatio:
+                                          description: The most that a limit may be, as a multiple of its request.
+                                          type: object
+                                          additionalProperties:
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        networkPolicies:
+                          type: object
+                          description: Network isolation that owners cannot remove.
+                          properties:
+                            allowedTenants:
+                              description: Other tenants whose pods may connect to this one's. The default is none, and "*" is all.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            items:
+                              description: NetworkPolicy specs for each namespace. A pod that one of them isolates gets only what they allow.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  podSelector:
+                                    type: object
+                                    description: The pods that the policy isolates. The default is all.
+                                    properties:
+                                      matchLabels:
+                                        description: Labels that must all be present.
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                        nullable: true
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              description: The label to look at.
+                                              type: string
+                                              nullable: true
+                                            operator:
+                                              description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                              type: string
+                                              nullable: true
+                                            values:
+                                              description: The values to compare with, for the operators In and NotIn.
+                                              type: array
+                                              items:
+                                                type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                  policyTypes:
+                                    description: The directions in which the policy isolates its pods.
+                                    type: array
+                                    items:
+                                      type: string
+                                    nullable: true
+                                  ingress:
+                                    description: Traffic to allow in.
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        from:
+                                          description: Where traffic may come from. The default is anywhere.
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              podSelector:
+                                                type: object
+                                                description: Pods, in the policy's namespace unless namespaceSelector is set.
+                                                properties:
+                                                  matchLabels:
+                                                    description: Labels that must all be present.
+                                                    type: object
+                                                    additionalProperties:
+                                                      type: string
+                                                    nullable: true
+                                                  matchExpressions:
+                                                    description: Requirements that must all hold.
+                                                    type: array
+                                                    items:
+                                                      type: object
+                                                      properties:
+                                                        key:
+                                                          description: The label to look at.
+                                                          type: string
+                                                          nullable: true
+                                                        operator:
+                                                          description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                                          type: string
+                                                          nullable: true
+                                                        values:
+                                                          description: The values to compare with, for the operators In and NotIn.
+                                                          type: array
+                                                          items:
+                                                            type: string
+                                                          nullable: true
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                              namespaceSelector:
+                                                type: object
+                                                description: The namespaces whose pods match.
+                                                properties:
+                                                  matchLabels:
+                                                    description: Labels that must all be present.
+                                                    type: object
+                                                    additionalProperties:
+                                                      type: string
+                                                    nullable: true
+                                                  matchExpressions:
+                                                    description: Requirements that must all hold.
+                                                    type: array
+                                                    items:
+                                                      type: object
+                                                      properties:
+                                                        key:
+                                                          description: The label to look at.
+                                                          type: string
+                                                          nullable: true
+                                                        operator:
+                                                          description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                                          type: string
+                                                          nullable: true
+                                                        values:
+                                                          description: The values to compare with, for the operators In and NotIn.
+                                                          type: array
+                                                          items:
+                                                            type: string
+                                                          nullable: true
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                              ipBlock:
+                                                type: object
+                                                description: A range of IP addresses, in place of the selectors.
+                                                properties:
+                                                  cidr:
+                                                    description: The addresses to allow.
+                                                    type: string
+                                                    nullable: true
+                                                  except:
+                                                    description: Ranges inside the CIDR to leave out.
+                                                    type: array
+                                                    items:
+                                                      type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        ports:
+                                          description: The ports that the traffic may reach. The default is all.
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              protocol:
+                                                description: 'The protocol. The default is TCP. One of: TCP, UDP, SCTP.'
+                                                type: string
+                                                nullable: true
+                                              port:
+                                                x-kubernetes-int-or-string: true
+                                                description: The port's number or name. The default is every port.
+                                                nullable: true
+                                              endPort:
+                                                type: integer
+                                                description: The last port of a range that starts at `port`.
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                  egress:
+                                    description: Traffic to allow out.
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        to:
+                                          description: Where traffic may go. The default is anywhere.
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              podSelector:
+                                                type: object
+                                                description: Pods, in the policy's namespace unless namespaceSelector is set.
+                                                properties:
+                                                  matchLabels:
+                                                    description: Labels that must all be present.
+                                                    type: object
+                                                    additionalProperties:
+                                                      type: string
+                                                    nullable: true
+                                                  matchExpressions:
+                                                    description: Requirements that must all hold.
+                                                    type: array
+                                                    items:
+                                                      type: object
+                                                      properties:
+                                                        key:
+                                                          description: The label to look at.
+                                                          type: string
+                                                          nullable: true
+                                                        operator:
+                                                          description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                                          type: string
+                                                          nullable: true
+                                                        values:
+                                                          description: The values to compare with, for the operators In and NotIn.
+                                                          type: array
+                                                          items:
+                                                            type: string
+                                                          nullable: true
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                              namespaceSelector:
+                                                type: object
+                                                description: The namespaces whose pods match.
+                                                properties:
+                                                  matchLabels:
+                                                    description: Labels that must all be present.
+                                                    type: object
+                                                    additionalProperties:
+                                                      type: string
+                                                    nullable: true
+                                                  matchExpressions:
+                                                    description: Requirements that must all hold.
+                                                    type: array
+                                                    items:
+                                                      type: object
+                                                      properties:
+                                                        key:
+                                                          description: The label to look at.
+                                                          type: string
+                                                          nullable: true
+                                                        operator:
+                                                          description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                                          type: string
+                                                          nullable: true
+                                                        values:
+                                                          description: The values to compare with, for the operators In and NotIn.
+                                                          type: array
+                                                          items:
+                                                            type: string
+                                                          nullable: true
+                                                      x-kubernetes-preserve-unknown-fields: true
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                              ipBlock:
+                                                type: object
+                                                description: A range of IP addresses, in place of the selectors.
+                                                properties:
+                                                  cidr:
+                                                    description: The addresses to allow.
+                                                    type: string
+                                                    nullable: true
+                                                  except:
+                                                    description: Ranges inside the CIDR to leave out.
+                                                    type: array
+                                                    items:
+                                                      type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        ports:
+                                          description: The ports that the traffic may reach. The default is all.
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              protocol:
+                                                description: 'The protocol. The default is TCP. One of: TCP, UDP, SCTP.'
+                                                type: string
+                                                nullable: true
+                                              port:
+                                                x-kubernetes-int-or-string: true
+                                                description: The port's number or name. The default is every port.
+                                                nullable: true
+                                              endPort:
+                                                type: integer
+                                                description: The last port of a range that starts at `port`.
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        containerRegistries:
+                          type: object
+                          description: Where images may come from.
+                          properties:
+                            allowed:
+                              description: Hosts, each with an optional path that matches whole segments. The regex sees only the host.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            allowedRegex:
+                              description: An RE2 regex that allows further values. It must match the whole value.
+                              type: string
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        imagePullPolicies:
+                          type: array
+                          description: The pull policies that containers may have.
+                          items:
+                            type: string
+                          nullable: true
+                        priorityClasses:
+                          type: object
+                          description: The priority classes that pods may have. A pod may have none. A system-* class must be listed.
+                          properties:
+                            allowed:
+                              description: Names of classes.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            allowedRegex:
+                              description: An RE2 regex that allows further values. It must match the whole value.
+                              type: string
+                              nullable: true
+                            matchLabels:
+                              description: Also allows the classes that have all these labels.
+                              type: object
+                              additionalProperties:
+                                type: string
+                              nullable: true
+                            matchExpressions:
+                              description: Further requirements on a class's labels.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label to look at.
+                                    type: string
+                                    nullable: true
+                                  operator:
+                                    description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                    nullable: true
+                                  values:
+                                    description: The values to compare with, for the operators In and NotIn.
+                                    type: array
+                                    items:
+                                      type: string
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            default:
+                              type: string
+                              description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        runtimeClasses:
+                          type: object
+                          description: The runtime classes that pods may have. A pod may have none.
+                          properties:
+                            allowed:
+                              description: Names of classes.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            allowedRegex:
+                              description: An RE2 regex that allows further values. It must match the whole value.
+                              type: string
+                              nullable: true
+                            matchLabels:
+                              description: Also allows the classes that have all these labels.
+                              type: object
+                              additionalProperties:
+                                type: string
+                              nullable: true
+                            matchExpressions:
+                              description: Further requirements on a class's labels.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label to look at.
+                                    type: string
+                                    nullable: true
+                                  operator:
+                                    description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                    nullable: true
+                                  values:
+                                    description: The values to compare with, for the operators In and NotIn.
+                                    type: array
+                                    items:
+                                      type: string
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            default:
+                              type: string
+                              description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        storageClasses:
+                          type: object
+                          description: The storage classes that claims may have. A claim must then have one.
+                          properties:
+                            allowed:
+                              description: Names of classes.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            allowedRegex:
+                              description: An RE2 regex that allows further values. It must match the whole value.
+                              type: string
+                              nullable: true
+                            matchLabels:
+                              description: Also allows the classes that have all these labels.
+                              type: object
+                              additionalProperties:
+                                type: string
+                              nullable: true
+                            matchExpressions:
+                              description: Further requirements on a class's labels.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    description: The label to look at.
+                                    type: string
+                                    nullable: true
+                                  operator:
+                                    description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                    type: string
+                                    nullable: true
+                                  values:
+                                    description: The values to compare with, for the operators In and NotIn.
+                                    type: array
+                                    items:
+                                      type: string
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            default:
+                              type: string
+                              description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        ingressOptions:
+                          type: object
+                          description: Rules on Ingresses, and on hostnames.
+                          properties:
+                            allowedClasses:
+                              type: object
+                              description: The classes that an Ingress may name, by field or legacy annotation. It must then name one.
+                              properties:
+                                allowed:
+                                  description: Names of classes.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                allowedRegex:
+                                  description: An RE2 regex that allows further values. It must match the whole value.
+                                  type: string
+                                  nullable: true
+                                matchLabels:
+                                  description: Also allows the classes that have all these labels.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                matchExpressions:
+                                  description: Further requirements on a class's labels.
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        description: The label to look at.
+                                        type: string
+                                        nullable: true
+                                      operator:
+                                        description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                        nullable: true
+                                      values:
+                                        description: The values to compare with, for the operators In and NotIn.
+                                        type: array
+                                        items:
+                                          type: string
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
+                                default:
+                                  type: string
+                                  description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            allowedHostnames:
+                              type: object
+                              description: The hostnames that Ingresses, their TLS entries, and Gateway API listeners and routes may use.
+                              properties:
+                                allowed:
+                                  description: Hostnames. In *.example.com, the star stands for one label.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                allowedRegex:
+                                  description: An RE2 regex that allows further values. It must match the whole value.
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            allowWildcardHostnames:
+                              description: Whether a hostname may start with a star.
+                              type: boolean
+                              nullable: true
+                            sharedHostnames:
+                              description: Hostnames that the tenant may use although someone else uses them. "*" is an Ingress with no host.
+                              type: array
+                              items:
+                                type: string
+                              nullable: true
+                            hostnameCollisionScope:
+                              description: 'The scope within which no two Ingresses or HTTPRoutes may have the same host and path. One of: Disabled, Namespace, Tenant, Cluster.'
+                              type: string
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        gatewayOptions:
+                          type: object
+                          description: Rules on Gateways.
+                          properties:
+                            allowedClasses:
+                              type: object
+                              description: The classes that a Gateway may name.
+                              properties:
+                                allowed:
+                                  description: Names of classes.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                allowedRegex:
+                                  description: An RE2 regex that allows further values. It must match the whole value.
+                                  type: string
+                                  nullable: true
+                                matchLabels:
+                                  description: Also allows the classes that have all these labels.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                matchExpressions:
+                                  description: Further requirements on a class's labels.
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        description: The label to look at.
+                                        type: string
+                                        nullable: true
+                                      operator:
+                                        description: 'How the label relates to the values. One of: In, NotIn, Exists, DoesNotExist.'
+                                        type: string
+                                        nullable: true
+                                      values:
+                                        description: The values to compare with, for the operators In and NotIn.
+                                        type: array
+                                        items:
+                                          type: string
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
+                                default:
+                                  type: string
+                                  description: The class to fill in when an object has none, or has the cluster's default. It is always allowed.
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        serviceOptions:
+                          type: object
+                          description: Rules on Services.
+                          properties:
+                            allowedServices:
+                              type: object
+                              description: The types of Service that may be used.
+                              properties:
+                                nodePort:
+                                  description: Whether a Service may be of type NodePort. The default is true.
+                                  type: boolean
+                                  nullable: true
+                                loadBalancer:
+                                  description: Whether a Service may be of type LoadBalancer. The default is true.
+                                  type: boolean
+                                  nullable: true
+                                externalName:
+                                  description: Whether a Service may be of type ExternalName. The default is true.
+                                  type: boolean
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            externalIPs:
+                              type: object
+                              description: What a Service's externalIPs, and a Gateway's addresses, may hold. The default is nothing.
+                              properties:
+                                allowed:
+                                  description: Addresses or CIDRs, in IPv4 or IPv6.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            forbiddenLabels:
+                              type: object
+                              description: Service labels that may not be added, changed or removed.
+                              properties:
+                                denied:
+                                  description: Keys that may not be added, changed or removed.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                deniedRegex:
+                                  description: An RE2 regex that denies further keys. It may match any part of a key.
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            forbiddenAnnotations:
+                              type: object
+                              description: Service annotations that may not be added, changed or removed.
+                              properties:
+                                denied:
+                                  description: Keys that may not be added, changed or removed.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                deniedRegex:
+                                  description: An RE2 regex that denies further keys. It may match any part of a key.
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            additionalMetadata:
+                              type: object
+                              description: Labels and annotations to keep on each Service, and on its Endpoints and EndpointSlices.
+                              properties:
+                                labels:
+                                  description: Labels to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                annotations:
+                                  description: Annotations to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        podOptions:
+                          type: object
+                          description: Labels and annotations for pods.
+                          properties:
+                            additionalMetadata:
+                              type: object
+                              description: Labels and annotations to keep on each pod.
+                              properties:
+                                labels:
+                                  description: Labels to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                annotations:
+                                  description: Annotations to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        podSecurity:
+                          type: object
+                          description: Limits on the privileges of pods.
+                          properties:
+                            level:
+                              type: string
+                              description: 'The native Pod Security level, which the API server enforces. The default is baseline. One of: privileged, baseline, restricted.'
+                              nullable: true
+                            requireNonRoot:
+                              description: Whether each container must set runAsNonRoot, or a runAsUser other than 0.
+                              type: boolean
+                              nullable: true
+                            forbidPrivilegeEscalation:
+                              description: Whether each container must set allowPrivilegeEscalation to false.
+                              type: boolean
+                              nullable: true
+                            forbidAddedCapabilities:
+                              description: Whether adding any capability is refused.
+                              type: boolean
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        nodeSelector:
+                          description: Labels to add to each pod's nodeSelector. A conflicting selector is refused, and so is nodeName.
+                          type: object
+                          additionalProperties:
+                            type: string
+                          nullable: true
+                        scheduling:
+                          type: object
+                          description: Further rules on where pods run.
+                          properties:
+                            profile:
+                              type: string
+                              description: The SchedulingProfile that places every pod.
+                              nullable: true
+                            schedulerName:
+                              type: string
+                              description: The scheduler of every pod.
+                              nullable: true
+                            tolerations:
+                              type: array
+                              description: Tolerations to add to each pod. A pod may then have only these and Kubernetes' own.
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The taint's key. Leave it out, with Exists, for every taint.
+                                    nullable: true
+                                  operator:
+                                    description: 'Whether the taint must have the value, or only exist. The default is Equal. One of: Equal, Exists.'
+                                    type: string
+                                    nullable: true
+                                  value:
+                                    description: The taint's value.
+                                    type: string
+                                    nullable: true
+                                  effect:
+                                    type: string
+                                    description: 'The taint''s effect. The default is every effect. One of: NoSchedule, PreferNoSchedule, NoExecute.'
+                                    nullable: true
+                                  tolerationSeconds:
+                                    type: integer
+                                    description: How long a pod stays after a NoExecute taint.
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            nodeLabels:
+                              type: object
+                              description: Node labels to require or prefer. They are added to each pod as node affinity.
+                              properties:
+                                present:
+                                  description: Labels that a node must have.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                absent:
+                                  description: Labels that a node must not have.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                preferPresent:
+                                  description: Labels that make a node preferred.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                preferAbsent:
+                                  description: Labels that make a node avoided.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            topologySpread:
+                              description: Topology spread constraints to add to each pod that has none.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  maxSkew:
+                                    description: The most by which the counts of pods in two domains may differ.
+                                    type: integer
+                                    nullable: true
+                                  topologyKey:
+                                    description: The node label that names a domain.
+                                    type: string
+                                    nullable: true
+                                  whenUnsatisfiable:
+                                    description: 'What the scheduler does when the skew would be greater. One of: DoNotSchedule, ScheduleAnyway.'
+                                    type: string
+                                    nullable: true
+                                  labelSelector:
+                                    type: object
+                                    description: Must not be set, since the selector comes from each pod's labels.
+                                    nullable: true
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        customRules:
+                          description: CEL rules, which the API server evaluates.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                description: The rule's name, which ruleModes and exceptions refer to.
+                                type: string
+                                nullable: true
+                              resources:
+                                description: The kinds to check, each as <plural>.<group>, such as pods or deployments.apps.
+                                type: array
+                                items:
+                                  type: string
+                                nullable: true
+                              expression:
+                                description: A CEL expression, as in a ValidatingAdmissionPolicy. It must be true for `object`.
+                                type: string
+                                nullable: true
+                              message:
+                                type: string
+                                description: The message that a refusal shows.
+                                nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        ruleModes:
+                          description: 'Each rule''s mode: Enforce (the default), Warn (allow, warn and record) or Audit (allow and record).'
+                          type: object
+                          additionalProperties:
+                            type: string
+                          nullable: true
+                        namespaceOptions:
+                          type: object
+                          description: The labels and annotations to keep, require and forbid on the environment's namespaces.
+                          properties:
+                            additionalMetadata:
+                              type: object
+                              description: Labels and annotations kept on each namespace.
+                              properties:
+                                labels:
+                                  description: Labels to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                annotations:
+                                  description: Annotations to keep on the object.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            forbiddenLabels:
+                              type: object
+                              description: Namespace labels that owners may not touch.
+                              properties:
+                                denied:
+                                  description: Keys that may not be added, changed or removed.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                deniedRegex:
+                                  description: An RE2 regex that denies further keys. It may match any part of a key.
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            forbiddenAnnotations:
+                              type: object
+                              description: Namespace annotations that owners may not touch.
+                              properties:
+                                denied:
+                                  description: Keys that may not be added, changed or removed.
+                                  type: array
+                                  items:
+                                    type: string
+                                  nullable: true
+                                deniedRegex:
+                                  description: An RE2 regex that denies further keys. It may match any part of a key.
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                            requiredMetadata:
+                              type: object
+                              description: Labels and annotations that each new namespace must have.
+                              properties:
+                                labels:
+                                  description: Labels that a namespace must have, each with an RE2 regex that must match its whole value.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                                annotations:
+                                  description: Annotations that a namespace must have, each with such a regex.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                nullable: true
             x-kubernetes-preserve-unknown-fields: true
             nullable: true
           status:
@@ -1312,6 +2356,28 @@ spec:
                         type: string
                     fullest:
                       description: 'Under `scope: Namespace`, the most that any one namespace uses.'
+                      type: object
+                      additionalProperties:
+                        type: string
+              environments:
+                description: One entry for each of spec.environments. It can be a few seconds old.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      description: The environment.
+                      type: string
+                    size:
+                      description: How many namespaces it has.
+                      type: integer
+                    hard:
+                      description: Its limits, as written.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    used:
+                      description: What its namespaces use together. A key is missing while it is being counted.
                       type: object
                       additionalProperties:
                         type: string

@@ -113,7 +113,7 @@ webhooks:
   - name: not-worker
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
   - name: checked
-    expression: 'request.operation == ''DELETE'' ? !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"]) : (object.metadata.?labels[?''allotment.dev/tenant''] != oldObject.metadata.?labels[?''allotment.dev/tenant''] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+    expression: 'request.operation == ''DELETE'' ? !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"]) : (object.metadata.?labels[?''allotment.dev/tenant''] != oldObject.metadata.?labels[?''allotment.dev/tenant''] || object.metadata.?labels[?''allotment.dev/environment''] != oldObject.metadata.?labels[?''allotment.dev/environment''] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   - name: not-operator
     expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: enforcing
@@ -512,7 +512,7 @@ webhooks:
   - name: not-worker
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
   - name: checked
-    expression: 'request.operation == ''DELETE'' ? !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"]) : (object.metadata.?labels[?''allotment.dev/tenant''] != oldObject.metadata.?labels[?''allotment.dev/tenant''] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+    expression: 'request.operation == ''DELETE'' ? !(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"]) : (object.metadata.?labels[?''allotment.dev/tenant''] != oldObject.metadata.?labels[?''allotment.dev/tenant''] || object.metadata.?labels[?''allotment.dev/environment''] != oldObject.metadata.?labels[?''allotment.dev/environment''] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   - name: not-operator
     expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: enforcing
@@ -562,7 +562,7 @@ webhooks:
     scope: Cluster
   matchConditions:
   - name: changes-ownership
-    expression: object.metadata.?labels[?'allotment.dev/tenant'] != oldObject.metadata.?labels[?'allotment.dev/tenant'] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+    expression: object.metadata.?labels[?'allotment.dev/tenant'] != oldObject.metadata.?labels[?'allotment.dev/tenant'] || object.metadata.?labels[?'allotment.dev/environment'] != oldObject.metadata.?labels[?'allotment.dev/environment'] || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
   - name: operator
     expression: {{ toRawJson .Values.deployers | printf "(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
   - name: enforcing

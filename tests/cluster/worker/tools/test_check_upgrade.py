@@ -7,8 +7,8 @@ import yaml
 
 from enforcement.policy.impact.baseline import beyond_baseline
 from tenants.cluster import resources as kinds
-from tenants.declared.patches import merged
 from tenants.labels import POD_SECURITY_ENFORCE, TENANT, name_of
+from tenants.spec.merging import merged
 from tests.support.commands import command_in
 from tests.support.network_policies import reaches
 from tests.support.objects import named, pod, quota, replicated, service, unique

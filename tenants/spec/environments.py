@@ -1,0 +1,63 @@
+"""Environments: kinds of namespace within one tenant, such as dev and prod."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from tenants.spec.base import SpecModel
+from tenants.spec.merging import Spec, merged, with_nulls
+from tenants.spec.namespaces import NamespaceMetadataOptions
+from tenants.spec.quotas import Hard
+from tenants.spec.rules import Rules
+
+MOST_ENVIRONMENTS = 20
+
+
+class EnvironmentRules(Rules):
+    """A merge patch on the tenant's rules. Unlike the rest of a spec, it keeps its nulls."""
+
+    namespace_options: NamespaceMetadataOptions = NamespaceMetadataOptions()
+    """The labels and annotations to keep, require and forbid on the environment's namespaces."""
+
+    _patch: Spec = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_nulls(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict):
+            return handler(data)
+        # A null under a misspelt field would clear nothing, so it stays in to be reported.
+        known = {field.alias for field in cls.model_fields.values()}
+        rules = handler(merged({}, data) | {key: data[key] for key in data.keys() - known})
+        rules._patch = data
+        return rules
+
+    @model_serializer(mode="wrap")
+    def _with_nulls(self, handler: SerializerFunctionWrapHandler) -> Any:
+        return with_nulls(handler(self), self._patch)
+
+
+class Environment(SpecModel):
+    default: bool = False
+    """Whether a new namespace that names no environment joins this one."""
+    namespaces: int | None = Field(None, ge=0, le=1_000_000)
+    """The most namespaces that the environment may have."""
+    hard: Hard = {}
+    """Limits that the environment's namespaces share, inside the tenant's, under a ResourceQuota's keys."""
+    rules: EnvironmentRules = EnvironmentRules()
+    """Rules that go on top of the tenant's: maps merge, lists replace, and null clears."""
+
+
+def rules_in(spec: Spec) -> Iterator[tuple[str, Spec]]:
+    """The name and the rules of each environment that has some, in a spec as it is written."""
+    for name, environment in (spec.get("environments") or {}).items():
+        if rules := (environment or {}).get("rules"):
+            yield name, rules
