@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from tenants import permissions
 from tenants.actions.base import after_commit
-from tenants.actions.revisions import spec_diff
 from tenants.actions.transfers import check_environment
+from tenants.manifests.diffs import text_diff
+from tenants.manifests.reader import to_yaml
 from tenants.models import Lookup, Namespace, Operation, Tenant
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor
@@ -71,7 +72,7 @@ def preview_environment(actor: Actor, namespace: Namespace, environment: str) ->
     check_environment(tenant, environment)
     others = [name for name, each in tenant.namespace_environments.items() if each and each == environment]
     before, after = (_rules_in(tenant, each) for each in (namespace.environment, environment))
-    proposal = {"spec": tenant.effective, "diff": spec_diff(before, after), "warnings": []}
+    proposal = {"spec": tenant.effective, "diff": text_diff(to_yaml(before), to_yaml(after)), "warnings": []}
     only, environments = sorted({namespace.name, *others}), {namespace.name: environment}
     return look_up(actor, Kind.SCAN, tenant, tenant.name, only=only, environments=environments, **proposal)
 

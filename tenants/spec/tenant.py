@@ -93,7 +93,11 @@ class TenantSpec(Rules, _Tenancy):
         if not (fields := self._overridden(name)):
             return None
         own = self.model_dump(mode="json", by_alias=True, exclude_unset=True, include=fields)
-        return merged(own, self.environment(name).rules.as_written())
+        rules = merged(own, self.environment(name).rules.as_written())
+        options = own.get("namespaceOptions", {})
+        # A null clears the whole section, but its limits are the tenant's alone.
+        limits = {key: options[key] for key in options.keys() & {"quota", "caps"}}
+        return merged(rules, {"namespaceOptions": limits}) if limits else rules
 
     def mode_of(self, rule: str, namespace: str, now: float) -> Mode | None:
         """None while an exception lifts the rule there. Rules that protect other tenants have no modes."""

@@ -39,6 +39,11 @@ def as_requested(request: Request, namespace: Object) -> tuple[Caller, Object]:
     return caller, {**namespace, "metadata": namespace["metadata"] | {"annotations": annotations}}
 
 
+def _is_restored(caller: Caller, namespace: Object) -> bool:
+    """A backup's namespace has our annotation. It returns to the environment that it had, or to none."""
+    return caller.is_operator and MANAGED_KEYS in annotations_of(namespace)
+
+
 class NamespaceAdmission:
     def __init__(self, cache: AdmissionCache, quota: QuotaAdmission) -> None:
         self._cache = cache
@@ -51,6 +56,8 @@ class NamespaceAdmission:
         tenant = self._assign(caller, requested)
         if tenant is None:
             return Allowed()
+        if not _is_restored(caller, requested):
+            refuse_all(tenant.name, list(rules.unknown_environment(tenant, requested)))
         # Keep the caller's values, so that validation can say what is wrong with them. Drop their list of
         # managed keys, because the worker would remove whatever it names.
         managed = {"metadata": dict(request.obj["metadata"])}
@@ -105,7 +112,8 @@ class NamespaceAdmission:
         if name is None:
             return None
         tenant = self._named(name, caller)
-        return tenant.in_environment(labels_of(namespace).get(ENVIRONMENT, tenant.spec.default_environment))
+        default = "" if _is_restored(caller, namespace) else tenant.spec.default_environment
+        return tenant.in_environment(labels_of(namespace).get(ENVIRONMENT, default))
 
     def _create(self, request: Request, namespace: Object) -> Allowed:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
@@ -115,25 +123,24 @@ class NamespaceAdmission:
             if is_new and (cause := next(reserved_name(self._cache, name, None), None)):
                 raise RefusalError(cause)
             return Allowed()
+        if request.caller.is_operator:  # a restored namespace did not get the default environment
+            tenant = tenant.in_namespace(namespace)
         if self._cache.namespace_exists(name):  # before the quota check, because Helm expects a 409
             raise AlreadyExistsError(f'namespaces "{name}" already exists')
         violations = [
             *rules.protected_name(name),
             *rules.missing_prefix(tenant, name),
-            *rules.unknown_environment(tenant, namespace),
             *rules.owner_references(namespace, None),
             *rules.required_metadata(tenant, namespace, None),
         ]
         if not request.caller.is_operator:
+            violations += rules.unknown_environment(tenant, namespace)
             violations += rules.touched_metadata(tenant, namespace, None)
             if not any(rules.protected_name(name)):
                 violations += reserved_name(self._cache, name, tenant.name)
         added = (TENANT, ENVIRONMENT) if tenant.environment else (TENANT,)
-        violations += (
-            f"the label {key} was removed by another webhook"
-            for key in added
-            if key not in labels_of(namespace)
-        )
+        missing = (key for key in added if key not in labels_of(namespace))
+        violations += (f"the label {key} was removed by another webhook" for key in missing)
         refuse_all(tenant.name, violations)
         return Allowed(self._quota.admit(tenant, request))
 
