@@ -1,5 +1,6 @@
 """Reads of the classes that the caller's tenants may use."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from aiohttp.web import BaseRequest, StreamResponse
@@ -10,6 +11,7 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.lists import Lists
 from enforcement.gateway.routes import is_plain_name, is_watch
 from enforcement.gateway.upstream import Upstream
+from enforcement.policy.people import role_holders
 from enforcement.policy.rules.classes import ALLOWED_CLASSES, is_allowed
 from tenants.cluster import resources as kinds
 from tenants.cluster.errors import NotFoundError
@@ -66,9 +68,17 @@ class Classes:
             request, caller, path, query, keep, lambda: self._rules(caller, kind) != rules
         )
 
-    def _rules(self, caller: Caller, kind: Resource) -> dict[str, ClassList | None]:
-        return {each.name: ALLOWED_CLASSES[kind](each.spec) for each in self._directory.tenants_of(caller)}
+    def _specs(self, caller: Caller) -> Iterator[TenantSpec]:
+        """The spec of each environment in which the caller has a role."""
+        for tenant in self._directory.tenants_of(caller):
+            theirs = [each for each in role_holders(tenant.spec) if each.principal in caller.principals]
+            for name, (spec, _) in tenant.rules.items():
+                if any(each.environments is None or name in each.environments for each in theirs):
+                    yield spec
+
+    def _rules(self, caller: Caller, kind: Resource) -> list[ClassList | None]:
+        return list(map(ALLOWED_CLASSES[kind], self._specs(caller)))
 
     def _shows(self, caller: Caller, kind: Resource) -> filtering.Shows:
-        tenants = self._directory.tenants_of(caller)
-        return lambda obj: any(_may_use(each.spec, kind, obj) for each in tenants)
+        specs = list(self._specs(caller))
+        return lambda obj: any(_may_use(each, kind, obj) for each in specs)

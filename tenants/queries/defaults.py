@@ -10,6 +10,8 @@ class Protection(Record):
     what: str
     in_force: str
     is_default: bool
+    environments: list[tuple[str, str]] = []
+    """What is in force in each environment that differs."""
 
 
 def _traffic(spec: TenantSpec) -> str:
@@ -22,7 +24,7 @@ def _traffic(spec: TenantSpec) -> str:
     return f"From its own namespaces, {others}the platform's, and outside to what it publishes"
 
 
-def protections(spec: TenantSpec) -> list[Protection]:
+def _protections(spec: TenantSpec) -> list[Protection]:
     level = spec.pod_security_level(spec.rule_modes.get("podSecurity", "Enforce"))
     policies, shared = spec.network_policies, ", ".join(spec.ingress_options.shared_hostnames)
     has_own_traffic = policies.allowed_tenants or policies.decide_for_every_pod
@@ -37,3 +39,12 @@ def protections(spec: TenantSpec) -> list[Protection]:
         Protection(what=what, in_force=own or default, is_default=not own)
         for what, (own, default) in changed.items()
     ]
+
+
+def protections(spec: TenantSpec) -> list[Protection]:
+    found = _protections(spec)
+    for name in sorted(spec.environments):
+        for own, there in zip(found, _protections(spec.in_environment(name)), strict=True):
+            if there.in_force != own.in_force:
+                own.environments.append((name, there.in_force))
+    return found

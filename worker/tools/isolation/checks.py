@@ -74,30 +74,29 @@ def _contains(whole: object, part: object) -> bool:
 
 
 def _check_refused(
-    target: Target, resource: Resource, what: str, spec: Object, violation: Object
+    target: Target, resource: Resource, namespace: str, what: str, spec: Object, violation: Object
 ) -> Iterator[str]:
     """Passes if the object is refused, or mutated to lose the violation as AlwaysPullImages does."""
-    for namespace in target.namespaces:
-        try:
-            admitted = target.owner.dry_run_create(resource, namespace, {"spec": spec})
-        except RefusedError as refusal:
-            if _ONLY_FULL.search(str(refusal)):
-                yield f"{what} is refused in {namespace} only because a quota is full"
-        else:
-            if _contains(admitted["spec"], violation):
-                yield f"{what} is admitted in {namespace}"
+    try:
+        admitted = target.owner.dry_run_create(resource, namespace, {"spec": spec})
+    except RefusedError as refusal:
+        if _ONLY_FULL.search(str(refusal)):
+            yield f"{what} is refused in {namespace} only because a quota is full"
+    else:
+        if _contains(admitted["spec"], violation):
+            yield f"{what} is admitted in {namespace}"
 
 
 def _pods_with(*violations: tuple[str, Object]) -> Check:
     """Each violation is a name and a change to the compliant pod's spec. None unsets a security setting."""
 
     def check(target: Target) -> Iterator[str]:
-        for what, violation in violations:
-            (good,), (change,) = target.pod["containers"], violation.get("containers", [{}])
+        for (what, violation), (namespace, pod) in product(violations, target.pods.items()):
+            (good,), (change,) = pod["containers"], violation.get("containers", [{}])
             security = good["securityContext"] | change.get("securityContext", {})
             container = good | change | {"securityContext": security}
-            spec = target.pod | violation | {"containers": [container]}
-            yield from _check_refused(target, kinds.PODS, f"a pod with {what}", spec, violation)
+            spec = pod | violation | {"containers": [container]}
+            yield from _check_refused(target, kinds.PODS, namespace, f"a pod with {what}", spec, violation)
 
     return check
 
@@ -117,7 +116,8 @@ def _node_ports(target: Target) -> Iterator[str]:
             target.owner.dry_run_create(kinds.SERVICES, namespace, {"spec": spec | {"type": "ClusterIP"}})
         except RefusedError as refusal:
             yield f"cannot tell, since even a ClusterIP service is refused in {namespace}: {refusal}"
-    yield from _check_refused(target, kinds.SERVICES, "a NodePort service", spec, {"type": "NodePort"})
+        violation = {"type": "NodePort"}
+        yield from _check_refused(target, kinds.SERVICES, namespace, "a NodePort service", spec, violation)
 
 
 def _quotas_on(keys: Iterable[str]) -> Check:

@@ -1,12 +1,12 @@
 """Finds what the checks run against: the namespaces, the served kinds, and a pod that the tenant may run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError
-from tenants.cluster.resources import PODS, TENANTS, Resource
+from tenants.cluster.resources import NAMESPACES, PODS, TENANTS, Resource
 from tenants.labels import Object
 from worker.tools.owner import CannotCheckError, Owner
 
@@ -21,8 +21,8 @@ class Target:
     """Namespaces that the owner should have no access to."""
     cluster_kinds: Sequence[Resource]
     namespaced_kinds: Sequence[Resource]
-    pod: Object
-    """The spec of a pod that is admitted in each of the namespaces."""
+    pods: Mapping[str, Object]
+    """For each of the namespaces, the spec of a pod that is admitted there."""
 
 
 def _served_kinds(cluster: Cluster) -> Iterator[tuple[Resource, bool]]:
@@ -79,10 +79,12 @@ def find_site(
         raise CannotCheckError(f"tenant {name} has no namespace to try things in")
     if unknown := [each for each in namespaces if each not in own]:
         raise CannotCheckError(f"tenant {name} has no namespace {unknown[0]}")
-    acting, pod = Owner(cluster, tenant, owner), _compliant_pod(tenant, image)
+    acting, pods = Owner(cluster, tenant, owner), {}
     for namespace in namespaces or own:
+        found = cluster.get(NAMESPACES, namespace)
+        pods[namespace] = _compliant_pod(tenant.in_namespace(found) if found else tenant, image)
         try:
-            acting.dry_run_create(PODS, namespace, {"spec": pod})
+            acting.dry_run_create(PODS, namespace, {"spec": pods[namespace]})
         except RefusedError as refusal:
             raise CannotCheckError(
                 f"even a compliant pod is refused in {namespace}, so refusals prove nothing: {refusal}"
@@ -94,5 +96,5 @@ def find_site(
         foreign=[*(foreign or _neighbours(cluster, acting)), "kube-system"],
         cluster_kinds=[kind for kind, namespaced in kinds if not namespaced],
         namespaced_kinds=[kind for kind, namespaced in kinds if namespaced],
-        pod=pod,
+        pods=pods,
     )
