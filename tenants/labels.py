@@ -20,6 +20,8 @@ MANAGED_KEYS = f"{GROUP}/stamped-keys"
 OVERWRITTEN = f"{GROUP}/overwritten"
 REQUESTED_BY = f"{GROUP}/requested-by"
 METADATA_HASH = f"{GROUP}/decorated"
+# The admission policy `allotment-protected` refuses to delete a namespace that has this label.
+PROTECTED = f"{GROUP}/protected"
 EXPIRES = f"{GROUP}/expires"
 
 # Other projects' keys.

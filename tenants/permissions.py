@@ -99,8 +99,23 @@ def _sees(user: User, tenant: Tenant | None, *_: object) -> bool:
     return user.sees_all or bool(tenant and _is_among(user, tenant, tenant.spec.owners + tenant.spec.members))
 
 
+def _creates(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return _owns(user, tenant) or bool(tenant and tenant.environments_of(user))
+
+
+def _is_creator_of(user: User, tenant: Tenant | None, namespace: str) -> bool:
+    theirs = tenant.environments_of(user) if tenant else []
+    return bool(tenant and theirs and tenant.namespace_environments.get(namespace) in theirs)
+
+
+def _manages(user: User, tenant: Tenant | None, namespace: str) -> bool:
+    return _owns(user, tenant) or _is_creator_of(user, tenant, namespace)
+
+
 def _sees_into(user: User, tenant: Tenant | None, namespace: str) -> bool:
-    return user.sees_all or bool(tenant and _sees(user, tenant) and tenant.gives_role(user, namespace))
+    if user.sees_all or _is_creator_of(user, tenant, namespace):
+        return True
+    return bool(tenant and _sees(user, tenant) and tenant.gives_role(user, namespace))
 
 
 def _holds(user: User, _: Tenant | None, holder: str) -> bool:
@@ -126,6 +141,10 @@ REQUEST_QUOTA = _owners("ask for more quota")
 WITHDRAW_REQUEST = _owners("withdraw its request")
 # The webhook's own words, so that REST and kubectl refuse alike.
 MANAGE_NAMESPACES = Permission(_owns, "{user.handle} does not own a tenant named {tenant}. See {portal}/")
+# These two also allow creators. `create_namespace` then checks the environment.
+CREATE_NAMESPACE = Permission(_creates, MANAGE_NAMESPACES.refusal)
+MANAGE_NAMESPACE = Permission(_manages, MANAGE_NAMESPACES.refusal)
+"""For one existing namespace, which is the target: owners, and the creators of its environment."""
 SAVE_TENANT = Permission(_owns, "{user} does not own a tenant named {target}, and only admins can create one")
 CHANGE_TENANT = Permission(_owns_uncordoned, "tenant {tenant} is cordoned, so only an admin can change it")
 
@@ -158,6 +177,7 @@ REMOVE_PERSON = _admins("remove a person")
 READMIT_PERSON = _admins("let a person back in")
 UNBIND_PERSON = _admins("take a person out of role bindings")
 ADD_REMOVED_PERSON = Permission(_is_admin, "an admin has removed {target}, so owners cannot add them")
+MANAGE_TOKENS = _owners("make or revoke an environment's token")
 MAKE_SERVICE_TOKEN = _admins("make a service token")
 
 
@@ -172,9 +192,19 @@ def readable_namespaces(user: User, tenant: Tenant) -> list[str] | None:
     return sorted(named)
 
 
-def recheck(permission: Permission, author: User, tenant: Tenant | None) -> str:
+def sees_environment(user: User, tenant: Tenant, environment: str) -> bool:
+    """Whether the user may learn of the environment and of its namespaces' names."""
+    return _sees(user, tenant) or environment in tenant.environments_of(user)
+
+
+def confined_to(user: User, tenant: Tenant) -> list[str]:
+    """The only environments in which the user may create namespaces. Empty for an owner, or a stranger."""
+    return [] if _owns(user, tenant) else tenant.environments_of(user)
+
+
+def recheck(permission: Permission, author: User, tenant: Tenant | None, target: str = "") -> str:
     """Why a queued operation may no longer run on behalf of its author. Empty if it may."""
-    reason = permission.reason(author, tenant)
+    reason = permission.reason(author, tenant, target)
     return f"{author} is no longer an admin" if reason and permission.rule is _is_admin else reason
 
 

@@ -12,7 +12,8 @@ from tenants.spec.people import account_namespace
 
 def _index_keys(tenant: Tenant) -> set[str]:
     namespaces = {account_namespace(*each.principal) for each in tenant.spec.subjects()} - {""}
-    return {*map(":".join, tenant.owners), *(f"Namespace:{each}" for each in namespaces)}
+    may_create = tenant.owners.union(each.principal for _, each in tenant.spec.creators())
+    return {*map(":".join, may_create), *(f"Namespace:{each}" for each in namespaces)}
 
 
 class TenantCache(Cache[Tenant]):
@@ -23,7 +24,7 @@ class TenantCache(Cache[Tenant]):
         return parse_tenant(obj, self.get(name_of(obj)))
 
     def under_any(self, principals: frozenset[Principal]) -> list[Tenant]:
-        """With the default index, the tenants that any of these users and groups owns."""
+        """With the default index, the tenants in which any of these users and groups creates namespaces."""
         found = {tenant.name: tenant for each in principals for tenant in self.under(":".join(each))}
         return [found[name] for name in sorted(found)]
 

@@ -29,11 +29,16 @@ def _namespace(obj: Object) -> _Namespace:
     return _Namespace(name_of(obj), tenant_of(obj) or "", environment_of(obj))
 
 
+def _index_keys(tenant: Tenant) -> set[str]:
+    everyone = {":".join(each.principal) for each in role_holders(tenant.spec)}
+    return everyone | {f"Reader:{kind}:{name}" for kind, name in people_of(tenant.spec)}
+
+
 class Directory:
     """Create it on the event loop. Each cache is updated by a thread of its own."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._tenants = TenantCache(cluster, lambda tenant: map(":".join, people_of(tenant.spec)))
+        self._tenants = TenantCache(cluster, _index_keys)
         self._namespaces = Cache(
             cluster,
             NAMESPACES,
@@ -64,10 +69,28 @@ class Directory:
         return self._tenants.under_any(caller.principals)
 
     def visible_to(self, caller: Caller) -> frozenset[str]:
-        return frozenset(tenant.name for tenant in self.tenants_of(caller))
+        """The tenants that the caller sees whole, unlike those in which they are only a creator."""
+        read = {each.name for kind, name in caller.principals for each in self._readable(kind, name)}
+        return frozenset(tenant.name for tenant in self.tenants_of(caller) if tenant.name in read)
 
-    def is_owner(self, caller: Caller) -> bool:
-        return any(tenant.is_owned_by(caller.principals) for tenant in self.tenants_of(caller))
+    def _readable(self, kind: str, name: str) -> list[Tenant]:
+        return self._tenants.under(f"Reader:{kind}:{name}")
+
+    def environments_of(self, caller: Caller) -> frozenset[tuple[str, str]]:
+        """The tenants and environments that the caller sees only as their creator."""
+        whole = self.visible_to(caller)
+        return frozenset(
+            (tenant.name, name)
+            for tenant in self.tenants_of(caller)
+            if tenant.name not in whole
+            for name in tenant.spec.environments_of(caller.principals)
+        )
+
+    def may_create(self, caller: Caller) -> bool:
+        theirs = caller.principals
+        return any(
+            each.is_owned_by(theirs) or each.spec.environments_of(theirs) for each in self.tenants_of(caller)
+        )
 
     def roles_of(self, caller: Caller) -> Roles:
         principals = caller.principals

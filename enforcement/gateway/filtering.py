@@ -1,7 +1,8 @@
 """Narrows a list or a watch to what the caller may see.
 
 Namespaces carry their tenant's label, so the API server narrows and pages them itself. No selector names
-several Tenant objects or classes, so those are filtered and paged here.
+several Tenant objects or classes, or the environments of several tenants, so those are filtered and paged
+here.
 """
 
 import base64
@@ -11,7 +12,7 @@ from typing import NamedTuple, Self
 
 from enforcement.gateway.events import Columns
 from enforcement.gateway.replies import bad_request
-from tenants.labels import TENANT, Object, name_of
+from tenants.labels import TENANT, Object, environment_of, name_of, tenant_of
 
 Shows = Callable[[Object], bool]
 """Whether the caller may see an object, going by its metadata."""
@@ -46,6 +47,22 @@ def _narrowed(query: Mapping[str, str], selector: str, ours: str) -> dict[str, s
 def namespace_query(query: Mapping[str, str], visible: Collection[str]) -> dict[str, str]:
     ours = f"{TENANT} in ({','.join(sorted(visible))})" if visible else f"{TENANT},!{TENANT}"
     return _narrowed(query, "labelSelector", ours)
+
+
+class Places(NamedTuple):
+    """The namespaces that a creator sees: those of whole tenants, and those of single environments."""
+
+    tenants: frozenset[str]
+    environments: frozenset[tuple[str, str]]
+
+    def query(self, asked: Mapping[str, str]) -> dict[str, str]:
+        query = namespace_query(asked, self.tenants.union(tenant for tenant, _ in self.environments))
+        if query.get("includeObject") == "None":  # filtering a row needs its object's labels
+            del query["includeObject"]
+        return query
+
+    def shows(self, obj: Object) -> bool:
+        return tenant_of(obj) in self.tenants or (tenant_of(obj), environment_of(obj)) in self.environments
 
 
 class Position(NamedTuple):

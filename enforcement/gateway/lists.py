@@ -47,11 +47,16 @@ class Lists:
         caller = await self._upstream.identify(request)
         if caller is None:
             return refusal
-        visible = self._directory.visible_to(caller)
+        visible, parts = self._directory.visible_to(caller), self._directory.environments_of(caller)
 
         def has_changed() -> bool:
-            return self._directory.visible_to(caller) != visible
+            return (self._directory.visible_to(caller), self._directory.environments_of(caller)) != (
+                visible,
+                parts,
+            )
 
+        if resource == NAMESPACES and parts:
+            return await self._for_a_creator(request, caller, filtering.Places(visible, parts), has_changed)
         if resource == NAMESPACES:
             query = filtering.namespace_query(request.query, visible)
             if is_watch(request.query):
@@ -62,6 +67,15 @@ class Lists:
             keep = filtering.Events(shows, visible).keep
             return await self.watch(request, caller, resource.path(), query, keep, has_changed)
         return await self.page(request, resource.path(), query, shows)
+
+    async def _for_a_creator(
+        self, request: BaseRequest, caller: Caller, places: filtering.Places, has_changed: Callable[[], bool]
+    ) -> StreamResponse:
+        path, query = NAMESPACES.path(), places.query(request.query)
+        if not is_watch(request.query):
+            return await self.page(request, path, query, places.shows)
+        keep = filtering.Events(places.shows, self._directory.roles_of(caller)).keep
+        return await self.watch(request, caller, path, query, keep, has_changed)
 
     async def relay_as_is(self, request: BaseRequest, path: str, query: dict[str, str]) -> StreamResponse:
         headers = {

@@ -19,9 +19,9 @@ class MissingNamespace:
         self._directory = directory
 
     async def explains(self, request: BaseRequest, namespace: str) -> bool:
-        """Whether the caller is an owner who was refused in a namespace that does not exist."""
+        """Whether the caller may create namespaces, and was refused in one that does not exist."""
         caller = await self._upstream.identify(request)
-        if caller is None or not self._directory.is_owner(caller):
+        if caller is None or not self._directory.may_create(caller):
             return False
         try:
             await self._upstream.get_as_gateway(NAMESPACES.path(name=namespace))

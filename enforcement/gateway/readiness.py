@@ -1,4 +1,4 @@
-"""Waits until an owner's next request in a new namespace will work."""
+"""Waits until an owner's or creator's next request in a new namespace will work."""
 
 import asyncio
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from enforcement.gateway.directory import Directory
 from enforcement.gateway.upstream import NO_ANSWER, Upstream
 from tenants.cluster.errors import ClusterError, NotFoundError, RefusedError
 from tenants.cluster.resources import CLUSTER_ROLES, OWN_RULES_REVIEWS, RESOURCE_QUOTAS, SERVICE_ACCOUNTS
-from tenants.labels import Object, name_of, tenant_of
+from tenants.labels import Object, environment_of, name_of, tenant_of
 from tenants.spec.people import OWNER_ROLE
 
 _RULE_FIELDS = ("apiGroups", "resources", "resourceNames", "verbs")
@@ -55,9 +55,9 @@ class Readiness:
             role
             for tenant in self._directory.tenants_of(caller)
             if tenant.name == tenant_of(namespace)
-            for owner in tenant.spec.owners
-            if owner.principal in caller.principals
-            for role in (OWNER_ROLE, *owner.cluster_roles)
+            for each in (*tenant.spec.owners, *tenant.spec.environment(environment_of(namespace)).creators)
+            if each.principal in caller.principals
+            for role in (OWNER_ROLE, *each.cluster_roles)
         }
         rules: list[Object] = []
         for role in roles:

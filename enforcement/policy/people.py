@@ -12,12 +12,13 @@ _EVERYONE = {
 }
 
 
-def role_holders(spec: TenantSpec) -> list[RoleAssignment]:
+def role_holders(spec: TenantSpec, *, of_creators: bool = True) -> list[RoleAssignment]:
     """Leaves out bindings to groups such as system:authenticated, which would show everyone the tenant."""
-    hidden = _EVERYONE - {each.principal for each in (*spec.owners, *spec.members)}
-    return [each for each in spec.role_assignments() if each.principal not in hidden]
+    creators = [each for _, each in spec.creators() if of_creators]
+    hidden = _EVERYONE - {each.principal for each in (*spec.owners, *spec.members, *creators)}
+    return [each for each in spec.role_assignments(of_creators=of_creators) if each.principal not in hidden]
 
 
 def people_of(spec: TenantSpec) -> set[Principal]:
-    """The users and groups who may read the Tenant object and its namespaces."""
-    return {each.principal for each in role_holders(spec)}
+    """The users and groups who may read the Tenant object and all its namespaces. Creators may not."""
+    return {each.principal for each in role_holders(spec, of_creators=False)}

@@ -6,7 +6,7 @@ from portal.api.bodies import body, is_dry_run
 from portal.api.operations import OperationState, answer
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.common.shortcuts import actor_of, visible_namespace, visible_tenant
+from portal.common.shortcuts import actor_of, reachable_tenant, user_of, visible_namespace
 from portal.status.environments import live_environments
 from portal.status.tenants import live_status
 from tenants import permissions
@@ -33,7 +33,10 @@ class EnvironmentChoice(SpecModel):
 class EnvironmentList(APIView):
     @documented("listEnvironments", "List a tenant's environments, with their usage", page_of=EnvironmentRow)
     def get(self, request: Request, name: str) -> Response:
-        return paged(request, live_environments(live_status(visible_tenant(request, name))), EnvironmentRow)
+        tenant, user = reachable_tenant(request, name), user_of(request)
+        found = live_environments(live_status(tenant))
+        shown = [each for each in found if permissions.sees_environment(user, tenant, each.name)]
+        return paged(request, shown, EnvironmentRow)
 
 
 class NamespaceEnvironment(APIView):

@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cache, partial
 from http import HTTPStatus
 
 from rest_framework.request import Request
@@ -9,7 +10,15 @@ from portal.api.bodies import body, is_dry_run
 from portal.api.operations import OperationState, answer, represent
 from portal.api.paging import paged
 from portal.api.schema import BY_NAME, documented
-from portal.common.shortcuts import actor_of, inspect_namespace, param, visible_namespace, visible_tenant
+from portal.common.shortcuts import (
+    actor_of,
+    inspect_namespace,
+    param,
+    reachable_tenant,
+    user_of,
+    visible_namespace,
+    visible_tenant,
+)
 from portal.common.waiting import await_results
 from portal.status.tenants import State, live_status
 from tenants import permissions
@@ -58,6 +67,8 @@ class Move(SpecModel):
 class NamespaceList(APIView):
     @documented("listNamespaces", "List a tenant's namespaces", page_of=NamespaceRow, query=_FILTERS)
     def get(self, request: Request, name: str) -> Response:
+        tenant = reachable_tenant(request, name)
+        is_shown = cache(partial(permissions.sees_environment, user_of(request), tenant))
         rows = [
             NamespaceRow(
                 name=row.name,
@@ -66,15 +77,16 @@ class NamespaceList(APIView):
                 environment=row.environment,
                 created_at=row.created_at,
             )
-            for row, state, problem in live_status(visible_tenant(request, name)).namespaces
+            for row, state, problem in live_status(tenant).namespaces
+            if is_shown(row.environment)
             if param(request, "q") in row.name and param(request, "environment") in ("", row.environment)
         ]
         return paged(request, rows, NamespaceRow)
 
     @documented("createNamespace", "Create a namespace", {201: OperationState} | _ACCEPTED, body=NewNamespace)
     def post(self, request: Request, name: str) -> Response:
-        tenant = visible_tenant(request, name)
-        permissions.MANAGE_NAMESPACES.require(actor_of(request), tenant)  # before the body is parsed
+        tenant = reachable_tenant(request, name)
+        permissions.CREATE_NAMESPACE.require(actor_of(request), tenant)  # before the body is parsed
         return answer(request, create_namespace(actor_of(request), tenant, body(request, NewNamespace)))
 
 

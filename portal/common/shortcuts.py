@@ -53,10 +53,27 @@ def visible_tenant(request: HttpRequest, name: str, needs: Permission | None = N
     return tenant
 
 
+def reachable_tenant(request: HttpRequest, name: str, needs: Permission | None = None) -> Tenant:
+    """Also finds the tenant for a creator, so the view must then show only that creator's environments."""
+    user = user_of(request)
+    tenant = Tenant.objects.visible_to(user).filter(name=name).first()
+    tenant = tenant or existing(Tenant.objects.with_creator(user), name=name)
+    if needs:
+        authorize(request, needs, tenant)
+    return tenant
+
+
 def visible_namespace(
     request: HttpRequest, tenant: str, name: str, needs: Permission | None = None
 ) -> Namespace:
-    return existing(visible_tenant(request, tenant, needs).namespaces, name=name)
+    """A creator sees only the namespaces of their environments."""
+    found = reachable_tenant(request, tenant)
+    row = existing(found.namespaces, name=name)
+    if not permissions.sees_environment(user_of(request), found, row.environment):
+        raise Http404("no such namespace")
+    if needs:
+        authorize(request, needs, found, name)
+    return row
 
 
 def inspect_namespace(request: HttpRequest, row: Namespace, **arguments: str) -> Lookup:

@@ -137,7 +137,10 @@ def create(request: HttpRequest, name: str) -> HttpResponse:
 def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
     row = visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER)
     form = ConfirmationForm(submitted(request), row.name, row.uid)
-    if submit_form(request, form, lambda actor: delete_namespace(actor, row), f"Deleting namespace {row}."):
+    done = f"Deleting namespace {row}."
+    if submit_form(
+        request, form, lambda actor: delete_namespace(actor, row, form.cleaned_data["name"]), done
+    ):
         return redirect(row.tenant)
     return render(request, "namespaces/delete.html", {"form": form, "tenant": row.tenant, "namespace": row})
 

@@ -16,11 +16,12 @@ from tenants.labels import ENVIRONMENT, GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Offboarding, Operation, Tenant
 from tenants.models.operation_kinds import Change, Kind
-from tenants.permissions import Actor
+from tenants.permissions import Actor, NotAllowedError
 from tenants.runtime.queue import Task
 from tenants.spec.base import SpecModel
 from tenants.spec.common import Metadata
-from tenants.spec.errors import InvalidError, invalid, validate
+from tenants.spec.environments import outside_their_environments, protected_refusal
+from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel, LabelKey
 
 
@@ -73,22 +74,40 @@ def _prefixed(tenant: Tenant, name: str) -> str:
     return f"{tenant.name}-{name}" if needs_prefix else name
 
 
+def _environment_for(actor: Actor, tenant: Tenant, asked: str | None) -> str | None:
+    """A creator's is chosen and checked here. The webhook does that for an owner."""
+    if not (theirs := permissions.confined_to(actor.user, tenant)):
+        return asked
+    if (chosen := asked or tenant.spec.environment_for(theirs)) is None:
+        raise InvalidError([FieldError("environment", f"is required; choose from {', '.join(theirs)}")])
+    if chosen not in theirs:
+        raise NotAllowedError(outside_their_environments(tenant.name, actor.user.handle, theirs))
+    return chosen
+
+
 @transaction.atomic
 def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> Operation:
     """The webhook checks the name, the quota and a cordon later, in the words that kubectl would get."""
-    permissions.MANAGE_NAMESPACES.require(actor, tenant)
+    permissions.CREATE_NAMESPACE.require(actor, tenant)
     for part in ("labels", "annotations"):
         if reserved := [key for key in getattr(namespace, part) if key.startswith(f"{GROUP}/")]:
             raise InvalidError(invalid(f"{part}[{key}]", key, "is reserved") for key in reserved)
-    chosen = {ENVIRONMENT: namespace.environment} if namespace.environment else {}
+    environment = _environment_for(actor, tenant, namespace.environment)
+    chosen = {ENVIRONMENT: environment} if environment else {}
     arguments = {"labels": namespace.labels | chosen, "annotations": namespace.annotations}
     name = validate(NewNamespace, {"name": _prefixed(tenant, namespace.name)}).name
     return submit_operation(actor, Kind.CREATE_NAMESPACE, tenant, name, arguments=arguments)
 
 
 @transaction.atomic
-def delete_namespace(actor: Actor, namespace: Namespace) -> Operation:
-    return submit_on_namespace(actor, Kind.DELETE_NAMESPACE, namespace)
+def delete_namespace(actor: Actor, namespace: Namespace, typed_name: str = "") -> Operation:
+    """A protected namespace needs `typed_name`. The worker checks that again, on what the cluster has."""
+    tenant, name = namespace.tenant, namespace.name
+    permissions.MANAGE_NAMESPACE.require(actor, tenant, name)
+    if namespace.is_protected and typed_name != name:
+        raise NotAllowedError(protected_refusal(tenant.name, name, namespace.environment))
+    typed = {"typedName": typed_name} if typed_name else {}
+    return submit_on_namespace(actor, Kind.DELETE_NAMESPACE, namespace, **typed)
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
-from tenants.models import Grant, Offboarding, Tenant
+from tenants.models import CreatorGrant, Grant, Offboarding, Tenant
 from tenants.permissions import Actor, AnyActor
 from tenants.queries.expansion import Expansion, expand
 from tenants.runtime.queue import Lane, Task
@@ -22,7 +22,7 @@ from tenants.spec.tenant import TenantSpec
 
 _SPECS_LOCK = 0xA1107
 
-_ACCESS = ("owners", "members", "additionalRoleBindings", "cordoned")
+_ACCESS = ("owners", "members", "additionalRoleBindings", "environments", "cordoned")
 
 
 def lock_specs() -> None:
@@ -78,7 +78,16 @@ def store_revision(
     tenant.grants.all().delete()
     people = {subject.principal for subject in (*spec.owners, *spec.members)}
     Grant.objects.bulk_create(Grant(tenant=tenant, kind=kind, name=name) for kind, name in people)
+    tenant.creator_grants.all().delete()
+    creators = {each.principal for _, each in spec.creators()}
+    CreatorGrant.objects.bulk_create(
+        CreatorGrant(tenant=tenant, kind=kind, name=name) for kind, name in creators
+    )
     audit(actor, action, tenant.name, tenant, diff, revision)
+    # Otherwise they would work again in the next environment of that name.
+    for token in tenant.tokens.exclude(environment__in=spec.environments).select_related("user"):
+        audit(actor, "revoked token", f"{token} for {token.user}", tenant, "its environment was removed")
+        token.delete()
     return diff
 
 

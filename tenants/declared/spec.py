@@ -7,8 +7,9 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from tenants.manifests.tenant import TenantManifest
 from tenants.spec.base import InvalidField
+from tenants.spec.environments import Environment
 from tenants.spec.merging import Spec, merged, with_nulls
-from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Member, Owner
+from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Creator, Member, Owner
 from tenants.spec.scalars import DnsLabel
 from tenants.spec.tenant import TenantSpec
 
@@ -31,6 +32,14 @@ class DeclaredBinding(AdditionalRoleBinding):
     subjects: list[DeclaredSubject] = []  # type: ignore[assignment]
 
 
+class DeclaredCreator(Creator):
+    kind: Kind  # type: ignore[assignment]
+
+
+class DeclaredEnvironment(Environment):
+    creators: list[DeclaredCreator] = []  # type: ignore[assignment]
+
+
 class DeclaredSpec(TenantSpec):
     """A tenant's spec. Over a plan, maps and quotas merge by key, other lists replace, and null clears."""
 
@@ -39,6 +48,7 @@ class DeclaredSpec(TenantSpec):
     owners: list[DeclaredOwner] = []  # type: ignore[assignment]
     members: list[DeclaredMember] = []  # type: ignore[assignment]
     additional_role_bindings: list[DeclaredBinding] = []  # type: ignore[assignment]
+    environments: dict[DnsLabel, DeclaredEnvironment] = {}  # type: ignore[assignment]
 
     _over_a_plan: Spec = PrivateAttr(default_factory=dict)
 
@@ -78,3 +88,6 @@ def subject_lists(spec: Spec) -> Iterator[tuple[str, list[Spec]]]:
     for index, binding in enumerate(spec.get("additionalRoleBindings") or ()):
         if binding.get("subjects"):
             yield f"spec.additionalRoleBindings[{index}].subjects", binding["subjects"]
+    for name, environment in (spec.get("environments") or {}).items():
+        if (environment or {}).get("creators"):
+            yield f"spec.environments[{name}].creators", environment["creators"]

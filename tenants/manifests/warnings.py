@@ -88,7 +88,9 @@ def _keys(spec: TenantSpec) -> Iterator[FieldError]:
 
 def _limits_too_low(spec: TenantSpec) -> Iterator[FieldError]:
     """Warns of a limit that is too low for the objects that every namespace gets."""
-    roles = {role for _, role in spec.named_roles()} | ({OWNER_ROLE} if spec.owners else set())
+    roles = {role for _, role in spec.named_roles()} | (
+        {OWNER_ROLE} if spec.owners or spec.creators() else set()
+    )
     shared = spec.resource_quotas.scope == "Tenant"
     isolated = shared and spec.network_policies.isolates_by_default
     per_namespace = {

@@ -10,7 +10,7 @@ from tenants.models.quota_request import QuotaRequest
 from tenants.models.refresh_token import RefreshToken
 from tenants.models.refusal import Refusal
 from tenants.models.scheduling_profile import SchedulingProfile
-from tenants.models.tenant import Grant, Revision, Tenant
+from tenants.models.tenant import CreatorGrant, Grant, Revision, Tenant
 from tenants.models.token import ApiToken
 from tenants.models.usage import Capacity, UsageSample
 from tenants.models.user import User

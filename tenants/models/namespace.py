@@ -28,3 +28,7 @@ class Namespace(models.Model):
     def spec(self) -> TenantSpec:
         """The tenant's spec, as it applies here."""
         return self.tenant.spec.in_environment(self.environment)
+
+    @property
+    def is_protected(self) -> bool:
+        return self.tenant.spec.environment(self.environment).protected and not self.terminating

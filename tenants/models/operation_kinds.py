@@ -50,10 +50,10 @@ class Kind(models.TextChoices):
         return kind
 
     CREATE_NAMESPACE = NamespaceChange(
-        "create-namespace", permissions.MANAGE_NAMESPACES, "create namespace", "created namespace"
+        "create-namespace", permissions.CREATE_NAMESPACE, "create namespace", "created namespace"
     )
     DELETE_NAMESPACE = NamespaceChange(
-        "delete-namespace", permissions.MANAGE_NAMESPACES, "delete namespace", "deleted namespace"
+        "delete-namespace", permissions.MANAGE_NAMESPACE, "delete namespace", "deleted namespace"
     )
     ADOPT_NAMESPACE = NamespaceChange(
         "adopt-namespace", permissions.ADOPT_NAMESPACE, "adopt namespace", "adopted namespace"

@@ -16,14 +16,24 @@ from tenants.spec.status import Condition, TenantStatus
 from tenants.spec.tenant import TenantSpec, stored_spec
 
 
+def _naming(user: User) -> Q:
+    theirs = Q(kind="Group", name__in=user.current_groups)
+    if user.is_active and user.name_in_cluster:
+        theirs |= Q(kind="User", name=user.name_in_cluster)
+    return theirs & Q(tenant=OuterRef("pk"))
+
+
 class TenantQuerySet(models.QuerySet["Tenant"]):
     def visible_to(self, user: User) -> Self:
         if user.sees_all:
             return self.all()
-        theirs = Q(kind="Group", name__in=user.current_groups)
-        if user.is_active and user.name_in_cluster:
-            theirs |= Q(kind="User", name=user.name_in_cluster)
-        return self.filter(Exists(Grant.objects.filter(theirs, tenant=OuterRef("pk"))), held=False)
+        return self.filter(Exists(Grant.objects.filter(_naming(user))), held=False)
+
+    def with_creator(self, user: User) -> Self:
+        """These are not visible to the user, who may learn only of their own environments."""
+        if user.scope:
+            return self.filter(name=user.scope[0], held=False)
+        return self.filter(Exists(CreatorGrant.objects.filter(_naming(user))), held=False)
 
     def search(self, q: str = "", plan: str = "", source: str = "") -> Self:
         """`q` is part of the tenant's name, a namespace's, or an owner's or member's."""
@@ -111,6 +121,14 @@ class Tenant(models.Model):
     def as_manifest(self, spec: dict[str, Any]) -> dict[str, Any]:
         return manifest(self.name, spec, metadata=self.metadata)
 
+    def environments_of(self, user: User) -> list[str]:
+        """Those of which the user is a creator, by the spec or as the holder of an environment's token."""
+        if self.held:
+            return []
+        if user.scope:
+            return [name for name in self.spec.environments if (self.name, name) == user.scope]
+        return self.spec.environments_of(user.principals)
+
     def gives_role(self, user: User, namespace: str) -> bool:
         """Whether the spec gives the user a role in the namespace. Being a portal admin gives none."""
         theirs = [each for each in self.spec.role_assignments() if each.principal in user.principals]
@@ -155,3 +173,19 @@ class Grant(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
+
+
+class CreatorGrant(models.Model):
+    """A creator in the current revision. It is no Grant, since that makes the whole tenant visible."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="creator_grants")
+    kind = models.CharField(max_length=8)
+    name = models.CharField(max_length=253)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=("kind", "name", "tenant"), name="one_grant_per_creator")
+        ]
+
+    def __str__(self) -> str:
+        return f"creator {self.kind} {self.name}"

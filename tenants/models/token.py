@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from tenants.models.tenant import Tenant
 from tenants.models.user import User
 
 
@@ -27,6 +28,9 @@ class ApiToken(models.Model):
     expires_at = models.DateTimeField()
     issued_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     made_with = models.ForeignKey("self", models.CASCADE, null=True, related_name="offspring")
+    # Only for an environment's token. It goes with its tenant, or it would work in the next one of that name.
+    tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="tokens")
+    environment = models.CharField(max_length=63, db_default="", default="")
     last_used_at = models.DateTimeField(null=True, help_text="To the hour.")
 
     objects = ApiTokenQuerySet.as_manager()

@@ -13,6 +13,7 @@ class User(AbstractBaseUser):
     class ServiceRole(models.TextChoices):
         ADMIN = "admin"
         AUDITOR = "auditor"
+        CREATOR = "creator"
 
     identity = models.TextField(
         unique=True, help_text="<issuer>#<sub>, or service:<name>. Never an e-mail address."
@@ -50,6 +51,18 @@ class User(AbstractBaseUser):
     def handle(self) -> str:
         """The name that identifies the user in URLs."""
         return self.name_in_cluster or self.identity
+
+    @staticmethod
+    def creator_identity(tenant: str, environment: str, name: str) -> str:
+        return f"service:{tenant}.{environment}.{name}"
+
+    @property
+    def scope(self) -> tuple[str, str] | None:
+        """The tenant and the environment of a service that holds an environment's tokens."""
+        if not (self.is_active and self.service_role == self.ServiceRole.CREATOR):
+            return None
+        tenant, environment, _ = self.identity.removeprefix("service:").split(".")
+        return tenant, environment
 
     @property
     def groups_heard_at(self) -> datetime | None:

@@ -64,6 +64,16 @@ def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, An
         ],
     }
     written = before.as_written()
+    for name, environment in before.environments.items():
+        if environment.creators:
+            written["environments"][name]["creators"] = [
+                each.as_written()
+                for each in environment.creators
+                if all(
+                    _stays(RoleAssignment(each.principal, role, None, [name]), kept)
+                    for role in (OWNER_ROLE, *each.cluster_roles)
+                )
+            ]
     return (
         written
         | {key: left[key] for key in left.keys() & written.keys()}

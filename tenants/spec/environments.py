@@ -1,6 +1,6 @@
 """Environments: kinds of namespace within one tenant, such as dev and prod."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
 from tenants.spec.base import SpecModel
 from tenants.spec.merging import Spec, merged, with_nulls
 from tenants.spec.namespaces import NamespaceMetadataOptions
+from tenants.spec.people import Creator
 from tenants.spec.quotas import Hard
 from tenants.spec.rules import Rules
 
@@ -52,6 +53,10 @@ class Environment(SpecModel):
     """The most namespaces that the environment may have."""
     hard: Hard = {}
     """Limits that the environment's namespaces share, inside the tenant's, under a ResourceQuota's keys."""
+    creators: list[Creator] = []
+    """Who may create and delete the environment's namespaces and work in them, and nothing else."""
+    protected: bool = False
+    """Whether its namespaces can be deleted only in the portal, by typing the name."""
     rules: EnvironmentRules = EnvironmentRules()
     """Rules that go on top of the tenant's: maps merge, lists replace, and null clears."""
 
@@ -61,3 +66,15 @@ def rules_in(spec: Spec) -> Iterator[tuple[str, Spec]]:
     for name, environment in (spec.get("environments") or {}).items():
         if rules := (environment or {}).get("rules"):
             yield name, rules
+
+
+def outside_their_environments(tenant: str, username: str, theirs: Iterable[str]) -> str:
+    """A creator's refusal, from the webhook and from the portal alike."""
+    return f"tenant {tenant}: {username} may manage only the namespaces of environment {' or '.join(theirs)}"
+
+
+def protected_refusal(tenant: str, namespace: str, environment: str) -> str:
+    return (
+        f"tenant {tenant}: environment {environment} is protected, "
+        f"so delete namespace {namespace} on its page in the portal, by typing its name"
+    )

@@ -66,6 +66,11 @@ class Owner(Subject):
     """ClusterRoles that the owner holds in each of the tenant's namespaces. The default is admin."""
 
 
+class Creator(Owner):
+    cluster_roles: list[RoleName] = ["admin"]
+    """ClusterRoles that the creator holds in each of the environment's namespaces. The default is admin."""
+
+
 class Member(Subject):
     role: Literal["admin", "edit", "view"]
     """The ClusterRole that the member holds."""

@@ -1,7 +1,7 @@
 """The Tenant spec. Field docstrings are published in the CRD, in OpenAPI and in docs/spec.md."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Self
 
@@ -15,7 +15,15 @@ from tenants.spec.environments import MOST_ENVIRONMENTS, Environment, Environmen
 from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.merging import Spec, merged
 from tenants.spec.namespaces import NamespaceOptions
-from tenants.spec.people import OWNER_ROLE, AdditionalRoleBinding, Member, Owner, RoleAssignment, Subject
+from tenants.spec.people import (
+    OWNER_ROLE,
+    AdditionalRoleBinding,
+    Creator,
+    Member,
+    Owner,
+    RoleAssignment,
+    Subject,
+)
 from tenants.spec.quota_keys import meter_for
 from tenants.spec.quotas import ResourceQuotas
 from tenants.spec.rollout import RULES_WITH_MODES, Mode, RuleException
@@ -121,10 +129,27 @@ class TenantSpec(Rules, _Tenancy):
     def subjects(self) -> list[Subject]:
         """Everyone who is given any access."""
         bound = (subject for binding in self.additional_role_bindings for subject in binding.subjects)
-        return [*self.owners, *self.members, *bound]
+        return [*self.owners, *self.members, *bound, *(each for _, each in self.creators())]
 
-    def role_assignments(self) -> Iterator[RoleAssignment]:
+    def creators(self) -> list[tuple[str, Creator]]:
+        """Each creator, after the name of its environment."""
+        return [(name, one) for name, each in self.environments.items() for one in each.creators]
+
+    def environments_of(self, principals: Collection[tuple[str, str]]) -> list[str]:
+        """The environments that have any of these users and groups among their creators."""
+        return sorted({name for name, each in self.creators() if each.principal in principals})
+
+    def environment_for(self, theirs: Sequence[str]) -> str | None:
+        """For a namespace that names none, from a creator of these or else an owner. None if ambiguous."""
+        if not theirs or self.default_environment in theirs:
+            return self.default_environment
+        return None if theirs[1:] else theirs[0]
+
+    def role_assignments(self, *, of_creators: bool = True) -> Iterator[RoleAssignment]:
         """Who holds which ClusterRole, and where."""
+        for name, creator in self.creators() if of_creators else ():
+            for role in (OWNER_ROLE, *creator.cluster_roles):
+                yield RoleAssignment(creator.principal, role, None, [name])
         for owner in self.owners:
             yield from (RoleAssignment(owner.principal, role) for role in (OWNER_ROLE, *owner.cluster_roles))
         for member in self.members:
@@ -142,6 +167,10 @@ class TenantSpec(Rules, _Tenancy):
             yield f"spec.members[{index}].role", member.role
         for index, binding in enumerate(self.additional_role_bindings):
             yield f"spec.additionalRoleBindings[{index}].clusterRoleName", binding.cluster_role_name
+        for name, environment in self.environments.items():
+            for index, creator in enumerate(environment.creators):
+                for role in creator.cluster_roles:
+                    yield f"spec.environments[{name}].creators[{index}].clusterRoles", role
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         yield from self._invalid_caps()

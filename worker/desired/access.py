@@ -1,6 +1,6 @@
 """A tenant's cluster-scoped objects: its people's few cluster-wide rights, and its custom rules."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from enforcement.policy.people import people_of
 from enforcement.policy.tenant import Tenant
@@ -32,17 +32,42 @@ def access_keys(tenant: str) -> list[tuple[Resource, str]]:
     return [*pairs, (kinds.CLUSTER_ROLE_BINDINGS, OWNERS_PREFIX + tenant)]
 
 
-def access_objects(tenant: Tenant, namespaces: Collection[str]) -> Inventory:
+def _ownership(*tenants: str) -> Object:
+    owns = {"apiGroups": [kinds.TENANTS.group], "resources": [OWNERSHIP], "verbs": ["create"]}
+    return owns | {"resourceNames": [SOME_TENANT, *tenants]}
+
+
+def _creators_access(tenant: Tenant, namespaces: Mapping[str, str]) -> Inventory:
+    """They read only their environment's namespaces, and not the Tenant object.
+
+    As owners of no named tenant, they can create no namespace at all during break glass.
+    """
+    bodies: Inventory = {}
+    for environment, spec in tenant.spec.environments.items():
+        if spec.creators:
+            name = f"{READER_PREFIX}{tenant.name}:{environment}"
+            theirs = [namespace for namespace, joined in namespaces.items() if joined == environment]
+            rules = [_ownership(), *_read_by_name(kinds.NAMESPACES, theirs)]
+            bodies[kinds.CLUSTER_ROLES, name] = {"rules": rules}
+            bodies[kinds.CLUSTER_ROLE_BINDINGS, name] = binding(
+                name, (one.principal for one in spec.creators)
+            )
+    return bodies
+
+
+def access_objects(tenant: Tenant, namespaces: Mapping[str, str]) -> Inventory:
+    """`namespaces` gives the environment of each of the tenant's namespaces."""
     role, readers, ownership, holders, owners = access_keys(tenant.name)
     # Cluster-wide, because `kubectl delete namespace` keeps watching after the RoleBindings are gone.
     rules = _read_by_name(kinds.TENANTS, [tenant.name]) + _read_by_name(kinds.NAMESPACES, namespaces)
     people = people_of(tenant.spec)
-    owns = {"apiGroups": [kinds.TENANTS.group], "resources": [OWNERSHIP], "verbs": ["create"]}
+    creators = [each.principal for _, each in tenant.spec.creators()]
     bodies: Inventory = {
         role: {"rules": rules},
         readers: binding(role[1], people),
-        ownership: {"rules": [owns | {"resourceNames": [SOME_TENANT, tenant.name]}]},
+        ownership: {"rules": [_ownership(tenant.name)]},
         holders: binding(ownership[1], tenant.owners),
-        owners: binding(CREATOR_ROLE, tenant.owners),
+        **_creators_access(tenant, namespaces),
+        owners: binding(CREATOR_ROLE, [*tenant.owners, *creators]),
     }
     return inventory(tenant.name, "", bodies) | policy_objects(tenant)

@@ -8,6 +8,7 @@ from tenants.labels import Object, name_of
 from worker.install.confinement import confinement
 from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
+from worker.install.protection_policy import protection_policy
 from worker.install.rbac import rbac_objects, workers_rules
 from worker.install.rotation import with_secret_paths
 from worker.install.webhook_configurations import webhook_configurations
@@ -23,6 +24,7 @@ def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
         *confinement(config, workers_rules(config)),
         *rbac_objects(config),
         *namespace_policy(config),
+        *protection_policy(config),
         *webhook_configurations(config),
     ]
 

@@ -14,12 +14,13 @@ from tenants.labels import Object
 from worker.desired.access import OWNERSHIP, SOME_TENANT
 from worker.desired.policies import match_rule
 from worker.install.break_glass import IS_ENFORCING
-from worker.install.conditions import among, is_operator
+from worker.install.conditions import USER, among, is_operator
 from worker.install.policy import policy_with_binding
 
 NAMESPACE_POLICY = "allotment-namespaces"
 
 _CREATES = "request.operation == 'CREATE'"
+_REQUESTER = f"object.metadata.?annotations[?'{labels.REQUESTED_BY}'].orValue('')"
 
 
 def _changed(part: str) -> str:
@@ -63,6 +64,7 @@ def _validations() -> list[Object]:
     applies = f"variables.is_in_tenant && (!({_CREATES}) || variables.is_created_unchecked)"
     old_references = f"({_CREATES} ? [] : oldObject.metadata.?ownerReferences.orValue([]))"
     has_prefix = "(object.metadata.name + '-').startsWith(variables.tenant + '-')"
+    only = "while enforcement is off, only owners can create namespaces"
     rules = [
         (
             _CREATES,
@@ -74,8 +76,10 @@ def _validations() -> list[Object]:
         (
             "variables.is_created_unchecked && variables.is_in_tenant",
             f"variables.tenant != '' && {_owns('variables.tenant')}",
-            "request.userInfo.username + ' does not own a tenant named ' + variables.tenant",
+            f"{USER} + ' does not own a tenant named ' + variables.tenant + ', and {only}'",
         ),
+        # Only the webhook knows which names would take a creator beyond its environment.
+        ("variables.is_created_unchecked", f"!{_REQUESTER}.contains('\"creator\": true')", json.dumps(only)),
         # CEL cannot compare the name with other tenants' names, so require this tenant's prefix.
         (
             "variables.is_created_unchecked",
@@ -104,8 +108,7 @@ def _validations() -> list[Object]:
 
 def namespace_policy(config: Config) -> list[tuple[Resource, Object]]:
     is_worker = f"request.userInfo.username == '{config.service_account('worker')}'"
-    requester = f"object.metadata.?annotations[?'{labels.REQUESTED_BY}'].orValue('')"
-    for_an_owner = f"{_CREATES} && {requester}.contains('\"admin\": false')"
+    for_an_owner = f"{_CREATES} && {_REQUESTER}.contains('\"admin\": false')"
     resources = [kinds.NAMESPACES.plural, "namespaces/status", "namespaces/finalize"]
     rule = match_rule(["CREATE", "UPDATE"], "", resources, "Cluster")
     conditions = {

@@ -74,7 +74,7 @@ def remove_finalizer(operation: Operation) -> Object:
     namespace = cluster().get(NAMESPACES, name)
     if namespace and namespace["metadata"]["uid"] == operation.target_uid and is_terminating(namespace):
         check_still_in_tenant(operation, namespace)
-        check_may_delete(operation)
+        check_may_delete(operation, namespace)
         try:
             with locked(f"namespace:{name}"):
                 _remove_as_the_actor(operation, namespace, finalizer)

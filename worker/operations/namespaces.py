@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
-from enforcement.admission.namespaces.rules import check_caller
+from enforcement.admission.namespaces.rules import check_caller, check_unprotected
 from enforcement.admission.request import Caller
 from enforcement.admission.verdict import RefusalError
+from tenants import permissions
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import RefusedError, UnavailableError
 from tenants.cluster.resources import NAMESPACES
@@ -23,12 +24,14 @@ _WITHDRAWN = f"{GROUP}/withdrawn-deletion"
 
 
 def _caller(operation: Operation) -> Caller:
-    """The author's current identity. It ends up on the namespace, so only groups that are owners count."""
+    """The author's current identity. It ends up on the namespace, so only the groups that matter count."""
     user = operation.actor
     assert operation.tenant is not None
-    owners = {owner.principal for owner in operation.tenant.spec.owners}
-    groups = tuple(group for group in user.current_groups if ("Group", group) in owners)
-    return Caller(user.handle if user.is_active else user.identity, groups, user.is_admin)
+    spec = operation.tenant.spec
+    named = {each.principal for each in (*spec.owners, *(one for _, one in spec.creators()))}
+    groups = tuple(group for group in user.current_groups if ("Group", group) in named)
+    environment = user.scope[1] if user.scope and user.scope[0] == operation.tenant_name else ""
+    return Caller(user.handle if user.is_active else user.identity, groups, user.is_admin, environment)
 
 
 def _create(operation: Operation) -> None:
@@ -36,7 +39,8 @@ def _create(operation: Operation) -> None:
     if Namespace.objects.filter(name=operation.target, tenant=operation.tenant).exists():
         mirror(operation.tenant_name)  # drops the members of a deleted namespace of this name
     publish(operation.tenant_name)  # the tenant may have just been created
-    annotations = {REQUESTED_BY: _caller(operation).to_annotation(str(operation.pk))}
+    as_creator = not permissions.MANAGE_NAMESPACES.allows(operation.actor, operation.tenant)
+    annotations = {REQUESTED_BY: _caller(operation).to_annotation(str(operation.pk), as_creator=as_creator)}
     metadata = {
         "name": operation.target,
         "labels": {TENANT: operation.tenant_name} | operation.arguments.get("labels", {}),
@@ -64,7 +68,7 @@ def create_namespace(operation: Operation) -> None:
     mirror(operation.tenant_name)
 
 
-def check_may_delete(operation: Operation) -> None:
+def check_may_delete(operation: Operation, namespace: Object) -> None:
     """A DELETE cannot carry the person's name to the webhook, so the webhook's check runs here."""
     if operation.offboarding_id:
         mirror(operation.tenant_name)  # a namespace that has just joined must stop the offboarding too
@@ -73,8 +77,11 @@ def check_may_delete(operation: Operation) -> None:
     tenant = read_tenant(operation.tenant_name)
     if tenant is None:
         raise UnavailableError(f"the Tenant object {operation.tenant_name} is missing")
+    tenant = tenant.in_namespace(namespace)
     if not operation.offboarding_id:
         check_caller(tenant, _caller(operation))
+    if operation.arguments.get("typedName") != operation.target:
+        check_unprotected(tenant, namespace)
 
 
 def _cancel_deletions_in_flight(namespace: Object) -> None:
@@ -87,7 +94,7 @@ def _cancel_deletions_in_flight(namespace: Object) -> None:
 def _delete(operation: Operation, namespace: Object) -> None:
     uid, version = namespace["metadata"]["uid"], namespace["metadata"]["resourceVersion"]
     try:
-        check_may_delete(operation)
+        check_may_delete(operation, namespace)
         # A change of the tenant label changes the version, so a namespace that has left is not deleted.
         with writing(operation), targets.retrying_on_conflict(namespace):
             if not cluster().delete(NAMESPACES, operation.target, uid=uid, version=version):

@@ -40,7 +40,7 @@ def check_preconditions(operation: Operation) -> None:
     if operation.offboarding_id:
         reason = permissions.recheck_offboarding(author)
     elif isinstance(change, Change) and change.is_rechecked:
-        reason = permissions.recheck(change.permission, author, tenant)
+        reason = permissions.recheck(change.permission, author, tenant, operation.target)
     if reason:
         raise RefusedError(reason, HTTPStatus.FORBIDDEN)
     if operation.offboarding_id:

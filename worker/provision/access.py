@@ -5,7 +5,7 @@ from functools import partial
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES
-from tenants.labels import TENANT, is_managed, name_of
+from tenants.labels import TENANT, environment_of, is_managed, name_of
 from tenants.runtime.queue import Task, locked
 from worker.celery import app
 from worker.desired.access import ACCESS_KINDS, access_keys, access_objects
@@ -36,7 +36,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
     if tenant is None or tenant.error:
         return None
     namespaces = cluster().cached_items(NAMESPACES, f"{TENANT}={name}")
-    wanted = access_objects(tenant, list(map(name_of, namespaces)))
+    wanted = access_objects(tenant, {name_of(each): environment_of(each) for each in namespaces})
     for key in wanted.keys() - writer.present.keys() - set(access_keys(name)):
         if found := cluster().get(*key):
             writer.present[key] = found

@@ -9,6 +9,7 @@ from tenants.cluster.resources import NETWORK_POLICIES, RESOURCE_QUOTAS
 from tenants.labels import (
     CORDONED,
     METADATA_HASH,
+    PROTECTED,
     Object,
     annotations_of,
     environment_of,
@@ -45,7 +46,7 @@ def _next_repair(
     wanted, metadata = managed_objects(tenant, name, policies), metadata_changes(tenant, namespace)
     kinds = {each.resource for each in changes(wanted, present)}
     is_new = not present and (metadata or kinds)
-    if is_new or revocations(wanted, present) or CORDONED in metadata.get("labels", ()):
+    if is_new or revocations(wanted, present) or {CORDONED, PROTECTED} & set(metadata.get("labels", ())):
         return _Repair(Task.PROVISION_NAMESPACE, goal, Lane.URGENT)
     # An owner is waiting for a port to open, or for a policy of their own to close one.
     if kinds == {NETWORK_POLICIES} and (NETWORK_POLICIES, ISOLATION) in present:
@@ -125,10 +126,10 @@ class DriftDetector:
         if tenant is None:
             differs, goal = bool(present), None
         else:
-            namespaces = frozenset(map(name_of, self._cache.namespaces.under(name)))
+            namespaces = {name_of(each): environment_of(each) for each in self._cache.namespaces.under(name)}
             wanted = access_objects(tenant, namespaces)
             differs = not tenant.error and bool(revocations(wanted, present) or changes(wanted, present))
-            goal = (tenant.uid, tenant.generation, namespaces)
+            goal = (tenant.uid, tenant.generation, frozenset(namespaces.items()))
         if differs:
             self._work_queue.add(Task.PROVISION_ACCESS, name, goal)
         else:

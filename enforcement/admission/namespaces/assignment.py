@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
+from enforcement.admission.namespaces.creators import with_environment
 from enforcement.admission.request import Caller
 from enforcement.admission.verdict import RefusalError
+from enforcement.policy.tenant import Tenant
 from tenants.config import config
 from tenants.labels import TENANT
 from tenants.spec.namespaces import longest_prefix
@@ -35,3 +37,21 @@ def choose_tenant(namespace: str, caller: Caller, owned: Collection[str]) -> str
     raise RefusalError(
         f"{caller.username} owns no tenant, so cannot create namespaces. See {config().public_url}/"
     )
+
+
+def choose_among(namespace: str, environment: str, caller: Caller, theirs: Collection[Tenant]) -> str | None:
+    """As `choose_tenant`, for someone who may also be a creator. A tenant that they own comes first."""
+    owned = [each.name for each in theirs if each.is_owned_by(caller.principals)]
+    if len(owned) == len(theirs):
+        return choose_tenant(namespace, caller, owned)
+    if matching := longest_prefix(namespace, {each.name for each in theirs}.__contains__):
+        return matching
+    fitting = [each.name for each in with_environment(theirs, caller, environment) or theirs]
+    if owned := [name for name in owned if name in fitting]:
+        return choose_tenant(namespace, caller, owned)
+    if fitting[1:]:
+        raise RefusalError(
+            f"{caller.username} is a creator in several tenants: {', '.join(sorted(fitting))}. "
+            f"Start the name with one of them and a dash, or set the label {TENANT}"
+        )
+    return fitting[0]

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from enforcement.admission.cache import AdmissionCache
-from enforcement.admission.namespaces import rules
-from enforcement.admission.namespaces.assignment import choose_tenant, not_an_owner
-from enforcement.admission.namespaces.reserved_names import reserved_name
+from enforcement.admission.namespaces import creators, rules
+from enforcement.admission.namespaces.assignment import choose_among, not_an_owner
+from enforcement.admission.namespaces.reserved_names import reserved_from_creators, reserved_name
 from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import Allowed, AlreadyExistsError, RefusalError, refuse_all
@@ -86,7 +86,9 @@ class NamespaceAdmission:
         name = tenant_of(request.old)
         if request.obj is None:
             if name is not None and request.caller.username != config().service_account("worker"):
-                rules.check_caller(self._cache.require(name), request.caller)
+                tenant = self._cache.require(name).in_namespace(request.old)
+                rules.check_caller(tenant, request.caller)
+                rules.check_unprotected(tenant, request.old)
         elif name is None:
             return self._adopt(request, request.obj)
         else:
@@ -100,20 +102,25 @@ class NamespaceAdmission:
             raise RefusalError(f"the label {TENANT} names no tenant: {name!r}")
         if tenant is None:
             raise not_an_owner(caller, name)
-        rules.check_caller(tenant, caller)
+        rules.check_belongs(tenant, caller)
         return tenant
 
     def _assign(self, caller: Caller, namespace: Object) -> Tenant | None:
         name = tenant_of(namespace)
         if name is None:
-            owned = [tenant.name for tenant in self._cache.tenants.under_any(caller.principals)]
+            theirs = self._cache.tenants.under_any(caller.principals)
             requested = name_of(namespace) or namespace["metadata"].get("generateName", "")
-            name = choose_tenant(requested, caller, owned)
+            name = choose_among(requested, environment_of(namespace), caller, theirs)
         if name is None:
             return None
-        tenant = self._named(name, caller)
-        default = "" if _is_restored(caller, namespace) else tenant.spec.default_environment
-        return tenant.in_environment(labels_of(namespace).get(ENVIRONMENT, default))
+        tenant, environment = self._named(name, caller), labels_of(namespace).get(ENVIRONMENT)
+        if environment is None:
+            environment = (
+                "" if _is_restored(caller, namespace) else creators.unlabelled_environment(tenant, caller)
+            )
+        tenant = tenant.in_environment(environment)
+        rules.check_caller(tenant, caller)
+        return tenant
 
     def _create(self, request: Request, namespace: Object) -> Allowed:
         tenant, name = self._assign(request.caller, namespace), name_of(namespace)
@@ -137,7 +144,10 @@ class NamespaceAdmission:
             violations += rules.unknown_environment(tenant, namespace)
             violations += rules.touched_metadata(tenant, namespace, None)
             if not any(rules.protected_name(name)):
-                violations += reserved_name(self._cache, name, tenant.name)
+                reserved = list(reserved_name(self._cache, name, tenant.name))
+                if not reserved and creators.environments_of(tenant, request.caller):
+                    reserved += reserved_from_creators(self._cache, name, tenant)
+                violations += reserved
         added = (TENANT, ENVIRONMENT) if tenant.environment else (TENANT,)
         missing = (key for key in added if key not in labels_of(namespace))
         violations += (f"the label {key} was removed by another webhook" for key in missing)

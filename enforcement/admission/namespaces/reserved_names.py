@@ -1,9 +1,13 @@
 """Namespace names that are unused but reserved: by a tenant's prefix, or by a role binding."""
 
+import time
 from collections.abc import Iterator
 
 from enforcement.admission.cache import AdmissionCache
+from enforcement.policy.tenant import Tenant
 from tenants.spec.namespaces import longest_prefix
+from tenants.spec.people import account_namespace
+from tenants.spec.tenant import TenantSpec
 
 
 def _gives_access(cache: AdmissionCache, name: str, tenant: str | None, *, has_own_prefix: bool) -> bool:
@@ -23,3 +27,19 @@ def reserved_name(cache: AdmissionCache, name: str, tenant: str | None) -> Itera
     owner = longest_prefix(name, lambda each: each == tenant or cache.tenants.get(each) is not None)
     if owner not in (None, tenant) or _gives_access(cache, name, tenant, has_own_prefix=bool(owner)):
         yield f"the name {name} is reserved for someone else, so only an admin can create this namespace"
+
+
+def _names_in(spec: TenantSpec) -> Iterator[str]:
+    """The namespaces that the spec trusts by name. Caps are left out, since they only restrict."""
+    yield from (account_namespace(*each.principal) for each in spec.subjects())
+    yield from (name for each in spec.members for name in each.namespaces or ())
+    yield from (each.namespace for each in spec.exceptions if time.time() < each.end)
+
+
+def reserved_from_creators(cache: AdmissionCache, name: str, tenant: Tenant) -> Iterator[str]:
+    """The further names that would take a creator beyond its environment, inside its own tenant."""
+    granters = {each.namespace for bindings in cache.bindings for each in bindings.under(name)} - {""}
+    views = filter(None, map(cache.tenant_for, granters))
+    is_bound = any(each.name == tenant.name and each.environment != tenant.environment for each in views)
+    if is_bound or name in _names_in(tenant.spec):
+        yield f"the name {name} is reserved in this tenant, so only an owner can create this namespace"

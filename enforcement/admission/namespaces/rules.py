@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from enforcement.admission.guards import cordon_message
 from enforcement.admission.namespaces.assignment import has_prefix, not_an_owner
+from enforcement.admission.namespaces.creators import check_environment, environments_of
 from enforcement.admission.request import Caller
-from enforcement.admission.verdict import refuse_all
+from enforcement.admission.verdict import RefusalError, refuse_all
 from enforcement.policy.managed_metadata import PARTS, part_of
 from enforcement.policy.namespaces.metadata import wanted_metadata
 from enforcement.policy.namespaces.privileged_keys import is_privileged
@@ -13,19 +14,30 @@ from enforcement.policy.tenant import Tenant
 from tenants import labels
 from tenants.config import config
 from tenants.labels import Object
+from tenants.spec.environments import protected_refusal
 from tenants.spec.errors import echo
 from tenants.spec.scalars import fullmatch, search
 
 _SET_ON_CREATE = ("kubernetes.io/metadata.name", labels.TENANT, labels.ENVIRONMENT, labels.MANAGED_KEYS)
 
 
+def check_belongs(tenant: Tenant, caller: Caller) -> None:
+    if not (caller.is_operator or tenant.is_owned_by(caller.principals) or environments_of(tenant, caller)):
+        raise not_an_owner(caller, tenant.name)
+
+
 def check_caller(tenant: Tenant, caller: Caller) -> None:
-    """Raises unless the caller may create, edit or delete the tenant's namespaces now."""
+    """Raises unless the caller may now create, edit or delete the namespaces that `tenant` is a view for."""
     if caller.is_operator:
         return
-    if not tenant.is_owned_by(caller.principals):
-        raise not_an_owner(caller, tenant.name)
+    check_belongs(tenant, caller)
+    check_environment(tenant, caller)
     refuse_all(tenant.name, [cordon_message(tenant.name)] if tenant.spec.cordoned else [], "cordoned")
+
+
+def check_unprotected(tenant: Tenant, namespace: Object) -> None:
+    if tenant.spec.environment(tenant.environment).protected and not labels.is_terminating(namespace):
+        raise RefusalError(protected_refusal(tenant.name, labels.name_of(namespace), tenant.environment))
 
 
 def protected_name(name: str) -> Iterator[str]:

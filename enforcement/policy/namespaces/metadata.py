@@ -47,6 +47,7 @@ def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
         *map(counts_label, tenant.limits.resources),
         *selection_labels(spec),
         spec.cordoned and ours.CORDONED,
+        spec.environment(ours.environment_of(namespace)).protected and ours.PROTECTED,
     ]
     labels = additional.labels | {label: "true" for label in selecting if label}
     annotations = additional.annotations | _allow_list_annotations(spec)

@@ -15,6 +15,7 @@ from worker.install.break_glass import ON_COMMAND
 from worker.install.certificate import usable_certificate, webhook_host
 from worker.install.confinement import CONFINEMENT
 from worker.install.namespace_policy import NAMESPACE_POLICY
+from worker.install.protection_policy import PROTECTION_POLICY
 from worker.install.rotation import ROTATE_AT
 from worker.install.webhook_configurations import webhook_configurations
 
@@ -40,7 +41,11 @@ def objects() -> str:
     wanted = [
         (kinds.DEFINITIONS, kinds.TENANTS.qualified),
         *((each, WEBHOOK_CONFIGURATION) for each in kinds.WEBHOOK_CONFIGURATIONS),
-        *((each, name) for each in kinds.TENANT_POLICIES for name in (CONFINEMENT, NAMESPACE_POLICY)),
+        *(
+            (each, name)
+            for each in kinds.TENANT_POLICIES
+            for name in (CONFINEMENT, NAMESPACE_POLICY, PROTECTION_POLICY)
+        ),
     ]
     if missing := [f"{kind.kind} {name}" for kind, name in wanted if cluster().get(kind, name) is None]:
         raise ProblemError(f"missing: {', '.join(missing)}", REINSTALL)

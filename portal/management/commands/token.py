@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from tenants.actions.tokens import issue_service_token
-from tenants.models import AuditEntry, User
+from tenants.models import AuditEntry
 from tenants.permissions import SystemActor
 from tenants.spec.errors import InvalidError
 from tenants.spec.scalars import check_dns_label
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         parser.add_argument("name", help="who holds it, for the audit log")
         parser.add_argument("--days", type=int, default=90, help="how long it lasts (default: %(default)s)")
         parser.add_argument(
-            "--role", choices=User.ServiceRole.values, default="admin", help="(default: %(default)s)"
+            "--role", choices=["admin", "auditor"], default="admin", help="(default: %(default)s)"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

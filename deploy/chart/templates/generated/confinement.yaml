@@ -289,7 +289,10 @@ spec:
     messageExpression: '"the labels control-plane and kubernetes.azure.com/managedby are reserved for the cluster''s operators"'
     reason: Forbidden
   - expression: '!(variables.is_created_unchecked && variables.is_in_tenant) || (variables.tenant != '''' && authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(variables.tenant).check(''create'').allowed())'
-    messageExpression: request.userInfo.username + ' does not own a tenant named ' + variables.tenant
+    messageExpression: request.userInfo.username + ' does not own a tenant named ' + variables.tenant + ', and while enforcement is off, only owners can create namespaces'
+    reason: Forbidden
+  - expression: '!(variables.is_created_unchecked) || (!object.metadata.?annotations[?''allotment.dev/requested-by''].orValue('''').contains(''"creator": true''))'
+    messageExpression: '"while enforcement is off, only owners can create namespaces"'
     reason: Forbidden
   - expression: '!(variables.is_created_unchecked) || (variables.is_in_tenant ? (object.metadata.name + ''-'').startsWith(variables.tenant + ''-'') : !authorizer.group(''allotment.dev'').resource(''tenants'').subresource(''namespaces'').name(''*'').check(''create'').allowed())'
     messageExpression: '"while enforcement is off, a new namespace needs the label allotment.dev/tenant, and a name that starts with that tenant''s and a dash"'
@@ -326,5 +329,51 @@ metadata:
   name: allotment-namespaces
 spec:
   policyName: allotment-namespaces
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: allotment-protected
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - operations:
+      - DELETE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - namespaces
+      scope: Cluster
+  matchConditions:
+  - name: protected
+    expression: oldObject.metadata.?labels[?'allotment.dev/tenant'].hasValue() && oldObject.metadata.?labels[?'allotment.dev/protected'].hasValue()
+  - name: not-worker
+    expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
+  validations:
+  - expression: has(oldObject.metadata.deletionTimestamp)
+    messageExpression: '''tenant '' + variables.tenant + '': environment '' + variables.environment + '' is protected, so delete namespace '' + variables.name + '' on its page in the portal, by typing its name'''
+    reason: Forbidden
+  variables:
+  - name: tenant
+    expression: oldObject.metadata.?labels[?'allotment.dev/tenant'].orValue('')
+  - name: name
+    expression: oldObject.metadata.name
+  - name: environment
+    expression: oldObject.metadata.?labels[?'allotment.dev/environment'].orValue('')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: allotment-protected
+spec:
+  policyName: allotment-protected
   validationActions:
   - Deny

@@ -1267,6 +1267,32 @@ spec:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
                       nullable: true
+                    creators:
+                      description: Who may create and delete the environment's namespaces and work in them, and nothing else.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            description: 'What the name refers to. One of: User, Group, ServiceAccount.'
+                            type: string
+                            nullable: true
+                          name:
+                            description: The name that the API server sees. A service account's is system:serviceaccount:<namespace>:<name>.
+                            type: string
+                            nullable: true
+                          clusterRoles:
+                            description: ClusterRoles that the creator holds in each of the environment's namespaces. The default is admin.
+                            type: array
+                            items:
+                              type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                    protected:
+                      description: Whether its namespaces can be deleted only in the portal, by typing the name.
+                      type: boolean
+                      nullable: true
                     rules:
                       description: 'Rules that go on top of the tenant''s: maps merge, lists replace, and null clears.'
                       type: object

@@ -1,8 +1,6 @@
 """What a tenant that has only an owner cannot do to the others, or to the cluster."""
 
-import shlex
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,14 +9,14 @@ from portal.cli.sandbox.services import ALLOTMENT
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.labels import POD_SECURITY_ENFORCE, TENANT, labels_of
+from tests.support.break_glass import break_glass
 from tests.support.commands import command_in
 from tests.support.objects import named, pod, service, unique, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.rules import define, gateway, install_gateway_api, pod_of
-from tests.support.waiting import eventually, settles_at
+from tests.support.waiting import eventually
 from worker.desired.objects import binding
-from worker.install.break_glass import OFF_COMMAND, ON_COMMAND
-from worker.install.probe import NOT_ASKED, admission_trouble, is_openshift
+from worker.install.probe import is_openshift
 
 RESERVED = "is reserved for someone else"
 PRIVILEGED = {"securityContext": {"privileged": True}}
@@ -201,17 +199,6 @@ def test_owners_cannot_set_keys_that_grant_a_privilege(platform, oil, part, key,
         oil.owner.patch(kinds.NAMESPACES, oil.namespace(), {"metadata": {part: {key: "true"}}})
     assert oil.owner.patch(kinds.NAMESPACES, oil.namespace(), {"metadata": {part: {twin: "true"}}})
     assert dry_run_namespace(platform.admin, unique("n"), **{part: {key: "true"}})
-
-
-@contextmanager
-def break_glass(platform):
-    assert platform.sandbox.kubectl(*shlex.split(OFF_COMMAND)[1:]).returncode == 0
-    try:
-        settles_at(lambda: admission_trouble(platform.admin), NOT_ASKED)
-        yield
-    finally:
-        assert platform.sandbox.kubectl(*shlex.split(ON_COMMAND)[1:]).returncode == 0
-        settles_at(lambda: admission_trouble(platform.admin), "")
 
 
 def test_break_glass_gives_owners_no_way_into_another_tenant_or_out_of_their_own(platform, gas):

@@ -35,7 +35,7 @@ def test_a_spec_that_fails_a_check_at_saving_is_still_enforced(field):
     assert [each.field for each in errors_on_save(spec)] == [field]
     assert stored_spec(spec).as_written() == spec
     oil = tenant(spec)
-    desired = managed_objects(oil, "dev", {}) | access_objects(oil, frozenset({"dev"}))
+    desired = managed_objects(oil, "dev", {}) | access_objects(oil, {"dev": ""})
     assert all(map(is_managed, desired.values()))
     assert metadata_changes(oil, named("dev"))["labels"]["pod-security.kubernetes.io/enforce"] == "baseline"
 
