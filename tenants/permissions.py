@@ -21,7 +21,7 @@ from tenants.spec.merging import Spec
 from tenants.spec.people import Subject, account_namespace, service_account_of
 
 if TYPE_CHECKING:  # the models import this module
-    from tenants.models import Plan, Tenant, User
+    from tenants.models import Tenant, User
 
 
 class NotAllowedError(PermissionDenied):
@@ -217,14 +217,15 @@ def _clears_options(declared: Spec) -> bool:
     return declared.get("namespaceOptions", {}) is None
 
 
-def _admin_only_fields(declared: Spec, plan: Plan | None) -> object:
+def _admin_only_fields(declared: Spec, tenant: Tenant) -> object:
     if not declared.get("plan"):
         spec = DeclaredSpec.model_validate(declared, context=STORED)
         return spec.model_dump(exclude={"members": True, "namespace_options": {"caps"}})
     # Compared as written: repeating one of the plan's values would shield it from later edits of the plan.
     options = declared.get("namespaceOptions", {})
     if options is None:  # adding a cap brings the section back, with each of the plan's values cleared
-        options = overrides(plan.spec.get("namespaceOptions", {}) if plan else {}, {}, {})
+        base = tenant.plan.spec_for(tenant.name) if tenant.plan else {}
+        options = overrides(base.get("namespaceOptions", {}), {}, {})
     return declared | {"members": None, "namespaceOptions": options | {"caps": None}}
 
 
@@ -244,7 +245,7 @@ def check_spec_edit(actor: Actor, tenant: Tenant, declared: Spec, reserved: Call
     """Limits owners to members and caps. `reserved` tells whether a namespace's name is another tenant's."""
     if actor.user.is_admin:
         return
-    before, after = (_admin_only_fields(each, tenant.plan) for each in (tenant.declared, declared))
+    before, after = (_admin_only_fields(each, tenant) for each in (tenant.declared, declared))
     if before != after or (_clears_options(declared) and not _clears_options(tenant.declared)):
         raise NotAllowedError("owners can change only spec.members and spec.namespaceOptions.caps")
     CHANGE_TENANT.require(actor, tenant)

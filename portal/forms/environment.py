@@ -12,6 +12,7 @@ from portal.forms.editing import EditForm
 from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section, read, write
 from tenants.actions.edits import plan_document
+from tenants.declared.drafts import PlanDraft
 from tenants.declared.patches import overrides
 from tenants.declared.quotas import items_of, with_items
 from tenants.declared.spec import DeclaredSpec
@@ -21,6 +22,7 @@ from tenants.queries.expansion import over_plan
 from tenants.spec.environments import EnvironmentRules
 from tenants.spec.errors import validate
 from tenants.spec.merging import Spec, merged
+from tenants.spec.tenant import TenantSpec
 from tenants.spec.units import doubtful_units
 
 _RULE_FIELDS = [str(field.alias) for field in EnvironmentRules.model_fields.values()]
@@ -33,7 +35,7 @@ _TENANT_ONLY_FIELDS = (
 
 def _document(holder: Tenant | Plan | None) -> Spec:
     if isinstance(holder, Tenant):
-        return over_plan(holder.plan, holder.declared)
+        return over_plan(holder.plan, holder.declared, holder.name)
     return plan_document(holder) if holder else {}
 
 
@@ -73,6 +75,7 @@ class EnvironmentForm(SharedForm):
     def __init__(self, data: Any, holder: Tenant | Plan | None, name: str) -> None:
         """An empty `name` adds an environment."""
         self._name = name
+        self._plan = holder if isinstance(holder, Plan) else None
         super().__init__(data, holder, _document(holder))
         for field in (*_TENANT_ONLY_FIELDS, *(["name"] if name else [])):
             del self.fields[field]
@@ -144,6 +147,11 @@ class EnvironmentForm(SharedForm):
             )
             yield section, fields, is_touched or (is_open and not is_inherited)
 
+    def _validated(self, spec: Spec) -> TenantSpec:
+        if self._plan:
+            return validate(PlanDraft, {"name": self._plan.name, "spec": spec}).spec
+        return validate(DeclaredSpec, spec, "spec")
+
     def clean(self) -> None:
         """Leaves the result in `self.edit`."""
         super().clean()
@@ -154,7 +162,7 @@ class EnvironmentForm(SharedForm):
         with self.relaying():
             edited = _with_environment(self.seen, name, self._edited_environment())
             spec = _spec_in(edited)
-            spec["environments"] = validate(DeclaredSpec, spec, "spec").as_written()["environments"]
+            spec["environments"] = self._validated(spec).as_written()["environments"]
             self.edit = self.edit_to(edited)
             self.confirm_typos(doubtful_units(spec), doubtful_units(_spec_in(self.seen)))
 

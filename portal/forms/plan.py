@@ -36,7 +36,11 @@ class PlanForm(SharedForm):
         help_text="Requests up to these amounts are approved automatically. Any quota key, or namespaces.",
     )
     layout = (
-        Section("Plan", "Limits and rules that tenants share.", _PLAN_FIELDS),
+        Section(
+            "Plan",
+            "What tenants share. Write $(tenant) for each tenant's name.",
+            _PLAN_FIELDS,
+        ),
         *SharedForm.layout[1:],
     )
 

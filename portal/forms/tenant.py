@@ -1,13 +1,15 @@
+from dataclasses import replace
 from typing import Any
 
 from portal.forms.shared import SharedForm
 from tenants.declared.limits import counter_of
 from tenants.declared.spec import DeclaredManifest
-from tenants.manifests.tenant import manifest
+from tenants.declared.variables import VARIABLE, filled_in, uses_variable, with_causes
+from tenants.manifests.tenant import TenantManifest, manifest
 from tenants.models import Plan, Tenant, User
 from tenants.queries.expansion import over_plan
 from tenants.queries.typos import as_meant, missing_namespaces, suggested_names, unmatched_names
-from tenants.spec.errors import FieldError, validate
+from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.merging import Spec
 from tenants.spec.units import doubtful_units
 
@@ -21,12 +23,15 @@ def _likely_typos(spec: Spec, tenant: Tenant) -> list[FieldError]:
 
 
 class TenantForm(SharedForm):
-    """Shows the plan's values, overridden by the tenant's own."""
+    """Shows the plan's values, overridden by the tenant's own. A new tenant's has the plan's variables."""
 
     def __init__(self, data: Any, tenant: Tenant | None, user: User, plan: Plan | None = None) -> None:
-        super().__init__(data, tenant, over_plan(plan, tenant.declared if tenant else {}))
+        present = over_plan(plan, tenant.declared, tenant.name) if tenant else plan.spec if plan else {}
+        super().__init__(data, tenant, present)
         self.tenant, self.plan = tenant, plan
         self._suggest(user)
+        if plan and not tenant and uses_variable(self.spec):
+            self.fields["name"].help_text += f" It takes the place of {VARIABLE} below."
         if tenant:
             self._note_grants(tenant)
         offered = (
@@ -59,15 +64,27 @@ class TenantForm(SharedForm):
                     f"{field.help_text} Request {request.pk} keeps {key} at {text} or more.".strip()
                 )
 
+    def _named(self, spec: Spec, name: str) -> Spec:
+        if self.tenant or not self.plan:
+            return spec
+        # The errors of a bad name are not repeated for each value that has it.
+        return filled_in(spec, validate(TenantManifest, manifest(name, {})).metadata.name)
+
+    def _validated(self, spec: Spec, name: str) -> Spec:
+        try:
+            return validate(DeclaredManifest, manifest(name, spec)).spec.as_written()
+        except InvalidError as error:
+            raise InvalidError(with_causes(error.errors, self.plan.spec if self.plan else {}, name)) from None
+
     def clean(self) -> None:
         """Leaves the result in `self.edit`."""
         super().clean()
         tenant = self.tenant or Tenant(name=self.cleaned_data.get("name", ""))
         with self.relaying():
-            edited = as_meant(self.edited_spec(), self.spec, tenant)
-            spec = validate(DeclaredManifest, manifest(tenant.name, edited)).spec.as_written()
-            self.edit = self.edit_to(spec)
+            seen, edited = (self._named(each, tenant.name) for each in (self.spec, self.edited_spec()))
+            spec = self._validated(as_meant(edited, seen, tenant), tenant.name)
+            self.edit = replace(self.edit_to(spec), seen=seen)
             self.confirm_typos(
-                [*_likely_typos(spec, tenant), *missing_namespaces(spec, self.spec, tenant)],
-                _likely_typos(self.spec, tenant),
+                [*_likely_typos(spec, tenant), *missing_namespaces(spec, seen, tenant)],
+                _likely_typos(seen, tenant),
             )

@@ -100,7 +100,8 @@ class TrafficField(RowsField):
                 rule = {side: peers, "ports": list(map(_port, split_words(row["ports"])))}
                 policy.setdefault(kind.lower(), []).append({key: part for key, part in rule.items() if part})
         try:
-            validate(NetworkPolicy, policy)
+            # A plan's variables are checked later, with the whole spec.
+            validate(NetworkPolicy, policy, stored=any("$(" in row["name"] for row in value))
         except InvalidError as error:
             raise forms.ValidationError([each.message for each in error.errors]) from None
         return [policy] if value else []

@@ -24,6 +24,7 @@ from tenants.actions.revisions import spec_yaml
 from tenants.actions.tenants import change_plan
 from tenants.declared.limits import plain_limits
 from tenants.declared.patches import not_in
+from tenants.declared.variables import uses_variable
 from tenants.models import Plan
 from tenants.spec.tenant import stored_spec
 
@@ -48,10 +49,13 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "plan": plan,
         "page": page,
-        "tenants": [(each, not_in(plan.spec, each.declared) != each.declared) for each in page],
+        "tenants": [
+            (each, not_in(plan.spec_for(each.name), each.declared) != each.declared) for each in page
+        ],
         "limits": [(label_for(key), text) for key, text in limits.items()],
         "environments": sorted(stored_spec(plan.spec).environments.items()),
         "text": spec_yaml(plan.spec),
+        "uses_variable": uses_variable(plan.spec),
         "ceiling": [(label_for(key), text) for key, text in sorted(plan.ceiling.items())],
     }
     return render(request, "plans/detail.html", context)

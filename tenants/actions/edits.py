@@ -102,8 +102,8 @@ def create_tenant(
     if plan:
         if (plan := Plan.objects.filter(pk=plan.pk).first()) is None:
             raise EditConflictError("the plan has been deleted")
-        wanted = edit.onto(plan.spec, partial(_authors, edit, "changed plan", plan.name))
-    return save_tenant(actor, name, declared_for(plan, wanted, {}), MUST_BE_NEW, **options)
+        wanted = edit.onto(plan.spec_for(name), partial(_authors, edit, "changed plan", plan.name))
+    return save_tenant(actor, name, declared_for(plan, wanted, {}, name), MUST_BE_NEW, **options)
 
 
 @transaction.atomic
@@ -111,7 +111,7 @@ def edit_tenant(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Save
     """The form showed the plan's values, overridden by the tenant's own."""
     tenant = lock_tenant(tenant)
     permissions.SAVE_TENANT.require(actor, tenant, tenant.name)  # a conflict would quote the tenant
-    wanted = edit.onto(over_plan(tenant.plan, tenant.declared), _tenant_authors(tenant))
+    wanted = edit.onto(over_plan(tenant.plan, tenant.declared, tenant.name), _tenant_authors(tenant))
     return save_tenant(actor, tenant.name, redeclared(tenant, wanted), **options)
 
 

@@ -10,12 +10,15 @@ from tenants.actions.base import EditConflictError, audit, check_revision
 from tenants.actions.revisions import expand_again, lock_specs, spec_yaml
 from tenants.config import config
 from tenants.declared.drafts import PlanDraft
+from tenants.declared.variables import StandIn, lookalikes
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.warnings import advise
 from tenants.models import Plan, Tenant
 from tenants.permissions import Actor
 from tenants.queries.profiles import check_profile
+from tenants.spec.merging import Spec
+from tenants.spec.tenant import stored_spec
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ def _as_text(plan: Plan) -> str:
     return (to_yaml(head) if plan.pk else "") + spec_yaml(plan.spec)
 
 
+def _warnings(spec: Spec) -> list[str]:
+    stand_in = StandIn(spec)
+    advice = advise(stored_spec(stand_in.spec), config().cluster_roles)
+    return [*(stand_in.restored(str(each)) for each in advice), *lookalikes(spec)]
+
+
 @transaction.atomic
 def save_plan(
     actor: Actor, draft: PlanDraft, based_on: str | None = None, *, dry_run: bool = False
@@ -49,7 +58,7 @@ def save_plan(
     plan = existing or Plan(name=draft.name)
     check_profile(draft.spec.as_written(), plan.spec)
     before, wanted = _as_text(plan), (draft.description, draft.spec.as_written(), draft.ceiling)
-    warnings = [str(each) for each in advise(draft.spec, config().cluster_roles)]
+    warnings = _warnings(draft.spec.as_written())
     if existing and (plan.description, plan.spec, plan.ceiling) == wanted:
         return SavedPlan(plan, False, "", {}, [], [], warnings)
     (plan.description, plan.spec, plan.ceiling), plan.revision = wanted, uuid4()

@@ -135,7 +135,7 @@ def _end_grant(actor: AnyActor, request: QuotaRequest, answer: str) -> None:
     tenant, request.is_in_force, request.until = request.tenant, False, timezone.now()
     request.save()
     declared = deepcopy(tenant.declared)
-    remaining = with_grants(over_plan(tenant.plan, declared), tenant)
+    remaining = with_grants(over_plan(tenant.plan, declared, tenant.name), tenant)
     lower_caps((declared.get("namespaceOptions") or {}).get("caps") or {}, limits_in_spec(remaining))
     if expand(declared, tenant).spec != tenant.spec:
         revise(actor, "lowered the limits of", tenant, declared)

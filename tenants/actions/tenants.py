@@ -12,6 +12,7 @@ from tenants.actions.base import EditConflictError, SaveOptions, check_revision
 from tenants.actions.leaving import Access, unbind_leavers
 from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
+from tenants.declared.expansion import on_top_of
 from tenants.declared.limits import limits_in_spec
 from tenants.declared.patches import not_in
 from tenants.declared.spec import DeclaredSpec
@@ -62,10 +63,10 @@ def _removed_people_warnings(spec: TenantSpec) -> list[FieldError]:
     return [FieldError("spec", removed_warning(each.handle)) for each in removed]
 
 
-def _grant_warnings(tenant: Tenant | None, declared: Spec, plan: Plan | None) -> Iterator[FieldError]:
+def _grant_warnings(tenant: Tenant, declared: Spec, plan: Plan | None) -> Iterator[FieldError]:
     """Warns an admin who lowers a limit that an approved quota request keeps it higher."""
-    for request in tenant.quota_requests.in_force() if tenant else ():
-        limits = limits_in_spec(over_plan(plan, declared))
+    for request in tenant.quota_requests.in_force():
+        limits = limits_in_spec(over_plan(plan, declared, tenant.name))
         for key, text in request.granted.items():
             if quantity.parse(limits.get(key, text)) < quantity.parse(text):
                 remedy = f"An admin can end that at {config().public_url}{request.get_absolute_url()}"
@@ -102,10 +103,11 @@ def save_tenant(
     if tenant:
         permissions.check_spec_edit(actor, tenant, declared, cache(partial(_is_reserved, name)))
     check_revision("tenant", name, tenant.revision if tenant else None, based_on, "metadata.name")
-    expansion, metadata = expand(declared, tenant), _metadata_to_save(actor, tenant, metadata)
+    expansion = expand(declared, tenant or Tenant(name=name))
+    metadata = _metadata_to_save(actor, tenant, metadata)
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people_warnings(expansion.spec)
     warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
-    warnings += _grant_warnings(tenant, declared, expansion.plan)
+    warnings += _grant_warnings(tenant, declared, expansion.plan) if tenant else []
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     joined = tenant.namespace_environments if tenant else {}
     warnings += [
@@ -136,9 +138,9 @@ def revert_tenant(
     return save_tenant(actor, revision.tenant.name, spec, based_on, "reverted tenant", **options)
 
 
-def _without_unknown_rules(plan: Plan, own: Spec) -> Spec:
+def _without_unknown_rules(base: Spec, own: Spec) -> Spec:
     """Drops the modes and exceptions of custom rules that the new plan does not have."""
-    rules = {*RULES_WITH_MODES, *(each["name"] for each in over_plan(plan, own).get("customRules", ()))}
+    rules = {*RULES_WITH_MODES, *(each["name"] for each in on_top_of(base, own).get("customRules", ()))}
     kept = {
         "ruleModes": {rule: mode for rule, mode in (own.get("ruleModes") or {}).items() if rule in rules},
         "exceptions": [each for each in own.get("exceptions") or () if each["rule"] in rules],
@@ -155,10 +157,11 @@ def change_plan(
     permissions.CHOOSE_PLAN.require(actor)
     tenant, plan = lock_tenant(tenant), find_plan(name, "plan")
     if plan is None:
-        spec = declared_for(None, over_plan(tenant.plan, tenant.declared), {})
+        spec = declared_for(None, over_plan(tenant.plan, tenant.declared, tenant.name), {}, tenant.name)
     else:
-        own = tenant.declared if keep_own else not_in(plan.spec, merged({}, tenant.declared))
-        spec = validate(DeclaredSpec, _without_unknown_rules(plan, own) | {"plan": plan.name}, "spec")
+        base = plan.spec_for(tenant.name)
+        own = tenant.declared if keep_own else not_in(base, merged({}, tenant.declared))
+        spec = validate(DeclaredSpec, _without_unknown_rules(base, own) | {"plan": plan.name}, "spec")
     saved = save_tenant(actor, tenant.name, spec, based_on, "changed the plan of")
     transaction.set_rollback(dry_run)
     return replace(saved, diff=spec_diff(tenant.effective, saved.tenant.effective), access=())

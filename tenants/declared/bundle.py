@@ -7,6 +7,7 @@ from tenants.capsule.translation import is_capsule_tenant, translate
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
+from tenants.declared.variables import SpecWithVariables
 from tenants.labels import GROUP
 from tenants.manifests.tenant import Manifest, ManifestMetadata, is_list, unlist
 from tenants.spec.base import MOST_ERRORS, SpecModel
@@ -25,7 +26,7 @@ class PlanSpec(SpecModel):
     description: Text = ""
     ceiling: Amounts = {}
     """Quota requests up to these amounts approve themselves."""
-    tenant: TenantSpec = TenantSpec()
+    tenant: SpecWithVariables = TenantSpec()
     """What the plan's tenants start from."""
 
 

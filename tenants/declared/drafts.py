@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tenants.declared.limits import Amounts
+from tenants.declared.variables import SpecWithVariables
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.pods import ProfileName
 from tenants.spec.scalars import DnsLabel, PlainName, Text
@@ -13,8 +14,8 @@ from tenants.spec.tenant import TenantSpec
 class PlanDraft(SpecModel):
     name: DnsLabel
     description: Text = ""
-    spec: TenantSpec = TenantSpec()
-    """Any part of a tenant's spec but its owners, members, caps and cordon."""
+    spec: SpecWithVariables = TenantSpec()
+    """Any part of a tenant's spec but its owners, members, caps and cordon. It may use `$(tenant)`."""
     ceiling: Amounts = {}
     """Quota requests up to these amounts approve themselves. The keys are a quota's, or `namespaces`."""
 

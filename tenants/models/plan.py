@@ -1,6 +1,9 @@
 from django.db import models
 from django.urls import reverse
 
+from tenants.declared.variables import filled_in
+from tenants.spec.merging import Spec
+
 
 class Plan(models.Model):
     """Limits and rules that tenants share."""
@@ -19,3 +22,6 @@ class Plan(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("plan", args=[self.name])
+
+    def spec_for(self, tenant: str) -> Spec:
+        return filled_in(self.spec, tenant)

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 
-from tenants.declared.environments import rule_overrides, with_combined_rules
+from tenants.declared.environments import rule_overrides
+from tenants.declared.expansion import on_top_of, teams_named, write_out_teams
 from tenants.declared.limits import raise_limits
 from tenants.declared.patches import overrides
-from tenants.declared.quotas import item_overrides, items_of, merged_items, with_items
-from tenants.declared.size import MOST_SUBJECTS
-from tenants.declared.spec import DeclaredSpec, subject_lists
+from tenants.declared.quotas import item_overrides, items_of, with_items
+from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import three_way
+from tenants.declared.variables import clashing_keys, with_causes
 from tenants.models import Plan, Team, Tenant
 from tenants.queries.profiles import check_profile
-from tenants.spec.errors import FieldError, InvalidError, invalid, validate
-from tenants.spec.merging import Spec, merged
+from tenants.spec.errors import InvalidError, invalid, validate
+from tenants.spec.merging import Spec
 from tenants.spec.tenant import TenantSpec, errors_on_save
 
 _HELD = "this team came from a backup; an admin must check its members and save it"
@@ -25,23 +26,17 @@ class Expansion:
     teams: list[Team]
 
 
-def over_plan(plan: Plan | None, declared: Spec) -> Spec:
-    """Merges the tenant's own values onto its plan. Teams are not expanded yet."""
-    base = plan.spec if plan else {}
-    spec = with_combined_rules(merged(base, declared), base, declared)
-    if items_of(base) and items_of(declared):
-        return with_items(spec, merged_items(items_of(base), items_of(declared)))
-    return spec
+def over_plan(plan: Plan | None, declared: Spec, name: str) -> Spec:
+    """Merges the own values of the tenant `name` onto its plan. Teams are not expanded yet."""
+    return on_top_of(plan.spec_for(name) if plan else {}, declared)
 
 
-def _overrides(plan: Plan, wanted: Spec, earlier: Spec) -> Spec:
-    own, quotas = overrides(plan.spec, wanted, earlier), earlier.get("resourceQuotas", {})
-    own = rule_overrides(own, plan.spec, wanted, earlier)
+def _overrides(base: Spec, wanted: Spec, earlier: Spec) -> Spec:
+    own, quotas = overrides(base, wanted, earlier), earlier.get("resourceQuotas", {})
+    own = rule_overrides(own, base, wanted, earlier)
     has_no_limits = not items_of(wanted) and (quotas is None or quotas.get("items", True) in (None, []))
-    if not has_no_limits and (items_of(plan.spec) or None in _amounts(earlier)):
-        return with_items(
-            own, item_overrides(items_of(plan.spec), items_of(wanted), items_of(earlier)) or None
-        )
+    if not has_no_limits and (items_of(base) or None in _amounts(earlier)):
+        return with_items(own, item_overrides(items_of(base), items_of(wanted), items_of(earlier)) or None)
     return own
 
 
@@ -49,18 +44,20 @@ def _amounts(spec: Spec) -> list[object]:
     return [text for item in items_of(spec) for text in (item.get("hard") or {}).values()]
 
 
-def declared_for(plan: Plan | None, wanted: Spec, earlier: Spec, *, stored: bool = False) -> DeclaredSpec:
+def declared_for(
+    plan: Plan | None, wanted: Spec, earlier: Spec, name: str, *, stored: bool = False
+) -> DeclaredSpec:
     """The reverse of `over_plan`: what a tenant must declare to come out as wanted."""
-    own = _overrides(plan, wanted, earlier) if plan else wanted
+    own = _overrides(plan.spec_for(name), wanted, earlier) if plan else wanted
     own = {key: value for key, value in own.items() if key != "plan"}
     return validate(DeclaredSpec, own | ({"plan": plan.name} if plan else {}), "spec", stored=stored)
 
 
 def redeclared(tenant: Tenant, wanted: Spec) -> DeclaredSpec:
     """Like `declared_for`, but each unchanged part stays exactly as the tenant had written it."""
-    plan, earlier = tenant.plan, tenant.declared
-    before = declared_for(plan, over_plan(plan, earlier), earlier, stored=True).as_written()
-    after = declared_for(plan, wanted, earlier).as_written()
+    plan, earlier, name = tenant.plan, tenant.declared, tenant.name
+    before = declared_for(plan, over_plan(plan, earlier, name), earlier, name, stored=True).as_written()
+    after = declared_for(plan, wanted, earlier, name).as_written()
     return validate(DeclaredSpec, three_way(before, after, earlier).document, "spec")
 
 
@@ -72,12 +69,7 @@ def find_plan(name: str | None, field: str = "spec.plan") -> Plan | None:
 
 
 def _expand_teams(spec: Spec) -> list[Team]:
-    named = {
-        f"{path}[{index}].name": subject["name"]
-        for path, subjects in subject_lists(spec)
-        for index, subject in enumerate(subjects)
-        if subject["kind"] == "Team"
-    }
+    named = teams_named(spec)
     found = Team.objects.filter(name__in=named.values()).prefetch_related("members")
     members = {team.name: team.member_names for team in found}
     if missing := {path: name for path, name in named.items() if name not in members}:
@@ -85,16 +77,7 @@ def _expand_teams(spec: Spec) -> list[Team]:
     held = {team.name for team in found if team.held}
     if stale := {path: name for path, name in named.items() if name in held}:
         raise InvalidError(invalid(*place, _HELD) for place in stale.items())
-    if sum(len(members[name]) for name in named.values()) > MOST_SUBJECTS:
-        raise InvalidError([FieldError("spec", f"its teams may stand for {MOST_SUBJECTS} people at most")])
-
-    def people(subject: Spec) -> list[Spec]:
-        if subject["kind"] != "Team":
-            return [subject]
-        return [subject | {"kind": "User", "name": name} for name in members[subject["name"]]]
-
-    for _, subjects in subject_lists(spec):
-        subjects[:] = [person for subject in subjects for person in people(subject)]
+    write_out_teams(spec, members)
     return list(found)
 
 
@@ -105,16 +88,23 @@ def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
     return spec
 
 
-def expand(declared: Spec, tenant: Tenant | None = None) -> Expansion:
-    """Raises InvalidError when a plan, team or profile is missing, or the result has a new error."""
-    plan = find_plan(declared.get("plan"))
-    spec = with_grants(over_plan(plan, declared), tenant)
-    spec.pop("plan", None)
-    teams = _expand_teams(spec)
+def check_expanded(spec: Spec, plan: Plan | None, tenant: Tenant) -> None:
+    """Refuses the errors that the tenant's effective spec does not have yet."""
     if errors := errors_on_save(spec):
         # An error that an earlier release let in must not block a revocation, or an edit of the plan.
-        known = {each.message for each in errors_on_save(tenant.effective or {})} if tenant else set()
+        known = {each.message for each in errors_on_save(tenant.effective or {})}
         if added := [each for each in errors if each.message not in known]:
-            raise InvalidError(added)
-    check_profile(spec, tenant.effective if tenant else None)
+            raise InvalidError(with_causes(added, plan.spec if plan else {}, tenant.name))
+    if plan and (clashes := list(clashing_keys(plan.spec, tenant.name))):
+        raise InvalidError(clashes)
+
+
+def expand(declared: Spec, tenant: Tenant) -> Expansion:
+    """Raises InvalidError when a plan, team or profile is missing, or the result has a new error."""
+    plan = find_plan(declared.get("plan"))
+    spec = with_grants(over_plan(plan, declared, tenant.name), tenant)
+    spec.pop("plan", None)
+    teams = _expand_teams(spec)
+    check_expanded(spec, plan, tenant)
+    check_profile(spec, tenant.effective)
     return Expansion(validate(TenantSpec, spec, "spec", stored=True), plan, teams)

@@ -123,7 +123,7 @@ class Person:
 
 
 def _roles(tenant: Tenant) -> Iterator[TenantRole]:
-    spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared), context=STORED)
+    spec = DeclaredSpec.model_validate(over_plan(tenant.plan, tenant.declared, tenant.name), context=STORED)
     for owner in spec.owners:
         yield TenantRole(tenant, "owner", owner.kind, owner.name, [], [])
     for member in spec.members:

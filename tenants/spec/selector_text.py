@@ -6,9 +6,11 @@ from typing import Any
 from tenants.spec.common import LabelSelector
 from tenants.spec.errors import FieldError, InvalidError, validate
 
+# Parentheses belong to a word only in a plan's variable.
+_LETTER = r"(?:\$\(\w+\)|[^\s=!,()])"
 _REQUIREMENT = re.compile(
-    r"\s*(?:(?P<absent>!)?(?P<key>[^\s=!,()]+)"
-    r"(?:\s*(?P<sign>!=|==?)\s*(?P<value>[^\s=!,()]*)|\s+(?P<verb>in|notin)\s*\((?P<values>[^()]*)\))?)\s*(?:,|$)"
+    rf"\s*(?:(?P<absent>!)?(?P<key>{_LETTER}+)(?:\s*(?P<sign>!=|==?)\s*(?P<value>{_LETTER}*)"
+    r"|\s+(?P<verb>in|notin)\s*\((?P<values>(?:\$\(\w+\)|[^()])*)\))?)\s*(?:,|$)"
 )
 _SPELLINGS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 

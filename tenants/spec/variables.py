@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-_REFERENCE = re.compile(r"(?P<escape>\$?)\$\((?P<name>\w+)\)")
+REFERENCE = re.compile(r"(?P<escape>\$?)\$\((?P<name>\w+)\)")
 
 
 def expanded(value: Any, variables: Mapping[str, str]) -> Any:
@@ -22,4 +22,4 @@ def expanded(value: Any, variables: Mapping[str, str]) -> Any:
         return {expanded(key, variables): expanded(each, variables) for key, each in value.items()}
     if isinstance(value, list):
         return [expanded(each, variables) for each in value]
-    return _REFERENCE.sub(replacement, value) if isinstance(value, str) else value
+    return REFERENCE.sub(replacement, value) if isinstance(value, str) else value

@@ -142,7 +142,7 @@ def test_no_edit_changes_nothing_and_one_edit_changes_one_field(
 
     assert client.post(url, shown | typed).status_code == 302
     after = Tenant.objects.get(name=name)
-    was, now = (read(over_plan(each.plan, each.declared), place) for each in (before, after))
+    was, now = (read(over_plan(each.plan, each.declared, each.name), place) for each in (before, after))
     assert changed(before.declared, after.declared) == ({place} if was != now else set())
     assert now
 

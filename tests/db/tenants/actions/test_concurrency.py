@@ -103,7 +103,7 @@ def test_no_tenant_is_saved_over_a_plans_or_a_teams_old_values(actor):
     saves = [partial(save_tenant, actor, f"t{n}", spec) for n in range(RACERS)]
     at_once([*saves, partial(plan, 2), partial(team, "joiner")])
     assert [tenant.effective for tenant in Tenant.objects.all()] == [
-        expand(spec.as_written()).spec.as_written()
+        expand(spec.as_written(), Tenant(name="oil")).spec.as_written()
     ] * RACERS
 
 

@@ -24,7 +24,7 @@ def test_stored_regexes_keep_allowing_what_they_were_meant_to(make_tenant):
     (migrated,) = Tenant.objects.unpublished()
     assert migrated.spec.container_registries.matches("registry.example.com")
     assert migrated.spec.storage_classes.matches("oil-fast")
-    assert expand(migrated.declared).spec == migrated.spec
+    assert expand(migrated.declared, migrated).spec == migrated.spec
     assert [each.declared for each in migrated.revisions.all()] == [migrated.declared] * 2
     assert Plan.objects.get().spec == {"containerRegistries": {"allowedRegex": r".*\.example\.com$"}}
     said = AuditEntry.objects.get(action="rewrote the regexes of", tenant=oil).detail
