@@ -97,6 +97,7 @@ class Config(BaseSettings):
     max_token_days: int = Field(365, gt=0, le=3650)
     api_requests_per_minute: int = Field(6000, gt=0)
     offboarding_grace_days: float = Field(7, ge=0, le=365)
+    expiry_grace_hours: float = Field(24, gt=0, le=8760)
 
     api_server_url: HttpUrl = ""
     api_server_ca_file: str = ""

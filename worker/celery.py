@@ -57,6 +57,7 @@ app = celery.Celery(
     include=[
         "worker.install.certificate",
         "worker.notices",
+        "worker.operations.expiry",
         "worker.operations.run",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),
         *(

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError
-from tenants.cluster.resources import EVENTS, TENANTS, Resource
+from tenants.cluster.resources import EVENTS, NAMESPACES, TENANTS, Resource
 from tenants.config import config
 from tenants.labels import MANAGER
 from tenants.runtime.connections import queue_redis
@@ -20,12 +20,12 @@ _MAX_MESSAGE_LENGTH = 1024
 
 
 def warn(resource: Resource, name: str, reason: str, message: str, uid: str = "") -> None:
-    """Records a Warning on a Tenant or on an object in our namespace. Drops repeats for 15 minutes."""
+    """Records a Warning on a Tenant, a namespace or an object of our own. Drops repeats for 15 minutes."""
     digest = hashlib.sha256(f"{resource.kind}/{name}/{uid}/{reason}/{message}".encode()).hexdigest()
     if not queue_redis().set(f"allotment:warned:{digest}", 1, nx=True, ex=_REPEAT_SECONDS):
         return
     log.warning("%s %s: %s", resource.kind, name, message)
-    namespace = "" if resource is TENANTS else config().namespace
+    namespace = {TENANTS: "", NAMESPACES: name}.get(resource, config().namespace)
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     subject = {"apiVersion": resource.api_version, "kind": resource.kind, "name": name}
     event = {

@@ -16,6 +16,7 @@ from django.core.mail.backends import base, smtp
 from django.utils import timezone
 from prometheus_client import Counter
 
+from tenants.actions.expiry import note_delivery
 from tenants.config import config
 from tenants.models import Notice
 from tenants.runtime.queue import Task
@@ -107,6 +108,7 @@ def _deliver_by(channel: str) -> None:
                 return
         else:
             _ATTEMPTS[channel, "delivered"].inc()
+            note_delivery(notice)
             row.delete()
 
 

@@ -47,10 +47,12 @@ class NamespaceRow(Record):
     problem: str
     environment: str
     created_at: datetime
+    expires: datetime | None
 
 
 class NamespaceReport(Inspection):
     environment: str
+    expires: datetime | None
     cap: dict[str, str]
     may_use: list[Allowance]
 
@@ -76,6 +78,7 @@ class NamespaceList(APIView):
                 problem=problem,
                 environment=row.environment,
                 created_at=row.created_at,
+                expires=row.expires,
             )
             for row, state, problem in live_status(tenant).namespaces
             if is_shown(row.environment)
@@ -99,8 +102,8 @@ class NamespaceDetail(APIView):
         response, spec = answer(request, inspect_namespace(request, row)), row.spec
         if response.status_code == HTTPStatus.OK:
             cap = spec.namespace_options.caps.get(namespace)
-            own = {"cap": cap.hard if cap else {}, "mayUse": allowances(spec, namespace)}
-            own |= {"environment": row.environment}
+            own: dict[str, object] = {"cap": cap.hard if cap else {}, "mayUse": allowances(spec, namespace)}
+            own |= {"environment": row.environment, "expires": row.expires}
             response.data = NamespaceReport.model_validate(response.data | own).as_json()
         return response
 

@@ -5,6 +5,7 @@ from portal.api import (
     audit,
     environments,
     errors,
+    expiry,
     groups,
     namespaces,
     offboarding,
@@ -34,6 +35,7 @@ tenant_patterns = [
         namespaces.NamespaceFinalizer.as_view(),
         name="finalizer",
     ),
+    path("namespaces/<slug:namespace>/extend/", expiry.NamespaceExtension.as_view(), name="extend"),
     path("namespaces/<slug:namespace>/move/", namespaces.NamespaceMove.as_view(), name="move"),
     path("namespaces/<slug:namespace>/release/", namespaces.NamespaceRelease.as_view(), name="release"),
     path(

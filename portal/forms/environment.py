@@ -63,11 +63,16 @@ class EnvironmentForm(SharedForm):
 
     name = text_field("Name", "prod", "Lower-case letters, digits and dashes. It cannot be changed later.")
     is_default = checkbox_field("Default", "New namespaces that name no environment join this one.")
+    expires_after = text_field(
+        "Expires after", "72h", "Its namespaces are deleted after this long, unless an owner extends them."
+    )
 
     # A path below `environment` is one of the environment's own fields. The others are rules.
     paths = SharedForm.paths | {"is_default": "environment.default"}
+    paths |= {"expires_after": "environment.expiresAfter"}
     layout = (
         Section("Environment", "A kind of namespace, such as dev or prod.", ("name", "is_default")),
+        Section("Expiry", "For namespaces that people forget, such as previews.", ("expires_after",)),
         Section("Limits", "Its namespaces share these, inside the tenant's.", SharedForm.layout[2].fields),
         *SharedForm.layout[3:],
     )

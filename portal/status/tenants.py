@@ -24,7 +24,11 @@ class Row(NamedTuple):
     terminating: bool
     created_at: datetime | None = None
     environment: str = ""
-    """These two are loaded only when a single tenant's status is read."""
+    expires: datetime | None = None
+    """These three are loaded only when a single tenant's status is read."""
+
+
+_COLUMNS = {"expires": "expiry__end"}
 
 
 class NamespaceStatus(NamedTuple):
@@ -94,7 +98,8 @@ def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     """One query and one trip to Redis, however many tenants."""
     rows: dict[int, list[Row]] = {tenant.pk: [] for tenant in tenants}
     fields = Row._fields if len(tenants) == 1 else Row._fields[:3]
-    for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*fields)):
+    columns = [_COLUMNS.get(each, each) for each in fields]
+    for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*columns)):
         rows[row.tenant_id].append(row)
     live = read_quotas(ledger(), {tenant.name: tenant.spec for tenant in tenants})
     found = []

@@ -8,7 +8,9 @@ from tenants.models import Notice, Tenant
 from tenants.runtime.queue import Lane, Task
 
 
-def notify(event: str, tenant: Tenant, subject: str, body: str, path: str, recipients: Iterable[str]) -> None:
+def notify(
+    event: str, tenant: Tenant, subject: str, body: str, path: str, recipients: Iterable[str]
+) -> list[Notice]:
     settings = config()
     content = {
         "event": event,
@@ -24,3 +26,4 @@ def notify(event: str, tenant: Tenant, subject: str, body: str, path: str, recip
         notices.append(Notice(channel=Notice.Channel.WEBHOOK, content=content))
     if Notice.objects.bulk_create(notices):
         after_commit(Task.DELIVER_NOTICES, "", Lane.BULK)
+    return notices

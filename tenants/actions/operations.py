@@ -12,7 +12,7 @@ from tenants import permissions
 from tenants.actions.base import EditConflictError, after_commit, audit, check_source
 from tenants.actions.completion import signal_completion
 from tenants.actions.revisions import lock_specs
-from tenants.labels import ENVIRONMENT, GROUP
+from tenants.labels import ENVIRONMENT, EXPIRES, GROUP
 from tenants.manifests.reader import to_yaml
 from tenants.models import Namespace, Offboarding, Operation, Tenant
 from tenants.models.operation_kinds import Change, Kind
@@ -90,7 +90,8 @@ def create_namespace(actor: Actor, tenant: Tenant, namespace: NewNamespace) -> O
     """The webhook checks the name, the quota and a cordon later, in the words that kubectl would get."""
     permissions.CREATE_NAMESPACE.require(actor, tenant)
     for part in ("labels", "annotations"):
-        if reserved := [key for key in getattr(namespace, part) if key.startswith(f"{GROUP}/")]:
+        keys = (key for key in getattr(namespace, part) if (part, key) != ("annotations", EXPIRES))
+        if reserved := [key for key in keys if key.startswith(f"{GROUP}/")]:
             raise InvalidError(invalid(f"{part}[{key}]", key, "is reserved") for key in reserved)
     environment = _environment_for(actor, tenant, namespace.environment)
     chosen = {ENVIRONMENT: environment} if environment else {}

@@ -7,6 +7,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 
 from tenants.actions.base import audit
+from tenants.actions.expiry import withdraw_notices
 from tenants.actions.imports import import_tenant
 from tenants.actions.operations import finish_operation
 from tenants.actions.profiles import import_profiles
@@ -41,6 +42,7 @@ def _stop_operations() -> None:
     for operation in Operation.objects.waiting():
         finish_operation(operation, _CAUSE, HTTPStatus.CONFLICT)
     Offboarding.objects.update(problem=_CAUSE)
+    withdraw_notices()
 
 
 def _import_tenants(published: Mapping[str, Published]) -> None:

@@ -1,5 +1,6 @@
 from tenants.models.audit import AuditEntry
 from tenants.models.database import KnownDatabase
+from tenants.models.expiry import Expiry
 from tenants.models.groups import ProviderGroup, Team, TeamMember
 from tenants.models.namespace import Namespace
 from tenants.models.notice import Notice

@@ -1,4 +1,7 @@
+from datetime import datetime
+
 from django.db import models
+from django.urls import reverse
 
 from tenants.models.tenant import Tenant
 from tenants.spec.tenant import TenantSpec
@@ -23,6 +26,17 @@ class Namespace(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("namespace", args=[self.tenant.name, self.name])
+
+    @property
+    def expires(self) -> datetime | None:
+        return self.expiry.end if hasattr(self, "expiry") else None
+
+    @property
+    def expires_after(self) -> str:
+        return self.tenant.spec.environment(self.environment).lifetime
 
     @property
     def spec(self) -> TenantSpec:

@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+from tenants.models.expiry import Expiry
+
 
 class Notice(models.Model):
     """A message that awaits delivery. It is saved in the same transaction as the change that it reports."""
@@ -15,6 +17,9 @@ class Notice(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
     problem = models.TextField(blank=True, help_text="Why the last attempt failed.")
+    expiry = models.ForeignKey(
+        Expiry, models.CASCADE, null=True, related_name="notices", help_text="Whose grace waits for it."
+    )
 
     class Meta:
         ordering = ("id",)

@@ -55,6 +55,9 @@ class Kind(models.TextChoices):
     DELETE_NAMESPACE = NamespaceChange(
         "delete-namespace", permissions.MANAGE_NAMESPACE, "delete namespace", "deleted namespace"
     )
+    EXTEND_NAMESPACE = NamespaceChange(
+        "extend-namespace", permissions.MANAGE_NAMESPACE, "extend namespace", "extended namespace"
+    )
     ADOPT_NAMESPACE = NamespaceChange(
         "adopt-namespace", permissions.ADOPT_NAMESPACE, "adopt namespace", "adopted namespace"
     )

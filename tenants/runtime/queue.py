@@ -28,6 +28,7 @@ class Task(StrEnum):
     MIRROR = "mirror"
     MIRROR_STATUS = "mirror-status"
     OPERATION = "operation"
+    EXPIRE = "expire"
     SWEEP = "sweep"
     COMPARE = "compare"
     PROVISION_NAMESPACE = "provision-namespace"

@@ -12,7 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from tenants.spec.base import SpecModel
+from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.expiry import Lifetime
 from tenants.spec.merging import Spec, merged, with_nulls
 from tenants.spec.namespaces import NamespaceMetadataOptions
 from tenants.spec.people import Creator
@@ -57,8 +58,20 @@ class Environment(SpecModel):
     """Who may create and delete the environment's namespaces and work in them, and nothing else."""
     protected: bool = False
     """Whether its namespaces can be deleted only in the portal, by typing the name."""
+    expires_after: Lifetime | None = None
+    """How long a namespace lasts unless it is extended, such as 72h or 14d. It is then deleted."""
     rules: EnvironmentRules = EnvironmentRules()
     """Rules that go on top of the tenant's: maps merge, lists replace, and null clears."""
+
+    @property
+    def lifetime(self) -> str:
+        """Empty if its namespaces do not expire. `protected` wins in a spec that was stored unchecked."""
+        return "" if self.protected else self.expires_after or ""
+
+    def invalid_fields(self) -> Iterator[InvalidField]:
+        if self.protected and self.expires_after:
+            reason = "cannot be set together with protected, since a protected namespace never expires"
+            yield InvalidField(("expiresAfter",), self.expires_after, reason)
 
 
 def rules_in(spec: Spec) -> Iterator[tuple[str, Spec]]:

@@ -107,8 +107,10 @@ def _inside_namespaces(config: Config) -> list[Object]:
         _where(
             _is(kinds.EVENTS),
             f"{is_ours} || (request.namespace == '{TENANTS_EVENTS_NAMESPACE}'"
-            f" && object.involvedObject.kind == '{kinds.TENANTS.kind}')",
-            "may report only on Tenants and on its own namespace",
+            f" && object.involvedObject.kind == '{kinds.TENANTS.kind}')"
+            f" || ({_in_tenant('namespaceObject')}"
+            f" && object.involvedObject.kind == '{kinds.NAMESPACES.kind}')",
+            "may report only on Tenants, on their namespaces and on its own namespace",
         ),
     ]
 

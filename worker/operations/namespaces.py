@@ -23,7 +23,7 @@ from worker.sync.publish import publish
 _WITHDRAWN = f"{GROUP}/withdrawn-deletion"
 
 
-def _caller(operation: Operation) -> Caller:
+def caller_of(operation: Operation) -> Caller:
     """The author's current identity. It ends up on the namespace, so only the groups that matter count."""
     user = operation.actor
     assert operation.tenant is not None
@@ -40,7 +40,7 @@ def _create(operation: Operation) -> None:
         mirror(operation.tenant_name)  # drops the members of a deleted namespace of this name
     publish(operation.tenant_name)  # the tenant may have just been created
     as_creator = not permissions.MANAGE_NAMESPACES.allows(operation.actor, operation.tenant)
-    annotations = {REQUESTED_BY: _caller(operation).to_annotation(str(operation.pk), as_creator=as_creator)}
+    annotations = {REQUESTED_BY: caller_of(operation).to_annotation(str(operation.pk), as_creator=as_creator)}
     metadata = {
         "name": operation.target,
         "labels": {TENANT: operation.tenant_name} | operation.arguments.get("labels", {}),
@@ -79,7 +79,7 @@ def check_may_delete(operation: Operation, namespace: Object) -> None:
         raise UnavailableError(f"the Tenant object {operation.tenant_name} is missing")
     tenant = tenant.in_namespace(namespace)
     if not operation.offboarding_id:
-        check_caller(tenant, _caller(operation))
+        check_caller(tenant, caller_of(operation))
     if operation.arguments.get("typedName") != operation.target:
         check_unprotected(tenant, namespace)
 

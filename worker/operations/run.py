@@ -17,7 +17,7 @@ from tenants.models import Operation
 from tenants.models.operation_kinds import Kind
 from tenants.runtime.queue import BusyError, Task, locked
 from worker.celery import app
-from worker.operations import bindings, finalizers, namespaces, sources, tenants, transfers
+from worker.operations import bindings, extensions, finalizers, namespaces, sources, tenants, transfers
 from worker.operations.lookups import adoption, inspection, scan
 from worker.operations.preconditions import check_preconditions, conflict
 from worker.operations.retries import count_failure, postpone
@@ -31,6 +31,7 @@ _NOT_ITS_TURN = "an earlier operation must end first"
 HANDLERS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.CREATE_NAMESPACE: namespaces.create_namespace,
     Kind.DELETE_NAMESPACE: namespaces.delete_namespace,
+    Kind.EXTEND_NAMESPACE: extensions.extend_namespace,
     Kind.ADOPT_NAMESPACE: transfers.adopt_namespace,
     Kind.MOVE_NAMESPACE: transfers.move_namespace,
     Kind.CHANGE_ENVIRONMENT: transfers.change_environment,

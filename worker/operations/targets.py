@@ -48,8 +48,8 @@ def retrying_on_conflict(namespace: Object) -> Iterator[None]:
         raise BusyError(name_of(namespace)) from None
 
 
-def patch_metadata(namespace: Object, changes: Mapping[str, object]) -> None:
+def patch_metadata(namespace: Object, changes: Mapping[str, object]) -> Object:
     """Raises BusyError if the namespace has changed since it was read."""
     version = {"resourceVersion": namespace["metadata"]["resourceVersion"]}
     with retrying_on_conflict(namespace):
-        cluster().merge(NAMESPACES, name_of(namespace), {"metadata": {**changes, **version}})
+        return cluster().merge(NAMESPACES, name_of(namespace), {"metadata": {**changes, **version}})

@@ -11,7 +11,16 @@ from enforcement.policy.namespaces.metadata import metadata_changes, metadata_re
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
-from tenants.labels import ENVIRONMENT, Object, environment_of, is_managed, is_terminating, name_of, tenant_of
+from tenants.labels import (
+    ENVIRONMENT,
+    EXPIRES,
+    Object,
+    environment_of,
+    is_managed,
+    is_terminating,
+    name_of,
+    tenant_of,
+)
 from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
@@ -65,6 +74,8 @@ def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     relabelled = {"metadata": dict(namespace["metadata"])}
     merge_into(relabelled, label)
     patch = metadata_changes(tenant, relabelled)
+    if (tenant_of(namespace), environment_of(namespace)) != (tenant.name, wanted):
+        patch.setdefault("annotations", {})[EXPIRES] = None  # nobody asked for that end in this place
     with writing(operation):
         targets.patch_metadata(namespace, patch | {"labels": patch.get("labels", {}) | label["labels"]})
 

@@ -26,6 +26,7 @@ from tenants.models import Namespace, Tenant
 from tenants.runtime.queue import Task, enqueue, locked
 from worker.celery import app
 from worker.sync.base import DatabaseTask
+from worker.sync.expiring import note_changes
 from worker.sync.publish import is_published, knows_revision
 
 
@@ -124,6 +125,7 @@ def mirror(name: str, *, exact: bool = True) -> None:
         with transaction.atomic():
             _forget_namespaces(record, tenant_uid, departed)
             _mirror_namespaces(record, tenant_uid, namespaces)
+            note_changes(record, obj, namespaces)
             record.note(status=status_of(obj))
     if record.source == Tenant.Source.PORTAL and not is_published(record, obj):
         enqueue(Task.PUBLISH, name)

@@ -15,6 +15,7 @@ from tenants.runtime.queue import Lane, Task, enqueue
 from tenants.spec.errors import InvalidError
 from worker.celery import app
 from worker.sync.base import DatabaseTask, VerifiedDatabaseTask
+from worker.sync.expiring import queue_due
 from worker.sync.mirror import matches_except_status, status_of
 from worker.sync.refusals import forget_old_refusals, has_refusals_to_collect
 
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @app.task(name=Task.SWEEP, base=VerifiedDatabaseTask)
 def sweep() -> None:
-    """Makes no request to the cluster, so it can run often."""
+    """Lists nothing in the cluster, so it can run often."""
     for name in Tenant.objects.unpublished().values_list("name", flat=True):
         enqueue(Task.PUBLISH, name, Lane.ROUTINE)
     forget_old_lookups()
@@ -41,6 +42,7 @@ def sweep() -> None:
     forget_old_refusals()
     if has_refusals_to_collect():
         enqueue(Task.COLLECT_REFUSALS, lane=Lane.BULK)
+    queue_due()
 
 
 @app.task(name=Task.COMPARE, base=DatabaseTask)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from enforcement.admission.cache import AdmissionCache
-from enforcement.admission.namespaces import creators, rules
+from enforcement.admission.namespaces import creators, expiry, rules
 from enforcement.admission.namespaces.assignment import choose_among, not_an_owner
 from enforcement.admission.namespaces.reserved_names import reserved_from_creators, reserved_name
 from enforcement.admission.quota import QuotaAdmission
@@ -64,6 +64,7 @@ class NamespaceAdmission:
         merge_into(managed, {"annotations": {MANAGED_KEYS: None}})
         if tenant.environment:
             merge_into(managed, {"labels": {ENVIRONMENT: tenant.environment}})
+            merge_into(managed, expiry.first_end(tenant, managed))
         # An owner must not choose the values that the worker restores later, by listing or copying them.
         is_owner = not caller.is_operator
         if is_owner:
@@ -92,7 +93,7 @@ class NamespaceAdmission:
         elif name is None:
             return self._adopt(request, request.obj)
         else:
-            self._update(name, request, request.obj, request.old)
+            return self._update(name, request, request.obj, request.old)
         return Allowed()
 
     def _named(self, name: str, caller: Caller) -> Tenant:
@@ -143,6 +144,7 @@ class NamespaceAdmission:
         if not request.caller.is_operator:
             violations += rules.unknown_environment(tenant, namespace)
             violations += rules.touched_metadata(tenant, namespace, None)
+            violations += expiry.invalid_end(tenant, namespace, None)
             if not any(rules.protected_name(name)):
                 reserved = list(reserved_name(self._cache, name, tenant.name))
                 if not reserved and creators.environments_of(tenant, request.caller):
@@ -152,7 +154,7 @@ class NamespaceAdmission:
         missing = (key for key in added if key not in labels_of(namespace))
         violations += (f"the label {key} was removed by another webhook" for key in missing)
         refuse_all(tenant.name, violations)
-        return Allowed(self._quota.admit(tenant, request))
+        return Allowed([*self._quota.admit(tenant, request), *expiry.ignored_end(tenant, namespace, None)])
 
     def _check_capsule_label(self, namespace: Object) -> None:
         """NetworkPolicies trust Capsule's label, so reserve it, except for tenants still run by Capsule."""
@@ -180,7 +182,7 @@ class NamespaceAdmission:
             self._quota.adopt(tenant)
         return Allowed([f"tenant {name}: {traffic_warning(tenant.in_namespace(namespace))}"])
 
-    def _update(self, name: str, request: Request, new: Object, old: Object) -> None:
+    def _update(self, name: str, request: Request, new: Object, old: Object) -> Allowed:
         if tenant_of(new) != name:
             refuse_all(name, [f"the label {TENANT} cannot be changed or removed"])
         caller, violations = request.caller, list(rules.owner_references(new, old))
@@ -189,11 +191,15 @@ class NamespaceAdmission:
             refuse_all(name, [*violations, *rules.unknown_environment(tenant, new)])
             if not request.dry_run:
                 self._quota.adopt(tenant)
+        warnings = []
         if not caller.is_operator:
             tenant = self._cache.require(name).in_namespace(old)
             rules.check_caller(tenant, caller)
             violations += [
                 *rules.required_metadata(tenant, new, old),
                 *rules.touched_metadata(tenant, new, old),
+                *expiry.invalid_end(tenant, new, old),
             ]
+            warnings += expiry.ignored_end(tenant, new, old)
         refuse_all(name, violations)
+        return Allowed(warnings)

@@ -87,6 +87,8 @@ def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterato
             value = now.get(key)
             if value == before.get(key) or (old is None and key in _SET_ON_CREATE):
                 continue
+            if key == labels.EXPIRES and part == "annotations":  # no deny list may prevent an extension
+                continue
             if key == labels.ENVIRONMENT and part == "labels":
                 yield "only an admin can change a namespace's environment"
             elif key in wanted[part]:

@@ -81,5 +81,6 @@ def metadata_removal(namespace: Object) -> MetadataPatch:
     """A merge patch that removes all managed keys, and restores the values that they overwrote."""
     patch = namespace_metadata_patch(namespace, NONE)
     patch.setdefault("labels", {}).update(dict.fromkeys([ours.TENANT, ours.ENVIRONMENT]))
-    patch.setdefault("annotations", {}).update(dict.fromkeys([ours.REQUESTED_BY, ours.METADATA_HASH]))
+    annotations = [ours.REQUESTED_BY, ours.METADATA_HASH, ours.EXPIRES]
+    patch.setdefault("annotations", {}).update(dict.fromkeys(annotations))
     return patch

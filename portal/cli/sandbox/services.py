@@ -56,11 +56,12 @@ def settings(home: Home) -> dict[str, str]:
         "external_certificate": "false",
         "webhook_drain_seconds": "0.5",
     }
-    mail = {
+    overridable = {
         "ALLOTMENT_EMAIL_URL": home.url("smtp", "smtp"),
         "ALLOTMENT_NOTICE_EMAILS": "platform@example.com",
+        "ALLOTMENT_EXPIRY_GRACE_HOURS": "0.002",  # seven seconds, so that one can watch
     }
-    defaults = {name: os.environ.get(name, value) for name, value in mail.items()}
+    defaults = {name: os.environ.get(name, value) for name, value in overridable.items()}
     return defaults | {f"ALLOTMENT_{name.upper()}": value for name, value in values.items()}
 
 

@@ -17,6 +17,7 @@ from tenants import permissions
 from tenants.actions import (
     bundles,
     edits,
+    expiry,
     groups,
     lookups,
     offboarding,
@@ -94,6 +95,7 @@ ACTIONS = [
         NOT_AN_OWNER,
     ),
     (operations.delete_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
+    (expiry.extend_namespace, lambda w: (w.namespace, expiry.Extension()), OWNERS, NOT_AN_OWNER),
     (
         operations.remove_finalizer,
         lambda w: (w.namespace, operations.FinalizerChoice(finalizer="a.io/b")),
@@ -188,11 +190,12 @@ NOT_FOR_PEOPLE = {
         advance_offboarding drop_members_and_caps end_expired_grants finish_operation forget_old_lookups
         forget_tenant import_tenant record_groups record_login record_revocation recover recover_copy
         import_profiles signal_completion
+        check_soon end_countdown give_notice note_delivery record_countdown withdraw_notices
     """,
     "helpers that write nothing": """
         check_destination check_revision check_source check_switchable metadata_diff plan_document
         recheck_interval spec_diff spec_yaml team_document team_text tenant_document usual_days
-        profile_text wait_for_completion waiting_for_an_admin check_environment
+        profile_text wait_for_completion waiting_for_an_admin check_environment announcement
     """,
 }
 

@@ -1293,6 +1293,10 @@ spec:
                       description: Whether its namespaces can be deleted only in the portal, by typing the name.
                       type: boolean
                       nullable: true
+                    expiresAfter:
+                      type: string
+                      description: How long a namespace lasts unless it is extended, such as 72h or 14d. It is then deleted.
+                      nullable: true
                     rules:
                       description: 'Rules that go on top of the tenant''s: maps merge, lists replace, and null clears.'
                       type: object
