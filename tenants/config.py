@@ -6,10 +6,18 @@ from functools import cache
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from tenants.spec.scalars import DnsLabel, Regex
+from tenants.spec.scalars import DnsLabel, Regex, check_dns_label
 
 PREFIX = "ALLOTMENT_"
 
@@ -29,6 +37,12 @@ def _check_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
         if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", kind):
             raise ValueError(f"{kind} is not <plural>.<group>, such as jobs.batch or secrets")
     return kinds
+
+
+def _check_object_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    if "secrets" in kinds:
+        raise ValueError("must not list secrets, since a spec holds no secret data; tenants use copies")
+    return _check_kinds(kinds)
 
 
 def _check_http_url(url: str) -> str:
@@ -137,6 +151,15 @@ class Config(BaseSettings):
         "resourceclaims.resource.k8s.io",
     )
     count_any_kind: bool = False
+    object_kinds: Annotated[CommaList, AfterValidator(_check_object_kinds)] = (
+        "configmaps",
+        "serviceaccounts",
+        "roles.rbac.authorization.k8s.io",
+        "rolebindings.rbac.authorization.k8s.io",
+        "networkpolicies.networking.k8s.io",
+        "poddisruptionbudgets.policy",
+    )
+    source_namespaces: CommaList = ()
     external_certificate: bool = False
     webhook_drain_seconds: float = Field(5, ge=0, le=60)
 
@@ -150,6 +173,14 @@ class Config(BaseSettings):
     gateway_wait_seconds: float = Field(20, gt=0)
     gateway_max_namespaces: int = Field(100, ge=1)
     gateway_max_watches: int = Field(800, ge=2)
+
+    @field_validator("source_namespaces")
+    @classmethod
+    def _offers_nothing_of_the_platform(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        for name in map(check_dns_label, names):
+            if name.startswith("kube-") or name == info.data.get("namespace"):
+                raise ValueError(f"must not list {name}, since tenants could then copy every Secret in it")
+        return names
 
     def require(self, *fields: str) -> None:
         missing = [PREFIX + field.upper() for field in fields if not getattr(self, field)]

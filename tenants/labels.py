@@ -32,6 +32,13 @@ POD_SECURITY_ENFORCE = f"{POD_SECURITY_PREFIX}enforce"
 NO_BACKUP = "velero.io/exclude-from-backup"
 LEGACY_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 
+# On copies and objects. The label's value is the tenant, and COPIED_TO holds the object's own place.
+COPIED = f"{GROUP}/copied-for"
+COPIED_TO = f"{GROUP}/copied-to"
+COPIED_FROM = f"{GROUP}/copied-from"
+# On default service accounts: the imagePullSecrets that Allotment added.
+PULL_SECRETS = f"{GROUP}/pull-secrets"
+
 # On Tenant objects that the portal published.
 REVISION = f"{GROUP}/revision"
 

@@ -59,6 +59,7 @@ app = celery.Celery(
         "worker.notices",
         "worker.operations.expiry",
         "worker.operations.run",
+        "worker.provision.copies.sync",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),
         *(
             f"worker.sync.{each}"

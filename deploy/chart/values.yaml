@@ -39,7 +39,7 @@ settings: {}
 # Extra `env` entries for every process's container.
 extraEnv: []
 
-# The next five values decide what Allotment may do in the cluster. Read docs/security.md before changing them.
+# The next seven values decide what Allotment may do in the cluster. Read docs/security.md before changing them.
 clusterRoles: [admin, edit, view]
 protectedNamespaceRegex: ""
 customRules: false
@@ -61,6 +61,16 @@ countedKinds:
   - resourceclaims.resource.k8s.io
 # Lets a quota count every kind, so the watcher may read every object, Secrets included.
 countAnyKind: false
+# The kinds that a tenant's `objects` may have. The watcher may read every object of these kinds.
+objectKinds:
+  - configmaps
+  - serviceaccounts
+  - roles.rbac.authorization.k8s.io
+  - rolebindings.rbac.authorization.k8s.io
+  - networkpolicies.networking.k8s.io
+  - poddisruptionbudgets.policy
+# Existing namespaces whose Secrets and ConfigMaps any tenant's `copies` may name. See docs/copies.md.
+sourceNamespaces: []
 
 # Usernames that are checked like anyone else, although RBAC makes them operators. See docs/gitops.md.
 deployers: []

@@ -4,6 +4,7 @@ The kubernetes package supplies only credentials and connections, because its mo
 than plain JSON.
 """
 
+import copy
 import ssl
 import time
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ from tenants.labels import MANAGER, Object, name_of
 PAGE_SIZE = 500
 WATCH_SECONDS = 30
 MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
+APPLY_PATCH = {"Content-Type": "application/apply-patch+yaml"}
 _CREDENTIALS_SECONDS = 2
 _JSON = "application/json"
 # What the library lets escape when it is given a folder, or a file of another kind.
@@ -68,6 +70,7 @@ class Cluster:
         self._timeout = timeout
         self._credentials: dict[str, str] = {}
         self._refresh_at = 0.0
+        self._base_headers = {"Accept": _JSON, "Content-Type": _JSON, "User-Agent": MANAGER}
         self.host: str = settings.host.rstrip("/")
         self.tls_server_name: str | None = settings.tls_server_name
 
@@ -80,6 +83,12 @@ class Cluster:
             }
             self._refresh_at = time.monotonic() + _CREDENTIALS_SECONDS
         return self._credentials
+
+    def impersonating(self, username: str) -> "Cluster":
+        """A client that shares this one's connections, and acts as another user."""
+        other = copy.copy(self)
+        other._base_headers = self._base_headers | {"Impersonate-User": username}
+        return other
 
     def trust(self) -> ssl.SSLContext:
         """A TLS context for proxied requests: it verifies the API server, and has no client certificate."""
@@ -100,7 +109,7 @@ class Cluster:
             method,
             f"{self._settings.host}{path}?{given}",
             body=None if body is None else msgspec.json.encode(body),
-            headers={"Accept": _JSON, "Content-Type": _JSON, "User-Agent": MANAGER} | credentials | headers,
+            headers=self._base_headers | credentials | headers,
             timeout=urllib3.Timeout(connect=3, read=WATCH_SECONDS + 10 if stream else self._timeout),
             retries=False,
             preload_content=not stream,
@@ -169,9 +178,8 @@ class Cluster:
 
     def apply(self, resource: Resource, obj: Object) -> Object:
         path = resource.path(obj["metadata"].get("namespace", ""), name_of(obj))
-        headers = {"Content-Type": "application/apply-patch+yaml"}
         return self.request(
-            "PATCH", path, resource.typed(obj), headers, fieldManager="allotment-install", force="true"
+            "PATCH", path, resource.typed(obj), APPLY_PATCH, fieldManager="allotment-install", force="true"
         )
 
     def delete(

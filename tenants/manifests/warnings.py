@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from tenants.cluster.countable import how_to_count, is_countable
 from tenants.config import config
+from tenants.manifests.copies import unlisted_kinds
 from tenants.spec import quantity, quota_keys
 from tenants.spec.allow_lists import AllowList
 from tenants.spec.base import MOST_ERRORS
@@ -38,6 +39,7 @@ def advise(spec: TenantSpec, bindable_roles: Collection[str]) -> list[FieldError
         _environment_rules(spec),
         _environment_limits(spec),
         _unknown_environments(spec),
+        unlisted_kinds(spec),
     )
     return list(islice(found, MOST_ERRORS))
 

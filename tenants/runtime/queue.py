@@ -36,6 +36,7 @@ class Task(StrEnum):
     RECOUNT_QUOTAS = "recount-quotas"
     PROVISION_ACCESS = "provision-access"
     SYNC_METADATA = "sync-metadata"
+    SYNC_COPIES = "sync-copies"
     LABEL_VOLUME = "label-volume"
     WRITE_STATUS = "write-status"
     CERTIFICATE = "certificate"

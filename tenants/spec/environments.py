@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from tenants.spec.base import InvalidField, SpecModel
+from tenants.spec.copies import Copies, Objects, repeated_entries
 from tenants.spec.expiry import Lifetime
 from tenants.spec.merging import Spec, merged, with_nulls
 from tenants.spec.namespaces import NamespaceMetadataOptions
@@ -62,6 +63,10 @@ class Environment(SpecModel):
     """How long a namespace lasts unless it is extended, such as 72h or 14d. It is then deleted."""
     rules: EnvironmentRules = EnvironmentRules()
     """Rules that go on top of the tenant's: maps merge, lists replace, and null clears."""
+    copies: Copies = []
+    """Copies besides the tenant's. One of the same kind and name replaces the tenant's."""
+    objects: Objects = []
+    """Objects besides the tenant's. One of the same kind and name replaces the tenant's."""
 
     @property
     def lifetime(self) -> str:
@@ -69,6 +74,7 @@ class Environment(SpecModel):
         return "" if self.protected else self.expires_after or ""
 
     def invalid_fields(self) -> Iterator[InvalidField]:
+        yield from repeated_entries(self.copies, self.objects)
         if self.protected and self.expires_after:
             reason = "cannot be set together with protected, since a protected namespace never expires"
             yield InvalidField(("expiresAfter",), self.expires_after, reason)

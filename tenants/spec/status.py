@@ -53,6 +53,25 @@ class EnvironmentStatus(StatusModel):
     """What its namespaces use together. A key is missing while it is being counted."""
 
 
+class CopyProblem(StatusModel):
+    kind: str = ""
+    """The kind of the copy or object. It is empty for a problem with all of them."""
+    name: str = ""
+    """The name of the copy or object."""
+    problem: str = ""
+    """Why it is missing, out of date, or not pruned yet."""
+    namespaces: list[str] = []
+    """The namespaces that have this problem."""
+
+    @property
+    def notice(self) -> str:
+        first, others = self.namespaces[0], len(self.namespaces) - 1
+        place = f"{first} and {others} more" if others else first
+        return (
+            f"{f'{self.kind} {self.name}' if self.kind else 'copies and objects'} in {place}: {self.problem}"
+        )
+
+
 class TenantStatus(StatusModel):
     """How far the spec is in force, and what the tenant uses."""
 
@@ -74,5 +93,7 @@ class TenantStatus(StatusModel):
     """One entry for each of spec.resourceQuotas.items. It can be a few seconds old."""
     environments: list[EnvironmentStatus] = Field(default=[], exclude_if=lambda entries: not entries)
     """One entry for each of spec.environments. It can be a few seconds old."""
+    copies: list[CopyProblem] = Field(default=[], exclude_if=lambda entries: not entries)
+    """The first 50 problems with spec.copies and spec.objects. They do not stop the tenant being ready."""
     notices: list[str] = []
     """Warnings that do not stop the tenant from being ready."""

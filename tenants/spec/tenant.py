@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
 from tenants.spec.base import InvalidField, Path, SpecModel
+from tenants.spec.copies import Copies, Objects, repeated_entries
 from tenants.spec.environments import MOST_ENVIRONMENTS, Environment, EnvironmentRules
 from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.merging import Spec, merged
@@ -63,6 +64,10 @@ class TenantSpec(Rules, _Tenancy):
 
     exceptions: list[RuleException] = []
     """Exceptions, each of which lifts one rule in one namespace."""
+    copies: Copies = []
+    """Secrets and ConfigMaps to keep in each namespace. Owners may edit those whose source is their own."""
+    objects: Objects = []
+    """Objects to keep in each namespace. $(tenant) and $(namespace) in them stand for those names."""
     environments: dict[DnsLabel, Environment] = {}
     """Kinds of namespace, such as dev and prod, each with its own rules and limits."""
 
@@ -176,6 +181,7 @@ class TenantSpec(Rules, _Tenancy):
         yield from self._invalid_caps()
         yield from self._invalid_rule_names()
         yield from self._invalid_environments()
+        yield from repeated_entries(self.copies, self.objects)
 
     def _invalid_environments(self) -> Iterator[InvalidField]:
         if (count := len(self.environments)) > MOST_ENVIRONMENTS:

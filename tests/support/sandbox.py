@@ -20,6 +20,7 @@ COUNTED_KINDS = (
     "widgets.counted.example.com",
     "gadgets.counted.example.com",
 )
+OBJECT_KINDS = (*Config.model_fields["object_kinds"].default, "pods", "services", "deployments.apps")
 
 
 def clean_environment():
@@ -28,6 +29,7 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if name not in ours} | {
         "ALLOTMENT_DEPLOYERS": DEPLOYER,
         "ALLOTMENT_COUNTED_KINDS": ",".join(COUNTED_KINDS),
+        "ALLOTMENT_OBJECT_KINDS": ",".join(OBJECT_KINDS),
     }
 
 

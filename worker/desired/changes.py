@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS, Resource
 from tenants.labels import Object, is_managed, labels_of
+from worker.desired.copies import COPIER_BINDING
 from worker.desired.objects import Inventory
 
 BINDINGS = (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)
@@ -36,7 +37,11 @@ def revocations(wanted: Inventory, present: Inventory) -> list[Change]:
     """
     found = []
     for key, obj in present.items():
-        if key[0] in BINDINGS and (key in wanted or is_managed(obj)):
+        if (
+            key[0] in BINDINGS
+            and (key in wanted or is_managed(obj))
+            and not key[1].startswith(COPIER_BINDING)
+        ):
             subjects = obj.get("subjects") or []
             allowed = {frozenset(each.items()) for each in wanted.get(key, {}).get("subjects", ())}
             kept = [each for each in subjects if frozenset(each.items()) in allowed]

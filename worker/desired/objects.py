@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from enforcement.policy.tenant import Principal, Tenant
 from tenants.cluster.resources import LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
+from tenants.config import config
 from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, managed_labels
 from tenants.spec import quantity
 from tenants.spec.people import OWNER_ROLE, service_account_of
 from tenants.spec.quotas import QuotaItem
+from worker.desired.copies import source_readers, source_roles
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 POLICY_COUNT = f"count/{NETWORK_POLICIES.qualified}"
@@ -88,4 +90,6 @@ def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[st
     for role, principals in _principals_by_role(tenant, namespace).items():
         name = "allotment.owners" if role == OWNER_ROLE else f"allotment:{role}"
         bodies[ROLE_BINDINGS, name] = binding(role, principals)
+    for name, role in source_roles(tenant, namespace).items():
+        bodies[ROLE_BINDINGS, name] = binding(role, source_readers(config()))
     return inventory(tenant.name, namespace, bodies)

@@ -6,6 +6,7 @@ from tenants.cluster.resources import DEFINITIONS, NAMESPACES, WEBHOOK_CONFIGURA
 from tenants.config import Config
 from tenants.labels import Object, name_of
 from worker.install.confinement import confinement
+from worker.install.copier import copier_objects, offers_in
 from worker.install.crd import tenant_definition
 from worker.install.namespace_policy import namespace_policy
 from worker.install.protection_policy import protection_policy
@@ -20,8 +21,10 @@ ALL_OPTIONS = {"custom_rules": True, "count_any_kind": True, "external_certifica
 def cluster_objects(config: Config) -> list[tuple[Resource, Object]]:
     return [
         (NAMESPACES, {"metadata": {"name": config.namespace}}),
+        *((NAMESPACES, {"metadata": {"name": name}}) for name in config.source_namespaces),
         (DEFINITIONS, tenant_definition()),
         *confinement(config, workers_rules(config)),
+        *copier_objects(config),
         *rbac_objects(config),
         *namespace_policy(config),
         *protection_policy(config),
@@ -38,7 +41,7 @@ def install(cluster: Cluster, config: Config) -> None:
             obj = with_secret_paths(obj, found.current, config.webhook_url)
         cluster.apply(resource, obj)
     kept = {_identity(*each) for each in wanted}
-    for resource, obj in every_possible_object(config):
+    for resource, obj in (*every_possible_object(config), *offers_in(cluster)):
         if _identity(resource, obj) not in kept:  # a setting has turned this object off
             remove(cluster, resource, obj)
 

@@ -20,12 +20,15 @@ _HEADER = "# Made by `./dev chart` from worker/install/. Do not edit.\n"
 _NAMESPACE, _ROLE, _REGEX = "stand-in-namespace", "stand-in-role", "stand-in-regex"
 _DEPLOYER = "stand-in-deployer"
 _PLURAL, _GROUP = "stand-in-plural", "stand-in-group"
+_OBJECTS, _OBJECTS_GROUP, _SOURCE = "stand-in-objects", "stand-in-api", "stand-in-source"
 _SETTINGS = Config.model_construct(
     namespace=_NAMESPACE,
     cluster_roles=(_ROLE,),
     protected_namespace_regex=_REGEX,
     deployers=(_DEPLOYER,),
     counted_kinds=(f"{_PLURAL}.{_GROUP}",),
+    object_kinds=(f"{_OBJECTS}.{_OBJECTS_GROUP}",),
+    source_namespaces=(_SOURCE,),
 ).model_copy(update=ALL_OPTIONS)
 _REPLACEMENTS = {
     r"\{\{": '{{ "{{" }}',
@@ -33,8 +36,12 @@ _REPLACEMENTS = {
     _NAMESPACE: "{{ .Release.Namespace }}",
     rf"^( *)- {_ROLE}$": r"\1{{- range .Values.clusterRoles }}\n\1- {{ quote . }}\n\1{{- end }}",
     rf"^- apiGroups:\n  - {_GROUP}\n(?:  .*\n)+": r"{{- range .Values.countedKinds }}\n\g<0>{{- end }}\n",
-    _GROUP: '{{ splitList "." . | rest | join "." | quote }}',
-    _PLURAL: '{{ splitList "." . | first | quote }}',
+    # A rule of a role or of an admission policy: a list's item, with the lines indented below it.
+    rf"^( *)- (?:operations:\n(?:\1  - .*\n)+\1  )?apiGroups:\n\1  - {_OBJECTS_GROUP}\n(?:\1  .*\n)+": (
+        r"{{- range .Values.objectKinds }}\n\g<0>{{- end }}\n"
+    ),
+    f"{_GROUP}|{_OBJECTS_GROUP}": '{{ splitList "." . | rest | join "." | quote }}',
+    f"{_PLURAL}|{_OBJECTS}": '{{ splitList "." . | first | quote }}',
     f"'\"{_REGEX}\"'": "{{ toRawJson .Values.protectedNamespaceRegex | quote }}",
 }
 _CONDITIONS = {
@@ -88,6 +95,9 @@ def templates() -> dict[str, str]:
         text, name = _template(resource, obj), _FILES.get(resource, "rbac.yaml")
         if condition := conditions.get((resource, name_of(obj))):
             text = "{{- if " + condition + " }}\n" + text + "{{- end }}\n"
+        if _SOURCE in text:
+            text = text.replace(".Release", "$.Release").replace(_SOURCE, "{{ quote . }}")
+            text = "{{- range .Values.sourceNamespaces }}\n" + text + "{{- end }}\n"
         files[name] = files.get(name, _HEADER) + text
     return files
 

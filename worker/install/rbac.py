@@ -18,9 +18,11 @@ from tenants.labels import (
 )
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.access import CREATOR_ROLE, OWNERSHIP
+from worker.desired.copies import COPIER_ROLES
 from worker.desired.metadata import KINDS_WITH_METADATA
 from worker.desired.objects import binding, rbac_rule
 from worker.install.break_glass import switch_role
+from worker.install.copier import COPIER, object_kinds
 
 PROCESSES = ("worker", "watcher", "webhook", "gateway")
 
@@ -57,6 +59,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
                 if each not in KINDS_WITH_METADATA
             ),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
+            rbac_rule(kinds.CLUSTER_ROLES, "bind", COPIER_ROLES),
             rbac_rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
             rbac_rule(kinds.VALIDATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
             *reviews,
@@ -71,6 +74,11 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             rbac_rule(kinds.DEVICE_CLASSES, "list"),
             rbac_rule(kinds.PODS, "get"),
             *map(_counting_rule, config.counted_kinds),
+            # To notice the drift of copies and objects. Secrets are never among these.
+            *(
+                rbac_rule(each, "list watch")
+                for each in (kinds.CONFIG_MAPS, kinds.SERVICE_ACCOUNTS, *object_kinds(config))
+            ),
             *reviews,
             *(
                 rbac_rule(each, "list watch", [WEBHOOK_CONFIGURATION])
@@ -108,6 +116,7 @@ _OWN_NAMESPACE_RULES = {
         rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET]),
         rbac_rule(kinds.CONFIG_MAPS, "create"),
         rbac_rule(kinds.CONFIG_MAPS, "get update", [DATABASE_MARKER]),
+        rbac_rule(kinds.SERVICE_ACCOUNTS, "impersonate", [COPIER]),
     ],
     "watcher": [rbac_rule(kinds.LEASES, "create"), rbac_rule(kinds.LEASES, "get update", [WATCHER_LEASE])],
     "webhook": [rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET])],

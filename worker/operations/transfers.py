@@ -25,9 +25,11 @@ from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
 from worker.desired.changes import Change, revocations
+from worker.desired.copies import entries_in
 from worker.operations import targets
 from worker.operations.preconditions import conflict
 from worker.operations.writes import has_taken_effect, require_waiting, writing
+from worker.provision.copies.sync import remove_copies
 from worker.provision.metadata import remove_metadata
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import Writer, read_inventory, read_tenant
@@ -56,7 +58,11 @@ def published_tenant(name: str) -> Tenant:
 
 def _transfer(operation: Operation, destination: str | None, relabel: Callable[[Object], None]) -> None:
     """Holds the namespace's lock, so that provisioning cannot restore the access that `relabel` revokes."""
-    with targets.mirroring_on_refusal(operation), locked(f"namespace:{operation.target}"):
+    with (
+        targets.mirroring_on_refusal(operation),
+        locked(f"namespace:{operation.target}"),
+        locked(f"copies:{operation.target}"),
+    ):
         found = cluster().get(NAMESPACES, operation.target)
         is_same = found is not None and operation.target_uid in ("", found["metadata"]["uid"])
         is_there = found is not None and is_same and tenant_of(found) == destination
@@ -115,6 +121,7 @@ def move_namespace(operation: Operation) -> Object:
         targets.check_still_in_tenant(operation, namespace)
         tenant = published_tenant(destination)
         _write_managed(operation, delete=False)
+        remove_copies(namespace, entries_in(tenant, namespace))
         _label_for(operation, tenant, namespace)
 
     _transfer(operation, destination, relabel)
@@ -140,6 +147,7 @@ def release_namespace(operation: Operation) -> None:
     def relabel(namespace: Object) -> None:
         targets.check_still_in_tenant(operation, namespace)
         _write_managed(operation, delete=False)
+        remove_copies(namespace, [])
         remove_metadata(operation.target)
         with writing(operation):
             targets.patch_metadata(namespace, metadata_removal(namespace))

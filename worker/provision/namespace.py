@@ -13,6 +13,7 @@ from worker.celery import app
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
 from worker.desired.objects import POLICY_COUNT, managed_objects
+from worker.provision.copies.sync import fill_new_namespace
 from worker.provision.metadata import patch_metadata
 from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
@@ -60,6 +61,7 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
         writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, metadata))
     writer.write(each for each in changes(wanted, writer.present) if each.resource not in BINDINGS)
     if writer.succeeded:
+        fill_new_namespace(tenant, namespace, writer.present)
         writer.write(each for each in changes(wanted, writer.present) if each.resource in BINDINGS)
     return tenant
 

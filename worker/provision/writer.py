@@ -13,6 +13,7 @@ from tenants.config import config
 from tenants.labels import name_of
 from tenants.spec.people import OWNER_ROLE
 from worker.desired.changes import Change
+from worker.desired.copies import COPIER_ROLES
 from worker.desired.objects import Inventory
 from worker.provision import reports
 
@@ -41,7 +42,7 @@ def _why_forbidden(change: Change) -> str:
         return "custom rules are switched off in this installation; see ALLOTMENT_CUSTOM_RULES"
     if change.resource is ROLE_BINDINGS and change.verb != "delete":
         role = change.obj["roleRef"]["name"]
-        if role != OWNER_ROLE and role not in config().cluster_roles:
+        if role not in (OWNER_ROLE, *COPIER_ROLES, *config().cluster_roles):
             return f"Allotment may not bind {role} until it is in ALLOTMENT_CLUSTER_ROLES"
     return ""
 

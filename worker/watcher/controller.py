@@ -18,6 +18,7 @@ from tenants.labels import METADATA_HASH, Object, annotations_of, labels_of, nam
 from tenants.runtime.queue import Lane, Task, backlog, enqueue
 from worker.desired.traffic import Traffic
 from worker.watcher.cache import UNCLAIMED, WatcherCache, namespace_of, tenant_name_of
+from worker.watcher.copies import CopiesController
 from worker.watcher.drift import DriftDetector
 from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.reporting import StatusReporter
@@ -47,7 +48,8 @@ class Controller:
         self._ledger_controller = ledger_controller
         self.work_queue = WorkQueue()
         self._drift = DriftDetector(cache, self.work_queue)
-        builder = StatusBuilder(cache, self._drift, self.work_queue, ledger_controller, ledger)
+        self._copies = CopiesController(cache, self.work_queue)
+        builder = StatusBuilder(cache, self._drift, self._copies, self.work_queue, ledger_controller, ledger)
         self._reporter = StatusReporter(cache.tenants, builder, self.work_queue)
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._dirty_namespaces: set[str] = set()
@@ -127,7 +129,7 @@ class Controller:
         """Waits briefly for events, and handles them. A standby does so too, to be ready to lead."""
         timeout = _IDLE_SECONDS
         if leading:
-            is_busy = self._to_mirror or self.work_queue.is_throttled
+            is_busy = self._to_mirror or self.work_queue.is_throttled or self._copies.is_busy
             can_report = self._ledger_controller.can_report
             to_report = self._reporter.seconds_to_next() if can_report else _BUSY_SECONDS
             timeout = min(_BUSY_SECONDS if is_busy else timeout, to_report)
@@ -143,6 +145,7 @@ class Controller:
             namespace = self._cache.namespaces.get(name)
             if self._drift.check_namespace(name) and namespace:
                 touched.add(tenant_name_of(namespace))
+            self._copies.check_namespace(name)
         for name in self._dirty_access:
             self._drift.check_access(name)
         while self._dirty_volumes:
@@ -158,6 +161,7 @@ class Controller:
             self._next_expiry = now + _EXPIRY_SECONDS
             self._check_expired_exceptions()
         self._reporter.touch(self._check_dirty())
+        self._reporter.touch(self._copies.step())
         if self._ledger_controller.can_report:
             self._reporter.step()
         self.work_queue.send()

@@ -20,6 +20,7 @@ from worker.desired.objects import quota_name
 from worker.desired.policies import type_warnings
 from worker.provision import reports
 from worker.watcher.cache import WatcherCache
+from worker.watcher.copies import CopiesController
 from worker.watcher.drift import DriftDetector
 from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.work_queue import WorkQueue
@@ -50,12 +51,14 @@ class StatusBuilder:
         self,
         cache: WatcherCache,
         drift: DriftDetector,
+        copies: CopiesController,
         work_queue: WorkQueue,
         ledger_controller: LedgerController,
         ledger: Ledger,
     ) -> None:
         self._cache = cache
         self._drift = drift
+        self._copies = copies
         self._work_queue = work_queue
         self._ledger_controller = ledger_controller
         self._ledger = ledger
@@ -83,6 +86,8 @@ class StatusBuilder:
         ]
         joined = {name_of(each): environment_of(each) for each in namespaces}
         findings.notices += [] if tenant.error else without_environment(tenant.spec, joined)
+        copy_problems = self._copies.problems(names)
+        findings.notices += [each.notice for each in copy_problems[:_MAX_LISTED]]
         findings.notices += self._notices_about(tenant)
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
@@ -96,6 +101,7 @@ class StatusBuilder:
             unready=unready,
             quotas=self._quotas(tenant, names),
             environments=read_environments(self._ledger, tenant.name, tenant.spec, joined.values()),
+            copies=copy_problems,
             notices=findings.notices,
         )
         return status.model_dump(by_alias=True)
@@ -115,7 +121,11 @@ class StatusBuilder:
     def _check_provisioning(
         self, tenant: Tenant, namespaces: list[Object], findings: _Findings
     ) -> list[UnreadyNamespace]:
-        behind = [name_of(each) for each in namespaces if not self._drift.is_settled(tenant, each)]
+        behind = [
+            name_of(each)
+            for each in namespaces
+            if not (self._drift.is_settled(tenant, each) and self._copies.is_settled(name_of(each)))
+        ]
         lacks_access = self._work_queue.is_pending(Task.PROVISION_ACCESS, tenant.name)
         problems = reports.problems(tenant.name) if behind or lacks_access else {}
         for name in behind:

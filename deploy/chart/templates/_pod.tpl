@@ -29,6 +29,8 @@ labels:
   "ALLOTMENT_PROTECTED_NAMESPACE_REGEX" $values.protectedNamespaceRegex
   "ALLOTMENT_CUSTOM_RULES" $values.customRules
   "ALLOTMENT_COUNTED_KINDS" (join "," $values.countedKinds | default ",")
+  "ALLOTMENT_OBJECT_KINDS" (join "," $values.objectKinds | default ",")
+  "ALLOTMENT_SOURCE_NAMESPACES" (join "," $values.sourceNamespaces)
   "ALLOTMENT_COUNT_ANY_KIND" $values.countAnyKind
   "ALLOTMENT_SCHEDULER" (($values.scheduler).enabled | default false)
   "ALLOTMENT_EXTERNAL_CERTIFICATE" $values.certManager.enabled

@@ -42,7 +42,8 @@ def check_unprotected(tenant: Tenant, namespace: Object) -> None:
 
 def protected_name(name: str) -> Iterator[str]:
     pattern = config().protected_namespace_regex
-    if name.startswith("kube-") or name == config().namespace or (pattern and search(pattern, name)):
+    is_ours = name == config().namespace or name in config().source_namespaces
+    if name.startswith("kube-") or is_ours or (pattern and search(pattern, name)):
         yield f"the name {name} is reserved for the cluster's operators"
 
 

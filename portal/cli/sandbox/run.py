@@ -134,7 +134,8 @@ class Sandbox:
     def _install(self) -> None:
         webhook_url = self._home.url("webhook", "https")
         options = {"custom_rules": True, "external_certificate": False, "scheduler": self._with_nodes}
-        settings = config().model_copy(update={"webhook_url": webhook_url, **options})
+        offered = {"source_namespaces": config().source_namespaces or (services.SOURCE_NAMESPACE,)}
+        settings = config().model_copy(update={"webhook_url": webhook_url, **options, **offered})
         install(self._cluster, settings)
         admins = {"metadata": {"name": ADMIN_GROUP}, **binding("cluster-admin", [("Group", ADMIN_GROUP)])}
         self._cluster.apply(kinds.CLUSTER_ROLE_BINDINGS, admins)

@@ -26,6 +26,9 @@ def _flags(**values: object) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}" for name, value in values.items()]
 
 
+SOURCE_NAMESPACE = "platform-shared"
+
+
 def _inherited() -> dict[str, str]:
     """The caller's environment, without proxy variables: everything here is on loopback."""
     return {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
@@ -60,6 +63,7 @@ def settings(home: Home) -> dict[str, str]:
         "ALLOTMENT_EMAIL_URL": home.url("smtp", "smtp"),
         "ALLOTMENT_NOTICE_EMAILS": "platform@example.com",
         "ALLOTMENT_EXPIRY_GRACE_HOURS": "0.002",  # seven seconds, so that one can watch
+        "ALLOTMENT_SOURCE_NAMESPACES": SOURCE_NAMESPACE,
     }
     defaults = {name: os.environ.get(name, value) for name, value in overridable.items()}
     return defaults | {f"ALLOTMENT_{name.upper()}": value for name, value in values.items()}

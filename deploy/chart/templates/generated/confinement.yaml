@@ -259,6 +259,143 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: allotment-copier
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - secrets
+      scope: Namespaced
+    - operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - configmaps
+      scope: Namespaced
+    - operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - serviceaccounts
+      scope: Namespaced
+{{- range .Values.objectKinds }}
+    - operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      apiGroups:
+      - {{ splitList "." . | rest | join "." | quote }}
+      apiVersions:
+      - '*'
+      resources:
+      - {{ splitList "." . | first | quote }}
+      scope: Namespaced
+{{- end }}
+  matchConditions:
+  - name: copier
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-copier'
+  validations:
+  - expression: namespaceObject.metadata.?labels[?'allotment.dev/tenant'].hasValue()
+    message: Allotment's copier may write only in tenants' namespaces
+    reason: Forbidden
+  - expression: '[object, oldObject].all(o, o == null || o.metadata.?annotations[?''allotment.dev/copied-to''].orValue('''') == request.namespace + ''/'' + o.metadata.name) || variables.attaches'
+    message: Allotment's copier may write only its own copies and objects
+    reason: Forbidden
+  - expression: request.resource.resource != 'secrets' || object == null || !(object.?type.orValue('') in ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"])
+    message: Allotment's copier may not write a token
+    reason: Forbidden
+  variables:
+  - name: attaches
+    expression: request.resource.resource == 'serviceaccounts' && request.name == 'default' && request.operation == 'UPDATE' && !(object.metadata.?labels != oldObject.metadata.?labels || object.?secrets != oldObject.?secrets || object.?automountServiceAccountToken != oldObject.?automountServiceAccountToken) && [object, oldObject].all(o, o.metadata.?annotations.orValue({}).all(k, k == 'allotment.dev/pull-secrets' || !(object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: allotment-copier
+spec:
+  policyName: allotment-copier
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: allotment-copies
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchExpressions:
+      - key: allotment.dev/copied-for
+        operator: Exists
+    resourceRules:
+    - operations:
+      - UPDATE
+      - DELETE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - secrets
+      - configmaps
+      scope: Namespaced
+  matchConditions:
+  - name: copy
+    expression: oldObject.metadata.?annotations[?'allotment.dev/copied-from'].hasValue() && oldObject.metadata.?annotations[?'allotment.dev/copied-to'].orValue('') == request.namespace + '/' + oldObject.metadata.name
+  - name: not-copier
+    expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-copier'
+  - name: not-cleaning-up
+    expression: '!(request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:namespace-controller","system:serviceaccount:kube-system:generic-garbage-collector"])'
+  - name: not-operator
+    expression: {{ toRawJson .Values.deployers | printf "!(!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed())" | quote }}
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  validations:
+  - expression: object != null && !(object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData || object.?immutable != oldObject.?immutable || object.metadata.?labels[?'allotment.dev/copied-for'] != oldObject.metadata.?labels[?'allotment.dev/copied-for'] || object.metadata.?annotations[?'allotment.dev/copied-from'] != oldObject.metadata.?annotations[?'allotment.dev/copied-from'] || object.metadata.?annotations[?'allotment.dev/copied-to'] != oldObject.metadata.?annotations[?'allotment.dev/copied-to']) || !namespaceObject.metadata.?labels[?'allotment.dev/tenant'].hasValue()
+    message: this is a copy that Allotment keeps
+    reason: Forbidden
+    messageExpression: '''this is a copy that Allotment keeps. Change its source in the namespace '' + variables.source + ", or take it out of the tenant''s copies"'
+  variables:
+  - name: source
+    expression: oldObject.metadata.?annotations[?'allotment.dev/copied-from'].orValue('')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: allotment-copies
+spec:
+  policyName: allotment-copies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: allotment-namespaces
 spec:
   failurePolicy: Fail

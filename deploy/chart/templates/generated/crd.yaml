@@ -1247,6 +1247,69 @@ spec:
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
+              copies:
+                description: Secrets and ConfigMaps to keep in each namespace. Owners may edit those whose source is their own.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    kind:
+                      description: 'The kind of the source and of its copies. One of: Secret, ConfigMap.'
+                      type: string
+                      nullable: true
+                    name:
+                      description: The name of the source and of its copies.
+                      type: string
+                      nullable: true
+                    from:
+                      description: 'The source''s namespace: one of the tenant''s own, or one that the installation offers.'
+                      type: string
+                      nullable: true
+                    imagePullSecret:
+                      description: Whether to list the Secret in the imagePullSecrets of each namespace's default service account.
+                      type: boolean
+                      nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                nullable: true
+              objects:
+                description: Objects to keep in each namespace. $(tenant) and $(namespace) in them stand for those names.
+                type: array
+                items:
+                  description: A Kubernetes object, without a namespace. Its other fields are those of its kind.
+                  type: object
+                  properties:
+                    apiVersion:
+                      description: The object's group and version.
+                      type: string
+                      nullable: true
+                    kind:
+                      description: One of the namespaced kinds that the installation lists. Never Secret.
+                      type: string
+                      nullable: true
+                    metadata:
+                      type: object
+                      description: The object's name, labels and annotations.
+                      properties:
+                        name:
+                          description: The object's name.
+                          type: string
+                          nullable: true
+                        labels:
+                          description: The object's labels.
+                          type: object
+                          additionalProperties:
+                            type: string
+                          nullable: true
+                        annotations:
+                          description: The object's annotations.
+                          type: object
+                          additionalProperties:
+                            type: string
+                          nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                nullable: true
               environments:
                 description: Kinds of namespace, such as dev and prod, each with its own rules and limits.
                 type: object
@@ -2307,6 +2370,69 @@ spec:
                           nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       nullable: true
+                    copies:
+                      description: Copies besides the tenant's. One of the same kind and name replaces the tenant's.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            description: 'The kind of the source and of its copies. One of: Secret, ConfigMap.'
+                            type: string
+                            nullable: true
+                          name:
+                            description: The name of the source and of its copies.
+                            type: string
+                            nullable: true
+                          from:
+                            description: 'The source''s namespace: one of the tenant''s own, or one that the installation offers.'
+                            type: string
+                            nullable: true
+                          imagePullSecret:
+                            description: Whether to list the Secret in the imagePullSecrets of each namespace's default service account.
+                            type: boolean
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                    objects:
+                      description: Objects besides the tenant's. One of the same kind and name replaces the tenant's.
+                      type: array
+                      items:
+                        description: A Kubernetes object, without a namespace. Its other fields are those of its kind.
+                        type: object
+                        properties:
+                          apiVersion:
+                            description: The object's group and version.
+                            type: string
+                            nullable: true
+                          kind:
+                            description: One of the namespaced kinds that the installation lists. Never Secret.
+                            type: string
+                            nullable: true
+                          metadata:
+                            type: object
+                            description: The object's name, labels and annotations.
+                            properties:
+                              name:
+                                description: The object's name.
+                                type: string
+                                nullable: true
+                              labels:
+                                description: The object's labels.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                nullable: true
+                              annotations:
+                                description: The object's annotations.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
@@ -2410,6 +2536,26 @@ spec:
                       description: What its namespaces use together. A key is missing while it is being counted.
                       type: object
                       additionalProperties:
+                        type: string
+              copies:
+                description: The first 50 problems with spec.copies and spec.objects. They do not stop the tenant being ready.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    kind:
+                      description: The kind of the copy or object. It is empty for a problem with all of them.
+                      type: string
+                    name:
+                      description: The name of the copy or object.
+                      type: string
+                    problem:
+                      description: Why it is missing, out of date, or not pruned yet.
+                      type: string
+                    namespaces:
+                      description: The namespaces that have this problem.
+                      type: array
+                      items:
                         type: string
               notices:
                 description: Warnings that do not stop the tenant from being ready.

@@ -1,5 +1,133 @@
 # Made by `./dev chart` from worker/install/. Do not edit.
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: allotment-copier
+  namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allotment:copier:secrets
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - default
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allotment:copier:objects
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - create
+  - update
+  - patch
+  - delete
+{{- range .Values.objectKinds }}
+- apiGroups:
+  - {{ splitList "." . | rest | join "." | quote }}
+  resources:
+  - {{ splitList "." . | first | quote }}
+  verbs:
+  - get
+  - list
+  - create
+  - update
+  - patch
+  - delete
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allotment:source:secrets
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: allotment:source:configmaps
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+{{- range .Values.sourceNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allotment:source:secrets
+  namespace: {{ quote . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: allotment:source:secrets
+subjects:
+- kind: ServiceAccount
+  name: allotment-copier
+  namespace: {{ quote $.Release.Namespace }}
+- kind: ServiceAccount
+  name: allotment-watcher
+  namespace: {{ quote $.Release.Namespace }}
+{{- end }}
+{{- range .Values.sourceNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: allotment:source:configmaps
+  namespace: {{ quote . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: allotment:source:configmaps
+subjects:
+- kind: ServiceAccount
+  name: allotment-copier
+  namespace: {{ quote $.Release.Namespace }}
+- kind: ServiceAccount
+  name: allotment-watcher
+  namespace: {{ quote $.Release.Namespace }}
+{{- end }}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -312,6 +440,17 @@ rules:
   - allotment:namespace-owner
   - allotment:namespace-creator
 - apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterroles
+  verbs:
+  - bind
+  resourceNames:
+  - allotment:copier:secrets
+  - allotment:copier:objects
+  - allotment:source:secrets
+  - allotment:source:configmaps
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - mutatingwebhookconfigurations
@@ -398,6 +537,14 @@ rules:
   - update
   resourceNames:
   - allotment-database
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts
+  verbs:
+  - impersonate
+  resourceNames:
+  - allotment-copier
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -558,6 +705,29 @@ rules:
   verbs:
   - get
 {{- range .Values.countedKinds }}
+- apiGroups:
+  - {{ splitList "." . | rest | join "." | quote }}
+  resources:
+  - {{ splitList "." . | first | quote }}
+  verbs:
+  - list
+  - watch
+{{- end }}
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+{{- range .Values.objectKinds }}
 - apiGroups:
   - {{ splitList "." . | rest | join "." | quote }}
   resources:

@@ -10,6 +10,7 @@ from tenants.cluster.resources import NAMESPACES
 from tenants.config import PREFIX, Config
 from tests.support.chart import CHART, REQUIRED, helm, render
 from tests.support.sandbox import ROOT
+from worker.desired.copies import COPIER_ROLES
 from worker.install.apply import cluster_objects
 from worker.install.break_glass import OFF_COMMAND, ON_COMMAND
 from worker.install.chart import templates
@@ -23,6 +24,8 @@ EVERYTHING = {
     "customRules": True,
     "countedKinds": ["secrets", "true", "certificates.cert-manager.io"],
     "countAnyKind": True,
+    "objectKinds": ["true", "certificates.cert-manager.io"],
+    "sourceNamespaces": ["platform-shared", "42"],
     "scheduler": {"enabled": True},
     "certManager": {"enabled": True},
     "ingress": {"enabled": True, "className": "nginx", "tlsSecret": "portal"},
@@ -46,7 +49,11 @@ def test_the_generated_templates_are_up_to_date():
 
 @pytest.mark.parametrize(
     ("namespace", "values"),
-    [("allotment-system", {}), ("1234", EVERYTHING), ("no", {"clusterRoles": [], "countedKinds": []})],
+    [
+        ("allotment-system", {}),
+        ("1234", EVERYTHING),
+        ("no", {"clusterRoles": [], "countedKinds": [], "objectKinds": []}),
+    ],
 )
 def test_the_chart_holds_what_its_own_processes_expect(monkeypatch, namespace, values):
     objects = render(namespace, **values)
@@ -66,7 +73,10 @@ def test_the_chart_holds_what_its_own_processes_expect(monkeypatch, namespace, v
     assert [obj for obj in expected if obj not in rendered] == [], "run `./dev chart`"
     assert len(rendered) == len(expected)
     assert find(objects, "Service", WEBHOOK_SERVICE)["spec"]["ports"][0]["port"] == WEBHOOK_PORT
-    assert {obj["metadata"].get("namespace", namespace) for obj in objects} == {namespace}
+    assert {obj["metadata"].get("namespace", namespace) for obj in objects} == {
+        namespace,
+        *values.get("sourceNamespaces", ()),
+    }
 
 
 def test_it_renders_the_same_every_time_and_nothing_that_changes_at_run_time():
@@ -111,7 +121,11 @@ def test_with_cert_manager_the_worker_cannot_write_the_secret():
         ["allotment-webhook.tools.svc"],
     )
     find(objects, "Issuer", wanted["issuerRef"]["name"])
-    rules = [rule for obj in objects for rule in obj.get("rules", ()) if rule.get("resources") == ["secrets"]]
+    # The copier's roles are bound only inside tenants' and offered namespaces.
+    bound = {obj["roleRef"]["name"] for obj in objects if "roleRef" in obj}
+    assert bound.isdisjoint(COPIER_ROLES)
+    roles = [obj for obj in objects if obj["metadata"]["name"] not in COPIER_ROLES]
+    rules = [rule for obj in roles for rule in obj.get("rules", ()) if rule.get("resources") == ["secrets"]]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get"}
 
 
@@ -122,6 +136,7 @@ def test_with_cert_manager_the_worker_cannot_write_the_secret():
         ({"publicUrl": "http://allotment.example.test"}, "/publicUrl"),
         ({"oidc": {}}, "/oidc/issuer"),
         ({"countedKinds": ["*"]}, "/countedKinds/0"),
+        ({"objectKinds": ["secrets"]}, "objectKinds"),
         ({"webhok": {}}, "webhok"),
         ({"gateway": {"enabled": True}}, "/gateway/tlsSecret"),
         ({"networkPolicy": {"enabled": True}}, "/networkPolicy/apiServer"),
