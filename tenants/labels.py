@@ -24,6 +24,11 @@ METADATA_HASH = f"{GROUP}/decorated"
 PROTECTED = f"{GROUP}/protected"
 EXPIRES = f"{GROUP}/expires"
 
+# Sleep. People set the first. The second labels namespaces, gated pods and skipped Jobs, and names the gate.
+STAY = f"{GROUP}/stay"
+ASLEEP = f"{GROUP}/asleep"
+SLEEP_RECORD = f"{GROUP}/sleep-record"
+
 # Other projects' keys.
 CAPSULE_GROUP = "capsule.clastix.io"
 CAPSULE_TENANT = f"{CAPSULE_GROUP}/tenant"

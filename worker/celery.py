@@ -60,6 +60,7 @@ app = celery.Celery(
         "worker.operations.expiry",
         "worker.operations.run",
         "worker.provision.copies.sync",
+        "worker.provision.sleep.task",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),
         *(
             f"worker.sync.{each}"

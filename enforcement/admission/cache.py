@@ -8,6 +8,7 @@ from enforcement.admission.verdict import UnsureError
 from enforcement.cache.bindings import BindingCache
 from enforcement.cache.facts import ClusterFacts
 from enforcement.cache.tenants import TenantCache
+from enforcement.policy.sleep.record import asleep_since
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache
 from tenants.cluster.client import Cluster
@@ -16,6 +17,7 @@ from tenants.cluster.resources import (
     ACCESS_REVIEWS,
     CLAIMS,
     CLUSTER_ROLE_BINDINGS,
+    JOBS,
     NAMESPACES,
     PODS,
     ROLE_BINDINGS,
@@ -30,10 +32,12 @@ CHECKED_FOR_REPEATS = (PODS, SERVICES, CLAIMS)
 class _Place(NamedTuple):
     tenant: str
     environment: str
+    asleep_since: int
 
 
 def _place_of(namespace: Object) -> _Place:
-    return _Place(sys.intern(tenant_of(namespace) or ""), sys.intern(environment_of(namespace)))
+    tenant, environment = sys.intern(tenant_of(namespace) or ""), sys.intern(environment_of(namespace))
+    return _Place(tenant, environment, asleep_since(namespace))
 
 
 class AdmissionCache:
@@ -81,6 +85,14 @@ class AdmissionCache:
         """Empty for a namespace that is outside the tenants, or does not exist."""
         place = self._namespaces.get(namespace) or self._namespaces.fetch(namespace)
         return place.tenant if place else ""
+
+    def asleep_since(self, namespace: str) -> int:
+        """Zero for a namespace that is awake."""
+        place = self._namespaces.get(namespace)
+        return place.asleep_since if place else 0
+
+    def read_job(self, namespace: str, name: str) -> Object | None:
+        return self._cluster.get(JOBS, name, namespace)
 
     def namespace_exists(self, name: str) -> bool:
         return self._namespaces.get(name) is not None and self._namespaces.fetch(name) is not None

@@ -8,6 +8,7 @@ from enforcement.admission.guards import cordon_violation, managed_object_violat
 from enforcement.admission.hosts import HostAdmission
 from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Request
+from enforcement.admission.sleep import asleep_message, hold_back, removes_gate
 from enforcement.admission.verdict import Allowed, RefusalError, StaleTenantError, refusal
 from enforcement.policy.hosts.addresses import WITH_HOSTNAMES
 from enforcement.policy.rules.base import Case
@@ -52,7 +53,8 @@ class ObjectAdmission:
         if tenant is None or request.obj is None:
             return Allowed()
         filled = tenant.engine.filled(self._case(tenant, request, request.resource, request.obj, request.old))
-        return Allowed(patch=_patch(request.obj, filled))
+        warnings = [f"tenant {tenant.name}: {each}" for each in hold_back(self._cache, request, filled)]
+        return Allowed(warnings, _patch(request.obj, filled))
 
     def validate(self, request: Request) -> Allowed:
         tenant = self._cache.tenant_for(request.namespace)
@@ -72,6 +74,8 @@ class ObjectAdmission:
         # request that it refuses would still reserve quota.
         if violation := self._guard_violation(tenant, request):
             raise RefusalError(str(refusal(tenant.name, [violation])))
+        if removes_gate(self._cache, request):
+            raise RefusalError(f"tenant {tenant.name}: {asleep_message(request.namespace)}")
         if request.resource in WITH_HOSTNAMES and request.obj is not None:
             return self._hosts.admit(tenant, request, partial(self._check, tenant, request))
         return self._check(tenant, request, {})

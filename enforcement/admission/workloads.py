@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from enforcement.admission.cache import AdmissionCache
 from enforcement.admission.request import Request
+from enforcement.admission.sleep import asleep_message
 from enforcement.admission.verdict import Allowed
 from enforcement.ledger.client import Ledger
 from enforcement.policy.impact.limits import limit_text, limits_in_namespace, oversized, unstated_violations
@@ -61,6 +62,8 @@ class WorkloadAdmission:
             each for part in parts for each in self._refusals(tenant, request.namespace, part, limits)
         ]
         warnings = warnings or list(self._shortages(tenant, request, parts, limits))
+        if self._cache.asleep_since(request.namespace):
+            warnings.append(asleep_message(request.namespace))
         return Allowed([f"tenant {tenant.name}: {each}" for each in dict.fromkeys(warnings)])
 
     def _case(self, tenant: Tenant, namespace: str, resource: str, obj: Object) -> Case:

@@ -1,7 +1,7 @@
 """The ledger as the watcher writes it: confirming, releasing, expiring and marking as counted."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -93,6 +93,14 @@ class LedgerWriter:
                 for bucket, name, uid, version, usage in observations[start : start + _BATCH]
             ]
             self._do("observe", observations=batch)
+
+    def hold(self, tenant: str, namespace: str, usage: Mapping[str, str]) -> None:
+        """Counts the namespace at no less than this usage. An empty one ends the hold."""
+        self._do("hold", tenant=tenant, namespace=namespace, usage=usage)
+
+    def holds(self) -> list[tuple[str, str]]:
+        """The tenant and the namespace of each hold."""
+        return [str(member).partition("/")[::2] for member in self._redis.smembers(f"{PREFIX}holds")]
 
     def reservations_before(self, time: int, most: int) -> list[Reservation]:
         found: Any = self._redis.zrangebyscore(f"{PREFIX}pending", "-inf", time, 0, most, withscores=True)

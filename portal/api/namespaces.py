@@ -20,6 +20,7 @@ from portal.common.shortcuts import (
     visible_tenant,
 )
 from portal.common.waiting import await_results
+from portal.status.sleep import sleep_status
 from portal.status.tenants import State, live_status
 from tenants import permissions
 from tenants.actions.lookups import look_up
@@ -33,7 +34,7 @@ from tenants.actions.operations import (
 from tenants.actions.transfers import Adoption, adopt_namespaces, move_namespace, release_namespace
 from tenants.models import Operation
 from tenants.queries.allowances import Allowance, allowances
-from tenants.queries.lookups import Candidates, Inspection, Record
+from tenants.queries.lookups import Candidates, Inspection, Record, SleepState
 from tenants.spec.base import SpecModel
 from tenants.spec.scalars import DnsLabel
 
@@ -46,6 +47,7 @@ class NamespaceRow(Record):
     state: State
     problem: str
     environment: str
+    asleep: bool
     created_at: datetime
     expires: datetime | None
 
@@ -53,6 +55,7 @@ class NamespaceRow(Record):
 class NamespaceReport(Inspection):
     environment: str
     expires: datetime | None
+    sleep: SleepState
     cap: dict[str, str]
     may_use: list[Allowance]
 
@@ -77,6 +80,7 @@ class NamespaceList(APIView):
                 state=state,
                 problem=problem,
                 environment=row.environment,
+                asleep=row.asleep,
                 created_at=row.created_at,
                 expires=row.expires,
             )
@@ -104,6 +108,7 @@ class NamespaceDetail(APIView):
             cap = spec.namespace_options.caps.get(namespace)
             own: dict[str, object] = {"cap": cap.hard if cap else {}, "mayUse": allowances(spec, namespace)}
             own |= {"environment": row.environment, "expires": row.expires}
+            own |= {"sleep": SleepState.model_validate(sleep_status(row).wanted)}
             response.data = NamespaceReport.model_validate(response.data | own).as_json()
         return response
 

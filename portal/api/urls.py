@@ -17,6 +17,7 @@ from portal.api import (
     reports,
     rules,
     schema,
+    sleep,
     tenants,
     tokens,
 )
@@ -44,6 +45,8 @@ tenant_patterns = [
         name="namespace-environment",
     ),
     path("environments/", environments.EnvironmentList.as_view(), name="environments"),
+    path("namespaces/<slug:namespace>/sleep/", sleep.NamespaceSleep.as_view(), name="sleep"),
+    path("namespaces/<slug:namespace>/wake/", sleep.NamespaceWake.as_view(), name="wake"),
     path("adoptions/", namespaces.Adoptions.as_view(), name="adoptions"),
     path("requests/", quota_requests.NewRequest.as_view(), name="request-create"),
     path("offboarding/", offboarding.OffboardingDetail.as_view(), name="offboarding"),

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
+from pydantic.alias_generators import to_snake
 
-from portal.forms.base import checkbox_field, text_field
+from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.editing import EditForm
+from portal.forms.fields import WordsField
 from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section, read, write
 from tenants.actions.edits import plan_document
@@ -27,6 +29,9 @@ from tenants.spec.units import doubtful_units
 
 _RULE_FIELDS = [str(field.alias) for field in EnvironmentRules.model_fields.values()]
 _QUOTA = "namespaceOptions.quota"
+_AWAKE_PATHS = {
+    f"awake_{to_snake(field)}": f"environment.awake.{field}" for field in ("days", "from", "to", "timeZone")
+}
 _TENANT_ONLY_FIELDS = (
     *("owners", "members", "role_bindings", "scope", "more_quotas", "caps", "exceptions"),
     *("force_prefix", "cordoned", "prevent_deletion"),
@@ -66,14 +71,24 @@ class EnvironmentForm(SharedForm):
     expires_after = text_field(
         "Expires after", "72h", "Its namespaces are deleted after this long, unless an owner extends them."
     )
+    awake_days = WordsField(
+        label="Days", required=False, help_text="Empty means every day.", widget=text_input("Mon, Tue, Wed")
+    )
+    awake_from = text_field("Awake from", "07:00")
+    awake_to = text_field("Awake to", "20:00", "An earlier time is on the next day.")
+    awake_time_zone = text_field("Time zone", "Europe/Berlin", "Empty means UTC.")
 
     # A path below `environment` is one of the environment's own fields. The others are rules.
     paths = SharedForm.paths | {"is_default": "environment.default"}
     paths |= {"expires_after": "environment.expiresAfter"}
+    paths |= _AWAKE_PATHS
     layout = (
         Section("Environment", "A kind of namespace, such as dev or prod.", ("name", "is_default")),
         Section("Expiry", "For namespaces that people forget, such as previews.", ("expires_after",)),
         Section("Limits", "Its namespaces share these, inside the tenant's.", SharedForm.layout[2].fields),
+        Section(
+            "Sleep", "Outside these hours, its workloads hold no node.", tuple(_AWAKE_PATHS), folded=True
+        ),
         *SharedForm.layout[3:],
     )
 

@@ -25,7 +25,8 @@ class Row(NamedTuple):
     created_at: datetime | None = None
     environment: str = ""
     expires: datetime | None = None
-    """These three are loaded only when a single tenant's status is read."""
+    asleep: bool = False
+    """These four are loaded only when a single tenant's status is read."""
 
 
 _COLUMNS = {"expires": "expiry__end"}

@@ -21,6 +21,7 @@ from portal.common.shortcuts import (
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.namespace import CapForm, NamespaceForm
 from portal.status.gauges import Gauge, label_for
+from portal.status.sleep import sleep_status
 from portal.status.tenants import live_status
 from portal.views.gone import render_gone, unless_gone
 from portal.views.rendering import (
@@ -72,6 +73,7 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         "own": next((each for each in status.namespaces if each.row.name == namespace), None),
         "cap": [(label_for(key), text) for key, text in cap.hard.items()] if cap else [],
         "allowances": allowances(row.spec, namespace),
+        "sleep": sleep_status(row),
         "refusals": refusals[:RECENT_REFUSALS],
         "commands": [command.format(namespace) for command in _COMMANDS],
         "as_of": _as_of(row),

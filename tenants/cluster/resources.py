@@ -81,13 +81,11 @@ GATEWAYS = Resource(f"{GATEWAY_GROUP}/v1", "gateways", "Gateway")
 HTTP_ROUTES = Resource(f"{GATEWAY_GROUP}/v1", "httproutes", "HTTPRoute")
 GRPC_ROUTES = Resource(f"{GATEWAY_GROUP}/v1", "grpcroutes", "GRPCRoute")
 DEPLOYMENTS = Resource("apps/v1", "deployments", "Deployment")
-WORKLOADS = (
-    DEPLOYMENTS,
-    Resource("apps/v1", "statefulsets", "StatefulSet"),
-    Resource("apps/v1", "daemonsets", "DaemonSet"),
-    Resource("batch/v1", "cronjobs", "CronJob"),
-    Resource("batch/v1", "jobs", "Job"),
-)
+STATEFUL_SETS = Resource("apps/v1", "statefulsets", "StatefulSet")
+DAEMON_SETS = Resource("apps/v1", "daemonsets", "DaemonSet")
+CRON_JOBS = Resource("batch/v1", "cronjobs", "CronJob")
+JOBS = Resource("batch/v1", "jobs", "Job")
+WORKLOADS = (DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS, JOBS)
 
 DEVICE_CLAIMS = Resource("resource.k8s.io/v1", "resourceclaims", "ResourceClaim")
 DEVICE_CLASSES = Resource("resource.k8s.io/v1", "deviceclasses", "DeviceClass")

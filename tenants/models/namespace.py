@@ -15,6 +15,8 @@ class Namespace(models.Model):
     uid = models.CharField(max_length=64)
     environment = models.CharField(max_length=63, db_default="", default="", help_text="From its label.")
     terminating = models.BooleanField(default=False)
+    asleep = models.BooleanField(db_default=False, default=False)
+    stay = models.CharField(max_length=64, db_default="", default="", help_text="From its annotation.")
     created_at = models.DateTimeField()
     tenant_uid = models.CharField(
         max_length=64, db_default="", help_text="Of the Tenant object that it was last seen with."

@@ -73,6 +73,12 @@ class Kind(models.TextChoices):
         "change the environment of",
         "changed the environment of",
     )
+    SLEEP_NAMESPACE = NamespaceChange(
+        "sleep-namespace", permissions.MANAGE_NAMESPACE, "put to sleep namespace", "put to sleep namespace"
+    )
+    WAKE_NAMESPACE = NamespaceChange(
+        "wake-namespace", permissions.MANAGE_NAMESPACE, "wake namespace", "woke namespace"
+    )
     REMOVE_FINALIZER = NamespaceChange(
         "remove-finalizer", permissions.MANAGE_NAMESPACES, "remove a finalizer in", "removed a finalizer in"
     )
@@ -86,6 +92,7 @@ class Kind(models.TextChoices):
     # Completes a removal that is already saved, so it must run even if its author has left too.
     UNBIND_MEMBERS = Change("unbind-members", permissions.ACT_AS_OWNER, *_UNBIND, is_rechecked=False)
     INSPECT_NAMESPACE = ClusterQuery("inspect-namespace", permissions.READ_NAMESPACE)
+    PREVIEW_SLEEP = ClusterQuery("preview-sleep", permissions.READ_NAMESPACE)
     LIST_ADOPTABLE = ClusterQuery("list-adoptable", permissions.ADOPT_NAMESPACE)
     PREVIEW_ADOPTION = ClusterQuery("preview-adoption", permissions.ADOPT_NAMESPACE)
     FIND_BINDINGS = ClusterQuery("find-bindings", permissions.READ_BINDINGS)

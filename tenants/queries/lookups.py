@@ -1,5 +1,6 @@
 """The answers to lookups: the worker writes them, and pages and the API read them."""
 
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -127,6 +128,28 @@ class Shortfall(Record):
     used: str
 
 
+class SleepState(Record):
+    asleep: bool
+    until: datetime | None
+    """When the environment's window changes that. Null if only a person will."""
+
+
+class KeptWorkload(Record):
+    workload: str
+    """`<kind>/<name>`."""
+    reason: str
+
+
+class SleepPreview(SleepState):
+    namespace: str
+    removed: int
+    """How many running pods sleep stops."""
+    gated: int
+    """How many pods are waiting already."""
+    kept: list[KeptWorkload]
+    """The first 50 of what keeps running."""
+
+
 class Scan(Record):
     scanned: int = 0
     namespace_count: int = 0
@@ -135,6 +158,9 @@ class Scan(Record):
     more_findings: int = 0
     """How many findings did not fit in the list."""
     shortfalls: list[Shortfall] = []
+    sleep: list[SleepPreview] = []
+    """The first namespaces whose window changes. `moreSleep` counts the others."""
+    more_sleep: int = 0
     not_evaluated: list[str] = []
     diff: str = ""
     warnings: list[str] = []

@@ -37,6 +37,7 @@ class Task(StrEnum):
     PROVISION_ACCESS = "provision-access"
     SYNC_METADATA = "sync-metadata"
     SYNC_COPIES = "sync-copies"
+    SYNC_SLEEP = "sync-sleep"
     LABEL_VOLUME = "label-volume"
     WRITE_STATUS = "write-status"
     CERTIFICATE = "certificate"

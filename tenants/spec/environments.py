@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from tenants.spec.awake import Window
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.copies import Copies, Objects, repeated_entries
 from tenants.spec.expiry import Lifetime
@@ -61,6 +62,8 @@ class Environment(SpecModel):
     """Whether its namespaces can be deleted only in the portal, by typing the name."""
     expires_after: Lifetime | None = None
     """How long a namespace lasts unless it is extended, such as 72h or 14d. It is then deleted."""
+    awake: Window | None = None
+    """When the namespaces are awake. At other times they sleep, and their workloads hold no node."""
     rules: EnvironmentRules = EnvironmentRules()
     """Rules that go on top of the tenant's: maps merge, lists replace, and null clears."""
     copies: Copies = []

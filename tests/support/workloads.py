@@ -4,11 +4,10 @@ import pytest
 
 from portal.cli.sandbox.nodes.inventory import DOMAIN
 from portal.cli.sandbox.tools import kubernetes_version
-from tenants.cluster.resources import EVENTS, PODS, Resource
+from tenants.cluster.resources import EVENTS, PODS
 from tests.support.objects import REPLICA_SETS, named, pod, replicated, unique
 from tests.support.waiting import eventually
 
-JOBS = Resource("batch/v1", "jobs", "Job")
 HOSTNAME = "kubernetes.io/hostname"
 
 needs_resize = pytest.mark.skipif(

@@ -2,11 +2,10 @@
 
 from portal.cli.sandbox.nodes.inventory import DOMAIN, ZONE
 from portal.cli.sandbox.nodes.node_status import is_ready
-from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, LEASES, NODES, PODS, STORAGE_CLASSES, VOLUMES
+from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, JOBS, LEASES, NODES, PODS, STORAGE_CLASSES, VOLUMES
 from tests.support.objects import claim, container, named, pod, replicated
 from tests.support.waiting import eventually, settles_at
 from tests.support.workloads import (
-    JOBS,
     behaving,
     conditions,
     job,

@@ -8,14 +8,13 @@ import yaml
 
 from portal.cli.sandbox.nodes.annotations import RUN_SECONDS
 from portal.cli.sandbox.nodes.inventory import ZONE
-from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, NODES, PODS, VOLUMES
+from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, JOBS, NODES, PODS, VOLUMES
 from tenants.labels import tenant_of
 from tests.support.history import History
 from tests.support.objects import claim, pod, quota
 from tests.support.platform import refused
 from tests.support.waiting import eventually, settles_at
 from tests.support.workloads import (
-    JOBS,
     behaving,
     conditions,
     deployment,

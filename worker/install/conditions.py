@@ -23,6 +23,12 @@ def changes(*fields: str) -> str:
     return " || ".join(f"object.{field} != oldObject.{field}" for field in fields)
 
 
+def same_but_for(part: str, key: str) -> str:
+    """Whether an optional part of the object differs from the old one's under no other key."""
+    new, old = f"object.{part}", f"oldObject.{part}"
+    return f"[{new}, {old}].all(p, p.orValue({{}}).all(k, k == '{key}' || {new}[?k] == {old}[?k]))"
+
+
 def is_controller(*names: str) -> str:
     """Also matches the controller manager's own user, which controllers have if they share credentials."""
     accounts = (f"system:serviceaccount:kube-system:{name}" for name in names)
@@ -38,6 +44,8 @@ CHANGES_METADATA = changes("metadata.?labels", "metadata.?annotations")
 CHANGES_OWNER = changes(
     *(f"metadata.?labels[?'{key}']" for key in (TENANT, ENVIRONMENT)), "metadata.?ownerReferences"
 )
+# Kubernetes lets an update remove a pod's scheduling gates, but not add one.
+ONLY_REMOVES_GATES = f"(has(oldObject.spec.schedulingGates) && {same_but_for('?spec', 'schedulingGates')})"
 IS_CLEANUP = is_controller("namespace-controller", "generic-garbage-collector")
 IS_CONTROL_PLANE = " || ".join(
     [among(USER, CONTROL_PLANE_USERS), *(f"{USER}.startsWith('{each}')" for each in CONTROL_PLANE_PREFIXES)]

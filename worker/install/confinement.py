@@ -13,6 +13,7 @@ from worker.desired.policies import match_rule
 from worker.desired.volumes import PLACEHOLDER
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.break_glass import SWITCH
+from worker.install.conditions import ONLY_REMOVES_GATES, same_but_for
 from worker.install.policy import policy_with_binding
 from worker.install.rotation import PATH_PREFIX
 
@@ -45,10 +46,32 @@ def _where(resources: str, expression: str, message: str) -> Object:
     }
 
 
-def _same_but_for(part: str, key: str) -> str:
-    """Whether an optional part of the object differs from the old one's under no other key."""
-    new, old = f"object.{part}", f"oldObject.{part}"
-    return f"[{new}, {old}].all(p, p.orValue({{}}).all(k, k == '{key}' || {new}[?k] == {old}[?k]))"
+_REMOVES_OUR_GATE = (
+    f"{ONLY_REMOVES_GATES} && object.spec.?schedulingGates.orValue([]).map(g, g.name)"
+    f" == oldObject.spec.schedulingGates.map(g, g.name).filter(n, n != '{labels.ASLEEP}')"
+)
+# A namespace that is released while it sleeps is outside the tenants by the time that it is woken.
+_WAKES = f"({_is(kinds.PODS, kinds.JOBS)} && oldObject.metadata.?labels[?'{labels.ASLEEP}'].hasValue())"
+
+
+def _sleep() -> list[Object]:
+    def is_controlled(test: str) -> str:
+        return (
+            f"oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false){test})"
+        )
+
+    return [
+        _where(
+            f"{_is(kinds.PODS)} && object == null",
+            f"namespaceObject.metadata.?labels[?'{labels.ASLEEP}'].hasValue() && {is_controlled('')}",
+            "may delete only pods that have a controller, in a sleeping namespace",
+        ),
+        _where(
+            f"{_is(kinds.JOBS)} && object == null",
+            f"{_WAKES} && oldObject.spec.suspend && " + is_controlled(" && o.kind == 'CronJob'"),
+            "may delete only the Jobs that a CronJob made while its namespace slept",
+        ),
+    ]
 
 
 def _namespaces(config: Config) -> list[Object]:
@@ -75,16 +98,16 @@ def _inside_namespaces(config: Config) -> list[Object]:
     # In a terminating namespace the worker removes finalizers for an owner, with that owner's role.
     is_terminating = f"{_in_tenant('namespaceObject')} && has(namespaceObject.metadata.deletionTimestamp)"
     only_configures = (
-        _same_but_for("?spec", "template"),
-        _same_but_for("spec.?template", "metadata"),
-        _same_but_for("spec.template.?metadata", "annotations"),
-        _same_but_for("spec.template.metadata.?annotations", labels.SCHEDULER_CONFIGURATION),
+        same_but_for("?spec", "template"),
+        same_but_for("spec.?template", "metadata"),
+        same_but_for("spec.template.?metadata", "annotations"),
+        same_but_for("spec.template.metadata.?annotations", labels.SCHEDULER_CONFIGURATION),
     )
     own_kinds = _is(kinds.NAMESPACES, kinds.SECRETS, kinds.CONFIG_MAPS, kinds.DEPLOYMENTS, kinds.EVENTS)
     return [
         _where(
             f"request.?namespace.orValue('') != '' && !({own_kinds})",
-            f"{_in_tenant('namespaceObject')} || ({cleans_up})",
+            f"{_in_tenant('namespaceObject')} || ({cleans_up}) || {_WAKES}",
             "may write only in tenants' namespaces",
         ),
         # A Secret of another type could be filled with another account's token.
@@ -144,8 +167,8 @@ def _cluster_wide() -> list[Object]:
             "may change only the CA bundles and the path secret of the webhook configurations",
         ),
         _where(
-            _is(kinds.PODS, kinds.SERVICES, kinds.CLAIMS),
-            "object.spec == oldObject.spec",
+            f"{_is(kinds.PODS, kinds.SERVICES, kinds.CLAIMS)} && object != null",
+            f"object.spec == oldObject.spec || ({_is(kinds.PODS)} && {_REMOVES_OUR_GATE})",
             "may change only this object's metadata",
         ),
         _where(
@@ -195,6 +218,7 @@ def confinement(config: Config, workers_rules: Iterable[Object]) -> list[tuple[R
         "protected": json.dumps(config.protected_namespace_regex, ensure_ascii=False),
     }
     validations = [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide(), _paths(config)]
+    validations += _sleep()
     return policy_with_binding(
         CONFINEMENT, _writes(workers_rules), {"worker": is_worker}, variables, validations
     )

@@ -58,6 +58,8 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
                 for each in (*kinds.SCANNED, kinds.NODES)
                 if each not in KINDS_WITH_METADATA
             ),
+            # For sleep.
+            *(rbac_rule(each, "delete") for each in (kinds.PODS, kinds.JOBS)),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", COPIER_ROLES),
             rbac_rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
@@ -73,6 +75,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             # What a ResourceClaim is charged depends on its class, and on the pod that it was made for.
             rbac_rule(kinds.DEVICE_CLASSES, "list"),
             rbac_rule(kinds.PODS, "get"),
+            rbac_rule(kinds.JOBS, "list watch"),  # to find those that CronJobs make in sleeping namespaces
             *map(_counting_rule, config.counted_kinds),
             # To notice the drift of copies and objects. Secrets are never among these.
             *(
@@ -91,6 +94,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             rbac_rule(kinds.ACCESS_REVIEWS, "create"),
             *(rbac_rule(each, _READ) for each in kinds.CLASSES),
             *(rbac_rule(each, "get") for each in (kinds.VOLUMES, kinds.NODES, *CHECKED_FOR_REPEATS)),
+            rbac_rule(kinds.JOBS, "get"),
             *(rbac_rule(each, "list") for each in (kinds.DEVICE_CLASSES, kinds.RESOURCE_QUOTAS)),
             *(rbac_rule(each, "list watch") for each in (kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLE_BINDINGS)),
             *reviews,

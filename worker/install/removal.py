@@ -20,6 +20,7 @@ from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
 from worker.install.break_glass import SWITCH
 from worker.install.probe import admission_trouble
+from worker.install.waking import wake_everything
 
 _TIMEOUT_SECONDS = 30
 # Time for every API server to see the change, and for writes that were already allowed to be stored.
@@ -58,6 +59,7 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
     rights = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS, kinds.CLUSTER_ROLES, kinds.ROLES)
     yield from _removing(cluster, of_kind(*rights, kinds.SERVICE_ACCOUNTS))
     time.sleep(_SETTLE_SECONDS)
+    yield from wake_everything(cluster)
     made_at_run_time = [
         (kinds.CLUSTER_ROLE_BINDINGS, _named(SWITCH)),
         (kinds.SECRETS, _named(labels.CERTIFICATE_SECRET, config.namespace)),

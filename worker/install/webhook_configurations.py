@@ -82,6 +82,10 @@ class _Webhooks:
         schedulers = ("system:kube-scheduler", config.service_account("scheduler"))
         self._not_scheduler = {"not-scheduler": f"!({cel.among(cel.USER, schedulers)})"}
         self._operator = {"operator": cel.is_operator(config)}
+        # So that an operator can wake the sleeping namespaces while Allotment is down.
+        is_gated = f"request.resource.resource == 'pods' && {cel.ONLY_REMOVES_GATES}"
+        wakes = f"{is_gated} && !({cel.CHANGES_METADATA}) ? {cel.is_operator(config)} : false"
+        self._not_waking = {"not-waking": f"!({wakes})"}
         self._not_operator = {"not-operator": f"!{cel.is_operator(config)}"}
 
     def mutating(self) -> Iterator[_Webhook]:
@@ -89,6 +93,7 @@ class _Webhooks:
         # This one mutates nothing. Here it runs before our admission policy, whose messages say less.
         yield self._owners_namespaces("check-namespaces")
         yield from self._defaults()
+        yield from self._sleep()
 
     def validating(self) -> Iterator[_Webhook]:
         yield from self._new_namespaces("create", paths.VALIDATE_NAMESPACE)
@@ -133,7 +138,9 @@ class _Webhooks:
         # Finalizers change no usage and break no rule, and controllers must be able to remove theirs.
         changes = f"{cel.CHANGES_SPEC} || (request.resource.resource != 'pods' && ({cel.CHANGES_METADATA}))"
         rules = _rules(["UPDATE"], *checked, "pods/resize", "pods/ephemeralcontainers")
-        yield _in_tenants("workload-updates", rules, self._not_worker | {"changes": changes})
+        yield _in_tenants(
+            "workload-updates", rules, self._not_worker | {"changes": changes} | self._not_waking
+        )
 
         # Annotations can name a class or configure a load balancer, and /status can change them too.
         statuses = ("services/status", "persistentvolumeclaims/status", "ingresses/status.networking.k8s.io")
@@ -169,6 +176,16 @@ class _Webhooks:
         ).failing_open()
         yield fill("ingresses", _UPSERTS, [kinds.INGRESSES.qualified], cel.CHANGES_SPEC)
         yield fill("gateways", _UPSERTS, [kinds.GATEWAYS.qualified], cel.CHANGES_SPEC)
+
+    def _sleep(self) -> Iterator[_Webhook]:
+        # Where pods are sent to have their defaults filled in, that call gates them too.
+        selector = _having(labels.TENANT, labels.ASLEEP)
+        selector["matchExpressions"].append({"key": fills_label("pods"), "operator": "DoesNotExist"})
+        rules = _rules(["CREATE"], "pods")
+        yield _Webhook("gate-pods", paths.MUTATE_OBJECT, rules, {}, {"namespaceSelector": selector})
+
+        rules, when = _rules(["CREATE"], kinds.JOBS.qualified), cel.is_controller("cronjob-controller")
+        yield _in_tenants("skip-jobs", rules, {"scheduled": when}, labels.ASLEEP, path=paths.MUTATE_OBJECT)
 
     def _counted(self) -> Iterator[_Webhook]:
         when = self._not_worker | {"not-must-have": f"!{cel.IS_NAMESPACE_DEFAULT}"}

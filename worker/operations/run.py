@@ -17,8 +17,9 @@ from tenants.models import Operation
 from tenants.models.operation_kinds import Kind
 from tenants.runtime.queue import BusyError, Task, locked
 from worker.celery import app
-from worker.operations import bindings, extensions, finalizers, namespaces, sources, tenants, transfers
+from worker.operations import bindings, extensions, finalizers, namespaces, sleep, sources, tenants, transfers
 from worker.operations.lookups import adoption, inspection, scan
+from worker.operations.lookups.sleep import preview_sleep
 from worker.operations.preconditions import check_preconditions, conflict
 from worker.operations.retries import count_failure, postpone
 from worker.sync.base import VerifiedDatabaseTask
@@ -36,6 +37,9 @@ HANDLERS: dict[str, Callable[[Operation], Object | None]] = {
     Kind.MOVE_NAMESPACE: transfers.move_namespace,
     Kind.CHANGE_ENVIRONMENT: transfers.change_environment,
     Kind.RELEASE_NAMESPACE: transfers.release_namespace,
+    Kind.SLEEP_NAMESPACE: sleep.override_window,
+    Kind.WAKE_NAMESPACE: sleep.override_window,
+    Kind.PREVIEW_SLEEP: preview_sleep,
     Kind.REMOVE_FINALIZER: finalizers.remove_finalizer,
     Kind.DELETE_TENANT: tenants.delete_tenant,
     Kind.SWITCH_SOURCE: sources.switch_source,

@@ -14,6 +14,7 @@ from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
 from tenants.labels import (
     ENVIRONMENT,
     EXPIRES,
+    STAY,
     Object,
     environment_of,
     is_managed,
@@ -82,6 +83,7 @@ def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     patch = metadata_changes(tenant, relabelled)
     if (tenant_of(namespace), environment_of(namespace)) != (tenant.name, wanted):
         patch.setdefault("annotations", {})[EXPIRES] = None  # nobody asked for that end in this place
+        patch["annotations"][STAY] = None  # from now on, it follows its new window
     with writing(operation):
         targets.patch_metadata(namespace, patch | {"labels": patch.get("labels", {}) | label["labels"]})
 

@@ -12,12 +12,15 @@ from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.labels import (
+    ASLEEP,
     REVISION,
+    STAY,
     TENANT,
     Object,
     annotations_of,
     environment_of,
     is_terminating,
+    labels_of,
     name_of,
     tenant_of,
 )
@@ -103,6 +106,10 @@ def _mirror_namespaces(record: Tenant, tenant_uid: str, found: dict[str, Object]
         metadata, row = namespace["metadata"], rows.get(name)
         fields = {"terminating": is_terminating(namespace), "tenant_uid": tenant_uid, "held": False}
         fields["environment"] = environment_of(namespace)
+        fields |= {
+            "asleep": ASLEEP in labels_of(namespace),
+            "stay": annotations_of(namespace).get(STAY, "")[:64],
+        }
         if row is None:
             fields |= {"tenant": record, "uid": metadata["uid"], "created_at": metadata["creationTimestamp"]}
             Namespace.objects.get_or_create(name=name, defaults=fields)

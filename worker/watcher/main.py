@@ -23,6 +23,7 @@ from worker.watcher.installation import InstallationController
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.monitor import Monitor
+from worker.watcher.sleep import SleepController
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +74,7 @@ def run_watcher(monitoring: Address | None) -> None:
     ledger = Ledger(ledger_redis())
     installation = InstallationController(cluster(), cache.tenants, ledger)
     controller = Controller(cache, ledger_controller, ledger)
+    sleep = SleepController(cluster(), cache, controller.work_queue)
     timers = Timers(instance, installation)
     monitor = Monitor(cache, controller.work_queue, lease, installation)
     serve_monitoring(monitoring, health=monitor.health, ready=monitor.ready, gauges=monitor.gauges)
@@ -80,6 +82,7 @@ def run_watcher(monitoring: Address | None) -> None:
     tune_garbage_collector()
     cache.start()
     installation.start()
+    sleep.start()
     election = threading.Thread(target=lease.run, args=(stopped,), name="lease", daemon=True)
     election.start()
     threading.Thread(target=ledger_controller.run, args=(stopped,), name="ledger", daemon=True).start()
@@ -93,6 +96,7 @@ def run_watcher(monitoring: Address | None) -> None:
         try:
             timers.step()
             installation.step()
+            sleep.step(is_enforcing=not installation.is_switched_off)
             controller.step()
             redis_is_down = False
         except RedisError as error:

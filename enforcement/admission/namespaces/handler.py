@@ -8,6 +8,7 @@ from enforcement.admission.namespaces.assignment import choose_among, not_an_own
 from enforcement.admission.namespaces.reserved_names import reserved_from_creators, reserved_name
 from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
+from enforcement.admission.sleep import invalid_override
 from enforcement.admission.verdict import Allowed, AlreadyExistsError, RefusalError, refuse_all
 from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
 from enforcement.policy.namespaces.metadata import metadata_changes
@@ -140,6 +141,7 @@ class NamespaceAdmission:
             *rules.missing_prefix(tenant, name),
             *rules.owner_references(namespace, None),
             *rules.required_metadata(tenant, namespace, None),
+            *invalid_override(namespace, None),
         ]
         if not request.caller.is_operator:
             violations += rules.unknown_environment(tenant, namespace)
@@ -199,6 +201,7 @@ class NamespaceAdmission:
                 *rules.required_metadata(tenant, new, old),
                 *rules.touched_metadata(tenant, new, old),
                 *expiry.invalid_end(tenant, new, old),
+                *invalid_override(new, old),
             ]
             warnings += expiry.ignored_end(tenant, new, old)
         refuse_all(name, violations)

@@ -9,7 +9,7 @@ from enforcement.admission.request import Caller
 from enforcement.admission.verdict import RefusalError, refuse_all
 from enforcement.policy.managed_metadata import PARTS, part_of
 from enforcement.policy.namespaces.metadata import wanted_metadata
-from enforcement.policy.namespaces.privileged_keys import is_privileged
+from enforcement.policy.namespaces.privileged_keys import OWNERS_KEYS, is_privileged
 from enforcement.policy.tenant import Tenant
 from tenants import labels
 from tenants.config import config
@@ -88,7 +88,7 @@ def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterato
             value = now.get(key)
             if value == before.get(key) or (old is None and key in _SET_ON_CREATE):
                 continue
-            if key == labels.EXPIRES and part == "annotations":  # no deny list may prevent an extension
+            if key in OWNERS_KEYS and part == "annotations":  # no deny list may prevent extending or waking
                 continue
             if key == labels.ENVIRONMENT and part == "labels":
                 yield "only an admin can change a namespace's environment"

@@ -32,9 +32,24 @@ local function sums(key, limit)
   return all, add(all, own, -1)
 end
 
+-- A shared total includes the room that is held for this namespace, which only its own objects may take.
+local own_namespace = string.match(args.bucket, '[^/]*$')
+local hold = hold_of(args.tenant, own_namespace)
+local function own_room(limit)
+  local room = '0'
+  for slot, held in pairs(limit.namespace == '' and hold or {}) do
+    local counter, class = string.match(slot, '^([^|]*)|(.*)$')
+    if counter == limit.counter and in_scope(class, limit.requirements) then
+      room = add(room, unfilled(args.tenant, own_namespace, counter, class, held))
+    end
+  end
+  return room
+end
+
 local exceeded = {'EXCEEDED'}
 for position, limit in ipairs(args.limits) do
   local _, others = sums(total_key(args.tenant, limit.namespace, limit.counter), limit)
+  others = add(others, own_room(limit), -1)
   if above(add(others, limit.amount), limit.hard) then
     table.insert(exceeded, position - 1)
     table.insert(exceeded, others)

@@ -6,6 +6,8 @@
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
 --   freed/<period>/<tenant>/<ns>/<counter>  hash: scope class -> amount freed in that period; it expires
+--   held/<tenant>/<ns>                  hash: a usage. The tenant's totals count the namespace at no less
+--   holds                               set of the "<tenant>/<ns>" that have such a hold
 --   folders                             set of the buckets, "<tenant>/<resource>/<ns>", that hold entries
 --   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
@@ -114,6 +116,22 @@ local function adjust_total(key, class, from, to)
   if total == '0' then redis.call('HDEL', key, class) else redis.call('HSET', key, class, total) end
 end
 
+local function held_key(tenant, namespace)
+  return PREFIX .. 'held/' .. tenant .. '/' .. namespace
+end
+
+local function hold_of(tenant, namespace)
+  local hold, flat = {}, redis.call('HGETALL', held_key(tenant, namespace))
+  for i = 1, #flat, 2 do hold[flat[i]] = flat[i + 1] end
+  return hold
+end
+
+-- The part of a held amount that the namespace's objects do not fill.
+local function unfilled(tenant, namespace, counter, class, held)
+  if not held then return '0' end
+  return add(held, redis.call('HGET', total_key(tenant, namespace, counter), class) or '0', -1)
+end
+
 local function open_entry(bucket, name)
   local text = redis.call('HGET', PREFIX .. 'entries/' .. bucket, name)
   local entry = text and cjson.decode(text) or {pending = {}}
@@ -128,7 +146,7 @@ local function save_entry(bucket, name, entry, charged)
     redis.call('SREM', BUCKETS, bucket)
   end
   local tenant, namespace = string.match(bucket, '^([^/]*)/[^/]*/(.*)$')
-  local charge = charge_of(entry)
+  local charge, hold = charge_of(entry), nil
   for slot in pairs(charged) do charge[slot] = charge[slot] or '0' end
   for slot, amount in pairs(charge) do
     local before = charged[slot] or '0'
@@ -136,7 +154,13 @@ local function save_entry(bucket, name, entry, charged)
       local counter, class = string.match(slot, '^([^|]*)|(.*)$')
       adjust_total(total_key(tenant, '', counter), class, before, amount)
       if namespace ~= '' and tenant ~= HOSTS then
+        hold = hold or hold_of(tenant, namespace)
+        local spare = unfilled(tenant, namespace, counter, class, hold[slot])
         adjust_total(total_key(tenant, namespace, counter), class, before, amount)
+        if hold[slot] then
+          local left = unfilled(tenant, namespace, counter, class, hold[slot])
+          if left ~= spare then adjust_total(total_key(tenant, '', counter), class, spare, left) end
+        end
         if above(before, amount) then
           local freed = freed_key(0, tenant, namespace, counter)
           adjust_total(freed, class, '0', add(before, amount, -1))

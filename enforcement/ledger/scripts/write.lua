@@ -80,6 +80,18 @@ function actions.observe()
   return 0
 end
 
+function actions.hold()
+  local key, before = held_key(args.tenant, args.namespace), hold_of(args.tenant, args.namespace)
+  for slot in pairs(raise_to(raise_to({}, before), args.usage)) do
+    local counter, class = string.match(slot, '^([^|]*)|(.*)$')
+    local from = unfilled(args.tenant, args.namespace, counter, class, before[slot])
+    local to = unfilled(args.tenant, args.namespace, counter, class, args.usage[slot])
+    if from ~= to then adjust_total(total_key(args.tenant, '', counter), class, from, to) end
+    if args.usage[slot] then redis.call('HSET', key, slot, args.usage[slot]) else redis.call('HDEL', key, slot) end
+  end
+  return redis.call(next(args.usage) and 'SADD' or 'SREM', PREFIX .. 'holds', args.tenant .. '/' .. args.namespace)
+end
+
 function actions.expire()
   local member = args.bucket .. '/' .. args.name .. '/' .. args.id
   if tonumber(redis.call('ZSCORE', PENDING, member)) ~= args.made_at then return 0 end

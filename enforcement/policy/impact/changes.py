@@ -21,5 +21,8 @@ def needs_preview(before: TenantSpec, after: TenantSpec) -> bool:
     return (
         any(_changes_rules(before.in_environment(name), after.in_environment(name)) for name in names)
         or not before.environments.keys() <= after.environments.keys()
+        or any(
+            before.environment(name).awake != after.environment(name).awake for name in before.environments
+        )
         or lowers_a_limit(before, after)
     )

@@ -80,7 +80,7 @@ def metadata_changes(
 def metadata_removal(namespace: Object) -> MetadataPatch:
     """A merge patch that removes all managed keys, and restores the values that they overwrote."""
     patch = namespace_metadata_patch(namespace, NONE)
-    patch.setdefault("labels", {}).update(dict.fromkeys([ours.TENANT, ours.ENVIRONMENT]))
-    annotations = [ours.REQUESTED_BY, ours.METADATA_HASH, ours.EXPIRES]
+    patch.setdefault("labels", {}).update(dict.fromkeys([ours.TENANT, ours.ENVIRONMENT, ours.ASLEEP]))
+    annotations = [ours.REQUESTED_BY, ours.METADATA_HASH, ours.EXPIRES, ours.STAY, ours.SLEEP_RECORD]
     patch.setdefault("annotations", {}).update(dict.fromkeys(annotations))
     return patch

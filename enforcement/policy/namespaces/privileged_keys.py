@@ -11,7 +11,7 @@ from tenants import labels
 WEBHOOK_EXEMPTIONS = {"control-plane": "true", "kubernetes.azure.com/managedby": "aks"}
 
 # Annotations with which a namespace's people ask for something. The webhook checks their values.
-OWNERS_KEYS = (labels.EXPIRES,)
+OWNERS_KEYS = (labels.EXPIRES, labels.STAY)
 
 _KEYS = (
     *WEBHOOK_EXEMPTIONS,

@@ -26,6 +26,7 @@ from tenants.actions import (
     plans,
     profiles,
     quota_requests,
+    sleep,
     tokens,
     transfers,
 )
@@ -94,6 +95,9 @@ ACTIONS = [
         OWNERS,
         NOT_AN_OWNER,
     ),
+    (sleep.sleep_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
+    (sleep.wake_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
+    (sleep.preview_sleep, lambda w: (w.namespace,), INSIDERS, "does not cover namespace"),
     (operations.delete_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
     (expiry.extend_namespace, lambda w: (w.namespace, expiry.Extension()), OWNERS, NOT_AN_OWNER),
     (

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache, partial
 
 from redis import RedisError
@@ -14,22 +15,25 @@ from enforcement.policy.impact.limits import limits_in_namespace, used_under
 from enforcement.policy.impact.native import NativeAdmission
 from enforcement.policy.impact.workloads import ImpactEvaluator, is_live
 from enforcement.policy.managed_metadata import merge_into
+from enforcement.policy.sleep.schedule import state_at
 from enforcement.policy.violation import Violation
 from enforcement.quota.limits import Limit, Limits
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import NotFoundError
 from tenants.cluster.resources import LIMIT_RANGES, NAMESPACES, PODS, RESOURCE_QUOTAS, SCANNED, Resource
-from tenants.labels import ENVIRONMENT, TENANT, Object, environment_of, name_of
+from tenants.labels import ENVIRONMENT, STAY, TENANT, Object, annotations_of, environment_of, name_of
 from tenants.models import Operation
 from tenants.queries.lookups import Finding, Scan, Shortfall
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
 from tenants.spec.tenant import TenantSpec, stored_spec
+from worker.operations.lookups.sleep import sleep_preview
 from worker.provision.volumes import tenant_of_namespace
 
 SLICE_SECONDS = 1.0
 MAX_FINDINGS = 500
+MAX_SLEEP_PREVIEWS = 50
 
 
 class _Progress(Scan):
@@ -85,6 +89,18 @@ class _Scanner:
         evaluator = ImpactEvaluator(self._tenant, spec, self._facts, self._tenants, self._holders)
         return native, list(evaluator.violations(objects, native))
 
+    def _compare_windows(self, found: Object, later: Object, pods: list[Object]) -> None:
+        before, after = environment_of(found), environment_of(later)
+        window = self._proposed.environment(after).awake
+        if window == self._present.environment(before).awake:
+            return
+        if len(self._progress.sleep) < MAX_SLEEP_PREVIEWS:
+            override = annotations_of(found).get(STAY, "") if before == after else ""
+            state = state_at(window, override, datetime.now(UTC))
+            self._progress.sleep.append(sleep_preview(name_of(found), state, pods, {}))
+        else:
+            self._progress.more_sleep += 1
+
     def scan(self, found: Object, later: Object) -> None:
         """`later` is the namespace with the environment that is proposed for it."""
         progress, namespace = self._progress, name_of(found)
@@ -111,6 +127,7 @@ class _Scanner:
                 index = self._limits.index(limit)
                 progress.totals[index] = progress.totals.get(index, 0) + used
                 progress.remade_totals[index] = progress.remade_totals.get(index, 0) + anew
+        self._compare_windows(found, later, objects[PODS])
         progress.last = namespace
         progress.scanned += 1
 

@@ -16,6 +16,7 @@ from redis import RedisError
 
 from enforcement.cache.tenants import TenantCache
 from enforcement.ledger.client import Bucket
+from enforcement.ledger.holds import Hold, hold_of
 from enforcement.ledger.host_index import HOSTS
 from enforcement.ledger.writer import FencedError, LedgerWriter, Observation
 from enforcement.policy.counted_kinds import counts_label
@@ -171,6 +172,7 @@ class NamespaceInfo(NamedTuple):
     environment: str
     counts_labels: frozenset[str]
     terminating: bool
+    hold: Hold
 
     def reserves(self, resource: str) -> bool:
         """Whether every creation of this kind here goes through the webhook, and so is reserved."""
@@ -218,6 +220,9 @@ class NamespaceReflector(LedgerReflector):
                 yield obj
             for name in self._known.keys() - present:
                 del self._known[name]
+            for tenant, name in self.context.writer.holds():
+                if not ((info := self._known.get(name)) and info.tenant == tenant and info.hold):
+                    self.context.writer.hold(tenant, name, {})
 
         super().relist(remembered())
 
@@ -233,7 +238,9 @@ class NamespaceReflector(LedgerReflector):
     def _remember(self, obj: Object) -> None:
         labels = frozenset(key for key in labels_of(obj) if key.startswith(COUNTS_PREFIX))
         before = self._known.get(name_of(obj))
-        info = NamespaceInfo(tenant_of(obj) or "", environment_of(obj), labels, is_terminating(obj))
+        name, hold = tenant_of(obj) or "", hold_of(obj) if tenant_of(obj) else {}
+        info = NamespaceInfo(name, environment_of(obj), labels, is_terminating(obj), hold)
+        self._update_hold(name_of(obj), before, info)
         self._known[name_of(obj)] = info
         if tenant := self.context.tenants.get(info.tenant):
             # Recount if it has changed its tenant or environment, or its writes can bypass the webhook.
@@ -242,10 +249,15 @@ class NamespaceReflector(LedgerReflector):
                 if has_moved_in or not info.reserves(resource):
                     self.context.writer.unmark(tenant.name, resource)
 
+    def _update_hold(self, namespace: str, old: NamespaceInfo | None, new: NamespaceInfo | None) -> None:
+        before, after = ({each.tenant: each.hold} if each and each.hold else {} for each in (old, new))
+        for tenant in () if before == after else before | after:
+            self.context.writer.hold(tenant, namespace, after.get(tenant, {}))
+
     def _apply(self, obj: Object, *, deleted: bool) -> None:
         name, before = name_of(obj), self._known.get(name_of(obj))
         if deleted:
-            self._known.pop(name, None)
+            self._update_hold(name, self._known.pop(name, None), None)
         else:
             self._remember(obj)
         if before and before.tenant not in ("", tenant_of(obj)):

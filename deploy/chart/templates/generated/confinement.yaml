@@ -80,6 +80,7 @@ spec:
       - persistentvolumes
       scope: '*'
     - operations:
+      - DELETE
       - UPDATE
       apiGroups:
       - ''
@@ -146,6 +147,15 @@ spec:
       - deployments
       scope: '*'
     - operations:
+      - DELETE
+      apiGroups:
+      - batch
+      apiVersions:
+      - '*'
+      resources:
+      - jobs
+      scope: '*'
+    - operations:
       - UPDATE
       apiGroups:
       - discovery.k8s.io
@@ -208,7 +218,7 @@ spec:
   - expression: '!(request.resource.resource in ["namespaces"]) || ((oldObject != null && oldObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || !(variables.name.startsWith(''kube-'') || variables.name == ''{{ .Release.Namespace }}'' || (variables.protected != '''' && variables.name.matches(variables.protected))))'
     message: Allotment's worker may not put a protected namespace in a tenant
     reason: Forbidden
-  - expression: '!(request.?namespace.orValue('''') != '''' && !(request.resource.resource in ["namespaces", "secrets", "configmaps", "deployments", "events"])) || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object == null && oldObject.metadata.?labels[?''app.kubernetes.io/managed-by''].orValue('''') == ''allotment''))'
+  - expression: '!(request.?namespace.orValue('''') != '''' && !(request.resource.resource in ["namespaces", "secrets", "configmaps", "deployments", "events"])) || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) || (object == null && oldObject.metadata.?labels[?''app.kubernetes.io/managed-by''].orValue('''') == ''allotment'') || (request.resource.resource in ["pods", "jobs"] && oldObject.metadata.?labels[?''allotment.dev/asleep''].hasValue()))'
     message: Allotment's worker may write only in tenants' namespaces
     reason: Forbidden
   - expression: '!(request.resource.resource in ["secrets"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-webhook-tls'' && object.type == ''kubernetes.io/tls'')'
@@ -232,7 +242,7 @@ spec:
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]) == oldObject.webhooks.map(w, [dyn(w.name), dyn(w.?rules), dyn(w.?matchConditions), dyn(w.?namespaceSelector), dyn(w.?objectSelector), dyn(w.failurePolicy), dyn(w.matchPolicy), dyn(w.sideEffects), dyn(w.timeoutSeconds), dyn(w.admissionReviewVersions), dyn(w.?reinvocationPolicy), dyn(w.clientConfig.?service.?namespace), dyn(w.clientConfig.?service.?name), dyn(w.clientConfig.?service.?port)]))'
     message: Allotment's worker may change only the CA bundles and the path secret of the webhook configurations
     reason: Forbidden
-  - expression: '!(request.resource.resource in ["pods", "services", "persistentvolumeclaims"]) || (object.spec == oldObject.spec)'
+  - expression: '!(request.resource.resource in ["pods", "services", "persistentvolumeclaims"] && object != null) || (object.spec == oldObject.spec || (request.resource.resource in ["pods"] && (has(oldObject.spec.schedulingGates) && [object.?spec, oldObject.?spec].all(p, p.orValue({}).all(k, k == ''schedulingGates'' || object.?spec[?k] == oldObject.?spec[?k]))) && object.spec.?schedulingGates.orValue([]).map(g, g.name) == oldObject.spec.schedulingGates.map(g, g.name).filter(n, n != ''allotment.dev/asleep'')))'
     message: Allotment's worker may change only this object's metadata
     reason: Forbidden
   - expression: '!(request.resource.resource in ["persistentvolumes"]) || (object.spec == oldObject.spec || [object.spec, oldObject.spec].all(s, (!has(s.claimRef) || s.claimRef.name == ''allotment:kept-for-its-tenant'') && s.all(k, k == ''claimRef'' || object.spec[?k] == oldObject.spec[?k])))'
@@ -240,6 +250,12 @@ spec:
     reason: Forbidden
   - expression: '!(request.resource.resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"]) || (object.webhooks.all(w, object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] == oldObject.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)] && (w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).startsWith("") && w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue('''')).substring(size("")).matches(''^/[0-9a-f]{32}'' + object.metadata.?annotations[?(''paths.allotment.dev/'' + w.name)].orValue('''') + ''$'') || oldObject.webhooks.exists(o, o.name == w.name && o.clientConfig.?url.orValue(o.clientConfig.?service.?path.orValue('''')) == w.clientConfig.?url.orValue(w.clientConfig.?service.?path.orValue(''''))))))'
     message: Allotment's worker may change only the secret in a webhook's path
+    reason: Forbidden
+  - expression: '!(request.resource.resource in ["pods"] && object == null) || (namespaceObject.metadata.?labels[?''allotment.dev/asleep''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)))'
+    message: Allotment's worker may delete only pods that have a controller, in a sleeping namespace
+    reason: Forbidden
+  - expression: '!(request.resource.resource in ["jobs"] && object == null) || ((request.resource.resource in ["pods", "jobs"] && oldObject.metadata.?labels[?''allotment.dev/asleep''].hasValue()) && oldObject.spec.suspend && oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) && o.kind == ''CronJob''))'
+    message: Allotment's worker may delete only the Jobs that a CronJob made while its namespace slept
     reason: Forbidden
   variables:
   - name: name
@@ -456,7 +472,7 @@ spec:
   - name: is_created_unchecked
     expression: request.operation == 'CREATE' && !(!authorizer.serviceAccount('allotment-switch', 'enforcement').group('allotment.dev').resource('enforcement').check('switch-off').allowed() || authorizer.serviceAccount('allotment-switch', 'enforcement').group('allotment.dev').resource('enforcement').check('anything').allowed())
   - name: forbidden
-    expression: (variables.labels.filter(k, !(k in variables.old_labels) || variables.old_labels[k] != variables.labels[k]) + variables.old_labels.filter(k, !(k in variables.labels)) + variables.annotations.filter(k, !(k in variables.old_annotations) || variables.old_annotations[k] != variables.annotations[k]) + variables.old_annotations.filter(k, !(k in variables.annotations))).filter(k, !(request.operation == 'CREATE' && (k in ['allotment.dev/tenant', 'allotment.dev/environment'] || (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker' && k == 'allotment.dev/requested-by'))) && ((k.matches('^((control-plane|kubernetes[.]azure[.]com/managedby|capsule[.]clastix[.]io/tenant|runlevel|kubernetes[.]io/cluster-service|argocd[.]argoproj[.]io/managed-by)$|([^/]*[.])?(allotment[.]dev|pod-security[.]kubernetes[.]io|scheduler[.]alpha[.]kubernetes[.]io|resource[.]kubernetes[.]io|resource[.]k8s[.]io|addonmanager[.]kubernetes[.]io|kubernetes[.]azure[.]com|openshift[.]io|k8s[.]ovn[.]org|cattle[.]io|hnc[.]x-k8s[.]io|admission[.]gatekeeper[.]sh|iam[.]amazonaws[.]com)/)') && !(k in ["allotment.dev/expires"])) || ((k in variables.old_labels || k in variables.old_annotations) && variables.old_annotations[?'allotment.dev/stamped-keys'].orValue('').contains('"' + k + '"'))))
+    expression: (variables.labels.filter(k, !(k in variables.old_labels) || variables.old_labels[k] != variables.labels[k]) + variables.old_labels.filter(k, !(k in variables.labels)) + variables.annotations.filter(k, !(k in variables.old_annotations) || variables.old_annotations[k] != variables.annotations[k]) + variables.old_annotations.filter(k, !(k in variables.annotations))).filter(k, !(request.operation == 'CREATE' && (k in ['allotment.dev/tenant', 'allotment.dev/environment'] || (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker' && k == 'allotment.dev/requested-by'))) && ((k.matches('^((control-plane|kubernetes[.]azure[.]com/managedby|capsule[.]clastix[.]io/tenant|runlevel|kubernetes[.]io/cluster-service|argocd[.]argoproj[.]io/managed-by)$|([^/]*[.])?(allotment[.]dev|pod-security[.]kubernetes[.]io|scheduler[.]alpha[.]kubernetes[.]io|resource[.]kubernetes[.]io|resource[.]k8s[.]io|addonmanager[.]kubernetes[.]io|kubernetes[.]azure[.]com|openshift[.]io|k8s[.]ovn[.]org|cattle[.]io|hnc[.]x-k8s[.]io|admission[.]gatekeeper[.]sh|iam[.]amazonaws[.]com)/)') && !(k in ["allotment.dev/expires","allotment.dev/stay"])) || ((k in variables.old_labels || k in variables.old_annotations) && variables.old_annotations[?'allotment.dev/stamped-keys'].orValue('').contains('"' + k + '"'))))
   - name: owner_references
     expression: object.metadata.?ownerReferences.orValue([])
 ---

@@ -1360,6 +1360,30 @@ spec:
                       type: string
                       description: How long a namespace lasts unless it is extended, such as 72h or 14d. It is then deleted.
                       nullable: true
+                    awake:
+                      type: object
+                      description: When the namespaces are awake. At other times they sleep, and their workloads hold no node.
+                      properties:
+                        days:
+                          description: The days on which the window starts.
+                          type: array
+                          items:
+                            type: string
+                          nullable: true
+                        from:
+                          description: When the namespaces wake, such as "07:00".
+                          type: string
+                          nullable: true
+                        to:
+                          description: When they fall asleep. A time before `from` is on the next day.
+                          type: string
+                          nullable: true
+                        timeZone:
+                          description: The time zone of the days and the times, such as Europe/Berlin.
+                          type: string
+                          nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                     rules:
                       description: 'Rules that go on top of the tenant''s: maps merge, lists replace, and null clears.'
                       type: object

@@ -428,6 +428,18 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - delete
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - clusterroles
@@ -704,6 +716,13 @@ rules:
   - pods
   verbs:
   - get
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
 {{- range .Values.countedKinds }}
 - apiGroups:
   - {{ splitList "." . | rest | join "." | quote }}
@@ -945,6 +964,12 @@ rules:
   - ''
   resources:
   - persistentvolumeclaims
+  verbs:
+  - get
+- apiGroups:
+  - batch
+  resources:
+  - jobs
   verbs:
   - get
 - apiGroups:

@@ -18,6 +18,8 @@ metadata:
     paths.allotment.dev/fill-endpoints.allotment.dev: /mutate/objects
     paths.allotment.dev/fill-ingresses.allotment.dev: /mutate/objects
     paths.allotment.dev/fill-gateways.allotment.dev: /mutate/objects
+    paths.allotment.dev/gate-pods.allotment.dev: /mutate/objects
+    paths.allotment.dev/skip-jobs.allotment.dev: /mutate/objects
 webhooks:
 - name: label-namespaces.allotment.dev
   clientConfig:
@@ -375,6 +377,70 @@ webhooks:
     - key: allotment.dev/tenant
       operator: Exists
     - key: allotment.dev/fills-gateways
+      operator: Exists
+- name: gate-pods.allotment.dev
+  clientConfig:
+    service:
+      namespace: {{ quote .Release.Namespace }}
+      name: allotment-webhook
+      port: 9443
+  rules:
+  - operations:
+    - CREATE
+    apiGroups:
+    - ''
+    apiVersions:
+    - '*'
+    resources:
+    - pods
+    scope: Namespaced
+  matchConditions:
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  namespaceSelector:
+    matchExpressions:
+    - key: allotment.dev/tenant
+      operator: Exists
+    - key: allotment.dev/asleep
+      operator: Exists
+    - key: allotment.dev/fills-pods
+      operator: DoesNotExist
+- name: skip-jobs.allotment.dev
+  clientConfig:
+    service:
+      namespace: {{ quote .Release.Namespace }}
+      name: allotment-webhook
+      port: 9443
+  rules:
+  - operations:
+    - CREATE
+    apiGroups:
+    - batch
+    apiVersions:
+    - '*'
+    resources:
+    - jobs
+    scope: Namespaced
+  matchConditions:
+  - name: scheduled
+    expression: (request.userInfo.username in ["system:kube-controller-manager","system:serviceaccount:kube-system:cronjob-controller"])
+  - name: enforcing
+    expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  namespaceSelector:
+    matchExpressions:
+    - key: allotment.dev/tenant
+      operator: Exists
+    - key: allotment.dev/asleep
       operator: Exists
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -841,6 +907,8 @@ webhooks:
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'
   - name: changes
     expression: object.?spec != oldObject.?spec || (request.resource.resource != 'pods' && (object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations))
+  - name: not-waking
+    expression: {{ toRawJson .Values.deployers | printf "!(request.resource.resource == 'pods' && (has(oldObject.spec.schedulingGates) && [object.?spec, oldObject.?spec].all(p, p.orValue({}).all(k, k == 'schedulingGates' || object.?spec[?k] == oldObject.?spec[?k]))) && !(object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations) ? (!(request.userInfo.username in %s) && authorizer.group('').resource('namespaces').check('update').allowed()) : false)" | quote }}
   - name: enforcing
     expression: '!authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''switch-off'').allowed() || authorizer.serviceAccount(''allotment-switch'', ''enforcement'').group(''allotment.dev'').resource(''enforcement'').check(''anything'').allowed()'
   admissionReviewVersions:

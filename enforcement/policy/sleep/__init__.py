@@ -1,0 +1,1 @@
+"""When a namespace sleeps, and what that does to its pods."""

@@ -1,0 +1,220 @@
+"""Namespaces that sleep and wake, while real controllers replace their pods."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from enforcement.policy.sleep.pods import SAFE_TO_EVICT, is_gated, workload_of
+from enforcement.policy.sleep.record import record_of
+from portal.cli.sandbox.nodes.annotations import RUN_SECONDS
+from tenants.cluster.resources import (
+    CLAIMS,
+    CRON_JOBS,
+    DAEMON_SETS,
+    DEPLOYMENTS,
+    JOBS,
+    NAMESPACES,
+    PODS,
+    STATEFUL_SETS,
+    Resource,
+)
+from tenants.labels import ASLEEP, STAY, annotations_of, labels_of, name_of
+from tests.support.history import History
+from tests.support.objects import claim, named, pod, quota
+from tests.support.platform import race, refused
+from tests.support.waiting import eventually, settles_at
+from tests.support.workloads import (
+    behaving,
+    deployment,
+    job,
+    ready_pods,
+    reread,
+    retrying_replica_sets,
+    wait_for_condition,
+    wait_for_ready_pods,
+)
+
+BUDGETS = Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")
+
+
+def hours(start, end):
+    """A window that is so many hours from now."""
+    now = datetime.now(UTC)
+    return {"from": f"{now + timedelta(hours=start):%H:%M}", "to": f"{now + timedelta(hours=end):%H:%M}"}
+
+
+def ask(team, verb, index=0):
+    path = f"tenants/{team.name}/namespaces/{team.namespaces[index]}/{verb}"
+    answer = team.platform.api("POST", path)
+    assert team.platform.outcome(answer) == ""
+    return answer.json() if answer.status_code == 200 else {}
+
+
+def stay(team, value, index=0):
+    team.owner.merge(NAMESPACES, team.namespaces[index], {"metadata": {"annotations": {STAY: value}}})
+
+
+def namespace(team, index=0):
+    return team.platform.admin.get(NAMESPACES, team.namespaces[index])
+
+
+def states(team):
+    """Each pod's workload, and whether it is gated or has a node."""
+    return sorted(
+        (
+            workload_of(each),
+            "gated" if is_gated(each) else "placed" if each["spec"].get("nodeName") else "other",
+        )
+        for each in team.pods()
+    )
+
+
+def stateful_set(name, replicas):
+    obj = deployment(name, "db", replicas)
+    obj["spec"] |= {"serviceName": "db", "volumeClaimTemplates": [claim("", "data")]}
+    return obj
+
+
+def wait_until_gating(team):
+    eventually(lambda: is_gated(team.owner.dry_run(PODS, pod(team.namespaces[0]))))
+
+
+def test_a_namespace_sleeps_and_wakes_with_its_workloads_unedited(new_team):
+    team = new_team()
+    (name,), owner = team.namespaces, team.owner
+    daemons = deployment(name, "agent", 1, nodeSelector={"kubernetes.io/hostname": "node-1"})
+    del daemons["spec"]["replicas"]
+    scratch = deployment(name, "scratch", 1, volumes=[{"name": "tmp", "emptyDir": {}}])
+    scratch["spec"]["template"]["metadata"]["annotations"] = {SAFE_TO_EVICT: "true"}
+    workloads = [
+        (DEPLOYMENTS, deployment(name, "web", 1)),
+        (DEPLOYMENTS, scratch),
+        (DEPLOYMENTS, deployment(name, "cache", 1, volumes=[{"name": "data", "emptyDir": {}}])),
+        (DEPLOYMENTS, deployment(name, "pinned", 1, nodeName="node-2")),
+        (DAEMON_SETS, daemons),
+        (JOBS, behaving(job(name, "batch"), run_seconds="forever")),
+    ]
+    for kind, obj in workloads:
+        owner.create(kind, obj)
+    owner.create(BUDGETS, named(name, spec={"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}))
+    owner.create(PODS, pod(name, "bare"))
+    before = {workload_of(each): each["metadata"]["uid"] for each in wait_for_ready_pods(team, 7)}
+    kept = ["Deployment/cache", "Deployment/pinned", "Job/batch", "Pod/bare"]
+
+    preview = ask(team, "sleep/?dryRun=true")
+    assert (preview["removed"], [each["workload"] for each in preview["kept"]]) == (3, kept)
+    assert ASLEEP not in labels_of(namespace(team))
+
+    ask(team, "sleep/")
+    gone = [(each, "gated") for each in before if each not in kept]
+    settles_at(lambda: states(team), sorted(gone + [(each, "placed") for each in kept]))
+    assert {each["metadata"]["uid"] for each in ready_pods(team)} == {before[each] for each in kept}
+    eventually(
+        lambda: team.platform.api("GET", f"tenants/{team.name}/namespaces/").json()["results"][0]["asleep"]
+    )
+
+    late = owner.create(PODS, pod(name, "late", schedulingGates=[{"name": "example.com/queue"}]))
+    assert "is asleep, so new pods wait" in owner.warnings[0]
+    with refused(f"To wake it: kubectl annotate namespace {name} {STAY}=awake --overwrite"):
+        owner.patch(PODS, late, {"spec": {"schedulingGates": None}})
+    with refused(f"the label {ASLEEP} is forbidden"):
+        owner.merge(NAMESPACES, name, {"metadata": {"labels": {ASLEEP: None}}})
+    with refused("must be awake or asleep"):
+        stay(team, "awake until 2099-01-01T00:00:00Z")
+
+    stay(team, "awake")
+    wait_for_ready_pods(team, 7)
+    settles_at(lambda: reread(owner, PODS, late)["spec"]["schedulingGates"], [{"name": "example.com/queue"}])
+    assert {reread(owner, kind, obj)["metadata"]["generation"] for kind, obj in workloads} == {1}
+    settles_at(lambda: [each for each in team.pods() if ASLEEP in labels_of(each)], [])
+    eventually(
+        lambda: record_of(namespace(team)).text is None and STAY not in annotations_of(namespace(team))
+    )
+
+
+def test_a_greedy_sibling_cannot_take_a_sleeping_namespaces_room(new_team):
+    team = new_team(quota({"pods": 4}), namespaces=2)
+    (name, sibling), history = team.namespaces, History(team)
+    team.owner.create(STATEFUL_SETS, stateful_set(name, 3))
+    team.owner.create(DEPLOYMENTS, behaving(deployment(name, "web", 1), stop_seconds=1))
+    wait_for_ready_pods(team, 4)
+    claims = [each["metadata"]["uid"] for each in team.owner.items(CLAIMS, name)]
+
+    def despite_the_sibling(check):
+        def attempt_and_check():
+            (error,) = race([lambda: team.owner.create(PODS, pod(sibling))])
+            return error is None or check()
+
+        retrying_replica_sets(team, attempt_and_check)
+        assert team.owner.items(PODS, sibling) == []
+
+    ask(team, "sleep/")
+    despite_the_sibling(lambda: states(team) == [("Deployment/web", "gated"), ("StatefulSet/db", "gated")])
+    with refused("requested pods=1, used pods=4, limited pods=4"):
+        team.owner.create(PODS, pod(sibling))
+
+    ask(team, "wake/")
+    despite_the_sibling(lambda: len(ready_pods(team)) == 4)
+    assert [each["metadata"]["uid"] for each in team.owner.items(CLAIMS, name)] == claims
+    history.assert_held({"pods": "4"}, peak={"pods": "4"})
+
+    team.owner.patch(STATEFUL_SETS, named(name, "db"), {"spec": {"replicas": 2}})
+    eventually(lambda: team.owner.create(PODS, pod(sibling)))
+
+
+def test_the_window_decides_and_no_pod_stays_gated_without_one(new_team):
+    closed = {"awake": hours(2, 3)}
+    team = new_team(
+        {"environments": {"a": closed, "b": closed, "day": {"awake": hours(-1, 1)}}}, namespaces=0
+    )
+    team.add_namespaces(3, "a")
+    team.add_namespaces(1, "b")
+    for each in team.namespaces:
+        team.owner.create(DEPLOYMENTS, deployment(each, "web", 1))
+    settles_at(lambda: states(team), [("Deployment/web", "gated")] * 4)
+
+    stay(team, "awake")
+    until = f"awake until ....-..-..T{closed['awake']['to']}:00Z"
+    eventually(lambda: re.fullmatch(until, annotations_of(namespace(team))[STAY]))
+    wait_for_ready_pods(team, 1)
+
+    path = f"tenants/{team.name}/namespaces/{team.namespaces[1]}/environment/"
+    assert team.platform.outcome(team.platform.api("PUT", path, json={"environment": "day"})) == ""
+    ask(team, "release/", 2)
+    team.save(wait=False, environments=team.spec["environments"] | {"b": {}})
+    wait_for_ready_pods(team, 4)
+
+    # The clock alone ends an override. An operator may write one with an end.
+    soon = f"awake until {datetime.now(UTC) + timedelta(seconds=2):%Y-%m-%dT%H:%M:%SZ}"
+    team.platform.admin.merge(NAMESPACES, team.namespaces[0], {"metadata": {"annotations": {STAY: soon}}})
+    settles_at(
+        lambda: [each["metadata"]["namespace"] for each in team.pods() if is_gated(each)], team.namespaces[:1]
+    )
+
+
+def test_a_cron_job_skips_its_runs_and_a_running_job_finishes(new_team):
+    team = new_team()
+    (name,), owner, admin = team.namespaces, team.owner, team.platform.admin
+    running = owner.create(JOBS, behaving(job(name, "running", completions=2), run_seconds="forever"))
+    wait_for_ready_pods(team, 1)
+    started = datetime.fromisoformat(reread(owner, JOBS, running)["status"]["startTime"])
+    eventually(lambda: datetime.now(UTC) > started + timedelta(seconds=1))
+    ask(team, "sleep/")
+    wait_until_gating(team)
+
+    template = {"spec": job(name, "tick")["spec"]}
+    cron = owner.create(
+        CRON_JOBS, named(name, "tick", spec={"schedule": "* * * * *", "jobTemplate": template})
+    )
+    earlier = f"{datetime.now(UTC) - timedelta(minutes=5):%Y-%m-%dT%H:%M:00Z}"
+    admin.patch(CRON_JOBS, cron, {"status": {"lastScheduleTime": earlier}}, "status")
+    admin.patch(CRON_JOBS, cron, {"metadata": {"annotations": {"look": "again"}}})
+    eventually(lambda: reread(owner, CRON_JOBS, cron)["status"]["lastScheduleTime"] > earlier)
+    by_hand = owner.create(JOBS, behaving(job(name, "by-hand"), run_seconds=0))
+    settles_at(lambda: sorted(map(name_of, owner.items(JOBS, name))), ["by-hand", "running"])
+    settles_at(lambda: states(team), [("Job/by-hand", "gated"), ("Job/running", "placed")])
+
+    owner.patch(PODS, ready_pods(team)[0], {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    settles_at(lambda: states(team), [("Job/by-hand", "gated"), *[("Job/running", "placed")] * 2])
+    owner.remove(CRON_JOBS, cron)
+    ask(team, "wake/")
+    wait_for_condition(owner, JOBS, by_hand, "Complete")

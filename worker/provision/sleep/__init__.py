@@ -1,0 +1,1 @@
+"""Puts namespaces to sleep and wakes them. No workload is edited."""
