@@ -97,7 +97,12 @@ ACTIONS = [
     ),
     (sleep.sleep_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
     (sleep.wake_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
-    (sleep.preview_sleep, lambda w: (w.namespace,), INSIDERS, "does not cover namespace"),
+    (
+        sleep.preview_sleep,
+        lambda w: (w.namespace,),
+        INSIDERS,
+        "your role in oil does not cover namespace oil-dev",
+    ),
     (operations.delete_namespace, lambda w: (w.namespace,), OWNERS, NOT_AN_OWNER),
     (expiry.extend_namespace, lambda w: (w.namespace, expiry.Extension()), OWNERS, NOT_AN_OWNER),
     (
