@@ -118,8 +118,9 @@ def _sees_into(user: User, tenant: Tenant | None, namespace: str) -> bool:
     return bool(tenant and _sees(user, tenant) and tenant.gives_role(user, namespace))
 
 
-def _holds(user: User, _: Tenant | None, holder: str) -> bool:
-    return user.is_admin or user.identity == holder
+def _holds(user: User, tenant: Tenant | None, holder: str) -> bool:
+    """`tenant` is that of an environment's token."""
+    return _owns(user, tenant) or user.identity == holder
 
 
 def _admins(action: str) -> Permission:
@@ -134,10 +135,13 @@ READ_ALL = Permission(lambda user, *_: user.sees_all, "only admins and auditors 
 READ_TENANT = Permission(_sees, "no such tenant")
 READ_NAMESPACE = Permission(_sees_into, "your role in {tenant} does not cover namespace {target}")
 READ_BINDINGS = Permission(lambda user, tenant, _: user.sees_all or _owns(user, tenant), READ_ALL.refusal)
+READ_TOKENS = Permission(READ_BINDINGS.rule, "only admins, auditors and the owners of {tenant} can see this")
+MAKE_TOKEN = Permission(lambda user, *_: not user.scope, "an environment's token cannot make tokens")
 REVOKE_TOKEN = Permission(_holds, "only its holder or an admin can revoke a token")
 
 ACT_AS_OWNER = _owners("do this")
 REQUEST_QUOTA = _owners("ask for more quota")
+MANAGE_TOKENS = _owners("make an environment's token")
 WITHDRAW_REQUEST = _owners("withdraw its request")
 # The webhook's own words, so that REST and kubectl refuse alike.
 MANAGE_NAMESPACES = Permission(_owns, "{user.handle} does not own a tenant named {tenant}. See {portal}/")
@@ -177,7 +181,6 @@ REMOVE_PERSON = _admins("remove a person")
 READMIT_PERSON = _admins("let a person back in")
 UNBIND_PERSON = _admins("take a person out of role bindings")
 ADD_REMOVED_PERSON = Permission(_is_admin, "an admin has removed {target}, so owners cannot add them")
-MANAGE_TOKENS = _owners("make or revoke an environment's token")
 MAKE_SERVICE_TOKEN = _admins("make a service token")
 
 

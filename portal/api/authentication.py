@@ -11,10 +11,15 @@ from tenants.models import ApiToken, User
 
 
 def _check_maker(token: ApiToken) -> None:
-    """A service token's creator knows its secret, so the token works only while they are an admin."""
+    """A service token's maker knows its secret, so the token works only while they could make it."""
     if maker := token.maker:
         recheck_groups(maker)
-        if not permissions.MAKE_SERVICE_TOKEN.allows(maker):
+        if token.tenant and not permissions.MANAGE_TOKENS.allows(maker, token.tenant):
+            raise AuthenticationFailed(
+                f"this token was made by {maker}, who is not known to own tenant {token.tenant} any more. "
+                "It works again once they do. A token from `allotment token` depends on nobody"
+            )
+        if not token.tenant and not permissions.MAKE_SERVICE_TOKEN.allows(maker):
             raise AuthenticationFailed(
                 f"this service token was made by {maker}, who is not known to be an admin any more. "
                 "It works again once they log in as one. A token from `allotment token` depends on nobody"

@@ -9,8 +9,16 @@ from rest_framework.views import APIView
 from portal.api.bodies import body
 from portal.api.paging import paged
 from portal.api.schema import documented
-from portal.common.shortcuts import actor_of, existing, param, user_of
-from tenants.actions.tokens import TokenDraft, create_token, revoke_token
+from portal.common.shortcuts import actor_of, existing, param, tenant_with_environment, user_of
+from tenants import permissions
+from tenants.actions.tokens import (
+    EnvironmentTokenDraft,
+    Issued,
+    TokenDraft,
+    create_environment_token,
+    create_token,
+    revoke_token,
+)
 from tenants.models import ApiToken
 from tenants.queries.lookups import Record
 
@@ -20,7 +28,7 @@ class Token(Record):
     name: str
     holder: str = Field(validation_alias=AliasPath("user", "handle"))
     role: str = Field(validation_alias=AliasPath("user", "service_role"))
-    """Empty for a personal token."""
+    """admin, auditor, or creator for an environment's token. Empty for a personal token."""
     created_at: datetime
     expires_at: datetime
     last_used_at: datetime | None
@@ -31,10 +39,15 @@ class NewToken(Token):
     """Shown only this once."""
 
 
+def _made(issued: Issued) -> Response:
+    shown = NewToken.model_validate(issued.token).as_json()
+    return Response(shown | {"secret": issued.secret}, HTTPStatus.CREATED)
+
+
 class TokenList(APIView):
     @documented(
         "listTokens",
-        "List your tokens. Admins and auditors see all",
+        "List your tokens, and those of your tenants' environments. Admins and auditors see all",
         page_of=Token,
         query={"q": "Part of its name or its holder's."},
     )
@@ -50,8 +63,26 @@ class TokenList(APIView):
     )
     def post(self, request: Request) -> Response:
         assert isinstance(request.auth, ApiToken)
-        token, secret = create_token(actor_of(request), body(request, TokenDraft), request.auth)
-        return Response(NewToken.model_validate(token).as_json() | {"secret": secret}, HTTPStatus.CREATED)
+        return _made(create_token(actor_of(request), body(request, TokenDraft), request.auth))
+
+
+class EnvironmentTokenList(APIView):
+    @documented("listEnvironmentTokens", "List an environment's tokens", page_of=Token)
+    def get(self, request: Request, name: str, environment: str) -> Response:
+        tenant = tenant_with_environment(request, name, environment, permissions.READ_TOKENS)
+        return paged(request, tenant.tokens.filter(environment=environment).select_related("user"), Token)
+
+    @documented(
+        "createEnvironmentToken",
+        "Make a token that has only the rights of the environment's creators",
+        {201: NewToken},
+        body=EnvironmentTokenDraft,
+    )
+    def post(self, request: Request, name: str, environment: str) -> Response:
+        assert isinstance(request.auth, ApiToken)
+        tenant = tenant_with_environment(request, name, environment, permissions.MANAGE_TOKENS)
+        draft = body(request, EnvironmentTokenDraft)
+        return _made(create_environment_token(actor_of(request), tenant, environment, draft, request.auth))
 
 
 class TokenDetail(APIView):

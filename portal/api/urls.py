@@ -47,6 +47,11 @@ tenant_patterns = [
     path("environments/", environments.EnvironmentList.as_view(), name="environments"),
     path("namespaces/<slug:namespace>/sleep/", sleep.NamespaceSleep.as_view(), name="sleep"),
     path("namespaces/<slug:namespace>/wake/", sleep.NamespaceWake.as_view(), name="wake"),
+    path(
+        "environments/<slug:environment>/tokens/",
+        tokens.EnvironmentTokenList.as_view(),
+        name="environment-tokens",
+    ),
     path("adoptions/", namespaces.Adoptions.as_view(), name="adoptions"),
     path("requests/", quota_requests.NewRequest.as_view(), name="request-create"),
     path("offboarding/", offboarding.OffboardingDetail.as_view(), name="offboarding"),

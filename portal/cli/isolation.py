@@ -17,6 +17,7 @@ def _check(arguments: Namespace) -> bool:
         Cluster(arguments.kubeconfig, timeout=30, context=arguments.context),
         arguments.tenant,
         owner=arguments.owner,
+        creator=arguments.creator,
         image=arguments.image,
         namespaces=arguments.namespace,
         foreign=arguments.other_namespace,
@@ -43,8 +44,15 @@ def _run(arguments: Namespace) -> None:
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
     parser = add("check-isolation", help="run the multi-tenancy benchmarks as a tenant's owner, by dry runs")
     parser.add_argument("tenant", metavar="TENANT")
-    parser.add_argument(
+    who = parser.add_mutually_exclusive_group()
+    who.add_argument(
         "--owner", default="", metavar="NAME", help="the owner to impersonate (default: the first)"
+    )
+    who.add_argument(
+        "--creator",
+        default="",
+        metavar="NAME",
+        help="impersonate this creator, and try the other environments too",
     )
     parser.add_argument(
         "--namespace", action="append", default=[], metavar="NAME", help="may be repeated (default: all)"

@@ -17,7 +17,7 @@ def server_url() -> str:
 
 
 def namespaces_of(user: User) -> list[str]:
-    tenants = Tenant.objects.visible_to(user).in_bulk()
+    tenants = Tenant.objects.visible_to(user).in_bulk() | Tenant.objects.with_creator(user).in_bulk()
     rows = Namespace.objects.filter(tenant__in=tenants, terminating=False).values_list("tenant", "name")
     return [name for tenant, name in rows if tenants[tenant].gives_role(user, name)]
 

@@ -53,6 +53,13 @@ def visible_tenant(request: HttpRequest, name: str, needs: Permission | None = N
     return tenant
 
 
+def tenant_with_environment(request: HttpRequest, name: str, environment: str, needs: Permission) -> Tenant:
+    tenant = visible_tenant(request, name, needs)
+    if environment not in tenant.spec.environments:
+        raise Http404("no such environment")
+    return tenant
+
+
 def reachable_tenant(request: HttpRequest, name: str, needs: Permission | None = None) -> Tenant:
     """Also finds the tenant for a creator, so the view must then show only that creator's environments."""
     user = user_of(request)

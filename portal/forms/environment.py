@@ -1,6 +1,6 @@
 """Forms for one environment of a tenant or a plan. Each edits the whole spec that it is in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
@@ -10,9 +10,10 @@ from pydantic.alias_generators import to_snake
 
 from portal.forms.base import checkbox_field, text_field, text_input
 from portal.forms.editing import EditForm
-from portal.forms.fields import WordsField
+from portal.forms.fields import Column, RowsField, WordsField
 from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section, read, write
+from portal.forms.tables import WHO
 from tenants.actions.edits import plan_document
 from tenants.declared.drafts import PlanDraft
 from tenants.declared.patches import overrides
@@ -68,6 +69,15 @@ class EnvironmentForm(SharedForm):
 
     name = text_field("Name", "prod", "Lower-case letters, digits and dashes. It cannot be changed later.")
     is_default = checkbox_field("Default", "New namespaces that name no environment join this one.")
+    is_protected = checkbox_field("Protected", "Its namespaces can be deleted only here, by typing the name.")
+    creators = RowsField(
+        *WHO,
+        Column("clusterRoles", "Roles", default="admin", is_list=True),
+        noun="creator",
+        label="Creators",
+        help_text="They create and delete its namespaces and work in them, and nothing else. "
+        "A service account's name is system:serviceaccount:NAMESPACE:NAME.",
+    )
     expires_after = text_field(
         "Expires after", "72h", "Its namespaces are deleted after this long, unless an owner extends them."
     )
@@ -82,8 +92,14 @@ class EnvironmentForm(SharedForm):
     paths = SharedForm.paths | {"is_default": "environment.default"}
     paths |= {"expires_after": "environment.expiresAfter"}
     paths |= _AWAKE_PATHS
+    paths |= {"is_protected": "environment.protected", "creators": "environment.creators"}
     layout = (
         Section("Environment", "A kind of namespace, such as dev or prod.", ("name", "is_default")),
+        Section(
+            "Access",
+            "Who else may create its namespaces, and how they are deleted.",
+            ("creators", "is_protected"),
+        ),
         Section("Expiry", "For namespaces that people forget, such as previews.", ("expires_after",)),
         Section("Limits", "Its namespaces share these, inside the tenant's.", SharedForm.layout[2].fields),
         Section(
@@ -197,8 +213,10 @@ class EnvironmentRemovalForm(EditForm):
         self.edit = self.edit_to(_with_environment(self.seen, self.environment_name, None))
 
 
-def environment_field(tenant: Tenant, blank: str, **options: Any) -> forms.ChoiceField:
-    names = [(name, name) for name in sorted(tenant.spec.environments)]
+def environment_field(
+    tenant: Tenant, blank: str, only: Sequence[str] = (), **options: Any
+) -> forms.ChoiceField:
+    names = [(name, name) for name in sorted(only or tenant.spec.environments)]
     return forms.ChoiceField(
         required=False,
         choices=[("", blank), *names] if blank else names,

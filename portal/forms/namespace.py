@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django import forms
@@ -26,21 +26,24 @@ class NamespaceForm(RelayingForm):
 
     name = forms.CharField(widget=text_input(autofocus=True))
 
-    def __init__(self, data: Any, tenant: Tenant, environment: str = "") -> None:
+    def __init__(self, data: Any, tenant: Tenant, environment: str = "", only: Sequence[str] = ()) -> None:
+        """`only` has the environments of a creator, who may choose no other."""
         super().__init__(data)
         self.fields["name"].help_text = "Lower-case letters, digits and dashes."
         if tenant.spec.force_tenant_prefix:
             self.fields["name"].help_text += f" The prefix {tenant.name}- is added if you leave it out."
         self._metadata_fields: dict[str, tuple[str, str]] = {}
-        default = tenant.spec.default_environment
+        default = tenant.spec.environment_for(only) or next(iter(only), "")
         if tenant.spec.environments or (data and data.get("environment")):
             self.fields["environment"] = environment_field(
                 tenant,
                 "" if default else "None",
+                only,
                 initial=environment or default,
                 help_text="It sets the namespace's rules and limits. Only an admin can change it later.",
             )
         specs = {name: spec for name, spec in tenant.spec.by_environment().items() if name or not default}
+        specs = {name: specs[name] for name in only} or specs
         for part in PARTS:
             self._ask_for_metadata(part, specs)
 

@@ -53,7 +53,7 @@ class Health(Record):
 def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
     """Errors first, then warnings."""
     offboardings = Offboarding.objects.filter(tenant__in=[each.tenant for each in live_statuses])
-    leaving = {each.tenant_id: each for each in offboardings.select_related("actor")}
+    leaving = {each.tenant_id: each for each in offboardings.select_related("actor", "tenant")}
     stopping = obstacles(leaving.values())
     found = _login_concerns() if user.sees_all else []
     for status in live_statuses:

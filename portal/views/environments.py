@@ -5,7 +5,15 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from portal.common.shortcuts import actor_of, authorize, existing, visible_namespace, visible_tenant
+from portal.common.shortcuts import (
+    actor_of,
+    authorize,
+    existing,
+    reachable_tenant,
+    user_of,
+    visible_namespace,
+    visible_tenant,
+)
 from portal.forms.environment import EnvironmentChoiceForm, EnvironmentForm, EnvironmentRemovalForm
 from portal.status.environments import environment_cards
 from portal.status.tenants import live_status
@@ -27,9 +35,15 @@ _TEMPLATE = "environments/form.html"
 
 @require_safe
 def index(request: HttpRequest, name: str) -> HttpResponse:
-    status = live_status(visible_tenant(request, name))
-    context = tenant_context(request, status) | {"tab": "environments", "cards": environment_cards(status)}
-    return render_live(request, "environments/index.html", "environments/index_live.html", context)
+    tenant, user = reachable_tenant(request, name), user_of(request)
+    status = live_status(tenant)
+    cards = [
+        each for each in environment_cards(status) if permissions.sees_environment(user, tenant, each.name)
+    ]
+    context = tenant_context(request, status) | {"tab": "environments", "cards": cards}
+    context["sees_tokens"] = permissions.READ_TOKENS.allows(user, tenant)
+    part = "index_live" if context["sees_tenant"] else "creator_live"
+    return render_live(request, "environments/index.html", f"environments/{part}.html", context)
 
 
 def _check_exists(request: HttpRequest, spec: TenantSpec, environment: str) -> None:

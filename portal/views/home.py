@@ -16,6 +16,7 @@ from portal.views.rendering import page_of, render_live
 from portal.views.tenants import LIST_POLL_SECONDS, table_rows
 from tenants import permissions
 from tenants.models import QuotaRequest, Tenant
+from tenants.queries.people import only_as_creator
 
 _MAX_SHOWN = 12
 _FULLEST = 5
@@ -34,6 +35,7 @@ def home(request: HttpRequest) -> HttpResponse:
     }
     if not permissions.READ_ALL.allows(user):
         context["cards"] = [(each, filter(None, summary_gauges(each))) for each in found[:_MAX_SHOWN]]
+        context["created_in"] = only_as_creator(user)
         return render_live(request, "home/index.html", "home/tenants.html", context, LIST_POLL_SECONDS)
     fullest = sorted(found, key=lambda each: -max(gauge.percent for gauge in summary_gauges(each) if gauge))
     context |= {

@@ -14,9 +14,9 @@ from portal.common.shortcuts import (
     actor_of,
     inspect_namespace,
     param,
+    reachable_tenant,
     user_of,
     visible_namespace,
-    visible_tenant,
 )
 from portal.forms.confirmation import ConfirmationForm
 from portal.forms.namespace import CapForm, NamespaceForm
@@ -60,8 +60,9 @@ def _as_of(row: Namespace) -> str:
 @require_safe
 def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
     if "HX-Request" in request.headers:
-        tenant = visible_tenant(request, name)
-        if not tenant.namespaces.filter(name=namespace).exists():
+        tenant = reachable_tenant(request, name)
+        found = tenant.namespaces.filter(name=namespace).first()
+        if not (found and permissions.sees_environment(user_of(request), tenant, found.environment)):
             messages.info(request, f"Namespace {namespace} is no longer in {name}.")
             return HttpResponseClientRedirect(tenant.get_absolute_url())
     row = visible_namespace(request, name, namespace)
@@ -78,6 +79,8 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         "commands": [command.format(namespace) for command in _COMMANDS],
         "as_of": _as_of(row),
     }
+    is_theirs = permissions.MANAGE_NAMESPACE.allows(user_of(request), row.tenant, namespace)
+    context["may_change_namespace"] = context["may_change"] or (is_theirs and not row.tenant.spec.cordoned)
     return render_live(request, "namespaces/detail.html", "namespaces/detail_live.html", context)
 
 
@@ -126,18 +129,19 @@ def edit_cap(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
-    form = NamespaceForm(submitted(request), tenant, param(request, "environment"))
+    tenant = reachable_tenant(request, name, permissions.CREATE_NAMESPACE)
+    only = permissions.confined_to(user_of(request), tenant)
+    form = NamespaceForm(submitted(request), tenant, param(request, "environment"), only)
     done = "Created namespace {target}."
     if submit_form(request, form, lambda actor: create_namespace(actor, tenant, form.namespace), done):
         return redirect(tenant)
     most = tenant.spec.namespace_options.quota
-    is_full = most is not None and tenant.namespaces.count() >= most
+    is_full = not only and most is not None and tenant.namespaces.count() >= most
     return render(request, "namespaces/create.html", {"form": form, "tenant": tenant, "is_full": is_full})
 
 
 def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER)
+    row = visible_namespace(request, name, namespace, permissions.MANAGE_NAMESPACE)
     form = ConfirmationForm(submitted(request), row.name, row.uid)
     done = f"Deleting namespace {row}."
     if submit_form(

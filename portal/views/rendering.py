@@ -43,6 +43,8 @@ def tenant_context(request: HttpRequest, status: LiveStatus) -> dict[str, Any]:
         "status": status,
         "may_manage": may_manage,
         "may_change": permissions.CHANGE_TENANT.allows(user, tenant),
+        "sees_tenant": permissions.READ_TENANT.allows(user, tenant),
+        "creates_in": [] if tenant.spec.cordoned else tenant.environments_of(user),
         "may_edit": may_manage and tenant.source == Tenant.Source.PORTAL,
     }
 

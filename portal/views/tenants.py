@@ -5,11 +5,13 @@ from itertools import chain
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
-from portal.common.shortcuts import param, params, user_of, visible_tenant
+from portal.common.shortcuts import param, params, reachable_tenant, user_of, visible_tenant
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
 from portal.status.tenants import LiveStatus, live_status, live_statuses
 from portal.views.rendering import page_of, render_live, tenant_context
@@ -19,7 +21,7 @@ from tenants.manifests.reader import to_yaml
 from tenants.models import AuditEntry, Offboarding, Operation, Plan, QuotaRequest, Refusal, Tenant
 from tenants.queries.defaults import protections
 from tenants.queries.departed_namespaces import left_behind
-from tenants.queries.people import display_names
+from tenants.queries.people import display_names, only_as_creator
 from tenants.spec.errors import InvalidError
 from tenants.spec.people import Subject
 from tenants.spec.selector_text import parse_selector
@@ -52,6 +54,7 @@ def index(request: HttpRequest) -> HttpResponse:
     page = page_of(request, tenants)
     choices = {"plans": Plan.objects.values_list("name", flat=True), "sources": Tenant.Source.choices}
     context = {"rows": table_rows(live_statuses(list(page))), "page": page} | choices
+    context["created_in"] = only_as_creator(user_of(request))
     return render_live(request, "tenants/index.html", "tenants/index_live.html", context, LIST_POLL_SECONDS)
 
 
@@ -74,9 +77,18 @@ def _failed_requests(tenant: Tenant) -> dict[str, object]:
     }
 
 
+def _to_environments(request: HttpRequest, tenant: Tenant) -> HttpResponse:
+    """The only page of a tenant that a creator has. An owner's open page may have just become a creator's."""
+    url = reverse("tenant-environments", args=[tenant.name])
+    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+
+
 @require_safe
 def overview(request: HttpRequest, name: str) -> HttpResponse:
-    status, query = live_status(visible_tenant(request, name)), param(request, "q").lower()
+    tenant = reachable_tenant(request, name)
+    if not permissions.READ_TENANT.allows(user_of(request), tenant):
+        return _to_environments(request, tenant)
+    status, query = live_status(tenant), param(request, "q").lower()
     environment = param(request, "environment")
     listed = [each for each in status.namespaces if environment in ("", each.row.environment)]
     context = tenant_context(request, status) | {

@@ -17,6 +17,7 @@ from tenants.actions.tenants import lock_tenant
 from tenants.actions.transfers import check_destination
 from tenants.config import config
 from tenants.models import Offboarding, Operation, Tenant
+from tenants.models.offboarding import protected_among
 from tenants.models.operation import UNSUCCESSFUL
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor, SystemActor
@@ -63,13 +64,18 @@ def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> 
         check_destination(tenant, draft.destination)
     grace = timedelta(days=config().offboarding_grace_days if draft.disposition == "delete" else 0)
     leaving = Operation.objects.waiting().moves_and_releases().filter(tenant=tenant).values("target_uid")
+    covered = tenant.namespaces.exclude(uid__in=leaving)
+    if draft.disposition == "delete" and (
+        reason := protected_among(tenant, covered.filter(terminating=False))
+    ):
+        raise EditConflictError(reason)
     offboarding = Offboarding.objects.create(
         tenant=tenant,
         actor=actor.user,
         source=actor.source,
         disposition=draft.disposition,
         destination=draft.destination or "",
-        namespaces=dict(tenant.namespaces.exclude(uid__in=leaving).values_list("name", "uid")),
+        namespaces=dict(covered.values_list("name", "uid")),
         was_cordoned=tenant.spec.cordoned,
         due_at=timezone.now() + grace,
     )

@@ -16,6 +16,7 @@ from tenants.declared.expansion import on_top_of
 from tenants.declared.limits import limits_in_spec
 from tenants.declared.patches import not_in
 from tenants.declared.spec import DeclaredSpec
+from tenants.manifests.creator_warnings import ways_out
 from tenants.manifests.warnings import advise, without_environment
 from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.permissions import Actor
@@ -111,7 +112,8 @@ def save_tenant(
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     joined = tenant.namespace_environments if tenant else {}
     warnings += [
-        FieldError("spec.environments", each) for each in without_environment(expansion.spec, joined)
+        FieldError("spec.environments", each)
+        for each in without_environment(expansion.spec, joined) + ways_out(expansion.spec, joined)
     ]
     if tenant and tenant.declared == declared and metadata is None and not tenant.held:
         return Saved(tenant, "unchanged", "", warnings)

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Self
 
 from django.db import models
@@ -47,6 +47,12 @@ class Offboarding(models.Model):
         return obstacles([self])[self.tenant_id]
 
 
+def protected_among(tenant: Tenant, rows: Iterable[Namespace]) -> str:
+    """Why an offboarding, which types no namespace's name, cannot delete these. Empty if it can."""
+    names = ", ".join(row.name for row in rows if tenant.spec.environment(row.environment).protected)
+    return names and f"an offboarding deletes no protected namespace, so first delete {names} in the portal"
+
+
 def obstacles(offboardings: Collection[Offboarding]) -> dict[int, str]:
     """The obstacle of each offboarding, by tenant id."""
     leaving = Operation.objects.waiting().moves_and_releases().values("target_uid")
@@ -57,6 +63,9 @@ def obstacles(offboardings: Collection[Offboarding]) -> dict[int, str]:
 
     def obstacle(offboarding: Offboarding) -> str:
         if reason := permissions.recheck_offboarding(offboarding.actor):
+            return reason
+        deletes = offboarding.disposition == Offboarding.Disposition.DELETE
+        if deletes and (reason := protected_among(offboarding.tenant, staying[offboarding.tenant_id])):
             return reason
         covered = offboarding.namespaces
         others = [row.name for row in staying[offboarding.tenant_id] if covered.get(row.name) != row.uid]

@@ -5,13 +5,19 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from tenants import permissions
 from tenants.models.tenant import Tenant
 from tenants.models.user import User
 
 
 class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
     def visible_to(self, user: User) -> Self:
-        return (self if user.sees_all else self.filter(user=user)).select_related("user")
+        """Owners also see the tokens of their tenants' environments."""
+        if user.sees_all:
+            return self.select_related("user")
+        having = Tenant.objects.visible_to(user).filter(pk__in=ApiToken.objects.values("tenant"))
+        owned = [each for each in having if permissions.MANAGE_TOKENS.allows(user, each)]
+        return self.filter(Q(user=user) | Q(tenant__in=owned)).select_related("user")
 
     def search(self, q: str) -> Self:
         holder = Q(user__name_in_cluster__icontains=q) | Q(user__display_name__icontains=q)

@@ -17,7 +17,7 @@ Principal = tuple[str, str]
 class AccessChange:
     tenant: str
     leaving: list[Principal]
-    """The owners and members who lose their last role. Empty if the tenant has no namespaces."""
+    """Who loses their last role, or all but a creator's. Empty if the tenant has no namespaces."""
     is_orphaned: bool
     """Whether the tenant loses its last owner."""
     returning: list[str]
@@ -53,9 +53,12 @@ def access_change(tenant: Tenant, before: TenantSpec) -> AccessChange:
     """Compares `before` with the tenant's current spec."""
     after = tenant.spec
     kept, namespaces = principals(after.subjects()), set(tenant.namespaces.values_list("name", flat=True))
+    # Someone who is only a creator from now on must not keep the bindings that they made in prod.
+    gone = principals((*before.owners, *before.members)) - principals(after.subjects(of_creators=False))
+    gone |= principals(each for _, each in before.creators()) - kept
     leaving = [
         (kind, name)
-        for kind, name in sorted(principals((*before.owners, *before.members)) - kept)
+        for kind, name in sorted(gone)
         # Workloads rely on bindings for the tenant's own service accounts and for system: groups.
         if namespaces
         and account_namespace(kind, name) not in namespaces

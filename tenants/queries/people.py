@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet
 
 from tenants.declared.spec import DeclaredSpec
-from tenants.models import ApiToken, Grant, ProviderGroup, Team, TeamMember, Tenant, User
+from tenants.models import ApiToken, CreatorGrant, Grant, ProviderGroup, Team, TeamMember, Tenant, User
 from tenants.queries.expansion import over_plan
 from tenants.spec.base import STORED
 from tenants.spec.people import BindingSubject, Subject
@@ -24,6 +24,12 @@ def tokens_known_to(name: str) -> QuerySet[ApiToken]:
     return ApiToken.objects.filter(Q(pk__in=theirs) | Q(made_with__in=theirs)).select_related("user")
 
 
+def only_as_creator(user: User) -> list[tuple[str, list[str]]]:
+    """The tenants of which the user sees nothing but some environments, and those environments."""
+    tenants = Tenant.objects.with_creator(user).exclude(pk__in=Tenant.objects.visible_to(user))
+    return [(each.name, each.environments_of(user)) for each in tenants]
+
+
 def owner_emails(tenant: Tenant) -> list[str]:
     """The addresses of the owners who have logged in."""
     users = [owner.name for owner in tenant.spec.owners if owner.kind != "Group"]
@@ -35,8 +41,9 @@ def owner_emails(tenant: Tenant) -> list[str]:
 def _with_roles(kind: str) -> dict[str, list[str]]:
     """Maps each user or group that has a role to the tenants that give it one."""
     found = defaultdict(set)
-    for name, tenant in Grant.objects.filter(kind=kind).values_list("name", "tenant__name"):
-        found[name].add(tenant)
+    for model in (Grant, CreatorGrant):
+        for name, tenant in model.objects.filter(kind=kind).values_list("name", "tenant__name"):
+            found[name].add(tenant)
     # Additional role bindings do not show the tenant in the portal, so they have no Grant.
     for tenant, bindings in Tenant.objects.values_list("name", "effective__additionalRoleBindings"):
         for subject in (each for binding in bindings or () for each in binding.get("subjects") or ()):
@@ -130,6 +137,8 @@ def _roles(tenant: Tenant) -> Iterator[TenantRole]:
         yield TenantRole(
             tenant, member.role, member.kind, member.name, member.namespaces or [], member.environments or []
         )
+    for environment, creator in spec.creators():
+        yield TenantRole(tenant, "creator", creator.kind, creator.name, [], [environment])
     for binding in spec.additional_role_bindings:
         for subject in binding.subjects:
             yield TenantRole(
@@ -151,4 +160,6 @@ def find_person(name: str) -> Person:
     roles = (role for tenant in Tenant.objects.select_related("plan") for role in _roles(tenant))
     reach = [role for role in roles if (role.kind, role.through) in theirs]
     account = accounts.order_by("last_login").last()
+    if account and account.scope and (token := account.tokens.first()) and token.tenant:
+        reach.append(TenantRole(token.tenant, "creator", "Token", name, [], [token.environment]))
     return Person(name, account, groups, teams, reach, list(tokens_known_to(name)))

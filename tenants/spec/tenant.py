@@ -131,10 +131,10 @@ class TenantSpec(Rules, _Tenancy):
         labelled = self.namespace_options.additional_metadata.labels.get(POD_SECURITY_ENFORCE)
         return labelled or (level if level == "privileged" else None)
 
-    def subjects(self) -> list[Subject]:
+    def subjects(self, *, of_creators: bool = True) -> list[Subject]:
         """Everyone who is given any access."""
         bound = (subject for binding in self.additional_role_bindings for subject in binding.subjects)
-        return [*self.owners, *self.members, *bound, *(each for _, each in self.creators())]
+        return [*self.owners, *self.members, *bound, *(each for _, each in self.creators() if of_creators)]
 
     def creators(self) -> list[tuple[str, Creator]]:
         """Each creator, after the name of its environment."""

@@ -44,6 +44,8 @@ ROUTES = {
     "tenant-environment-create": form(ADMIN),
     "tenant-environment-edit": form(ADMIN),
     "tenant-environment-remove": form(ADMIN),
+    "tenant-environment-tokens": {"GET": READERS | {"owner"}},
+    "tenant-environment-token-create": form(MANAGERS),
     "tenant-manage": {"GET": ADMIN},
     "tenant-yaml": form(ADMIN),
     "tenant-plan": form(ADMIN),
@@ -127,6 +129,7 @@ ROUTES = {
     "api:namespace": {"GET": INSIDERS, "DELETE": MANAGERS},
     "api:finalizer": {"POST": (MANAGERS, {"finalizer": "example.com/hold"})},
     "api:environments": {"GET": INSIDERS},
+    "api:environment-tokens": {"GET": READERS | {"owner"}, "POST": (MANAGERS, {"name": "ci"})},
     "api:namespace-environment": {"PUT": (ADMIN, {"environment": "dev"})},
     "api:extend": {"POST": MANAGERS},
     "api:sleep": {"POST": MANAGERS},
@@ -153,4 +156,12 @@ ROUTES = {
     "api:tokens": {"GET": PEOPLE, "POST": (PEOPLE, {"name": "laptop"})},
     "api:token": {"DELETE": MANAGERS},
     "api:missing": None,  # see test_api.py
+}
+
+# What a creator reaches in its own environment, besides the routes that are open to all PEOPLE.
+FOR_CREATORS = {
+    *("tenant", "tenant-environments", "namespace-create", "namespace-delete"),
+    *("namespace", "namespace-inside", "namespace-contents"),
+    *("namespace-extend", "api:extend"),
+    *("api:environments", "api:namespaces", "api:namespace"),
 }

@@ -79,7 +79,7 @@ def _revoke_managed(found: list[Binding]) -> None:
 def unbind(operation: Operation) -> Object:
     people = _people_of(operation)
     if operation.tenant:  # they may have been given a role again while this waited
-        people -= principals(operation.tenant.spec.subjects())
+        people -= principals(operation.tenant.spec.subjects(of_creators=False))
     found = list(_bindings_naming(people, operation.tenant_name))
     # Revoke managed roles first, and list after each pass: a namespace admin could bind themselves again.
     if managed := [binding for binding, obj in found if is_managed(obj)]:

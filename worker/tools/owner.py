@@ -72,17 +72,22 @@ class Actor:
 
 
 class Owner(Actor):
-    def __init__(self, cluster: Cluster, tenant: Tenant, wanted: str = "") -> None:
+    def __init__(
+        self, cluster: Cluster, tenant: Tenant, wanted: str = "", *, as_creator: bool = False
+    ) -> None:
         """Acts as the caller if they own the tenant, or else impersonates the `wanted` or the first owner."""
         super().__init__(cluster)
         me = cluster.create(IDENTITY_REVIEWS, {"metadata": {}})["status"]["userInfo"]
         self.name: str = me["username"]
         self.principals: frozenset[Principal] = Caller(self.name, tuple(me.get("groups") or ())).principals
-        if tenant.is_owned_by(self.principals) and wanted in ("", self.name):
+        named = [each for _, each in tenant.spec.creators()] if as_creator else tenant.spec.owners
+        if any(each.principal in self.principals for each in named) and wanted in ("", self.name):
             return
-        owners = [each.principal for each in tenant.spec.owners if wanted in ("", each.name)]
+        owners = [each.principal for each in named if wanted in ("", each.name)]
         if not owners:
-            raise CannotCheckError(f"tenant {tenant.name} has no owner {wanted}".rstrip())
+            raise CannotCheckError(
+                f"tenant {tenant.name} has no {'creator' if as_creator else 'owner'} {wanted}".rstrip()
+            )
         kind, self.name = owners[0]
         self.principals = frozenset(owners[:1])
         self._headers = {"Impersonate-User": _ANY_MEMBER, f"Impersonate-{kind}": self.name}

@@ -10,6 +10,7 @@ from enforcement.ledger.readings import read_environments, read_quotas
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
 from tenants.labels import SCHEDULER, Object, environment_of, name_of
+from tenants.manifests.creator_warnings import ways_out
 from tenants.manifests.warnings import NO_SCHEDULER, missing_kinds, partial_regexes, without_environment
 from tenants.runtime import heartbeats
 from tenants.runtime.queue import Task
@@ -88,6 +89,7 @@ class StatusBuilder:
         findings.notices += [] if tenant.error else without_environment(tenant.spec, joined)
         copy_problems = self._copies.problems(names)
         findings.notices += [each.notice for each in copy_problems[:_MAX_LISTED]]
+        findings.notices += ways_out(tenant.spec, joined)
         findings.notices += self._notices_about(tenant)
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")

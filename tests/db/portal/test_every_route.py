@@ -14,13 +14,13 @@ from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
 from tenants.actions.profiles import save_profile
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
-from tenants.actions.tokens import TokenDraft, create_token
+from tenants.actions.tokens import TokenDraft, create_environment_token, create_token
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
-from tenants.models import Namespace, Offboarding, ProviderGroup, User
+from tenants.models import Namespace, Offboarding, ProviderGroup, Tenant, User
 from tenants.permissions import Actor
 from tests.support.objects import quota, user
 from tests.support.queries import captured_and_rolled_back
-from tests.support.routes import ANYONE, INSIDERS, ROUTES
+from tests.support.routes import ANYONE, FOR_CREATORS, INSIDERS, PEOPLE, ROUTES
 from tests.support.urls import all_routes, url_for
 
 MARKUP = '"><script>alert(1)</script>'
@@ -154,6 +154,44 @@ def test_each_role_reaches_what_it_may_and_nothing_else(request, world, role):
             found += [f"gave {status}"] if status != refusal_for(role, name, url) else []
             found += ["wrote" for each in queries if each.startswith(("INSERT", "UPDATE", "DELETE"))]
         faults += [f"{method} {url} {fault}" for fault in found]
+    assert faults == []
+
+
+@pytest.mark.parametrize(
+    "by_token", [pytest.param(False, marks=pytest.mark.slow), True], ids=["person", "token"]
+)
+def test_a_creator_reaches_its_own_environment_and_learns_nothing_else(
+    world, admin, person, make_tenant, by_token
+):
+    oil, ci = Tenant.objects.get(name="oil"), person("ci")
+    environments = {"dev": {"creators": [user(ci.name_in_cluster)]}, "vault": {}}
+    oil = make_tenant("oil", oil.declared | {"environments": environments})
+    oil.namespaces.update(environment="dev")
+    for name, environment in (("oil-vault", "vault"), ("oil-plain", "")):
+        oil.namespaces.create(name=name, uid=name, environment=environment, created_at=timezone.now())
+    client, faults = client_of(ci), []
+    if by_token:
+        secret = create_environment_token(Actor(admin, "api"), oil, "dev", TokenDraft(name="ci")).secret
+        client = Client(headers={"Authorization": f"Bearer {secret}"})
+    for namespace in ("oil-dev", "oil-vault", "oil-plain"):
+        for name, method, url, audience, body in visits(world | {"namespace": namespace}):
+            is_api, is_theirs = name.startswith("api:"), namespace == "oil-dev"
+            if name == "logout" or (by_token and not is_api) or not (is_theirs or namespace in url):
+                continue
+            with captured_and_rolled_back():
+                response = client.generic(method, url, json.dumps(body) if is_api and body else "")
+            is_open = audience >= PEOPLE and not (by_token and (name, method) == ("api:tokens", "POST"))
+            if is_theirs and (is_open or name in FOR_CREATORS):
+                is_right = response.status_code < 400 or response.status_code == 409
+            else:
+                is_right = response.status_code in ((403, 404) if is_theirs else (404,))
+            told = (
+                re.findall(r"vault|oil-plain|oil-devs|crew|alice@", response.text)
+                if name != "api:schema"
+                else []
+            )
+            if told or not is_right:
+                faults.append(f"{method} {url} gave {response.status_code}, and told of {told}")
     assert faults == []
 
 

@@ -7,7 +7,7 @@ from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import NAMESPACES, PODS, TENANTS, Resource
-from tenants.labels import Object
+from tenants.labels import Object, environment_of, name_of
 from worker.tools.owner import CannotCheckError, Owner
 
 _MOST_NEIGHBOURS = 3
@@ -47,6 +47,13 @@ def _neighbours(cluster: Cluster, owner: Owner) -> list[str]:
     ][:_MOST_NEIGHBOURS]
 
 
+def _outside_environments(cluster: Cluster, tenant: Tenant, creator: Owner) -> list[str]:
+    """The tenant's namespaces that are as foreign to the creator as another tenant's."""
+    theirs = tenant.spec.environments_of(creator.principals)
+    found = (cluster.get(NAMESPACES, name) for name in tenant.status.get("namespaces") or ())
+    return [name_of(each) for each in found if each and environment_of(each) not in theirs]
+
+
 def _compliant_pod(tenant: Tenant, image: str) -> Object:
     """A pod as in the benchmarks: no seccomp profile or dropped capabilities, unless they are required."""
     spec = tenant.spec
@@ -68,18 +75,27 @@ def _compliant_pod(tenant: Tenant, image: str) -> Object:
 
 
 def find_site(
-    cluster: Cluster, name: str, *, owner: str, image: str, namespaces: Sequence[str], foreign: Sequence[str]
+    cluster: Cluster,
+    name: str,
+    *,
+    owner: str,
+    creator: str,
+    image: str,
+    namespaces: Sequence[str],
+    foreign: Sequence[str],
 ) -> Target:
     obj = cluster.get(TENANTS, name)
     if obj is None:
         raise CannotCheckError(f"there is no tenant {name}")
     tenant = parse_tenant(obj)
     own = tenant.status.get("namespaces") or []
+    acting, pods = Owner(cluster, tenant, creator or owner, as_creator=bool(creator)), {}
+    siblings = _outside_environments(cluster, tenant, acting) if creator else []
+    own = [each for each in own if each not in siblings]
     if not own:
         raise CannotCheckError(f"tenant {name} has no namespace to try things in")
     if unknown := [each for each in namespaces if each not in own]:
         raise CannotCheckError(f"tenant {name} has no namespace {unknown[0]}")
-    acting, pods = Owner(cluster, tenant, owner), {}
     for namespace in namespaces or own:
         found = cluster.get(NAMESPACES, namespace)
         pods[namespace] = _compliant_pod(tenant.in_namespace(found) if found else tenant, image)
@@ -93,7 +109,7 @@ def find_site(
     return Target(
         owner=acting,
         namespaces=namespaces or own,
-        foreign=[*(foreign or _neighbours(cluster, acting)), "kube-system"],
+        foreign=[*(foreign or [*siblings, *_neighbours(cluster, acting)]), "kube-system"],
         cluster_kinds=[kind for kind, namespaced in kinds if not namespaced],
         namespaced_kinds=[kind for kind, namespaced in kinds if namespaced],
         pods=pods,

@@ -21,6 +21,7 @@ from tenants.labels import (
     tenant_of,
 )
 from tests.support.break_glass import break_glass
+from tests.support.commands import command_in
 from tests.support.gateway import TABLE, account, events, output
 from tests.support.objects import named, unique, user
 from tests.support.platform import eventually_refused, refused
@@ -136,10 +137,11 @@ def test_nobody_deletes_a_protected_namespace_with_kubectl_or_rest(platform, cas
     assert PROTECTED in labels_of(try_create(cast.team.owner, unique("new-"), {ENVIRONMENT: "prod"}))
 
 
-def test_break_glass_keeps_the_protection_and_stops_creators_from_creating(platform, cast):
+def test_break_glass_keeps_the_protection_and_stops_creators_from_creating(platform, cast, rest):
     name, labels = unique(f"{cast.team.name}-"), cast.team.label | {ENVIRONMENT: "preview"}
     with break_glass(platform):
         eventually_refused("only owners can create namespaces", lambda: try_create(cast.ci, name, labels))
+        assert "only owners can create namespaces" in rest("POST", name=name)
         assert try_create(cast.team.owner, name, labels)
         with refused("a new namespace needs the label"):
             try_create(cast.ci, name)
@@ -149,6 +151,47 @@ def test_break_glass_keeps_the_protection_and_stops_creators_from_creating(platf
             cast.team.owner.merge(NAMESPACES, cast.prod, {"metadata": {"labels": {PROTECTED: None}}})
         assert try_delete(cast.ci, cast.preview)
     assert try_create(cast.ci, name, labels)
+
+
+@pytest.fixture(scope="module")
+def rest(platform, cast):
+    """Calls the tenant's `namespaces/` with a token of the environment preview."""
+    made = platform.api("POST", f"tenants/{cast.team.name}/environments/preview/tokens/", json={"name": "ci"})
+    headers = {"Authorization": f"Bearer {made.json()['secret']}"}
+    return lambda method, path="", **body: platform.outcome(
+        platform.api(
+            method, f"tenants/{cast.team.name}/namespaces/{path}", json=body or None, headers=headers
+        )
+    )
+
+
+def test_an_environments_token_gets_a_creators_verdicts(platform, cast, rest):
+    name = unique("pr-")
+    assert rest("POST", name=name) == rest("GET", f"{name}/") == ""
+    assert environment_of(platform.admin.get(NAMESPACES, name)) == "preview"
+    assert rest("DELETE", f"{name}/") == ""
+    assert "only an owner can create this" in rest("POST", name=f"{cast.team.name}-home")
+    assert rest("DELETE", f"{cast.prod}/") == "no such namespace"
+
+
+@pytest.mark.slow
+def test_the_isolation_check_finds_a_binding_that_lets_a_creator_out(platform, cast, tmp_path):
+    run = command_in(tmp_path, KUBECONFIG=platform.sandbox["kubeconfig"])
+    arguments = (
+        "check-isolation",
+        cast.team.name,
+        "--creator",
+        cast.ci.username,
+        "--namespace",
+        cast.preview,
+    )
+    assert "pass  No access to others' namespaces" in run(*arguments).stdout
+    bound = platform.admin.create(
+        ROLE_BINDINGS, named(cast.prod) | binding("view", [("User", cast.ci.username)])
+    )
+    eventually(lambda: platform.may(cast.ci.username, "get", CONFIG_MAPS, cast.prod))
+    assert f" in {cast.prod};" in run(*arguments).stdout
+    platform.admin.remove(ROLE_BINDINGS, bound)
 
 
 def test_a_cordon_stops_a_creator_and_removing_the_environment_revokes_it(platform, cast):
