@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from enforcement.admission.cache import AdmissionCache
 from enforcement.policy.tenant import Tenant
+from tenants.manifests.copies import all_copies
 from tenants.spec.namespaces import longest_prefix
 from tenants.spec.people import account_namespace
 from tenants.spec.tenant import TenantSpec
@@ -33,6 +34,7 @@ def _names_in(spec: TenantSpec) -> Iterator[str]:
     """The namespaces that the spec trusts by name. Caps are left out, since they only restrict."""
     yield from (account_namespace(*each.principal) for each in spec.subjects())
     yield from (name for each in spec.members for name in each.namespaces or ())
+    yield from (each.source for _, each in all_copies(spec))
     yield from (each.namespace for each in spec.exceptions if time.time() < each.end)
 
 

@@ -13,6 +13,7 @@ from tenants.cluster.resources import (
 )
 from tenants.labels import (
     ENVIRONMENT,
+    EXPIRES,
     PROTECTED,
     TENANT,
     environment_of,
@@ -35,7 +36,8 @@ def cast(platform):
     spec = {
         "environments": {
             "dev": {"default": True},
-            "preview": {"creators": [client.subject]},
+            "unused": {"copies": [{"kind": "Secret", "name": "pull", "from": f"{name}-source"}]},
+            "preview": {"creators": [client.subject], "expiresAfter": "72h"},
             "prod": {"protected": True, "creators": [user(f"{name}-release")]},
         },
         "members": [
@@ -73,6 +75,7 @@ def test_a_pipeline_installs_a_chart_in_a_new_namespace_and_deletes_it(platform,
     assert (tenant_of(made), environment_of(made)) == (cast.team.name, "preview")
     assert platform.admin.get(CONFIG_MAPS, "app", name)
     output(cast.client.kubectl("label", "namespace", name, "branch=main"))
+    output(cast.client.kubectl("annotate", "namespace", name, "--overwrite", f"{EXPIRES}=72h"))
     output(cast.client.kubectl("delete", "namespace", name, "--wait=false"))
     assert is_terminating(platform.admin.get(NAMESPACES, name))
     eventually(lambda: platform.may(cast.ci.username, "watch", NAMESPACES, name=name))
@@ -112,7 +115,7 @@ def test_a_creator_cannot_take_a_name_that_its_tenant_trusts(platform, cast):
     for place, home in ((cast.prod, "bound"), (cast.preview, "peer")):
         subject = ("User", f"system:serviceaccount:{cast.team.name}-{home}:default")
         platform.admin.create(ROLE_BINDINGS, named(place) | binding("view", [subject]))
-    for suffix in ("home", "planned", "lifted", "bound"):
+    for suffix in ("home", "planned", "lifted", "source", "bound"):
         name = f"{cast.team.name}-{suffix}"
         eventually_refused("only an owner can create this", lambda name=name: try_create(cast.ci, name))
         assert try_create(cast.team.owner, name)
@@ -169,7 +172,7 @@ def test_an_environments_token_gets_a_creators_verdicts(platform, cast, rest):
     name = unique("pr-")
     assert rest("POST", name=name) == rest("GET", f"{name}/") == ""
     assert environment_of(platform.admin.get(NAMESPACES, name)) == "preview"
-    assert rest("DELETE", f"{name}/") == ""
+    assert rest("POST", f"{name}/extend/") == rest("DELETE", f"{name}/") == ""
     assert "only an owner can create this" in rest("POST", name=f"{cast.team.name}-home")
     assert rest("DELETE", f"{cast.prod}/") == "no such namespace"
 

@@ -63,3 +63,10 @@ def test_an_account_that_creators_control_should_hold_no_role_elsewhere(where, w
     robot = {"kind": "ServiceAccount", "name": "system:serviceaccount:pr-1:robot", "role": "view"} | where
     spec = TenantSpec.model_validate({"members": [robot], "environments": {"a": THEIRS}})
     assert bool(ways_out(spec, {"pr-1": "a", "shop": ""})) == warns
+
+
+def test_a_source_that_creators_control_should_be_copied_nowhere_else():
+    copies, joined = {"copies": [{"kind": "Secret", "name": "pull", "from": "pr-1"}]}, {"pr-1": "a"}
+    assert ways_out(TenantSpec.model_validate({"environments": {"a": THEIRS | copies}}), joined) == []
+    (warning,) = ways_out(TenantSpec.model_validate({"environments": {"a": THEIRS}} | copies), joined)
+    assert "can change Secret pull in pr-1" in warning
