@@ -69,7 +69,7 @@ class EnvironmentForm(SharedForm):
 
     name = text_field("Name", "prod", "Lower-case letters, digits and dashes. It cannot be changed later.")
     is_default = checkbox_field("Default", "New namespaces that name no environment join this one.")
-    is_protected = checkbox_field("Protected", "Its namespaces can be deleted only here, by typing the name.")
+    is_protected = checkbox_field("Protected", "Its namespaces can be deleted only in the portal, by name.")
     creators = RowsField(
         *WHO,
         Column("clusterRoles", "Roles", default="admin", is_list=True),

@@ -163,5 +163,6 @@ FOR_CREATORS = {
     *("tenant", "tenant-environments", "namespace-create", "namespace-delete"),
     *("namespace", "namespace-inside", "namespace-contents"),
     *("namespace-extend", "api:extend"),
+    *("namespace-sleep", "namespace-sleep-pods", "namespace-wake", "api:sleep", "api:wake"),
     *("api:environments", "api:namespaces", "api:namespace"),
 }

@@ -172,6 +172,7 @@ def test_an_environments_token_gets_a_creators_verdicts(platform, cast, rest):
     name = unique("pr-")
     assert rest("POST", name=name) == rest("GET", f"{name}/") == ""
     assert environment_of(platform.admin.get(NAMESPACES, name)) == "preview"
+    assert rest("POST", f"{name}/sleep/") == rest("POST", f"{name}/wake/") == ""
     assert rest("POST", f"{name}/extend/") == rest("DELETE", f"{name}/") == ""
     assert "only an owner can create this" in rest("POST", name=f"{cast.team.name}-home")
     assert rest("DELETE", f"{cast.prod}/") == "no such namespace"
