@@ -62,7 +62,7 @@ class AdmissionCache:
     def find(self, name: str, *, live: bool = False) -> Tenant | None:
         tenant = (None if live else self.tenants.get(name)) or self.tenants.fetch(name)
         if tenant and tenant.error:
-            raise UnsureError(f"tenant {name}: its Tenant object is invalid: {tenant.error}")
+            raise UnsureError(f"tenant {name}: {tenant.why_unusable}")
         return tenant
 
     def require(self, name: str, *, live: bool = False) -> Tenant:

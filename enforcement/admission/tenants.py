@@ -1,13 +1,17 @@
 """Admission of Tenant objects that someone other than our worker writes."""
 
 from enforcement.admission.cache import AdmissionCache
+from enforcement.admission.nulls import lost_nulls
 from enforcement.admission.request import Request
 from enforcement.admission.verdict import Allowed, InvalidObjectError, RefusalError, refuse_all
 from tenants.config import config
+from tenants.declared.objects import read_spec, written_spec
+from tenants.declared.spec import DeclaredManifest
 from tenants.labels import REVISION, Object, annotations_of, name_of
 from tenants.manifests.tenant import TenantManifest
 from tenants.manifests.warnings import advise
-from tenants.spec.errors import FieldError, InvalidError, validate
+from tenants.spec.errors import InvalidError, validate
+from tenants.spec.tenant import TenantSpec, errors_on_save, stored_spec
 
 
 def deletion_obstacles(*, prevented: bool, has_namespaces: bool) -> list[str]:
@@ -36,30 +40,55 @@ def _check_source(obj: Object | None, old: Object) -> None:
         )
 
 
-def _with_hint(error: FieldError) -> FieldError:
-    if error.field == "spec.plan" or error.message.startswith('Unsupported value: "Team"'):
-        hint = "plans and teams exist only in the portal; `allotment export --effective` writes them out"
-        return FieldError(error.field, f"Forbidden: {hint}")
-    return error
+def _check_status(obj: Object, old: Object) -> None:
+    if (obj.get("status") or {}).get("resolved") != (old.get("status") or {}).get("resolved"):
+        cause = "only Allotment may write status.resolved, which holds the tenant's plan and teams"
+        raise RefusalError(f"tenant {name_of(old)}: {cause}")
+
+
+def _in_force(obj: Object) -> TenantSpec:
+    try:
+        return read_spec(obj).spec
+    except InvalidError:
+        return stored_spec({"preventDeletion": bool((obj.get("spec") or {}).get("preventDeletion"))})
+
+
+def _check_spec(obj: Object, old: Object | None) -> list[str]:
+    """Returns the warnings. Raises InvalidError."""
+    # The portal publishes no plan and no team, so an object with its annotation has neither.
+    is_restored = REVISION in annotations_of(obj)
+    spec = written_spec(obj)
+    validate(TenantManifest if is_restored else DeclaredManifest, obj | {"spec": spec})
+    reading = read_spec(obj | {"status": (old or {}).get("status")})
+    if f"plan {spec.get('plan')}" not in reading.awaited:
+        # As in the portal, an error that the plan brought in blocks no edit.
+        earlier = errors_on_save(_in_force(old).as_written()) if old and spec.get("plan") else []
+        known = {each.message for each in earlier}
+        if added := [each for each in errors_on_save(reading.spec.as_written()) if each.message not in known]:
+            raise InvalidError(added)
+    warnings = [] if reading.lacks_plan else list(map(str, advise(reading.spec, config().cluster_roles)))
+    if is_restored:
+        warnings.append(f"with the annotation {REVISION}, this tenant is restored as the portal's")
+    return warnings
 
 
 def validate_tenant(cache: AdmissionCache, request: Request) -> Allowed:
     obj, old = request.obj, request.old
+    if obj and old and request.subresource == "status":
+        _check_status(obj, old)
+        return Allowed()
     if old is not None:
         _check_source(obj, old)
     if obj is None:
         assert old is not None
-        prevented = bool((old.get("spec") or {}).get("preventDeletion"))
-        name = name_of(old)
+        name, prevented = name_of(old), _in_force(old).prevent_deletion
         refuse_all(name, deletion_obstacles(prevented=prevented, has_namespaces=cache.has_namespaces(name)))
         return Allowed()
-    if old is not None and _published_fields(obj) == _published_fields(old):
-        return Allowed()
     try:
-        spec = validate(TenantManifest, obj).spec
+        if (lost := InvalidError(lost_nulls(obj, old))).errors:
+            raise lost
+        if old is not None and _published_fields(obj) == _published_fields(old):
+            return Allowed()
+        return Allowed(_check_spec(obj, old))
     except InvalidError as error:
-        raise InvalidObjectError(str(InvalidError(map(_with_hint, error.errors)))) from None
-    warnings = [str(each) for each in advise(spec, config().cluster_roles)]
-    if REVISION in annotations_of(obj):
-        warnings.append(f"with the annotation {REVISION}, this tenant is restored as the portal's")
-    return Allowed(warnings)
+        raise InvalidObjectError(str(error)) from None

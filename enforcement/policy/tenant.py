@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from enforcement.policy.engine import Engine
 from enforcement.quota.limits import Limit, Limits
+from tenants.declared.objects import Reading, read_spec, resolved_generation
 from tenants.labels import REVISION, Object, annotations_of, environment_of, name_of
 from tenants.spec.errors import InvalidError
-from tenants.spec.tenant import TenantSpec, stored_spec
+from tenants.spec.tenant import TenantSpec
 
 Principal = tuple[str, str]
 
@@ -17,12 +18,17 @@ class Tenant:
     name: str
     uid: str
     generation: int
+    """Rises with each change of the spec, or of the plan and teams that the spec names."""
+    object_generation: int
+    """`metadata.generation`, which is what the status reports."""
     first_version: int
     """The resourceVersion at which this generation was first seen."""
     revision: str
     spec: TenantSpec
     error: str
     """Why the spec cannot be read. Such a tenant fails closed."""
+    reading: Reading
+    """What the object says. Unlike `spec`, it is not emptied while the plan is missing."""
     engine: Engine
     limits: Limits
     limited_since: dict[str, int]
@@ -46,6 +52,17 @@ class Tenant:
     def in_namespace(self, namespace: Object) -> "Tenant":
         return self.in_environment(environment_of(namespace))
 
+    def without_plan(self) -> "Tenant":
+        """The tenant's own values alone. They are enough to take access away, and for nothing else."""
+        spec = self.reading.spec
+        owners = frozenset(owner.principal for owner in spec.owners)
+        return replace(self, spec=spec, owners=owners, rules={"": (spec, self.engine)})
+
+    @property
+    def why_unusable(self) -> str:
+        is_invalid = self.error and not self.reading.lacks_plan
+        return f"its Tenant object is invalid: {self.error}" if is_invalid else self.error
+
     def is_owned_by(self, principals: Iterable[Principal]) -> bool:
         return not self.owners.isdisjoint(principals)
 
@@ -60,30 +77,47 @@ def _is_in_force(status: Object, generation: int) -> bool:
     return is_ready and status.get("observedGeneration") == generation
 
 
+def _lack_of_plan(reading: Reading) -> str:
+    if not reading.lacks_plan:
+        return ""
+    cause = "; ".join(reading.problems) or "the worker has yet to read it from the portal's database"
+    return f"its {reading.awaited[0]} is not in force: {cause}"
+
+
 def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
     metadata = obj["metadata"]
-    generation = metadata["generation"]
+    generation = metadata["generation"] + resolved_generation(obj)
     revision, status = annotations_of(obj).get(REVISION, ""), obj.get("status") or {}
     if previous and previous.uid != metadata["uid"]:
         previous = None
     try:
-        spec, error = stored_spec(obj.get("spec") or {}), ""
+        reading = read_spec(obj)
+        error = _lack_of_plan(reading)
     except InvalidError as invalid:
-        spec, error = TenantSpec(), str(invalid)
+        reading, error = Reading(TenantSpec()), str(invalid)
+    spec = TenantSpec() if error else reading.spec
     # Compare the spec too, because a restored etcd can use a generation twice.
-    if previous and (previous.generation, previous.spec, previous.error) == (generation, spec, error):
-        raised_from = {} if _is_in_force(status, generation) else previous.raised_from
-        return replace(previous, revision=revision, status=status, raised_from=raised_from)
+    if previous and (previous.generation, previous.reading, previous.error) == (generation, reading, error):
+        raised_from = {} if _is_in_force(status, metadata["generation"]) else previous.raised_from
+        return replace(
+            previous,
+            revision=revision,
+            object_generation=metadata["generation"],
+            status=status,
+            raised_from=raised_from,
+        )
     limits, rules = Limits(spec), {name: (each, Engine(each)) for name, each in spec.by_environment().items()}
     earlier = previous.limited_since if previous and previous.generation + 1 == generation else {}
     return Tenant(
         name=name_of(obj),
         uid=metadata["uid"],
         generation=generation,
+        object_generation=metadata["generation"],
         first_version=int(metadata["resourceVersion"]),
         revision=revision,
         spec=spec,
         error=error,
+        reading=reading,
         engine=rules[""][1],
         limits=limits,
         limited_since={resource: earlier.get(resource, generation) for resource in limits.resources},

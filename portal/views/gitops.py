@@ -16,6 +16,7 @@ from tenants.actions.bundles import apply_bundle
 from tenants.actions.operations import SourceChoice, switch_source
 from tenants.manifests.reader import to_yaml
 from tenants.models import Tenant
+from tenants.queries.expansion import for_manifest
 
 
 def upload(request: HttpRequest) -> HttpResponse:
@@ -50,5 +51,6 @@ def source(request: HttpRequest, name: str) -> HttpResponse:
         done = f"Tenant {name} is now managed {where}."
         if submit_form(request, form, lambda actor: switch_source(actor, tenant, choice), done):
             return redirect(tenant)
-    text = to_yaml(tenant.as_manifest(tenant.spec.as_written()))
+    is_portals = tenant.source == Tenant.Source.PORTAL
+    text = to_yaml(tenant.as_manifest(for_manifest(tenant.declared, tenant))) if is_portals else ""
     return render(request, "tenants/source.html", {"form": form, "tenant": tenant, "text": text})

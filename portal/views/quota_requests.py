@@ -51,7 +51,7 @@ def index(request: HttpRequest) -> HttpResponse:
 def create(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
     gauges = list(_raisable_gauges(tenant).values())
-    ceiling = by_counter(tenant.plan.ceiling) if tenant.plan else {}
+    ceiling = by_counter(tenant.ceiling)
     form = QuotaRequestForm(submitted(request), gauges, ceiling)
     if form.is_valid():
         with form.relaying():

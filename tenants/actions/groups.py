@@ -15,6 +15,7 @@ from tenants.manifests.reader import to_yaml
 from tenants.models import ProviderGroup, Team, TeamMember
 from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_among, removed_warning
+from tenants.queries.resolution import waiting_for
 from tenants.spec.base import SpecModel
 from tenants.spec.scalars import PlainName
 
@@ -56,7 +57,7 @@ def save_team(
     TeamMember.objects.bulk_create(TeamMember(team=team, name=name) for name in members)
     action = "changed team" if existing else "created team"
     audit(actor, action, team.name, detail=text_diff(before, team_text(team)))
-    earlier = {tenant: tenant.spec for tenant in team.tenants.all()}
+    earlier = {tenant: tenant.spec for tenant in (*team.tenants.all(), *waiting_for(team=team.name))}
     expand_again(actor, "applied a changed team to", list(earlier))
     access = [unbind_leavers(actor, *each, keep_bindings=keep_bindings) for each in earlier.items()]
     warnings = [removed_warning(name) for name in returning]

@@ -16,24 +16,16 @@ from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
 from tenants.permissions import Actor, NotAllowedError
 from tenants.queries.access_changes import REMOVED_PERSON
-from tenants.queries.people import accounts_named, find_person, tokens_known_to
+from tenants.queries.people import accounts_named, find_person, is_for, tokens_known_to
 from tenants.spec.base import STORED
 from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.merging import Spec
-from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
-
-
-def _is_for(name: str, subject: Spec) -> bool:
-    # A binding may give a service account by its short name and its namespace.
-    is_short = subject["kind"] == "ServiceAccount" and subject.get("namespace")
-    prefix = f"{SERVICE_ACCOUNT_PREFIX}{subject['namespace']}:" if is_short else ""
-    return subject["kind"] not in ("Group", "Team") and name == prefix + subject["name"]
 
 
 def _without(name: str, spec: Spec) -> Spec:
     spec = deepcopy(spec)
     for _, subjects in subject_lists(spec):
-        subjects[:] = [each for each in subjects if not _is_for(name, each)]
+        subjects[:] = [each for each in subjects if not is_for(name, each)]
     return spec
 
 

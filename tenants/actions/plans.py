@@ -17,6 +17,7 @@ from tenants.manifests.warnings import advise
 from tenants.models import Plan, Tenant
 from tenants.permissions import Actor
 from tenants.queries.profiles import check_profile
+from tenants.queries.resolution import waiting_for
 from tenants.spec.merging import Spec
 from tenants.spec.tenant import stored_spec
 
@@ -63,7 +64,8 @@ def save_plan(
         return SavedPlan(plan, False, "", {}, [], [], warnings)
     (plan.description, plan.spec, plan.ceiling), plan.revision = wanted, uuid4()
     plan.save()
-    diff, tenants = text_diff(before, _as_text(plan)), list(plan.tenants.all())
+    diff = text_diff(before, _as_text(plan))
+    tenants = list(dict.fromkeys([*plan.tenants.all(), *waiting_for(plan=plan.name)]))
     audit(actor, "changed plan" if existing else "created plan", plan.name, detail=diff)
     diffs = expand_again(actor, "applied a changed plan to", tenants)
     transaction.set_rollback(dry_run)

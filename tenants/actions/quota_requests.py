@@ -79,7 +79,7 @@ def _not_increases(amounts: dict[str, str], limits: dict[str, str]) -> Iterator[
 
 
 def _is_under_ceiling(request: QuotaRequest) -> bool:
-    ceiling = by_counter(request.tenant.plan.ceiling) if request.tenant.plan else {}
+    ceiling = by_counter(request.tenant.ceiling)
     return all(
         key in ceiling and quantity.parse(text) <= quantity.parse(ceiling[key])
         for key, text in request.asked.items()

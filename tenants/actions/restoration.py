@@ -1,7 +1,8 @@
 """Recovers from a restored database: one that is older than what the cluster has already seen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
+from uuid import uuid4
 
 from django.contrib.sessions.models import Session
 from django.db import transaction
@@ -14,9 +15,21 @@ from tenants.actions.profiles import import_profiles
 from tenants.actions.revisions import lock_specs
 from tenants.database.high_water import raise_mark
 from tenants.database.trust import Verdict, accept_copy, check_database
-from tenants.models import ApiToken, AuditEntry, Offboarding, Operation, RefreshToken, Team, Tenant, User
+from tenants.models import (
+    ApiToken,
+    AuditEntry,
+    Offboarding,
+    Operation,
+    Plan,
+    RefreshToken,
+    Team,
+    TeamMember,
+    Tenant,
+    User,
+)
 from tenants.permissions import CLUSTER_ACTOR
 from tenants.spec.merging import Spec
+from tenants.spec.status import Resolved
 from tenants.spec.tenant import TenantSpec
 
 RECOVERED = "recovered from a restored database"
@@ -45,12 +58,29 @@ def _stop_operations() -> None:
     withdraw_notices()
 
 
-def _import_tenants(published: Mapping[str, Published]) -> None:
+def _import_plans_and_teams(resolved: Iterable[Resolved]) -> None:
+    """Manifests' tenants carry copies, which the backup's older ones must not replace."""
+    plans: dict[str, Spec] = {}
+    teams: dict[str, set[str]] = {}
+    # A tenant with a problem may have kept an earlier version of its plan, so any other comes later and wins.
+    for each in sorted(resolved, key=lambda each: not each.problems):
+        plans |= {each.plan.name: each.plan.spec} if each.plan and each.plan.name else {}
+        for name, members in each.teams.items():
+            teams[name] = teams.get(name, set(members)).intersection(members)
+    for name, spec in plans.items():
+        Plan.objects.update_or_create(name=name, defaults={"spec": spec, "revision": uuid4()})
+    for name, people in teams.items():
+        team, _ = Team.objects.update_or_create(name=name, defaults={"held": False, "revision": uuid4()})
+        team.members.all().delete()
+        TeamMember.objects.bulk_create(TeamMember(team=team, name=each) for each in people)
+
+
+def _import_tenants(published: Mapping[str, Published], resolved: Mapping[str, Spec]) -> None:
     """A tenant that has not changed since the backup keeps its plan and teams."""
     revisions = {name: str(revision) for name, revision in Tenant.objects.values_list("name", "revision")}
     for name, (spec, revision) in published.items():
         if revision is None or revisions.get(name) != revision:
-            import_tenant(name, spec, revision)
+            import_tenant(name, spec, revision, resolved=resolved.get(name))
     Tenant.objects.exclude(name__in=published).update(held=True)
     # A team is up to date if an up-to-date tenant uses it, because that tenant's spec lists its members.
     Team.objects.exclude(tenants__held=False).update(held=True)
@@ -78,6 +108,7 @@ def recover(
     published: Mapping[str, Published],
     removed_people: Mapping[str, str],
     profiles: Mapping[str, Spec],
+    resolved: Mapping[str, Spec] = {},
 ) -> bool:
     """Imports the cluster's tenants, and holds the others for an admin. False if this was already done."""
     lock_specs()
@@ -86,7 +117,9 @@ def recover(
     _revoke_credentials(removed_people)
     _stop_operations()
     import_profiles(profiles)
-    _import_tenants(published)
+    _import_plans_and_teams(map(Resolved.model_validate, resolved.values()))
+    Tenant.objects.update(resolved=None)  # so that the cluster's copies count
+    _import_tenants(published, resolved)
     _reopen(marker)
     return True
 

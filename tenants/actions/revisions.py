@@ -12,7 +12,8 @@ from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import CreatorGrant, Grant, Offboarding, Tenant
 from tenants.permissions import Actor, AnyActor
-from tenants.queries.expansion import Expansion, expand
+from tenants.queries.expansion import Expansion, expand, for_manifest
+from tenants.queries.resolution import resolve
 from tenants.runtime.queue import Lane, Task
 from tenants.spec.base import STORED
 from tenants.spec.common import Metadata
@@ -70,6 +71,7 @@ def store_revision(
         tenant.labels, tenant.annotations = metadata.labels, metadata.annotations
     tenant.declared, tenant.effective, tenant.plan = declared, spec.as_written(), expansion.plan
     tenant.revision, tenant.spec, tenant.publish_error = uuid or uuid4(), spec, ""
+    tenant.resolved = expansion.resolved
     tenant.save()
     revision, _ = tenant.revisions.get_or_create(
         uuid=tenant.revision, defaults={"declared": tenant.declared, "effective": tenant.effective}
@@ -105,15 +107,41 @@ def revise(
     """
     expansion = expand(declared, tenant)
     if tenant.source == Tenant.Source.MANIFEST:
-        edited = manifest(tenant.name, expansion.spec.as_written(), metadata=metadata or tenant.metadata)
+        edited = manifest(tenant.name, for_manifest(declared, tenant), metadata=metadata or tenant.metadata)
         raise ManagedByManifestError(tenant.name, to_yaml(edited))
     if tenant.pk and _undoes_offboarding(tenant, expansion.spec):
         raise EditConflictError(f"tenant {tenant.name} is being offboarded. Cancel that first")
     before = tenant.effective or {}
     check_size(before, expansion.spec.as_written())
     diff = store_revision(actor, action, tenant, declared, expansion, metadata=metadata)
+    _publish(tenant, before)
+    return diff
+
+
+def _publish(tenant: Tenant, before: Spec) -> None:
     may_revoke = any(before.get(field) != tenant.effective.get(field) for field in _ACCESS)
     after_commit(Task.PUBLISH, tenant.name, Lane.URGENT if may_revoke else Lane.ROUTINE)
+
+
+def store_resolved(tenant: Tenant, expansion: Expansion) -> None:
+    """For a change to a manifest's plan or teams that leaves the effective spec as it is."""
+    if tenant.resolved != expansion.resolved:
+        tenant.plan, tenant.resolved, tenant.published_revision = expansion.plan, expansion.resolved, None
+        tenant.save(update_fields=["plan", "resolved", "published_revision"])
+        tenant.teams.set(expansion.teams)
+        _publish(tenant, tenant.effective)
+
+
+def _resolve_again(actor: Actor, action: str, tenant: Tenant) -> str:
+    """A tenant that had a problem already blocks no change, since only its manifest may solve that."""
+    before, expansion = tenant.effective, resolve(tenant.declared, tenant)
+    if not tenant.problems and (problems := (expansion.resolved or {}).get("problems")):
+        raise InvalidError(FieldError("", each) for each in problems)
+    if expansion.spec.as_written() == before:
+        store_resolved(tenant, expansion)
+        return ""
+    diff = store_revision(actor, action, tenant, tenant.declared, expansion)
+    _publish(tenant, before)
     return diff
 
 
@@ -122,7 +150,10 @@ def expand_again(actor: Actor, action: str, tenants: list[Tenant]) -> dict[str, 
     diffs, errors = {}, []
     for tenant in tenants:
         try:
-            if expand(tenant.declared, tenant).spec.as_written() != tenant.effective:
+            if tenant.source == Tenant.Source.MANIFEST:
+                if diff := _resolve_again(actor, action, tenant):
+                    diffs[tenant.name] = diff
+            elif expand(tenant.declared, tenant).spec.as_written() != tenant.effective:
                 diffs[tenant.name] = revise(actor, action, tenant, tenant.declared)
         except InvalidError as error:
             errors += [FieldError("", f"in tenant {tenant.name}, {each}") for each in error.errors]

@@ -104,8 +104,11 @@ def save_tenant(
     if tenant:
         permissions.check_spec_edit(actor, tenant, declared, cache(partial(_is_reserved, name)))
     check_revision("tenant", name, tenant.revision if tenant else None, based_on, "metadata.name")
-    expansion = expand(declared, tenant or Tenant(name=name))
     metadata = _metadata_to_save(actor, tenant, metadata)
+    if tenant and tenant.problems and tenant.declared == declared and metadata is None:
+        # An export can hold a manifest that waits for its plan, and applying it must not fail.
+        return Saved(tenant, "unchanged", "", [FieldError("", each) for each in tenant.problems])
+    expansion = expand(declared, tenant or Tenant(name=name))
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people_warnings(expansion.spec)
     warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
     warnings += _grant_warnings(tenant, declared, expansion.plan) if tenant else []

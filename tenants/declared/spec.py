@@ -1,4 +1,4 @@
-"""The Tenant spec, extended with the two things that only the portal understands: a plan, and teams."""
+"""The Tenant spec as people write it, which may name a plan and teams."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, Self
@@ -8,9 +8,10 @@ from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 from tenants.manifests.tenant import TenantManifest
 from tenants.spec.base import InvalidField
 from tenants.spec.environments import Environment
-from tenants.spec.merging import Spec, merged, with_nulls
+from tenants.spec.merging import Spec, combined, merged, with_nulls
 from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Creator, Member, Owner
 from tenants.spec.scalars import DnsLabel
+from tenants.spec.schema import Schema, structural_schema
 from tenants.spec.tenant import TenantSpec
 
 Kind = Literal["User", "Group", "ServiceAccount", "Team"]
@@ -74,6 +75,11 @@ class DeclaredSpec(TenantSpec):
     def as_written(self) -> Spec:
         plan = {"plan": self.plan} if self.plan else {}
         return plan | with_nulls(super().as_written(), self._over_a_plan)
+
+
+def declared_schema() -> Schema:
+    """A field that is declared again loses its description, so this takes them from the effective spec."""
+    return combined(structural_schema(TenantSpec), structural_schema(DeclaredSpec))
 
 
 class DeclaredManifest(TenantManifest):

@@ -5,6 +5,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.urls import reverse
 from django.utils.functional import cached_property
 
+from tenants.declared.objects import resolved_in
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.tenant import manifest
 from tenants.models.groups import Team
@@ -52,7 +53,8 @@ class TenantQuerySet(models.QuerySet["Tenant"]):
         return self.filter(pk__in=selected)
 
     def unpublished(self) -> Self:
-        return self.filter(source=Tenant.Source.PORTAL, held=False).exclude(published_revision=F("revision"))
+        ours = Q(source=Tenant.Source.PORTAL) | Q(resolved__isnull=False)
+        return self.filter(ours, held=False).exclude(published_revision=F("revision"))
 
 
 class Tenant(models.Model):
@@ -73,6 +75,7 @@ class Tenant(models.Model):
     # The plan and the teams that the declared spec names.
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="tenants")
     teams = models.ManyToManyField(Team, related_name="tenants")
+    resolved = models.JSONField(null=True, help_text="Their contents, to publish for a manifest's tenant.")
 
     # Written by the worker.
     held = models.BooleanField(default=False, help_text="It came from a backup, and the cluster lacks it.")
@@ -110,9 +113,21 @@ class Tenant(models.Model):
     @property
     def condition(self) -> Condition | None:
         """The Tenant object's condition. None until it describes the current revision."""
-        is_observed = self.reported.observed_revision == str(self.revision)
-        is_current = is_observed or self.source == self.Source.MANIFEST
+        if self.source == self.Source.MANIFEST:
+            is_current = resolved_in({"status": self.status}) == (self.resolved or {})
+        else:
+            is_current = self.reported.observed_revision == str(self.revision)
         return next(iter(self.reported.conditions), None) if is_current else None
+
+    @property
+    def ceiling(self) -> dict[str, str]:
+        """A manifest's tenant has none, because only a commit raises its limits."""
+        return dict(self.plan.ceiling) if self.plan and self.source == self.Source.PORTAL else {}
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the plan or a team that its manifest names cannot be used."""
+        return list((self.resolved or {}).get("problems", ()))
 
     @cached_property
     def namespace_environments(self) -> dict[str, str]:

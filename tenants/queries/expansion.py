@@ -1,5 +1,6 @@
 """Expands a declared spec's plan, teams and approved requests into the effective spec for the cluster."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tenants.declared.environments import rule_overrides
@@ -12,7 +13,7 @@ from tenants.declared.three_way import three_way
 from tenants.declared.variables import clashing_keys, with_causes
 from tenants.models import Plan, Team, Tenant
 from tenants.queries.profiles import check_profile
-from tenants.spec.errors import InvalidError, invalid, validate
+from tenants.spec.errors import FieldError, InvalidError, invalid, validate
 from tenants.spec.merging import Spec
 from tenants.spec.tenant import TenantSpec, errors_on_save
 
@@ -24,6 +25,8 @@ class Expansion:
     spec: TenantSpec
     plan: Plan | None
     teams: list[Team]
+    resolved: Spec | None = None
+    """For the status of a Tenant object whose own spec names the plan and the teams."""
 
 
 def over_plan(plan: Plan | None, declared: Spec, name: str) -> Spec:
@@ -68,17 +71,25 @@ def find_plan(name: str | None, field: str = "spec.plan") -> Plan | None:
     return plan
 
 
+def find_teams(named: Mapping[str, str]) -> list[Team]:
+    return list(Team.objects.filter(name__in=named.values()).prefetch_related("members"))
+
+
+def team_errors(named: Mapping[str, str], teams: list[Team]) -> list[FieldError]:
+    held = {team.name: team.held for team in teams}
+    return [
+        invalid(path, name, _HELD if name in held else "there is no team of this name")
+        for path, name in named.items()
+        if held.get(name, True)
+    ]
+
+
 def _expand_teams(spec: Spec) -> list[Team]:
-    named = teams_named(spec)
-    found = Team.objects.filter(name__in=named.values()).prefetch_related("members")
-    members = {team.name: team.member_names for team in found}
-    if missing := {path: name for path, name in named.items() if name not in members}:
-        raise InvalidError(invalid(*place, "there is no team of this name") for place in missing.items())
-    held = {team.name for team in found if team.held}
-    if stale := {path: name for path, name in named.items() if name in held}:
-        raise InvalidError(invalid(*place, _HELD) for place in stale.items())
-    write_out_teams(spec, members)
-    return list(found)
+    teams = find_teams(named := teams_named(spec))
+    if errors := team_errors(named, teams):
+        raise InvalidError(errors)
+    write_out_teams(spec, {team.name: team.member_names for team in teams})
+    return teams
 
 
 def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
@@ -86,6 +97,15 @@ def with_grants(spec: Spec, tenant: Tenant | None) -> Spec:
     for request in tenant.quota_requests.in_force() if tenant and tenant.pk else ():
         raise_limits(spec, request.granted)
     return spec
+
+
+def for_manifest(declared: Spec, tenant: Tenant) -> Spec:
+    """What to commit for this declared spec. Grants are written in, since a manifest's tenant has none."""
+    plan, name = find_plan(declared.get("plan")), tenant.name
+    wanted = with_grants(over_plan(plan, declared, name), tenant)
+    if wanted == over_plan(plan, declared, name):
+        return validate(DeclaredSpec, declared, "spec", stored=True).as_written()
+    return declared_for(plan, wanted, declared, name, stored=True).as_written()
 
 
 def check_expanded(spec: Spec, plan: Plan | None, tenant: Tenant) -> None:

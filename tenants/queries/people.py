@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet
 
-from tenants.declared.spec import DeclaredSpec
+from tenants.declared.spec import DeclaredSpec, subject_lists
 from tenants.models import ApiToken, CreatorGrant, Grant, ProviderGroup, Team, TeamMember, Tenant, User
 from tenants.queries.expansion import over_plan
 from tenants.spec.base import STORED
-from tenants.spec.people import BindingSubject, Subject
+from tenants.spec.merging import Spec
+from tenants.spec.people import SERVICE_ACCOUNT_PREFIX, BindingSubject, Subject
 
 
 def accounts_named(*names: str) -> QuerySet[User]:
@@ -92,6 +93,17 @@ def with_accounts(names: list[str]) -> list[tuple[str, User | None]]:
     return [(name, accounts.get(name)) for name in names]
 
 
+def is_for(name: str, subject: Spec) -> bool:
+    # A binding may give a service account by its short name and its namespace.
+    is_short = subject["kind"] == "ServiceAccount" and subject.get("namespace")
+    prefix = f"{SERVICE_ACCOUNT_PREFIX}{subject['namespace']}:" if is_short else ""
+    return subject["kind"] not in ("Group", "Team") and name == prefix + subject["name"]
+
+
+def _mentions(spec: Spec, name: str) -> bool:
+    return any(is_for(name, each) for _, subjects in subject_lists(spec) for each in subjects)
+
+
 @dataclass(frozen=True)
 class TenantRole:
     tenant: Tenant
@@ -104,8 +116,18 @@ class TenantRole:
     """If both are empty, the role is held in every namespace of the tenant."""
 
     @property
+    def is_in_own_spec(self) -> bool:
+        return _mentions(self.tenant.declared, self.through)
+
+    @property
     def outlives_removal(self) -> bool:
-        return self.kind == "Group" or self.tenant.source == Tenant.Source.MANIFEST
+        if self.kind in ("Group", "Team"):
+            return self.kind == "Group"
+        tenant = self.tenant
+        if self.is_in_own_spec:
+            return tenant.source == Tenant.Source.MANIFEST
+        # A name that a plan makes from the tenant's cannot be taken out for one tenant.
+        return not (tenant.plan and _mentions(tenant.plan.spec, self.through))
 
 
 @dataclass(frozen=True)

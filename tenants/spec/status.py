@@ -1,6 +1,6 @@
 """A Tenant object's status: the watcher works it out, the worker writes it, the portal mirrors it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -72,6 +72,24 @@ class CopyProblem(StatusModel):
         )
 
 
+class ResolvedPlan(StatusModel):
+    name: str = ""
+    """The plan's name. It is empty for the values that the tenant had before it named a plan."""
+    spec: dict[str, Any] = Field({}, json_schema_extra={"x-kubernetes-preserve-unknown-fields": True})
+    """The plan's limits and rules, as written."""
+
+
+class Resolved(StatusModel):
+    generation: int = 0
+    """A number that rises whenever the other fields here change."""
+    plan: ResolvedPlan | None = None
+    """The plan that is in force."""
+    teams: dict[str, list[str]] = {}
+    """The members of each team."""
+    problems: list[str] = []
+    """Why the plan or a team that the spec names cannot be used."""
+
+
 class TenantStatus(StatusModel):
     """How far the spec is in force, and what the tenant uses."""
 
@@ -95,5 +113,7 @@ class TenantStatus(StatusModel):
     """One entry for each of spec.environments. It can be a few seconds old."""
     copies: list[CopyProblem] = Field(default=[], exclude_if=lambda entries: not entries)
     """The first 50 problems with spec.copies and spec.objects. They do not stop the tenant being ready."""
+    resolved: Resolved | None = Field(None, exclude_if=lambda resolved: resolved is None)
+    """The portal's plan and teams, for a spec that names them. Only Allotment may write this."""
     notices: list[str] = []
     """Warnings that do not stop the tenant from being ready."""

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from tenants.declared.spec import declared_schema
 from tenants.spec.schema import structural_schema
 from tenants.spec.status import TenantStatus
-from tenants.spec.tenant import TenantSpec
 
 PAGE = Path(__file__).parents[2] / "docs/spec.md"
 INTRODUCTION = """# Tenant reference
@@ -15,8 +15,8 @@ and `kubectl explain tenants.allotment.dev.spec` shows the same text. [Tenants](
 [Quotas](quotas.md) and [Rules](rules.md) explain the fields with examples.
 
 Every field is optional unless its type says otherwise. A *quantity* is a Kubernetes amount, such as `10`,
-`500m` or `16Gi`. A spec that is saved in the portal or sent with `allotment apply` can also have a `plan`,
-and subjects of the kind `Team`. A Tenant object in the cluster has neither.
+`500m` or `16Gi`. A `plan` and a subject of the kind `Team` name a [plan](portal.md#plans) and a team of the
+portal, also in a Tenant that [comes from Git](gitops.md#plans-and-teams).
 """
 
 
@@ -62,7 +62,7 @@ def _table(title, rows):
 
 
 def reference():
-    fields, seen = structural_schema(TenantSpec)["properties"], {}
+    fields, seen = declared_schema()["properties"], {}
     rows = {name: list(_rows("", {"properties": {name: field}}, seen)) for name, field in fields.items()}
     sections = [
         INTRODUCTION,

@@ -1,10 +1,10 @@
 """The Tenant CustomResourceDefinition."""
 
 from tenants.cluster.resources import TENANTS
+from tenants.declared.spec import declared_schema
 from tenants.labels import Object
 from tenants.spec.schema import Schema, structural_schema
 from tenants.spec.status import TenantStatus
-from tenants.spec.tenant import TenantSpec
 
 _CHECKS = ("enum", "required", "minimum", "maximum", "maxItems")
 _NESTED = ("items", "additionalProperties")
@@ -40,6 +40,8 @@ def _lenient(schema: Schema) -> Schema:
             name: _lenient(each) | {"nullable": True} for name, each in schema["properties"].items()
         }
         kept |= _KEEPS_UNKNOWN
+    if "additionalProperties" in schema:  # a null there clears one key of the plan's map
+        return kept | {"additionalProperties": _lenient(schema["additionalProperties"]) | {"nullable": True}}
     return kept | {key: _lenient(schema[key]) for key in _NESTED if key in schema}
 
 
@@ -49,7 +51,7 @@ def tenant_definition() -> Object:
         **_KEEPS_UNKNOWN,
         "description": "A team's share of the cluster: its people, namespaces and limits.",
         "properties": {
-            "spec": _lenient(_shape_only(structural_schema(TenantSpec))) | {"nullable": True},
+            "spec": _lenient(_shape_only(declared_schema())) | {"nullable": True},
             # The default makes a new Tenant's count column read 0, and tells Flux it is not yet observed.
             "status": _shape_only(structural_schema(TenantStatus))
             | {"default": {"size": 0, "observedGeneration": 0}},

@@ -104,6 +104,7 @@ class _Webhooks:
         yield self._volumes()
         yield self._termination()
         rules = _rules(_WRITES, kinds.TENANTS.qualified, scope="Cluster")
+        rules += _rules(["UPDATE"], f"tenants/status.{labels.GROUP}", scope="Cluster")
         yield _Webhook("tenants", paths.VALIDATE_TENANT, rules, self._not_worker, {})
 
     def _new_namespaces(self, verb: str, path: str) -> Iterator[_Webhook]:

@@ -7,11 +7,12 @@ from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, Resource
-from tenants.labels import GROUP, Object, is_managed, is_terminating, tenant_of
+from tenants.labels import GROUP, Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.runtime.queue import Task, locked
 from worker.celery import app
 from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.isolation import isolation
+from worker.desired.lockdown import lockdown
 from worker.desired.objects import POLICY_COUNT, managed_objects
 from worker.provision.copies.sync import fill_new_namespace
 from worker.provision.metadata import patch_metadata
@@ -21,6 +22,14 @@ from worker.provision.writer import Writer, converge, read_inventory, read_tenan
 _DUMMY_LIMIT = f"{GROUP}/recount"
 
 
+def _revoke_without_plan(tenant: Tenant, namespace: Object, writer: Writer) -> None:
+    revoked, cordon = lockdown(tenant, namespace, writer.present)
+    writer.write(revoked)
+    if cordon:
+        name = name_of(namespace)
+        writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, cordon))
+
+
 def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object, Tenant] | None:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None or not (tenant_name := tenant_of(namespace)):
@@ -28,6 +37,8 @@ def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object,
     # Read the objects before the Tenant, so that a stalled task's writes fail on their old versions.
     writer.present = read_inventory(kinds, name)
     tenant = read_tenant(tenant_name)
+    if tenant and tenant.reading.lacks_plan:
+        _revoke_without_plan(tenant, namespace, writer)
     # A missing or invalid Tenant changes nothing: only a person's request tears a namespace down.
     return None if tenant is None or tenant.error else (namespace, tenant.in_namespace(namespace))
 

@@ -30,6 +30,8 @@ def write_status(name: str) -> None:
         obj = cluster().get(TENANTS, name)
         if obj and (report := reports.latest_status(name, obj["metadata"]["uid"])):
             before = obj.get("status") or {}
+            if report.get("resolved") != before.get("resolved"):
+                return  # the report is about an earlier plan or team, and the watcher will make another
             if (status := with_transition_times(report, before)) != before:
                 cluster().replace(TENANTS, obj | {"status": status}, "status")
                 for each in status["conditions"]:

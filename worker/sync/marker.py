@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from enforcement.policy.tenant import parse_tenant
 from tenants.actions.restoration import recover, recover_copy
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError
@@ -16,7 +15,8 @@ from tenants.cluster.resources import CONFIG_MAPS, DEPLOYMENTS, TENANTS
 from tenants.config import config
 from tenants.database.high_water import Mark, raise_mark
 from tenants.database.trust import Verdict, accept_run, check_database
-from tenants.labels import DATABASE_MARKER, SCHEDULER, Object
+from tenants.declared.objects import declared_in, is_importable, resolved_in
+from tenants.labels import DATABASE_MARKER, REVISION, SCHEDULER, Object, annotations_of, name_of
 from tenants.models import User
 from tenants.runtime.queue import Lane, Task, enqueue
 from worker.desired.scheduler import published_profiles
@@ -43,10 +43,19 @@ def scheduler_deployment() -> Object | None:
 
 
 def _recover(marker: _Marker) -> bool:
-    tenants = [tenant for tenant in map(parse_tenant, cluster().items(TENANTS)) if not tenant.error]
-    published = {tenant.name: (tenant.spec, tenant.revision or None) for tenant in tenants}
+    objects = {name_of(obj): obj for obj in cluster().items(TENANTS) if is_importable(obj)}
+    published = {
+        name: (declared_in(obj), annotations_of(obj).get(REVISION) or None) for name, obj in objects.items()
+    }
+    resolved = {
+        name: copies
+        for name, obj in objects.items()
+        if not published[name][1] and (copies := resolved_in(obj))
+    }
     age = f"older than {marker.mark.at:%Y-%m-%d %H:%M:%S.%f} UTC"
-    return recover(age, published, marker.removed_people, published_profiles(scheduler_deployment()))
+    return recover(
+        age, published, marker.removed_people, published_profiles(scheduler_deployment()), resolved
+    )
 
 
 def _announce(obj: Object | None) -> None:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from django.db import transaction
 from django.db.models import Q
 
-from enforcement.policy.tenant import parse_tenant
 from tenants.actions.departed_namespaces import drop_members_and_caps
 from tenants.actions.imports import forget_tenant, import_tenant
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
+from tenants.declared.objects import declared_in, is_importable, resolved_in
 from tenants.labels import (
     ASLEEP,
     REVISION,
@@ -30,7 +30,8 @@ from tenants.runtime.queue import Task, enqueue, locked
 from worker.celery import app
 from worker.sync.base import DatabaseTask
 from worker.sync.expiring import note_changes
-from worker.sync.publish import is_published, knows_revision
+from worker.sync.publish import is_mirrored, is_published, knows_revision
+from worker.sync.resolved import has_resolved
 
 
 def status_of(obj: Object | None) -> Object:
@@ -48,9 +49,10 @@ def _record_for(name: str, obj: Object | None) -> Tenant | None:
         return record
     if record and record.source == Tenant.Source.PORTAL and knows_revision(record, obj):
         return record
-    if (tenant := parse_tenant(obj)).error:
+    if not is_importable(obj):
         return record
-    return import_tenant(name, tenant.spec, annotations_of(obj).get(REVISION), metadata_of(obj))
+    revision = annotations_of(obj).get(REVISION)
+    return import_tenant(name, declared_in(obj), revision, metadata_of(obj), resolved_in(obj))
 
 
 def _rows_for(name: str, found: list[Object]) -> list[Namespace]:
@@ -134,7 +136,8 @@ def mirror(name: str, *, exact: bool = True) -> None:
             _mirror_namespaces(record, tenant_uid, namespaces)
             note_changes(record, obj, namespaces)
             record.note(status=status_of(obj))
-    if record.source == Tenant.Source.PORTAL and not is_published(record, obj):
+    is_behind = record.source == Tenant.Source.PORTAL and not is_published(record, obj)
+    if is_behind or (obj and not has_resolved(record, obj)):
         enqueue(Task.PUBLISH, name)
 
 
@@ -160,7 +163,8 @@ def matches_except_status(record: Tenant, obj: Object) -> bool:
         return False
     if sorted(row.name for row in rows) != status_of(obj).get("namespaces", []):
         return False
+    if not has_resolved(record, obj):
+        return False
     if record.source == Tenant.Source.MANIFEST:
-        tenant = parse_tenant(obj)
-        return bool(tenant.error) or (tenant.spec == record.spec and metadata_of(obj) == record.metadata)
+        return (is_mirrored(record, obj) and metadata_of(obj) == record.metadata) or not is_importable(obj)
     return is_published(record, obj)

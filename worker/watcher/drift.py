@@ -20,6 +20,7 @@ from tenants.runtime.queue import Lane, Task
 from worker.desired.access import access_objects
 from worker.desired.changes import changes, revocations
 from worker.desired.isolation import ISOLATION, isolation
+from worker.desired.lockdown import lockdown
 from worker.desired.metadata import claimed_in, metadata_hash, object_metadata, volume_changes
 from worker.desired.objects import Inventory, managed_objects
 from worker.desired.volumes import has_placeholder, is_unclaimed, needs_placeholder
@@ -86,6 +87,11 @@ class DriftDetector:
         namespace = self._cache.namespaces.get(name)
         tenant = self._cache.tenant_in(namespace) if namespace else None
         repair = self._repair_for(tenant, namespace) if namespace and tenant and not tenant.error else None
+        if namespace and tenant and tenant.reading.lacks_plan:
+            is_due = any(lockdown(tenant, namespace, self._cache.managed_in(name)))
+            repair = (
+                _Repair(Task.PROVISION_NAMESPACE, _goal(tenant, namespace), Lane.URGENT) if is_due else None
+            )
         for task in (Task.PROVISION_NAMESPACE, Task.PROVISION_QUOTAS, Task.SYNC_METADATA):
             if repair and repair.task is task:
                 self._work_queue.add(task, name, repair.goal, repair.lane)

@@ -39,7 +39,7 @@ def tenant_gauges(tenants: list[Tenant]) -> list[GaugeMetricFamily]:
     limit = GaugeMetricFamily("allotment_tenant_limit", "In cores, bytes or objects.", labels=per_limit)
     for tenant in tenants:
         status = TenantStatus.model_validate(tenant.status)
-        is_current = status.observed_generation == tenant.generation
+        is_current = status.observed_generation == tenant.object_generation
         ready.add_metric(
             [tenant.name], is_current and any(each.status == "True" for each in status.conditions)
         )

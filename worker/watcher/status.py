@@ -47,6 +47,13 @@ class _Findings:
         return ready(status="True", reason="InForce")
 
 
+def _findings_in_spec(tenant: Tenant) -> _Findings:
+    reading = tenant.reading
+    if tenant.error and not reading.lacks_plan:
+        return _Findings([f"the spec is invalid: {tenant.error}"])
+    return _Findings(list(reading.problems), [f"{each} from the portal" for each in reading.awaited])
+
+
 class StatusBuilder:
     def __init__(
         self,
@@ -73,7 +80,7 @@ class StatusBuilder:
     def status_of(self, tenant: Tenant) -> Object:
         namespaces = sorted(self._cache.namespaces.under(tenant.name), key=name_of)
         names = [name_of(each) for each in namespaces]
-        findings = _Findings([f"the spec is invalid: {tenant.error}"] if tenant.error else [])
+        findings = _findings_in_spec(tenant)
         unready = self._check_provisioning(tenant, namespaces, findings)
         self._check_counts(tenant, findings)
         for profile in tenant.spec.profiles():
@@ -94,9 +101,9 @@ class StatusBuilder:
         if not self._has_reached_webhooks(tenant):
             findings.waits.append("the webhook")
         status = TenantStatus(
-            observed_generation=tenant.generation,
+            observed_generation=tenant.object_generation,
             observed_revision=tenant.revision,
-            conditions=[findings.condition(tenant.generation)],
+            conditions=[findings.condition(tenant.object_generation)],
             owners=",".join(owner.name for owner in tenant.spec.owners),
             size=len(names),
             namespaces=names,
@@ -106,7 +113,8 @@ class StatusBuilder:
             copies=copy_problems,
             notices=findings.notices,
         )
-        return status.model_dump(by_alias=True)
+        resolved = {key: tenant.status[key] for key in tenant.status.keys() & {"resolved"}}
+        return status.model_dump(by_alias=True) | resolved
 
     def _notices_about(self, tenant: Tenant) -> list[str]:
         """Computed once for each spec, since the status changes with every pod."""

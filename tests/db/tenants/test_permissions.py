@@ -194,6 +194,7 @@ KEYWORDS = {specs.change_plan: {"keep_own": True, "based_on": None}}
 NOT_FOR_PEOPLE = {
     "steps of an action that has checked its actor": """
         after_commit audit expand_again lock_specs lock_tenant notify revise store_revision unbind_leavers
+        store_resolved
     """,
     "the login flow's and the worker's own writes": """
         advance_offboarding drop_members_and_caps end_expired_grants finish_operation forget_old_lookups

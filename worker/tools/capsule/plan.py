@@ -9,9 +9,10 @@ from tenants.capsule.findings import Findings
 from tenants.capsule.translation import translate
 from tenants.cluster.resources import Resource
 from tenants.config import config
+from tenants.declared.objects import read_spec
 from tenants.labels import CAPSULE_TENANT, TENANT, Object, is_terminating, labels_of, name_of, tenant_of
 from tenants.spec.errors import FieldError, InvalidError, invalid
-from tenants.spec.tenant import TenantSpec, stored_spec
+from tenants.spec.tenant import TenantSpec
 from worker.tools.capsule import marks
 from worker.tools.capsule.configuration import check_configuration, in_use
 from worker.tools.capsule.extras import check_extras
@@ -139,7 +140,7 @@ def _spec_in_force(plan: TenantPlan, ours: Object | None) -> TenantSpec | None:
     """A tenant that exists is never overwritten: it may have been applied from Git, and edited there."""
     if ours is None or plan.spec is None:
         return plan.spec
-    spec, plan.is_imported = stored_spec(ours.get("spec") or {}), True
+    spec, plan.is_imported = read_spec(ours).spec, True
     if not spec.keep_capsule_label:
         plan.obstacles.append(
             "Allotment has a tenant of this name already. If it is the same, set its spec.keepCapsuleLabel"

@@ -22,7 +22,7 @@ def examine_installed(cluster: Cluster) -> dict[str, Report]:
     reports = examine(cluster, candidates)
     for tenant in tenants:
         if tenant.error:
-            reports[tenant.name] = Report([f"its Tenant object is invalid: {tenant.error}"])
+            reports[tenant.name] = Report([tenant.why_unusable])
         limited = (each for each in tenant.limits.resources if not cannot_exist(each))
         uncountable = sorted(each for each in limited if not is_countable(each, config()))
         reports[tenant.name].breaks += map(how_to_count, uncountable)

@@ -27,7 +27,7 @@ spec:
         description: 'A team''s share of the cluster: its people, namespaces and limits.'
         properties:
           spec:
-            description: Who a tenant's people are, and what its namespaces may use.
+            description: A tenant's spec. Over a plan, maps and quotas merge by key, other lists replace, and null clears.
             type: object
             properties:
               owners:
@@ -37,7 +37,7 @@ spec:
                   type: object
                   properties:
                     kind:
-                      description: 'What the name refers to. One of: User, Group, ServiceAccount.'
+                      description: 'What the name refers to. One of: User, Group, ServiceAccount, Team.'
                       type: string
                       nullable: true
                     name:
@@ -59,7 +59,7 @@ spec:
                   type: object
                   properties:
                     kind:
-                      description: 'What the name refers to. One of: User, Group, ServiceAccount.'
+                      description: 'What the name refers to. One of: User, Group, ServiceAccount, Team.'
                       type: string
                       nullable: true
                     name:
@@ -102,7 +102,7 @@ spec:
                         type: object
                         properties:
                           kind:
-                            description: 'What the name refers to. One of: User, Group, ServiceAccount.'
+                            description: 'What the name refers to. One of: User, Group, ServiceAccount, Team.'
                             type: string
                             nullable: true
                           name:
@@ -140,12 +140,14 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       annotations:
                         description: Annotations to keep on the object.
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -190,12 +192,14 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       annotations:
                         description: Annotations that a namespace must have, each with such a regex.
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -214,8 +218,10 @@ spec:
                           type: object
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -254,6 +260,7 @@ spec:
                           type: object
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                           nullable: true
                         scopes:
                           description: Scopes that an object must all be in to be counted.
@@ -322,30 +329,35 @@ spec:
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 nullable: true
                               max:
                                 description: The largest limit that the object may have.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 nullable: true
                               default:
                                 type: object
                                 description: A container's limits when it sets none.
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 nullable: true
                               defaultRequest:
                                 description: A container's requests when it sets none.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 nullable: true
                               maxLimitRequestRatio:
                                 description: The most that a limit may be, as a multiple of its request.
                                 type: object
                                 additionalProperties:
                                   x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                           nullable: true
@@ -378,6 +390,7 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
+                                nullable: true
                               nullable: true
                             matchExpressions:
                               description: Requirements that must all hold.
@@ -430,6 +443,7 @@ spec:
                                           type: object
                                           additionalProperties:
                                             type: string
+                                            nullable: true
                                           nullable: true
                                         matchExpressions:
                                           description: Requirements that must all hold.
@@ -464,6 +478,7 @@ spec:
                                           type: object
                                           additionalProperties:
                                             type: string
+                                            nullable: true
                                           nullable: true
                                         matchExpressions:
                                           description: Requirements that must all hold.
@@ -550,6 +565,7 @@ spec:
                                           type: object
                                           additionalProperties:
                                             type: string
+                                            nullable: true
                                           nullable: true
                                         matchExpressions:
                                           description: Requirements that must all hold.
@@ -584,6 +600,7 @@ spec:
                                           type: object
                                           additionalProperties:
                                             type: string
+                                            nullable: true
                                           nullable: true
                                         matchExpressions:
                                           description: Requirements that must all hold.
@@ -694,6 +711,7 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                      nullable: true
                     nullable: true
                   matchExpressions:
                     description: Further requirements on a class's labels.
@@ -742,6 +760,7 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                      nullable: true
                     nullable: true
                   matchExpressions:
                     description: Further requirements on a class's labels.
@@ -790,6 +809,7 @@ spec:
                     type: object
                     additionalProperties:
                       type: string
+                      nullable: true
                     nullable: true
                   matchExpressions:
                     description: Further requirements on a class's labels.
@@ -842,6 +862,7 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       matchExpressions:
                         description: Further requirements on a class's labels.
@@ -926,6 +947,7 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       matchExpressions:
                         description: Further requirements on a class's labels.
@@ -1032,12 +1054,14 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       annotations:
                         description: Annotations to keep on the object.
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -1056,12 +1080,14 @@ spec:
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                       annotations:
                         description: Annotations to keep on the object.
                         type: object
                         additionalProperties:
                           type: string
+                          nullable: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -1094,6 +1120,7 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+                  nullable: true
                 nullable: true
               scheduling:
                 type: object
@@ -1222,6 +1249,7 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+                  nullable: true
                 nullable: true
               exceptions:
                 description: Exceptions, each of which lifts one rule in one namespace.
@@ -1299,12 +1327,14 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                            nullable: true
                           nullable: true
                         annotations:
                           description: The object's annotations.
                           type: object
                           additionalProperties:
                             type: string
+                            nullable: true
                           nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       nullable: true
@@ -1329,6 +1359,7 @@ spec:
                       type: object
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
                       nullable: true
                     creators:
                       description: Who may create and delete the environment's namespaces and work in them, and nothing else.
@@ -1337,7 +1368,7 @@ spec:
                         type: object
                         properties:
                           kind:
-                            description: 'What the name refers to. One of: User, Group, ServiceAccount.'
+                            description: 'What the name refers to. One of: User, Group, ServiceAccount, Team.'
                             type: string
                             nullable: true
                           name:
@@ -1417,30 +1448,35 @@ spec:
                                           type: object
                                           additionalProperties:
                                             x-kubernetes-preserve-unknown-fields: true
+                                            nullable: true
                                           nullable: true
                                         max:
                                           description: The largest limit that the object may have.
                                           type: object
                                           additionalProperties:
                                             x-kubernetes-preserve-unknown-fields: true
+                                            nullable: true
                                           nullable: true
                                         default:
                                           type: object
                                           description: A container's limits when it sets none.
                                           additionalProperties:
                                             x-kubernetes-preserve-unknown-fields: true
+                                            nullable: true
                                           nullable: true
                                         defaultRequest:
                                           description: A container's requests when it sets none.
                                           type: object
                                           additionalProperties:
                                             x-kubernetes-preserve-unknown-fields: true
+                                            nullable: true
                                           nullable: true
                                         maxLimitRequestRatio:
                                           description: The most that a limit may be, as a multiple of its request.
                                           type: object
                                           additionalProperties:
                                             x-kubernetes-preserve-unknown-fields: true
+                                            nullable: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                     nullable: true
@@ -1473,6 +1509,7 @@ spec:
                                         type: object
                                         additionalProperties:
                                           type: string
+                                          nullable: true
                                         nullable: true
                                       matchExpressions:
                                         description: Requirements that must all hold.
@@ -1525,6 +1562,7 @@ spec:
                                                     type: object
                                                     additionalProperties:
                                                       type: string
+                                                      nullable: true
                                                     nullable: true
                                                   matchExpressions:
                                                     description: Requirements that must all hold.
@@ -1559,6 +1597,7 @@ spec:
                                                     type: object
                                                     additionalProperties:
                                                       type: string
+                                                      nullable: true
                                                     nullable: true
                                                   matchExpressions:
                                                     description: Requirements that must all hold.
@@ -1645,6 +1684,7 @@ spec:
                                                     type: object
                                                     additionalProperties:
                                                       type: string
+                                                      nullable: true
                                                     nullable: true
                                                   matchExpressions:
                                                     description: Requirements that must all hold.
@@ -1679,6 +1719,7 @@ spec:
                                                     type: object
                                                     additionalProperties:
                                                       type: string
+                                                      nullable: true
                                                     nullable: true
                                                   matchExpressions:
                                                     description: Requirements that must all hold.
@@ -1789,6 +1830,7 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
+                                nullable: true
                               nullable: true
                             matchExpressions:
                               description: Further requirements on a class's labels.
@@ -1837,6 +1879,7 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
+                                nullable: true
                               nullable: true
                             matchExpressions:
                               description: Further requirements on a class's labels.
@@ -1885,6 +1928,7 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
+                                nullable: true
                               nullable: true
                             matchExpressions:
                               description: Further requirements on a class's labels.
@@ -1937,6 +1981,7 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 matchExpressions:
                                   description: Further requirements on a class's labels.
@@ -2021,6 +2066,7 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 matchExpressions:
                                   description: Further requirements on a class's labels.
@@ -2127,12 +2173,14 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 annotations:
                                   description: Annotations to keep on the object.
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               nullable: true
@@ -2151,12 +2199,14 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 annotations:
                                   description: Annotations to keep on the object.
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               nullable: true
@@ -2189,6 +2239,7 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                            nullable: true
                           nullable: true
                         scheduling:
                           type: object
@@ -2317,6 +2368,7 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                            nullable: true
                           nullable: true
                         namespaceOptions:
                           type: object
@@ -2331,12 +2383,14 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 annotations:
                                   description: Annotations to keep on the object.
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               nullable: true
@@ -2381,12 +2435,14 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                                 annotations:
                                   description: Annotations that a namespace must have, each with such a regex.
                                   type: object
                                   additionalProperties:
                                     type: string
+                                    nullable: true
                                   nullable: true
                               x-kubernetes-preserve-unknown-fields: true
                               nullable: true
@@ -2446,18 +2502,25 @@ spec:
                                 type: object
                                 additionalProperties:
                                   type: string
+                                  nullable: true
                                 nullable: true
                               annotations:
                                 description: The object's annotations.
                                 type: object
                                 additionalProperties:
                                   type: string
+                                  nullable: true
                                 nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                       nullable: true
                   x-kubernetes-preserve-unknown-fields: true
+                  nullable: true
+                nullable: true
+              plan:
+                type: string
+                description: The plan whose limits and rules the tenant starts from.
                 nullable: true
             x-kubernetes-preserve-unknown-fields: true
             nullable: true
@@ -2581,6 +2644,36 @@ spec:
                       type: array
                       items:
                         type: string
+              resolved:
+                type: object
+                description: The portal's plan and teams, for a spec that names them. Only Allotment may write this.
+                properties:
+                  generation:
+                    description: A number that rises whenever the other fields here change.
+                    type: integer
+                  plan:
+                    type: object
+                    description: The plan that is in force.
+                    properties:
+                      name:
+                        description: The plan's name. It is empty for the values that the tenant had before it named a plan.
+                        type: string
+                      spec:
+                        description: The plan's limits and rules, as written.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                  teams:
+                    description: The members of each team.
+                    type: object
+                    additionalProperties:
+                      type: array
+                      items:
+                        type: string
+                  problems:
+                    description: Why the plan or a team that the spec names cannot be used.
+                    type: array
+                    items:
+                      type: string
               notices:
                 description: Warnings that do not stop the tenant from being ready.
                 type: array

@@ -1570,6 +1570,15 @@ webhooks:
     resources:
     - tenants
     scope: Cluster
+  - operations:
+    - UPDATE
+    apiGroups:
+    - allotment.dev
+    apiVersions:
+    - '*'
+    resources:
+    - tenants/status
+    scope: Cluster
   matchConditions:
   - name: not-worker
     expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:allotment-worker'

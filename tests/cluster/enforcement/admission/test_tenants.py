@@ -79,20 +79,24 @@ def test_a_deleted_tenant_object_takes_no_namespace_with_it_and_is_published_aga
 
 @pytest.mark.parametrize("flags", [(), ("--server-side",), ("--validate=false",)], ids=str)
 def test_kubectl_gets_the_portals_words_for_a_misspelt_field(sandbox, flags):
-    typos = manifest(unique("bad"), {"namespaceOptions": {"qouta": 1}, "plan": "small"}) | {"sepc": {}}
+    typos = manifest(unique("bad"), {"namespaceOptions": {"qouta": 1}, "plna": "small"}) | {"sepc": {}}
     said = sandbox.kubectl("apply", *flags, "-f", "-", stdin=json.dumps(typos)).stderr
     assert "spec.namespaceOptions.qouta: Unknown field; did you mean quota?" in said
     assert "sepc: Unknown field; did you mean spec?" in said
-    assert "spec.plan: Forbidden: plans and teams exist only in the portal" in said
+    assert "spec.plna: Unknown field; did you mean plan?" in said
 
 
 def test_server_side_apply_takes_a_key_with_no_value_as_the_portal_does(platform, sandbox):
     team, empty = Team(platform, unique("git")), manifest(unique("git"), None)
     spec = {"cordoned": None, "members": None, "limitRanges": None, "namespaceOptions": {"quota": None}}
+    spec["nodeSelector"] = {"pool": None}
     for document in (manifest(team.name, spec), empty):
         output(sandbox.kubectl("apply", "--server-side", "-f", "-", stdin=json.dumps(document)))
     team.wait_until_ready()
-    assert platform.api("GET", f"tenants/{team.name}/").json()["spec"] == {"namespaceOptions": {}}
+    assert platform.api("GET", f"tenants/{team.name}/").json()["spec"] == {
+        "namespaceOptions": {},
+        "nodeSelector": {},
+    }
 
 
 def test_kubectl_explains_every_field(sandbox, platform):

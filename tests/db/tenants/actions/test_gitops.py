@@ -79,7 +79,7 @@ def test_every_edit_of_a_manifests_tenant_is_answered_with_the_manifest_to_commi
     member = IN_GIT | {"forceTenantPrefix": True, "members": [user("bob") | {"role": "view"}]}
     edits = [
         (api(owner)("PUT", "tenants/oil/", manifest("oil", member)), member),
-        (call("POST", "apply/", TOGETHER[0]), {"owners": IN_GIT["owners"], **quota({"pods": "5"})}),
+        (call("POST", "apply/", TOGETHER[0]), TOGETHER[0]["spec"]),
         (call("POST", f"tenants/oil/revisions/{first}/revert/"), IN_GIT),
     ]
     for answer, spec in edits:

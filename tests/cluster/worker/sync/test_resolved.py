@@ -1,0 +1,191 @@
+"""Tenants that kubectl applies, and that name a plan and teams."""
+
+import json
+from functools import partial
+
+import pytest
+
+from tenants.cluster.resources import CONFIG_MAPS, PODS, TENANTS
+from tenants.manifests.tenant import manifest
+from tests.support.gateway import output
+from tests.support.objects import named, pod, quota, unique, user
+from tests.support.platform import Team, eventually_refused, race, refused
+from tests.support.waiting import eventually, settles_at
+
+WORKER = "system:serviceaccount:allotment-system:allotment-worker"
+SERVER_SIDE = ("--server-side",)
+
+
+class InGit(Team):
+    """A tenant, with a plan and a team that have its name."""
+
+    def __init__(self, platform, flags=SERVER_SIDE):
+        super().__init__(platform, unique("git"))
+        self.flags = flags
+        self.declared = {"plan": self.name, "owners": [{"kind": "Team", "name": self.name}]}
+
+    def apply(self, spec):
+        document = json.dumps(manifest(self.name, spec))
+        return self.platform.sandbox.kubectl("apply", *self.flags, "-f", "-", stdin=document)
+
+    def put(self, kind, **fields):
+        answer = self.platform.api("PUT", f"{kind}/{self.name}/", json={"name": self.name, **fields})
+        assert answer.ok, answer.text
+        return answer.json()
+
+    def start(self, plan):
+        self.put("plans", spec=plan)
+        self.put("teams", members=[self.owner.username])
+        output(self.apply(self.declared))
+        eventually(lambda: self.status()["ready"])
+        return self.add_namespaces(1)[0]
+
+    @property
+    def obj(self):
+        return self.platform.admin.get(TENANTS, self.name)
+
+    def ready(self):
+        (condition,) = self.obj["status"]["conditions"]
+        return condition
+
+    def may_read(self):
+        return self.platform.may(self.owner.username, "list", PODS, self.namespaces[0])
+
+    def effective(self):
+        return self.platform.api("GET", f"tenants/{self.name}/effective/").json()["spec"]
+
+
+@pytest.mark.parametrize("flags", [SERVER_SIDE, pytest.param((), marks=pytest.mark.slow)], ids=str)
+def test_a_manifest_waits_for_its_plan_and_team_and_then_follows_them(platform, flags):
+    git = InGit(platform, flags)
+    output(git.apply(git.declared))
+    eventually(lambda: "there is no plan of this name" in git.ready()["message"])
+    assert (git.ready()["reason"], "no team of this name" in git.ready()["message"]) == ("Failed", True)
+    with refused(f"its plan {git.name} is not in force"):
+        platform.admin.create_namespace(unique("n"), git.label)
+
+    labels = {"namespaceOptions": {"additionalMetadata": {"labels": {"team": "$(tenant)"}}}}
+    git.start(labels | quota({"pods": "1"}))
+    namespace = git.owner.create_namespace(name := unique("n"))
+    assert namespace["metadata"]["labels"]["team"] == git.name
+    git.namespaces.append(name)
+    git.add_namespaces(1)
+
+    assert list(git.put("plans", spec=labels | quota({"pods": "3"}))["tenants"]) == [git.name]
+    git.wait_until_ready()
+    race([partial(platform.admin.create, PODS, pod(each)) for each in git.namespaces * 3])
+    assert len(git.pods()) == 3
+
+    assert git.may_read()
+    git.put("teams", members=[])
+    settles_at(git.may_read, False)
+    for kind in ("plans", "teams"):
+        assert "is in use" in platform.api("DELETE", f"{kind}/{git.name}/").text
+    git.wait_until_ready()
+    obj = git.obj
+    assert (obj["spec"], obj["metadata"]["generation"]) == (git.declared, 1)
+    assert obj["status"]["observedGeneration"] == 1
+
+
+def test_a_null_clears_the_plans_value_and_is_never_dropped_silently(platform):
+    git = InGit(platform)
+    inherited = {"environments": {"dev": {"rules": {"backup": None}}}}
+    git.start({"nodeSelector": {"a": "1", "b": "2"}, **quota({"pods": "1", "secrets": "1"}), **inherited})
+    clearing = git.declared | {"nodeSelector": {"a": None}, **quota({"pods": None})}
+    git.flags = ()
+    assert "spec.nodeSelector.a: Forbidden: client-side apply has dropped" in git.apply(clearing).stderr
+    output(git.apply(git.declared | {"members": None}))
+    git.flags = (*SERVER_SIDE, "--force-conflicts")
+    output(git.apply(clearing))
+    expected = {"nodeSelector": {"b": "2"}, **quota({"secrets": "1"}), **inherited}
+    settles_at(git.effective, expected | {"owners": [user(git.owner.username)]})
+    git.wait_until_ready()
+
+    capped = {"namespaceOptions": {"caps": {"a": {"hard": {"secrets": "2"}}}}}
+    assert "must not be above the tenant's limit of 1" in git.apply(clearing | capped).stderr
+    planless = capped | quota({"secrets": "1"})
+    assert "must not be above the tenant's limit of 1" in git.apply(planless).stderr
+    with refused("only Allotment may write status.resolved"):
+        platform.admin.patch(
+            TENANTS, git.obj, {"status": {"resolved": {"teams": {git.name: ["x"]}}}}, "status"
+        )
+    assert platform.admin.patch(TENANTS, git.obj, {"status": {"notices": ["x"]}}, "status")
+
+
+@pytest.mark.slow
+def test_without_the_worker_a_commit_takes_effect_and_the_plan_stays(platform, sandbox):
+    git = InGit(platform)
+    namespace = git.start(quota({"pods": "0"}))
+    with sandbox.frozen("worker"):
+        output(git.apply({"plan": "misspelt", "cordoned": True}))
+        eventually_refused("cordoned", lambda: git.owner.dry_run(PODS, pod(namespace)))
+        with refused("exceeded quota"):
+            platform.admin.dry_run(PODS, pod(namespace))
+    settles_at(git.may_read, False)
+    eventually(lambda: "no plan of this name" in git.ready()["message"])
+    assert git.effective() == {"cordoned": True, **quota({"pods": "0"})}
+
+
+@pytest.mark.slow
+def test_a_misspelt_first_plan_keeps_what_was_in_force(platform):
+    git = InGit(platform)
+    output(git.apply({"owners": [user(git.owner.username)], **quota({"pods": "1"})}))
+    eventually(lambda: git.status()["ready"])
+    (namespace,) = git.add_namespaces(1)
+    output(git.apply({"plan": "misspelt"}))
+    settles_at(git.may_read, False)
+    eventually(lambda: platform.admin.create(PODS, pod(namespace)))
+    with refused("exceeded quota"):
+        platform.admin.create(PODS, pod(namespace))
+
+
+@pytest.mark.slow
+def test_with_the_database_down_and_no_plan_known_a_commit_still_revokes_and_cordons(platform, sandbox):
+    git, member = InGit(platform), platform.person(unique("member"))
+    members = {"members": [user(member.username) | {"role": "edit"}]}
+    git.put("plans", spec={})
+    output(git.apply({"owners": [user(git.owner.username)], **members}))
+    eventually(lambda: git.status()["ready"])
+    (namespace,) = git.add_namespaces(1)
+    # While the tenant's lock is held, the worker can no more resolve it than without a database.
+    hold = (
+        f"from tenants.runtime.connections import queue_redis as r; key = 'allotment:lock:tenant:{git.name}'"
+    )
+    sandbox.shell(f"{hold}\nwhile not r().set(key, 'test', nx=True): pass")
+    output(git.apply({"plan": git.name, "cordoned": True, **members}))
+    settles_at(git.may_read, False)
+    eventually_refused("is not in force", lambda: member.dry_run(CONFIG_MAPS, named(namespace, "a")))
+    settles_at(lambda: git.ready()["reason"], "Applying")
+    assert f"waiting for plan {git.name} from the portal" in git.ready()["message"]
+    sandbox.shell(f"{hold}; r().delete(key)")
+    settles_at(lambda: git.ready()["status"], "True", 60)
+
+
+@pytest.mark.slow
+def test_a_status_that_was_lost_comes_back_and_the_limit_is_exact(platform):
+    git = InGit(platform)
+    platform.admin.create(PODS, pod(git.start(quota({"pods": "2"}))))
+    before = git.obj["status"]["resolved"]["generation"]
+    eventually(lambda: platform.person(WORKER).replace(TENANTS, git.obj | {"status": {}}, "status"))
+    settles_at(lambda: git.ready()["status"], "True")
+    assert git.obj["status"]["resolved"]["generation"] > before + 1  # which makes the watcher count again
+    git.add_namespaces(1)
+    race([partial(platform.admin.create, PODS, pod(each)) for each in git.namespaces * 3])
+    assert (len(git.pods()), git.may_read()) == (2, True)
+
+
+@pytest.mark.slow
+def test_a_tenant_keeps_its_plan_and_team_when_its_source_is_switched(platform):
+    git = InGit(platform)
+    git.start(quota({"pods": "1"}))
+    for pods, source in (("2", "portal"), ("3", "manifest")):
+        switch = platform.api("PUT", f"tenants/{git.name}/source/", json={"source": source})
+        assert platform.outcome(switch) == ""
+        git.put("plans", spec=quota({"pods": pods}))
+        git.wait_until_ready()
+        assert git.obj["status"]["quotas"][0]["hard"] == {"pods": pods}
+        assert platform.api("GET", f"tenants/{git.name}/").json()["spec"] == git.declared
+        assert git.obj["spec"] == (git.declared if source == "manifest" else git.effective())
+    output(git.apply(git.declared))
+    output(git.apply({"plan": git.name}))
+    settles_at(git.may_read, False)
