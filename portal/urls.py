@@ -5,6 +5,7 @@ from portal.auth import views as auth
 from portal.views import (
     account,
     audit,
+    copies,
     environment_tokens,
     environments,
     expiry,
@@ -56,6 +57,7 @@ tenant_patterns: list[URLPattern | URLResolver] = [
     path("environments/", environments.index, name="tenant-environments"),
     path("new-environment/", environments.edit_in_tenant, name="tenant-environment-create"),
     path(f"{_ENVIRONMENT}/edit/", environments.edit_in_tenant, name="tenant-environment-edit"),
+    path(f"{_ENVIRONMENT}/copies/", copies.edit, name="tenant-environment-copies"),
     path(f"{_ENVIRONMENT}/remove/", environments.remove_in_tenant, name="tenant-environment-remove"),
     path(f"{_ENVIRONMENT}/tokens/", environment_tokens.index, name="tenant-environment-tokens"),
     path(f"{_ENVIRONMENT}/new-token/", environment_tokens.create, name="tenant-environment-token-create"),

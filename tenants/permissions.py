@@ -8,11 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import PermissionDenied
 
 from tenants.config import config
+from tenants.declared.copies import without_copies
+from tenants.declared.owners_copies import forbidden_copies
 from tenants.declared.patches import overrides
 from tenants.declared.spec import DeclaredSpec
 from tenants.spec.base import STORED
@@ -245,12 +248,18 @@ def _admin_only_members(tenant: Tenant, after: Spec, reserved: Callable[[str], b
 
 
 def check_spec_edit(actor: Actor, tenant: Tenant, declared: Spec, reserved: Callable[[str], bool]) -> None:
-    """Limits owners to members and caps. `reserved` tells whether a namespace's name is another tenant's."""
+    """Limits owners to members, caps and copies. `reserved` tells whether a name is another tenant's."""
     if actor.user.is_admin:
         return
-    before, after = (_admin_only_fields(each, tenant) for each in (tenant.declared, declared))
+    plan = tenant.plan.spec_for(tenant.name) if tenant.plan else {}
+    before, after = (
+        _admin_only_fields(without_copies(each, plan), tenant) for each in (tenant.declared, declared)
+    )
     if before != after or (_clears_options(declared) and not _clears_options(tenant.declared)):
-        raise NotAllowedError("owners can change only spec.members and spec.namespaceOptions.caps")
+        raise NotAllowedError("owners can change only spec.members, spec.namespaceOptions.caps and copies")
     CHANGE_TENANT.require(actor, tenant)
-    if (error := InvalidError(_admin_only_members(tenant, declared, reserved))).errors:
+    of_copies = forbidden_copies(
+        plan, tenant.declared, declared, tenant.namespaces.values_list("name", flat=True)
+    )
+    if (error := InvalidError(chain(_admin_only_members(tenant, declared, reserved), of_copies))).errors:
         raise error

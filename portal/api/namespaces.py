@@ -34,6 +34,7 @@ from tenants.actions.operations import (
 from tenants.actions.transfers import Adoption, adopt_namespaces, move_namespace, release_namespace
 from tenants.models import Operation
 from tenants.queries.allowances import Allowance, allowances
+from tenants.queries.copies import CopyState, copies_in
 from tenants.queries.lookups import Candidates, Inspection, Record, SleepState
 from tenants.spec.base import SpecModel
 from tenants.spec.scalars import DnsLabel
@@ -58,6 +59,8 @@ class NamespaceReport(Inspection):
     sleep: SleepState
     cap: dict[str, str]
     may_use: list[Allowance]
+    copies: list[CopyState]
+    """The copies and objects that the spec gives it."""
 
 
 class Adopted(Record):
@@ -109,6 +112,7 @@ class NamespaceDetail(APIView):
             own: dict[str, object] = {"cap": cap.hard if cap else {}, "mayUse": allowances(spec, namespace)}
             own |= {"environment": row.environment, "expires": row.expires}
             own |= {"sleep": SleepState.model_validate(sleep_status(row).wanted)}
+            own |= {"copies": copies_in(row)}
             response.data = NamespaceReport.model_validate(response.data | own).as_json()
         return response
 

@@ -9,6 +9,7 @@ from django import forms
 from pydantic.alias_generators import to_snake
 
 from portal.forms.base import checkbox_field, text_field, text_input
+from portal.forms.copies import suggest_sources
 from portal.forms.editing import EditForm
 from portal.forms.fields import Column, RowsField, WordsField
 from portal.forms.shared import SharedForm
@@ -93,6 +94,7 @@ class EnvironmentForm(SharedForm):
     paths |= {"expires_after": "environment.expiresAfter"}
     paths |= _AWAKE_PATHS
     paths |= {"is_protected": "environment.protected", "creators": "environment.creators"}
+    paths |= {"copies": "environment.copies", "objects": "environment.objects"}
     layout = (
         Section("Environment", "A kind of namespace, such as dev or prod.", ("name", "is_default")),
         Section(
@@ -113,6 +115,7 @@ class EnvironmentForm(SharedForm):
         self._name = name
         self._plan = holder if isinstance(holder, Plan) else None
         super().__init__(data, holder, _document(holder))
+        suggest_sources(self, holder if isinstance(holder, Tenant) else None)
         for field in (*_TENANT_ONLY_FIELDS, *(["name"] if name else [])):
             del self.fields[field]
 

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from portal.forms.base import RelayingForm, checkbox_field
+from portal.forms.copies import suggest_sources
 from portal.forms.fields import MapField
 from portal.forms.shared import SharedForm
 from portal.forms.spec_form import Section
@@ -47,6 +48,7 @@ class PlanForm(SharedForm):
     def __init__(self, data: Any, plan: Plan | None) -> None:
         super().__init__(data, plan, plan_document(plan or Plan(spec={})))
         self.fields["name"].widget.attrs["placeholder"] = "medium"
+        suggest_sources(self, None)
         self.initial.update({name: self.shown(name, self.seen[name]) for name in ("description", "ceiling")})
         self._name = self.as_opened("name", plan.name if plan else "")
         for name in (*_TENANT_ONLY_FIELDS, *(["name"] if self._name else [])):

@@ -7,6 +7,7 @@ from django.db.models import Model
 
 from portal.forms.amounts import amount_field
 from portal.forms.base import checkbox_field, text_field, text_input
+from portal.forms.copies import CopiesField, objects_field
 from portal.forms.fields import Column, MapField, RowsField, WordsField
 from portal.forms.rules import RulesForm
 from portal.forms.spec_form import Section, read, write
@@ -125,8 +126,12 @@ class SharedForm(RulesForm):
         example="- podSelector: {matchLabels: {app: db}}\n  policyTypes: [Ingress]",
     )
     role_bindings = BindingsField(noun="binding", label="Additional role bindings")
+    copies = CopiesField()
+    objects = objects_field()
 
     paths = RulesForm.paths | {
+        "copies": "copies",
+        "objects": "objects",
         "owners": "owners",
         "members": "members",
         "namespaces": "namespaceOptions.quota",
@@ -183,6 +188,7 @@ class SharedForm(RulesForm):
             folded=True,
         ),
         Section("More access", "Other roles, in each namespace.", ("role_bindings",), folded=True),
+        Section("Copies and objects", "Kept in each namespace.", ("copies", "objects"), folded=True),
         *RulesForm.layout,
     )
 

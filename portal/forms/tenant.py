@@ -1,6 +1,7 @@
 from dataclasses import replace
 from typing import Any
 
+from portal.forms.copies import suggest_sources
 from portal.forms.shared import SharedForm
 from tenants.declared.limits import counter_of
 from tenants.declared.spec import DeclaredManifest
@@ -13,7 +14,7 @@ from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.merging import Spec
 from tenants.spec.units import doubtful_units
 
-_EDITABLE_BY_OWNERS = ("members", "caps")
+_EDITABLE_BY_OWNERS = ("members", "caps", "copies")
 _SUBJECT_FIELDS = ("owners", "members", "role_bindings")
 _NAMESPACE_COLUMNS = {"members": "namespaces", "caps": "namespace", "exceptions": "namespace"}
 
@@ -30,6 +31,7 @@ class TenantForm(SharedForm):
         super().__init__(data, tenant, present)
         self.tenant, self.plan = tenant, plan
         self._suggest(user)
+        suggest_sources(self, tenant, is_admin=user.is_admin)
         if plan and not tenant and uses_variable(self.spec):
             self.fields["name"].help_text += f" It takes the place of {VARIABLE} below."
         if tenant:

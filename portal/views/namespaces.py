@@ -39,6 +39,7 @@ from tenants.actions.edits import edit_tenant
 from tenants.actions.operations import FinalizerChoice, create_namespace, delete_namespace, remove_finalizer
 from tenants.models import Namespace, Refusal
 from tenants.queries.allowances import allowances
+from tenants.queries.copies import copies_in
 from tenants.queries.lookups import Inspection
 from tenants.spec.errors import validate
 from worker.desired.objects import ENVIRONMENT_QUOTA, quota_name
@@ -75,6 +76,7 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         "cap": [(label_for(key), text) for key, text in cap.hard.items()] if cap else [],
         "allowances": allowances(row.spec, namespace),
         "sleep": sleep_status(row),
+        "copies": copies_in(row),
         "refusals": refusals[:RECENT_REFUSALS],
         "commands": [command.format(namespace) for command in _COMMANDS],
         "as_of": _as_of(row),

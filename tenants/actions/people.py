@@ -11,6 +11,7 @@ from tenants.actions.groups import save_team
 from tenants.actions.operations import unbind_person
 from tenants.actions.plans import save_plan
 from tenants.actions.revisions import lock_specs, revise
+from tenants.declared.copies import holders
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.spec import subject_lists
 from tenants.models import Operation, Plan, RefreshToken, Team, Tenant
@@ -22,10 +23,20 @@ from tenants.spec.errors import InvalidError, invalid
 from tenants.spec.merging import Spec
 
 
+def _is_bound(name: str, subject: object) -> bool:
+    """Nothing has checked the subjects of a RoleBinding among `objects`."""
+    fields = subject if isinstance(subject, dict) else {}
+    return is_for(name, {key: str(fields.get(key) or "") for key in ("kind", "name", "namespace")})
+
+
 def _without(name: str, spec: Spec) -> Spec:
     spec = deepcopy(spec)
     for _, subjects in subject_lists(spec):
         subjects[:] = [each for each in subjects if not is_for(name, each)]
+    for _, holder in holders(spec):  # or the repair of drift would put the person back
+        for obj in holder.get("objects") or ():
+            if obj["kind"] == "RoleBinding" and isinstance(obj.get("subjects"), list):
+                obj["subjects"] = [each for each in obj["subjects"] if not _is_bound(name, each)]
     return spec
 
 

@@ -21,6 +21,7 @@ from tenants.manifests.warnings import advise, without_environment
 from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_warning
+from tenants.queries.copies import closed_sources
 from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.expansion import declared_for, expand, find_plan, over_plan
 from tenants.queries.people import accounts_named
@@ -111,6 +112,7 @@ def save_tenant(
     expansion = expand(declared, tenant or Tenant(name=name))
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people_warnings(expansion.spec)
     warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
+    warnings += closed_sources(name, expansion.spec)
     warnings += _grant_warnings(tenant, declared, expansion.plan) if tenant else []
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     joined = tenant.namespace_environments if tenant else {}

@@ -220,6 +220,14 @@ class Cluster:
         """The discovery entries of a group version, such as `apps/v1`."""
         return list(self.request("GET", f"/apis/{version}" if "/" in version else "/api/v1")["resources"])
 
+    def discover_kind(self, version: str, kind: str) -> Resource | None:
+        """The namespaced kind that a group version serves under this name, if there is one."""
+        with suppress(NotFoundError):
+            for found in self.served(quote(version)):
+                if found["kind"] == kind and found["namespaced"] and "/" not in found["name"]:
+                    return Resource(version, found["name"], kind)
+        return None
+
     def discover(self, qualified: str) -> Resource | None:
         """The namespaced kind that is served as `<plural>.<group>`, if there is one."""
         plural, _, group = qualified.partition(".")

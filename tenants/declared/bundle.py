@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tenants.capsule.findings import Findings
+from tenants.capsule.replication import Translator, is_replication, tenants_for, title_of
 from tenants.capsule.translation import is_capsule_tenant, translate
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
 from tenants.declared.variables import SpecWithVariables
-from tenants.labels import GROUP
+from tenants.labels import GROUP, labels_of, name_of
 from tenants.manifests.tenant import Manifest, ManifestMetadata, is_list, unlist
 from tenants.spec.base import MOST_ERRORS, SpecModel
 from tenants.spec.common import Metadata
@@ -112,6 +114,26 @@ def _add_capsule_tenant(bundle: Bundle, document: Any, *, allow_lossy: bool) -> 
     bundle.warnings.extend(f"tenant {tenant.name}: {each.field}: left out: {each.message}" for each in losses)
 
 
+def _add_replications(bundle: Bundle, documents: list[Any]) -> None:
+    """What cannot be translated is only a warning here, since a file changes nothing of Capsule's."""
+    tenants = {name_of(each): labels_of(each) for each in documents if is_capsule_tenant(each)}
+    theirs: dict[str, list[Any]] = {}
+    for replication in filter(is_replication, documents):
+        if not (names := tenants_for(replication, tenants)):
+            bundle.warnings.append(
+                f"skipped {title_of(replication)}: it is for none of these Capsule Tenants"
+            )
+        for name in names:
+            theirs.setdefault(name, []).append(replication)
+    for name, replications in theirs.items():
+        findings = Findings()
+        bundle.tenants[name] = Translator(name, bundle.tenants[name], findings).with_entries_of(replications)
+        bundle.warnings.extend(f"tenant {name}: {each}" for each in findings.warnings)
+        bundle.warnings.extend(
+            f"tenant {name}: {each.field}: left out: {each.message}" for each in findings.losses
+        )
+
+
 def _warn_of_metadata(bundle: Bundle, document: Any) -> None:
     metadata, kind = document["metadata"], document["kind"].lower()
     if parts := " and ".join(filter(metadata.get, ("labels", "annotations"))):
@@ -159,6 +181,8 @@ def read_bundle(documents: list[Any], *, allow_lossy: bool = False) -> Bundle:
     for number, document in enumerate(documents, start=1):
         if len(errors) > MOST_ERRORS:
             break
+        if is_replication(document):
+            continue
         if _is_foreign(document):
             bundle.warnings.append(f"skipped document {number}: its kind is {document['kind']}, not Tenant")
             continue
@@ -167,6 +191,8 @@ def read_bundle(documents: list[Any], *, allow_lossy: bool = False) -> Bundle:
         except InvalidError as error:
             place = f" (document {number})" if len(documents) > 1 else ""
             errors += [FieldError(each.field, each.message + place) for each in error.errors]
+    if not errors:
+        _add_replications(bundle, documents)
     if not (errors or bundle.tenants or bundle.plans or bundle.teams or bundle.profiles):
         errors.append(FieldError("", "; ".join([_NOTHING, *bundle.warnings])))
     if errors:

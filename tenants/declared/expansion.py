@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tenants.declared.copies import with_merged_copies
 from tenants.declared.environments import with_combined_rules
 from tenants.declared.quotas import items_of, merged_items, with_items
 from tenants.declared.size import MOST_SUBJECTS
@@ -13,6 +14,7 @@ from tenants.spec.merging import Spec, merged
 def on_top_of(base: Spec, declared: Spec) -> Spec:
     """Merges the tenant's own values onto its plan's, whose variables are filled in already."""
     spec = with_combined_rules(merged(base, declared), base, declared)
+    spec = with_merged_copies(spec, base, declared) if base or declared.get("plan") else spec
     if items_of(base) and items_of(declared):
         return with_items(spec, merged_items(items_of(base), items_of(declared)))
     return spec

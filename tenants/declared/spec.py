@@ -1,12 +1,13 @@
 """The Tenant spec as people write it, which may name a plan and teams."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from tenants.manifests.tenant import TenantManifest
 from tenants.spec.base import InvalidField
+from tenants.spec.copies import MOST_ENTRIES, Copy, Source
 from tenants.spec.environments import Environment
 from tenants.spec.merging import Spec, combined, merged, with_nulls
 from tenants.spec.people import AdditionalRoleBinding, BindingSubject, Creator, Member, Owner
@@ -37,18 +38,35 @@ class DeclaredCreator(Creator):
     kind: Kind  # type: ignore[assignment]
 
 
+class DeclaredCopy(Copy):
+    source: Source | None = Field(alias="from")  # type: ignore[assignment]
+    """The source's namespace. Null takes out the plan's copy of this kind and name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key != "imagePullSecret"}
+
+
+DeclaredCopies = Annotated[list[DeclaredCopy], Field(max_length=MOST_ENTRIES)]
+
+
 class DeclaredEnvironment(Environment):
+    copies: DeclaredCopies = []  # type: ignore[assignment]
     creators: list[DeclaredCreator] = []  # type: ignore[assignment]
 
 
 class DeclaredSpec(TenantSpec):
-    """A tenant's spec. Over a plan, maps and quotas merge by key, other lists replace, and null clears."""
+    """A tenant's spec. On a plan, maps, quotas and copies merge by key, lists replace, and null clears."""
 
     plan: DnsLabel | None = None
     """The plan whose limits and rules the tenant starts from."""
     owners: list[DeclaredOwner] = []  # type: ignore[assignment]
     members: list[DeclaredMember] = []  # type: ignore[assignment]
     additional_role_bindings: list[DeclaredBinding] = []  # type: ignore[assignment]
+    copies: DeclaredCopies = []  # type: ignore[assignment]
     environments: dict[DnsLabel, DeclaredEnvironment] = {}  # type: ignore[assignment]
 
     _over_a_plan: Spec = PrivateAttr(default_factory=dict)

@@ -30,10 +30,12 @@ def _role_and_environments(binding: Spec) -> str:
 
 
 # Lists that merge row by row. A row is one value: a role and its namespaces are never mixed from two edits.
-_ROWS = {
+_ROWS: dict[str, Callable[[Any], str]] = {
     "owners": _named("kind", "name"),
     "members": _named("kind", "name"),
     "subjects": _named("kind", "namespace", "name"),
+    "copies": _named("kind", "name"),
+    "objects": lambda row: f"{row['kind']} {row['metadata']['name']}",
     "customRules": _named("name"),
     "exceptions": _named("rule", "namespace"),
 }

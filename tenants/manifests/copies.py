@@ -1,6 +1,6 @@
 """Which copies and objects a namespace gets, and which of them the installation's settings allow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tenants.config import config
 from tenants.spec.base import STORED
@@ -52,11 +52,14 @@ def kind_not_listed(obj: TenantObject) -> str:
     )
 
 
-def unlisted_kinds(spec: TenantSpec) -> Iterator[FieldError]:
+def is_listed(obj: TenantObject, kinds: Iterable[str]) -> bool:
     """Only the cluster knows a kind's plural, so this looks for one that begins like the kind."""
-    listed = [each.partition(".") for each in config().object_kinds]
+    stem, listed = obj.kind.lower()[:-1], (each.partition(".") for each in kinds)
+    return any(plural.startswith(stem) and group == obj.group for plural, _, group in listed)
+
+
+def unlisted_kinds(spec: TenantSpec) -> Iterator[FieldError]:
     for prefix, holder in _holders(spec):
         for index, obj in enumerate(holder.objects):
-            stem = obj.kind.lower()[:-1]
-            if not any(plural.startswith(stem) and group == obj.group for plural, _, group in listed):
+            if not is_listed(obj, config().object_kinds):
                 yield FieldError(f"{prefix}.objects[{index}].kind", kind_not_listed(obj))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tenants.declared.copies import copy_overrides
 from tenants.declared.environments import rule_overrides
 from tenants.declared.expansion import on_top_of, teams_named, write_out_teams
 from tenants.declared.limits import raise_limits
@@ -36,7 +37,7 @@ def over_plan(plan: Plan | None, declared: Spec, name: str) -> Spec:
 
 def _overrides(base: Spec, wanted: Spec, earlier: Spec) -> Spec:
     own, quotas = overrides(base, wanted, earlier), earlier.get("resourceQuotas", {})
-    own = rule_overrides(own, base, wanted, earlier)
+    own = copy_overrides(rule_overrides(own, base, wanted, earlier), base, wanted, earlier)
     has_no_limits = not items_of(wanted) and (quotas is None or quotas.get("items", True) in (None, []))
     if not has_no_limits and (items_of(base) or None in _amounts(earlier)):
         return with_items(own, item_overrides(items_of(base), items_of(wanted), items_of(earlier)) or None)

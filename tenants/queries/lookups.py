@@ -161,6 +161,8 @@ class Scan(Record):
     sleep: list[SleepPreview] = []
     """The first namespaces whose window changes. `moreSleep` counts the others."""
     more_sleep: int = 0
+    copies: list[str] = []
+    """The copies and objects that would be added, changed or deleted."""
     not_evaluated: list[str] = []
     diff: str = ""
     warnings: list[str] = []

@@ -37,12 +37,20 @@ def _check_name(text: str) -> None:
         )
 
 
+def _check_source(name: str) -> None:
+    if name.startswith("kube-"):
+        raise ValueError("is the cluster's own, so it can be neither a tenant's nor offered")
+
+
+Source = Annotated[DnsLabel, on_save(_check_source)]
+
+
 class Copy(SpecModel):
     kind: Literal["Secret", "ConfigMap"]
     """The kind of the source and of its copies."""
     name: DnsSubdomain
     """The name of the source and of its copies."""
-    source: DnsLabel = Field(alias="from")
+    source: Source = Field(alias="from")
     """The source's namespace: one of the tenant's own, or one that the installation offers."""
     image_pull_secret: bool = False
     """Whether to list the Secret in the imagePullSecrets of each namespace's default service account."""

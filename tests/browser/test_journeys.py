@@ -48,7 +48,7 @@ def test_an_owner_runs_her_tenant_and_an_admin_amends_her_request(platform, log_
     assert f"sandbox/{namespace}" in str(yaml.safe_load(download.value.path().read_text())["contexts"])
 
     carol.goto(f"/tenants/{team.name}/")
-    click(carol, "Members and caps")
+    click(carol, "Members, caps and copies")
     carol.get_by_label("Name of member").fill("newcomer@example.com")
     click(carol, "Save")
     eventually(lambda: platform.may("newcomer@example.com", "list", PODS, namespace))

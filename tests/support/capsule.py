@@ -9,6 +9,7 @@ CAPSULE_TENANTS = Resource(V1BETA2, "tenants", "Tenant")
 CONFIGURATIONS = Resource(V1BETA2, "capsuleconfigurations", "CapsuleConfiguration")
 TENANT_OWNERS = Resource(V1BETA2, "tenantowners", "TenantOwner")
 POOLS = Resource(V1BETA2, "resourcepools", "ResourcePool")
+GLOBAL_RESOURCES = Resource(V1BETA2, "globaltenantresources", "GlobalTenantResource")
 FINALIZER = "controller.projectcapsule.dev/finalize"
 
 _MANAGED_LABELS = {

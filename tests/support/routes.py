@@ -43,6 +43,7 @@ ROUTES = {
     "tenant-environments": {"GET": INSIDERS},
     "tenant-environment-create": form(ADMIN),
     "tenant-environment-edit": form(ADMIN),
+    "tenant-environment-copies": form(MANAGERS),
     "tenant-environment-remove": form(ADMIN),
     "tenant-environment-tokens": {"GET": READERS | {"owner"}},
     "tenant-environment-token-create": form(MANAGERS),

@@ -65,7 +65,7 @@ def goal_of(tenant: Tenant, namespace: Object, entries: list[Entry]) -> str:
     return digest([namespace["metadata"]["uid"], tenant.name, written, copier_roles(tenant, entries)])
 
 
-def _marks(tenant: str, namespace: str, name: str) -> Object:
+def marks_for(tenant: str, namespace: str, name: str) -> Object:
     marks = {"labels": {COPIED: tenant}, "annotations": {COPIED_TO: f"{namespace}/{name}"}}
     return {"name": name, "namespace": namespace, **marks}
 
@@ -81,13 +81,13 @@ def content_of(obj: Object) -> Object:
 
 
 def desired_copy(tenant: str, namespace: str, copy: Copy, source: Object) -> Object:
-    metadata = _marks(tenant, namespace, copy.name)
+    metadata = marks_for(tenant, namespace, copy.name)
     metadata["annotations"][COPIED_FROM] = copy.source
     return {"metadata": metadata, **content_of(source)}
 
 
 def desired_object(tenant: str, namespace: str, written: Object) -> Object:
     own = written["metadata"]
-    marks = _marks(tenant, namespace, own["name"])
+    marks = marks_for(tenant, namespace, own["name"])
     parts = {part: own.get(part, {}) | marks[part] for part in ("labels", "annotations")}
     return written | {"metadata": marks | parts}

@@ -19,6 +19,7 @@ from worker.desired.objects import SELECTOR
 from worker.desired.volumes import has_placeholder
 from worker.install.apply import every_possible_object, remove
 from worker.install.break_glass import SWITCH
+from worker.install.copier import offers_in
 from worker.install.probe import admission_trouble
 from worker.install.waking import wake_everything
 
@@ -47,7 +48,7 @@ def _wait_until_webhook_unused(cluster: Cluster) -> None:
 
 def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
     """Yields progress lines. Tenant objects and managed objects stay, for a later installation."""
-    ours = every_possible_object(config)
+    ours = [*every_possible_object(config), *offers_in(cluster)]
 
     def of_kind(*resources: Resource) -> list[tuple[Resource, Object]]:
         return [(resource, obj) for wanted in resources for resource, obj in ours if resource is wanted]
@@ -76,6 +77,24 @@ def _unmanage(cluster: Cluster, resource: Resource, obj: Object, patch: Object) 
         cluster.merge(resource, name_of(obj), {"metadata": patch}, obj["metadata"].get("namespace", ""))
 
 
+def _disown_copies(cluster: Cluster, config: Config) -> Iterator[str]:
+    """Copies and objects stay as ordinary objects, since workloads need their pull secrets and accounts."""
+    patch = {
+        "labels": {labels.COPIED: None},
+        "annotations": dict.fromkeys((labels.COPIED_TO, labels.COPIED_FROM)),
+    }
+    listed = filter(None, map(cluster.discover, config.object_kinds))
+    for resource in dict.fromkeys((kinds.SECRETS, kinds.CONFIG_MAPS, *listed)):
+        found = list(cluster.iterate(resource, metadata_only=True, labelSelector=labels.COPIED))
+        for obj in found:
+            _unmanage(cluster, resource, obj, patch)
+        if found:
+            yield f"left {len(found)} copied {resource.plural} in place"
+    for obj in cluster.iterate(kinds.SERVICE_ACCOUNTS, fieldSelector="metadata.name=default"):
+        if labels.PULL_SECRETS in labels.annotations_of(obj):
+            _unmanage(cluster, kinds.SERVICE_ACCOUNTS, obj, {"annotations": {labels.PULL_SECRETS: None}})
+
+
 def purge(cluster: Cluster, config: Config) -> Iterator[str]:
     """After `uninstall`: deletes the managed objects, access before limits, and then the Tenant objects."""
     access = (kinds.CLUSTER_ROLE_BINDINGS, kinds.ROLE_BINDINGS)
@@ -86,6 +105,7 @@ def purge(cluster: Cluster, config: Config) -> Iterator[str]:
             cluster.delete(resource, name_of(obj), metadata.get("namespace", ""), uid=metadata["uid"])
         if found:
             yield f"deleted {len(found)} managed {resource.plural}"
+    yield from _disown_copies(cluster, config)
     for volume in cluster.items(kinds.VOLUMES, label_selector=labels.TENANT):
         patch = metadata_patch(volume, NONE)
         patch.setdefault("labels", {})[labels.TENANT] = None

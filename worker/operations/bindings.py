@@ -12,10 +12,17 @@ from tenants.queries.access_changes import Principal, principals
 from tenants.queries.lookups import Binding, Bindings
 from tenants.runtime.queue import BusyError
 from tenants.spec.people import SERVICE_ACCOUNT_PREFIX
+from worker.desired.copies import is_ours
+from worker.provision.copies.sync import sync_copies
 from worker.provision.namespace import provision_namespace
 from worker.sync.publish import publish
 
 _MAX_PASSES = 3
+
+
+def _follows_the_spec(obj: Object) -> bool:
+    """A managed binding, or one of the tenant's `objects`. An edit of either would be undone."""
+    return is_managed(obj) or is_ours(obj)
 
 
 def _principal(subject: Object, namespace: str) -> Principal:
@@ -48,7 +55,7 @@ def _bindings_naming(people: Collection[Principal], tenant: str) -> Iterator[tup
 
 def find_bindings(operation: Operation) -> Object:
     found = _bindings_naming(_people_of(operation), operation.tenant_name)
-    return Bindings(bindings=[binding for binding, obj in found if not is_managed(obj)]).as_json()
+    return Bindings(bindings=[binding for binding, obj in found if not _follows_the_spec(obj)]).as_json()
 
 
 def _clear(binding: Binding, wanted: Object) -> str:
@@ -74,6 +81,7 @@ def _revoke_managed(found: list[Binding]) -> None:
         publish(tenant)
     for namespace in {each.namespace for each in found}:
         provision_namespace(namespace)
+        sync_copies(namespace)
 
 
 def unbind(operation: Operation) -> Object:
@@ -82,13 +90,13 @@ def unbind(operation: Operation) -> Object:
         people -= principals(operation.tenant.spec.subjects(of_creators=False))
     found = list(_bindings_naming(people, operation.tenant_name))
     # Revoke managed roles first, and list after each pass: a namespace admin could bind themselves again.
-    if managed := [binding for binding, obj in found if is_managed(obj)]:
+    if managed := [binding for binding, obj in found if _follows_the_spec(obj)]:
         _revoke_managed(managed)
         found = list(_bindings_naming(people, operation.tenant_name))
     cleared: dict[str, Binding] = {}
     refusals: dict[str, str] = {}
     for _ in range(_MAX_PASSES):
-        left = [each for each in found if not is_managed(each[1]) and each[0].path not in refusals]
+        left = [each for each in found if not _follows_the_spec(each[1]) and each[0].path not in refusals]
         if not left:
             break
         for binding, wanted in left:
@@ -100,7 +108,7 @@ def unbind(operation: Operation) -> Object:
     remaining = [
         f"{binding.path} ({refusals.get(binding.path, 'it keeps coming back')})"
         for binding, obj in found
-        if not is_managed(obj)
+        if not _follows_the_spec(obj)
     ]
     if remaining:
         message = f"cleared {len(cleared)}, but these need kubectl: {', '.join(remaining)}"

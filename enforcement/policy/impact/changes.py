@@ -2,6 +2,7 @@
 
 from pydantic.alias_generators import to_snake
 
+from enforcement.policy.impact.copies import changes_entries
 from enforcement.policy.impact.limits import lowers_a_limit
 from tenants.spec.rollout import RULES_WITH_MODES
 from tenants.spec.tenant import TenantSpec
@@ -25,4 +26,5 @@ def needs_preview(before: TenantSpec, after: TenantSpec) -> bool:
             before.environment(name).awake != after.environment(name).awake for name in before.environments
         )
         or lowers_a_limit(before, after)
+        or changes_entries(before, after)
     )

@@ -11,6 +11,7 @@ from redis import RedisError
 from enforcement.cache.facts import ClusterFacts
 from enforcement.ledger.host_index import HostIndex, NotIndexedError
 from enforcement.policy.hosts.claims import Holders
+from enforcement.policy.impact.copies import sentence
 from enforcement.policy.impact.limits import limits_in_namespace, used_under
 from enforcement.policy.impact.native import NativeAdmission
 from enforcement.policy.impact.workloads import ImpactEvaluator, is_live
@@ -28,6 +29,7 @@ from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
 from tenants.spec.tenant import TenantSpec, stored_spec
+from worker.operations.lookups.copies import copy_changes
 from worker.operations.lookups.sleep import sleep_preview
 from worker.provision.volumes import tenant_of_namespace
 
@@ -42,6 +44,8 @@ class _Progress(Scan):
     totals: dict[int, int] = {}
     remade_totals: dict[int, int] = {}
     """Both by index in `Limits.all`: as the pods are now, and with the limit ranges' defaults."""
+    copy_changes: dict[str, list[str]] = {}
+    """The namespaces in which each change to a copy or an object happens."""
 
     def skip(self, what: str) -> None:
         if what not in self.not_evaluated:
@@ -128,12 +132,17 @@ class _Scanner:
                 progress.totals[index] = progress.totals.get(index, 0) + used
                 progress.remade_totals[index] = progress.remade_totals.get(index, 0) + anew
         self._compare_windows(found, later, objects[PODS])
+        for change in copy_changes(
+            self._tenant, (self._present, found), (self._proposed, later), progress.skip
+        ):
+            progress.copy_changes.setdefault(change, []).append(namespace)
         progress.last = namespace
         progress.scanned += 1
 
 
 def _conclude(progress: _Progress, present: TenantSpec, spec: TenantSpec, joined: list[str]) -> None:
     """`joined` has the environment of each namespace that was scanned."""
+    progress.copies = [sentence(*each) for each in sorted(progress.copy_changes.items())[:MAX_FINDINGS]]
     for index, limit in enumerate(Limits(spec).all):
         if limit.resource == NAMESPACES.plural:
             count = joined.count(limit.environment) if limit.environment else len(joined)

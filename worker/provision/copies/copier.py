@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TypeVar
 
 from tenants.cluster.client import Cluster, cluster
-from tenants.cluster.errors import ClusterError, NotFoundError, RefusedError, UnauthorizedError
+from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, Resource
 from tenants.config import config
 from tenants.labels import is_managed
@@ -80,10 +79,8 @@ def _period() -> int:
 @lru_cache(maxsize=256)
 def _served(api_version: str, kind: str, period: int) -> Resource:
     """Raises for a kind that is not served, so that its absence is not cached."""
-    with suppress(NotFoundError):
-        for each in cluster().served(api_version):
-            if each["kind"] == kind and each["namespaced"] and "/" not in each["name"]:
-                return Resource(api_version, each["name"], kind)
+    if resource := cluster().discover_kind(api_version, kind):
+        return resource
     raise EntryError(f"the cluster has no namespaced kind {kind} in {api_version}")
 
 

@@ -1,41 +1,25 @@
-"""Reports objects of Capsule's other kinds: pools, replicated resources, and any that a release adds."""
+"""Reports objects of Capsule's other kinds: pools, and any that a release adds."""
 
 from collections.abc import Iterable, Sequence
 
-from pydantic import ValidationError
-
 from tenants.capsule.findings import Findings
+from tenants.capsule.replication import KINDS, selects
 from tenants.labels import CAPSULE_TENANT, Object, labels_of, name_of
-from tenants.spec.common import LabelSelector
 from tenants.spec.tenant import TenantSpec
 from worker.tools.capsule.marks import owning_tenants
 from worker.tools.capsule.snapshot import Found
 
 # Kinds that are handled elsewhere, or that only hold Capsule's bookkeeping.
-_NO_EXTRA = ("Tenant", "TenantOwner", "CapsuleConfiguration", "RuleStatus", "QuantityLedger")
+_NO_EXTRA = ("Tenant", "TenantOwner", "CapsuleConfiguration", "RuleStatus", "QuantityLedger", *KINDS)
 _ONLY_GRANTS = ("ProxySetting", "GlobalProxySettings")
-_REPLICATES = (
-    "Allotment replicates nothing, and Capsule's copies may go with it. Put NetworkPolicies and LimitRanges "
-    "in the tenant's spec, and deliver the rest with another tool"
-)
 _POOLS = (
     "its quota goes with Capsule. Put the limits in the tenant's resourceQuotas and namespaceOptions.caps"
 )
 _REASONS = {
-    "TenantResource": _REPLICATES,
-    "GlobalTenantResource": _REPLICATES,
     "ResourcePool": _POOLS,
     "ResourcePoolClaim": _POOLS,
     "GlobalResourceQuota": _POOLS,
 }
-
-
-def selects(selector: Object | None, labels: dict[str, str]) -> bool:
-    """A selector that we cannot parse counts as selecting everything."""
-    try:
-        return LabelSelector.model_validate(selector or {}).selects(labels)
-    except ValidationError:
-        return True
 
 
 def _applies_to(extra: Object, tenant: Object, namespaces: Sequence[Object], future: dict[str, str]) -> bool:

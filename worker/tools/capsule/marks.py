@@ -32,5 +32,9 @@ def is_managed_for(tenant: str, obj: Object) -> bool:
     return is_labelled or tenant in owning_tenants(obj)
 
 
+def without_capsules(finalizers: list[str]) -> list[str]:
+    return [each for each in finalizers if not in_domain(each.partition("/")[0])]
+
+
 def in_domain(name: str) -> bool:
     return any(f".{name}".endswith(f".{domain}") for domain in DOMAINS)

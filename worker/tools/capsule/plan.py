@@ -13,7 +13,7 @@ from tenants.declared.objects import read_spec
 from tenants.labels import CAPSULE_TENANT, TENANT, Object, is_terminating, labels_of, name_of, tenant_of
 from tenants.spec.errors import FieldError, InvalidError, invalid
 from tenants.spec.tenant import TenantSpec
-from worker.tools.capsule import marks
+from worker.tools.capsule import marks, replicas
 from worker.tools.capsule.configuration import check_configuration, in_use
 from worker.tools.capsule.extras import check_extras
 from worker.tools.capsule.snapshot import Found, Snapshot
@@ -34,6 +34,9 @@ class TenantPlan:
     """All the tenant's namespaces, whether taken over yet or not."""
     volumes: list[Object] = field(default_factory=list)
     to_retire: list[Found] = field(default_factory=list)
+    to_hand_over: list[Found] = field(default_factory=list)
+    to_disarm: list[Found] = field(default_factory=list)
+    """Patches for what Capsule replicated, and for the TenantResources that told it to."""
     findings: Findings = field(default_factory=Findings)
     obstacles: list[str] = field(default_factory=list)
     """Errors that block the migration, whatever flags are given."""
@@ -55,13 +58,18 @@ class TenantPlan:
         """
         status, finalizers = self.theirs.get("status") or {}, self.theirs["metadata"].get("finalizers") or []
         listed = {key: None for key in ("namespaces", "spaces") if status.get(key)}
-        kept = [each for each in finalizers if not marks.in_domain(each.partition("/")[0])]
+        kept = marks.without_capsules(finalizers)
         return (listed | {"size": 0} if listed else {}), (kept if kept != finalizers else None)
 
     @property
     def is_done(self) -> bool:
         return self.is_imported and not (
-            self.to_take or self.volumes or self.to_retire or self.release != ({}, None)
+            self.to_take
+            or self.volumes
+            or self.to_retire
+            or self.release != ({}, None)
+            or self.to_hand_over
+            or self.to_disarm
         )
 
 
@@ -127,10 +135,12 @@ def _check_cordons(plan: TenantPlan) -> None:
 def _find_managed(plan: TenantPlan, snapshot: Snapshot, contents: dict[str, list[Found]]) -> None:
     # Capsule's objects that the Tenant owns can own more: a GlobalResourceQuota creates ResourceQuotas.
     made = {obj["metadata"]["uid"] for _, obj in snapshot.capsule if plan.name in marks.owning_tenants(obj)}
+    kept = {patch["metadata"]["uid"] for _, patch in plan.to_hand_over}
     plan.to_retire = [
         (resource, obj)
         for namespace in plan.namespaces
         for resource, obj in contents[name_of(namespace)]
+        if obj["metadata"].get("uid") not in kept
         if marks.is_managed_for(plan.name, obj)
         or any(each["uid"] in made for each in marks.owner_references(obj))
     ]
@@ -159,10 +169,23 @@ def _plan_tenant(plan: TenantPlan, snapshot: Snapshot, *, force_prefix: bool) ->
             document, tenant_owners=snapshot.of_kind("TenantOwner"), force_prefix=force_prefix
         )
         plan.spec, plan.findings = translation.spec, translation.findings
+    except InvalidError as error:
+        plan.obstacles += map(str, error.errors)
+    _find_namespaces(plan, snapshot)
+    if plan.spec is None:
+        return
+    try:
+        plan.spec = replicas.with_replications(
+            snapshot, plan.theirs, plan.spec, plan.namespaces, plan.findings
+        )
         spec = _spec_in_force(plan, snapshot.ours.get(plan.name))
     except InvalidError as error:
         plan.obstacles += map(str, error.errors)
         return
+    plan.to_hand_over = list(replicas.handovers(snapshot, plan.name, spec or plan.spec, plan.namespaces))
+    plan.to_disarm = list(
+        replicas.disarmings(replicas.replications_for(snapshot, plan.theirs, plan.namespaces))
+    )
     if is_terminating(plan.theirs):
         plan.obstacles.append("Capsule's Tenant is being deleted, and its namespaces with it")
     if spec and snapshot.bindable_roles is not None:
@@ -197,7 +220,6 @@ def make_plan(snapshot: Snapshot, names: Collection[str] = ()) -> Plan:
     tenants = [TenantPlan(*each) for each in _chosen(snapshot, names)]
     for plan in tenants:
         _plan_tenant(plan, snapshot, force_prefix=force_prefix)
-        _find_namespaces(plan, snapshot)
         _check_cordons(plan)
         _find_managed(plan, snapshot, contents)
         check_extras(snapshot.capsule, plan.theirs, plan.spec, plan.namespaces, plan.findings)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tenants.capsule.findings import Findings
+from tenants.capsule.replication import title_of
 from tenants.cluster.client import Cluster
 from tenants.labels import TENANT, is_terminating, name_of
 from worker.tools.capsule import marks
@@ -23,6 +24,10 @@ def _steps(plan: TenantPlan) -> Iterator[str]:
         yield "import it"
     for namespace in plan.to_take:
         yield f"take over namespace {name_of(namespace)}, and remove its ownerReference"
+    if plan.to_hand_over:
+        yield f"take over {len(plan.to_hand_over)} of Capsule's replicas, as its copies and objects"
+    for resource, patch in plan.to_disarm:
+        yield f"turn off pruningOnDelete on {title_of(resource.typed(patch))}, and take its finalizer off"
     if plan.volumes:
         yield f"keep other tenants from its volumes: {', '.join(map(name_of, plan.volumes))}"
     if plan.release != ({}, None):

@@ -1,12 +1,15 @@
 """Reads everything that a plan needs from the cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from tenants.capsule.replication import KINDS
 from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.resources import Resource
 from tenants.labels import CAPSULE_GROUP, CAPSULE_TENANT, Object, name_of
+from worker.desired.copies import OBJECTS_ROLE
+from worker.install.copier import offers_in
 
 Found = tuple[Resource, Object]
 
@@ -28,6 +31,11 @@ class Snapshot:
     """None when Allotment is not installed."""
     provisioners: list[str] = field(default_factory=list)
     """The ClusterRoleBindings that let Capsule's users create, or patch, any namespace."""
+    replicable: list[Found] = field(default_factory=list)
+    """The metadata of all objects of the kinds that Capsule is told to replicate."""
+    offered: list[str] = field(default_factory=list)
+    object_kinds: list[str] = field(default_factory=list)
+    """The installation's sourceNamespaces and objectKinds."""
 
     def of_kind(self, kind: str) -> list[Object]:
         return [obj for resource, obj in self.capsule if resource.kind == kind]
@@ -63,6 +71,24 @@ def _provisioners(cluster: Cluster, capsule: list[Found]) -> list[str]:
     ]
 
 
+def _object_kinds(cluster: Cluster) -> list[str]:
+    rules = (cluster.get(kinds.CLUSTER_ROLES, OBJECTS_ROLE) or {}).get("rules") or ()
+    return [f"{rule['resources'][0]}.{rule['apiGroups'][0]}".rstrip(".") for rule in rules]
+
+
+def _replicated_kinds(cluster: Cluster, capsule: list[Found]) -> Iterator[Resource]:
+    specs = (obj.get("spec") or {} for resource, obj in capsule if resource.kind in KINDS)
+    parts = [part for spec in specs for part in spec.get("resources") or ()]
+    items = (
+        item for part in parts for key in ("namespacedItems", "rawItems") for item in part.get(key) or ()
+    )
+    for version, kind in sorted(
+        {(str(each.get("apiVersion") or "v1"), str(each.get("kind"))) for each in items}
+    ):
+        if resource := cluster.discover_kind(version, kind):
+            yield resource
+
+
 def take_snapshot(cluster: Cluster) -> Snapshot:
     defined = [name_of(each) for each in cluster.iterate(kinds.DEFINITIONS, metadata_only=True)]
     definitions = (
@@ -80,4 +106,7 @@ def take_snapshot(cluster: Cluster) -> Snapshot:
         ours={name_of(obj): obj for obj in cluster.items(kinds.TENANTS)} if is_installed else {},
         bindable_roles=_bindable_roles(cluster) if is_installed else None,
         provisioners=_provisioners(cluster, capsule),
+        replicable=_objects_of(cluster, _replicated_kinds(cluster, capsule), metadata_only=True),
+        offered=[obj["metadata"]["namespace"] for _, obj in offers_in(cluster)],
+        object_kinds=_object_kinds(cluster),
     )

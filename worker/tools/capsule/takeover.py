@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.client import MERGE_PATCH, Cluster
-from tenants.cluster.errors import ClusterError, ConflictError
+from tenants.cluster.errors import ClusterError, ConflictError, NotFoundError
 from tenants.cluster.ownership import without_our_claim
 from tenants.cluster.resources import NAMESPACES, TENANTS, VOLUMES
 from tenants.labels import CAPSULE_GROUP, TENANT, Object, name_of
@@ -93,6 +94,9 @@ class Takeover:
             self._cluster.merge(TENANTS, plan.name, {"metadata": metadata})
         for volume in plan.volumes:
             self._cluster.merge(VOLUMES, name_of(volume), {"metadata": {"labels": {TENANT: plan.name}}})
+        for resource, patch in (*plan.to_disarm, *plan.to_hand_over):
+            with suppress(NotFoundError):
+                self._cluster.merge(resource, name_of(patch), patch, patch["metadata"].get("namespace", ""))
         for namespace in plan.to_take:
             self._take(plan, parse_tenant(ours), name_of(namespace))
         status, finalizers = plan.release

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from tenants.capsule.replication import selects
 from tenants.labels import CAPSULE_GROUP, Object
-from worker.tools.capsule.extras import selects
 from worker.tools.capsule.marks import in_domain
 from worker.tools.capsule.snapshot import Found
 

@@ -27,7 +27,7 @@ spec:
         description: 'A team''s share of the cluster: its people, namespaces and limits.'
         properties:
           spec:
-            description: A tenant's spec. Over a plan, maps and quotas merge by key, other lists replace, and null clears.
+            description: A tenant's spec. On a plan, maps, quotas and copies merge by key, lists replace, and null clears.
             type: object
             properties:
               owners:
@@ -1290,7 +1290,7 @@ spec:
                       type: string
                       nullable: true
                     from:
-                      description: 'The source''s namespace: one of the tenant''s own, or one that the installation offers.'
+                      description: The source's namespace. Null takes out the plan's copy of this kind and name.
                       type: string
                       nullable: true
                     imagePullSecret:
@@ -2465,7 +2465,7 @@ spec:
                             type: string
                             nullable: true
                           from:
-                            description: 'The source''s namespace: one of the tenant''s own, or one that the installation offers.'
+                            description: The source's namespace. Null takes out the plan's copy of this kind and name.
                             type: string
                             nullable: true
                           imagePullSecret:

@@ -10,6 +10,7 @@ from portal.cli.sandbox.services import SOURCE_NAMESPACE as SHARED
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS, TENANTS
 from tenants.labels import COPIED, annotations_of, labels_of, name_of
+from tenants.manifests.tenant import manifest
 from tests.support.objects import named, pod, quota, replicated, service, unique
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually, settles_at
@@ -186,6 +187,19 @@ def test_objects_meet_the_rules_and_grant_no_more_than_owners_have(platform):
     assert [name for name, text in problems(team).items() if reasons[name] not in text] == [], problems(team)
     deployer = f"system:serviceaccount:{namespace}:deployer"
     assert platform.may(deployer, "create", kinds.DEPLOYMENTS, namespace)
+
+    proposal = manifest(
+        team.name,
+        team.spec | {"objects": [grant("editor", "view"), entry(SERVICE_ACCOUNTS, named("", "default"))]},
+    )
+    scan = eventually(
+        lambda: platform.api("POST", f"tenants/{team.name}/preview/", json=proposal).json()["copies"], 15
+    )
+    assert {
+        f"RoleBinding editor changes in {namespace}",
+        f"Role modest is deleted from {namespace}",
+        f"ServiceAccount default is left out, since someone's own object has its name, in {namespace}",
+    } <= set(scan)
 
     team.save(objects=[grant("editor", "view")])
     settles_at(lambda: platform.may(deployer, "update", kinds.PODS, namespace), False)

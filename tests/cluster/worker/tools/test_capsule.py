@@ -4,9 +4,10 @@ from itertools import count
 
 import pytest
 
+from portal.cli.sandbox.services import SOURCE_NAMESPACE
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import NAMESPACES, PODS, TENANTS
-from tenants.labels import CAPSULE_TENANT, TENANT, is_managed, is_terminating, labels_of, name_of
+from tenants.labels import CAPSULE_TENANT, COPIED, TENANT, is_managed, is_terminating, labels_of, name_of
 from tenants.manifests.reader import read_documents
 from tests.support import capsule
 from tests.support.capsule import CAPSULE_TENANTS, capsule_object, capsule_tenant, owned_by
@@ -20,7 +21,13 @@ from worker.tools.capsule.plan import make_plan
 from worker.tools.capsule.snapshot import take_snapshot
 from worker.tools.capsule.takeover import Takeover
 
-KINDS = (CAPSULE_TENANTS, capsule.CONFIGURATIONS, capsule.TENANT_OWNERS, capsule.POOLS)
+KINDS = (
+    CAPSULE_TENANTS,
+    capsule.CONFIGURATIONS,
+    capsule.TENANT_OWNERS,
+    capsule.POOLS,
+    capsule.GLOBAL_RESOURCES,
+)
 
 
 class Legacy(Team):
@@ -143,6 +150,41 @@ def test_it_plans_writes_manifests_and_refuses_while_it_would_lose_or_conflict(
     (written,) = read_documents((tmp_path / "git" / f"{oil.name}.yaml").read_bytes())
     assert [each["name"] for each in written["spec"]["owners"]] == [oil.owner.username, "sre"]
     assert written["spec"]["forceTenantPrefix"] is True
+
+
+def test_what_capsule_replicated_becomes_copies_and_objects_without_being_recreated(platform, capsule_kinds):
+    admin, old, key = platform.admin, Legacy(platform, 1), unique("replicated-")
+    (namespace,), replica = old.namespaces, {"capsule.clastix.io/resources": "0"}
+    admin.patch(CAPSULE_TENANTS, old.theirs, {"metadata": {"labels": {key: "yes"}}})
+
+    def labelled(place, name, labels, **body):
+        return {"metadata": {"name": name, "namespace": place, "labels": labels}, **body}
+
+    admin.create(kinds.SECRETS, labelled(SOURCE_NAMESPACE, key, {key: "yes"}, data={"a": "bmV3"}))
+    copy = admin.create(kinds.SECRETS, labelled(namespace, key, replica, data={"a": "b2xk"}))
+    account = admin.create(kinds.SERVICE_ACCOUNTS, labelled(namespace, f"{old.name}-ci", replica))
+    selector = {"matchLabels": {key: "yes"}}
+    part = {
+        "namespacedItems": [kinds.SECRETS.typed({"namespace": SOURCE_NAMESPACE, "selector": selector})],
+        "rawItems": [kinds.SERVICE_ACCOUNTS.typed(named("", "{{ tenant.name }}-ci"))],
+    }
+    body = named("", key, spec={"tenantSelector": selector, "resources": [part]})
+    body["metadata"]["finalizers"] = ["capsule.clastix.io/resources"]
+    eventually(lambda: admin.create(capsule.GLOBAL_RESOURCES, body))
+
+    plan = make_plan(take_snapshot(admin), [old.name])
+    assert not plan.has_losses
+    Takeover(admin, 45, print).run(plan.tenants)
+
+    assert "copies" not in admin.get(TENANTS, old.name)["status"]
+    assert admin.get(kinds.SECRETS, key, namespace)["data"] == {"a": "bmV3"}
+    for resource, before in ((kinds.SECRETS, copy), (kinds.SERVICE_ACCOUNTS, account)):
+        after = admin.get(resource, name_of(before), namespace)["metadata"]
+        assert (after["uid"], after["labels"]) == (before["metadata"]["uid"], {COPIED: old.name})
+    assert make_plan(take_snapshot(admin), [old.name]).tenants[0].is_done
+    assert admin.get(capsule.GLOBAL_RESOURCES, key)["spec"]["pruningOnDelete"] is False
+    admin.remove(capsule.GLOBAL_RESOURCES, body)
+    assert admin.get(capsule.GLOBAL_RESOURCES, key) is None
 
 
 def test_one_tenant_moves_and_its_rules_hold(platform, oil, gas, migrate):

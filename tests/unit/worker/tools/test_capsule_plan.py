@@ -19,6 +19,7 @@ from worker.tools.capsule.snapshot import Snapshot
 
 OIL = capsule_tenant("oil", {"owners": [user("alice")]}, uid="oil-uid", labels={"tier": "gold"})
 DEV = {"metadata": owned_by(OIL, name="oil-dev", labels={"env": "dev"})}
+GENERATED = {"resources": [{"generators": [{"template": "{{ range }}"}]}]}
 IMPORTED = {"oil": manifest("oil", {"owners": [user("alice")], "keepCapsuleLabel": True})}
 
 
@@ -72,11 +73,11 @@ def test_a_namespace_with_only_the_label_or_on_its_way_out_is_not_taken():
         ("ResourcePool", {"selectors": [{"matchLabels": {"env": "prod"}}]}, {}, False),
         ("ResourcePool", {"selectors": [{"ofNextYear": "x"}]}, {}, True),
         ("GlobalResourceQuota", {"namespaceSelectors": [{}]}, {}, True),
-        ("GlobalTenantResource", {"tenantSelector": {"matchLabels": {"tier": "gold"}}}, {}, True),
-        ("GlobalTenantResource", {"tenantSelector": {"matchLabels": {"tier": "tin"}}}, {}, False),
-        ("GlobalTenantResource", {}, {}, True),
-        ("TenantResource", {}, {"namespace": "oil-dev"}, True),
-        ("TenantResource", {}, {"namespace": "gas-dev"}, False),
+        ("GlobalTenantResource", GENERATED | {"tenantSelector": {"matchLabels": {"tier": "gold"}}}, {}, True),
+        ("GlobalTenantResource", GENERATED | {"tenantSelector": {"matchLabels": {"tier": "tin"}}}, {}, False),
+        ("GlobalTenantResource", GENERATED, {}, True),
+        ("TenantResource", GENERATED, {"namespace": "oil-dev"}, True),
+        ("TenantResource", GENERATED, {"namespace": "gas-dev"}, False),
         ("KindOfNextYear", {}, {}, True),
         ("RuleStatus", {}, {"namespace": "oil-dev"}, False),
         ("ProxySetting", {}, {"namespace": "oil-dev"}, False),
