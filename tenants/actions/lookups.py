@@ -16,6 +16,7 @@ from tenants.manifests.reader import to_yaml
 from tenants.models import Lookup, Namespace, Operation, Tenant
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor
+from tenants.queries.expiry import expiry_warnings, new_end_warning
 from tenants.runtime.queue import Task
 from tenants.spec.errors import FieldError
 from tenants.spec.merging import Spec
@@ -62,6 +63,7 @@ def preview_change(
     """Scans the live objects against a spec that is not saved yet. `proposed` comes from a dry run."""
     permissions.PREVIEW_CHANGE.require(actor)
     proposal = {"spec": proposed.effective, "diff": diff, "warnings": list(map(str, warnings))}
+    proposal["expiring"] = list(expiry_warnings(tenant, proposed.spec))
     return look_up(actor, Kind.SCAN, tenant, tenant.name, **proposal)
 
 
@@ -73,6 +75,8 @@ def preview_environment(actor: Actor, namespace: Namespace, environment: str) ->
     others = [name for name, each in tenant.namespace_environments.items() if each and each == environment]
     before, after = (_rules_in(tenant, each) for each in (namespace.environment, environment))
     proposal = {"spec": tenant.effective, "diff": text_diff(to_yaml(before), to_yaml(after)), "warnings": []}
+    if lifetime := tenant.spec.environment(environment).lifetime:
+        proposal["expiring"] = [new_end_warning([namespace.name], lifetime)]
     only, environments = sorted({namespace.name, *others}), {namespace.name: environment}
     return look_up(actor, Kind.SCAN, tenant, tenant.name, only=only, environments=environments, **proposal)
 

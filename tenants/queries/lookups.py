@@ -84,6 +84,8 @@ class Candidate(Record):
     """The workloads whose next pods Pod Security, a limit range or a quota would refuse."""
     traffic: str = ""
     """A warning about the traffic that the tenant's network policies may block."""
+    expiry: str = ""
+    """A warning, if its label names an environment whose namespaces expire."""
 
 
 class Candidates(Record):
@@ -164,6 +166,8 @@ class Scan(Record):
     copies: list[str] = []
     """The copies and objects that would be added, changed or deleted."""
     not_evaluated: list[str] = []
+    expiring: list[str] = []
+    """Warnings about the namespaces that would get a new end, and be deleted then."""
     diff: str = ""
     warnings: list[str] = []
     """`diff` and `warnings` are set only for a proposed spec."""

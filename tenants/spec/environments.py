@@ -15,7 +15,7 @@ from pydantic import (
 from tenants.spec.awake import Window
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.copies import Copies, Objects, repeated_entries
-from tenants.spec.expiry import Lifetime
+from tenants.spec.expiry import Lifetime, seconds_in
 from tenants.spec.merging import Spec, merged, with_nulls
 from tenants.spec.namespaces import NamespaceMetadataOptions
 from tenants.spec.people import Creator
@@ -75,6 +75,10 @@ class Environment(SpecModel):
     def lifetime(self) -> str:
         """Empty if its namespaces do not expire. `protected` wins in a spec that was stored unchecked."""
         return "" if self.protected else self.expires_after or ""
+
+    @property
+    def seconds_to_live(self) -> int:
+        return seconds_in(self.lifetime)
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         yield from repeated_entries(self.copies, self.objects)

@@ -40,6 +40,9 @@ def doubtful_units(spec: Mapping[str, Any]) -> Iterator[FieldError]:
     yield from _in_limit_ranges("spec", spec)
     for name, environment in spec.get("environments", {}).items():
         yield from doubtful_amounts(f"spec.environments[{name}].hard", environment.get("hard", {}))
+        if months := re.fullmatch(r"([1-9]|1[0-2])m", environment.get("expiresAfter") or ""):
+            doubt = f"{months[0]} is minutes, not months; did you mean {int(months[1]) * 30}d?"
+            yield FieldError(f"spec.environments[{name}].expiresAfter", doubt)
         yield from _in_limit_ranges(f"spec.environments[{name}].rules", environment.get("rules", {}))
 
 

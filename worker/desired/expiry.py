@@ -38,7 +38,7 @@ class Clock(NamedTuple):
     latest: float
     """The two clocks' readings. An end is set from the later, and compared with the earlier."""
     uptime: Uptime | None
-    """None under break glass."""
+    """None under break glass, and after a long outage that has not ended."""
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,21 @@ def _lead(grace: float) -> float:
     return grace + min(grace / 10, _LONGEST_MARGIN)
 
 
+def is_extension(known: Countdown, annotation: str | None, now: float) -> bool:
+    """Whoever wrote something unreadable, such as "never", wanted to keep the namespace too."""
+    if annotation is None:
+        return False
+    asked = requested_end(annotation, now)
+    return asked is None or asked > known.end
+
+
 def _with_end(known: Countdown, facts: Facts, now: float) -> Countdown:
     """Under the same terms the end only moves later, so an old manifest cannot undo an extension."""
     furthest, usual = now + facts.lifetime, usual_grace(facts.lifetime)
     asked = None if facts.annotation is None else requested_end(facts.annotation, now)
     if known.terms == facts.terms:
-        if facts.annotation is None:
-            return known
-        # Whoever wrote something unreadable, such as "never", wanted to keep the namespace.
         end = math.ceil(furthest if asked is None else min(asked, furthest))
-        is_later = end > known.end and (asked is None or asked > known.end)
+        is_later = end > known.end and is_extension(known, facts.annotation, now)
         return Countdown(facts.terms, end, usual) if is_later else known
     if not known.terms and asked is not None and now < asked <= furthest + CLOCK_TOLERANCE:
         return Countdown(facts.terms, math.ceil(asked), usual)  # admission gave it this end

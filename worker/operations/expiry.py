@@ -19,7 +19,7 @@ from tenants.models import Tenant as Record
 from tenants.runtime.queue import BusyError, Task, locked
 from tenants.spec.expiry import Stage, as_time
 from worker.celery import app
-from worker.desired.expiry import Countdown, Decision, Facts, Step, decide
+from worker.desired.expiry import Countdown, Decision, Facts, Step, decide, is_extension
 from worker.events import warn
 from worker.operations import targets
 from worker.provision.writer import read_tenant
@@ -48,14 +48,14 @@ def _check_again(expiry: Expiry, at: datetime | None, **more: str) -> None:
     Expiry.objects.filter(pk=expiry.pk, check_at=expiry.check_at).update(check_at=at, **more)
 
 
-def _action(known: Countdown, decision: Decision, shown: str | None) -> str:
+def _action(known: Countdown, decision: Decision, shown: str | None, at: float) -> str:
     """The audit log's words for the step. A notice has an entry of its own."""
     now = decision.countdown
     if now.terms != known.terms:
         return "" if shown == as_time(now.end) else "set the end of"
     if decision.step is Step.DELETE and known.stage != Stage.DELETING:
         return "began to delete expired namespace"
-    return "extended" if now.end > known.end and shown not in (None, as_time(known.end)) else ""
+    return "extended" if now.end > known.end and is_extension(known, shown, at) else ""
 
 
 def _is_about_to_change(expiry: Expiry) -> bool:
@@ -101,7 +101,9 @@ def _count_down(expiry: Expiry, namespace: Object, tenant: Tenant, *, is_audited
     )
     decision = decide(known, facts, clock)
     namespace = _show(namespace, as_time(decision.countdown.end))
-    if not _record(expiry, decision, paused, _action(known, decision, shown) if is_audited else ""):
+    if not _record(
+        expiry, decision, paused, _action(known, decision, shown, clock.latest) if is_audited else ""
+    ):
         return
     if decision.step is Step.NOTIFY:
         warn(NAMESPACES, row.name, "Expiring", announcement(expiry), row.uid)

@@ -11,7 +11,7 @@ from tenants.labels import EXPIRES, Object, annotations_of, environment_of, is_t
 from tenants.models import Expiry, Offboarding
 from tenants.models import Tenant as Record
 from tenants.runtime.queue import Lane, Task, enqueue
-from tenants.spec.expiry import Stage, as_time, seconds_in
+from tenants.spec.expiry import Stage, as_time
 from worker.sync.uptime import read_clock
 
 _TASKS_PER_SWEEP = 40
@@ -19,7 +19,7 @@ _TASKS_PER_SWEEP = 40
 
 def lifetime_of(tenant: Tenant, namespace: Object) -> int:
     """Zero for a namespace that does not expire."""
-    return seconds_in(tenant.spec.environment(environment_of(namespace)).lifetime)
+    return tenant.spec.environment(environment_of(namespace)).seconds_to_live
 
 
 def terms_of(tenant: Tenant, namespace: Object) -> str:

@@ -6,6 +6,7 @@ import time
 
 from tenants.cluster.client import cluster
 from tenants.runtime.connections import queue_redis
+from tenants.runtime.heartbeats import webhook_versions
 from tenants.runtime.queue import locked
 from tenants.spec.expiry import CLOCK_TOLERANCE
 from worker.desired.expiry import Clock, Uptime, tick
@@ -27,6 +28,9 @@ def read_clock() -> Clock | None:
         if is_broken:
             redis.delete(UPTIME_KEY)
             return Clock(earliest, latest, None)
-        uptime = tick(Uptime(*json.loads(stored)) if stored else None, theirs, secrets.token_hex(8))
+        before = Uptime(*json.loads(stored)) if stored else None
+        uptime = tick(before, theirs, secrets.token_hex(8))
+        if not webhook_versions():  # kubectl cannot extend a namespace now, so this is an outage too
+            return Clock(earliest, latest, before if before and before.run == uptime.run else None)
         redis.set(UPTIME_KEY, json.dumps(uptime))
         return Clock(earliest, latest, uptime)

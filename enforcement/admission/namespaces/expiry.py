@@ -14,11 +14,13 @@ def _expires_after(tenant: Tenant) -> str:
     return tenant.spec.environment(tenant.environment).lifetime
 
 
-def first_end(tenant: Tenant, namespace: Object) -> MetadataPatch:
-    """An end that has passed comes from a backup or an old manifest, so it is replaced and not refused."""
+def first_end(tenant: Tenant, namespace: Object, *, is_restored: bool) -> MetadataPatch:
+    """An end that has passed comes from an old manifest, so it is replaced and not refused."""
     asked, expires_after = annotations_of(namespace).get(EXPIRES), _expires_after(tenant)
     if not expires_after:
         return {}
+    if is_restored:  # without an end, the worker gives it a whole lifetime and the longer grace
+        return {"annotations": {EXPIRES: None}}
     now = time.time()
     if asked is not None and why_not_an_end(asked, expires_after, now):
         return {}  # validation says what is wrong

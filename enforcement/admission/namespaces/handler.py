@@ -65,7 +65,9 @@ class NamespaceAdmission:
         merge_into(managed, {"annotations": {MANAGED_KEYS: None}})
         if tenant.environment:
             merge_into(managed, {"labels": {ENVIRONMENT: tenant.environment}})
-            merge_into(managed, expiry.first_end(tenant, managed))
+            merge_into(
+                managed, expiry.first_end(tenant, managed, is_restored=_is_restored(caller, requested))
+            )
         # An owner must not choose the values that the worker restores later, by listing or copying them.
         is_owner = not caller.is_operator
         if is_owner:

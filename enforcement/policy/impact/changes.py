@@ -1,4 +1,4 @@
-"""Tells whether a change to a spec could refuse what is running, and so needs a preview."""
+"""Tells whether a change to a spec could refuse or delete what is running, and so needs a preview."""
 
 from pydantic.alias_generators import to_snake
 
@@ -24,6 +24,10 @@ def needs_preview(before: TenantSpec, after: TenantSpec) -> bool:
         or not before.environments.keys() <= after.environments.keys()
         or any(
             before.environment(name).awake != after.environment(name).awake for name in before.environments
+        )
+        or any(
+            each.seconds_to_live not in (0, before.environment(name).seconds_to_live)
+            for name, each in after.environments.items()
         )
         or lowers_a_limit(before, after)
         or changes_entries(before, after)

@@ -17,6 +17,7 @@ from tenants.cluster.client import cluster
 from tenants.cluster.resources import CONTENTS, LIMIT_RANGES, NAMESPACES, ROLE_BINDINGS, Resource
 from tenants.labels import TENANT, Object, is_managed, name_of
 from tenants.models import Operation
+from tenants.queries.expiry import new_end_warning
 from tenants.queries.lookups import Candidate, Candidates, Overwrite, RefusedWorkload
 from worker.operations.lookups.inspection import subject_names, summarize
 from worker.operations.transfers import adoption_obstacles
@@ -76,12 +77,14 @@ def _preview(name: str, tenant: Tenant) -> Candidate:
         for item in tenant.spec.resource_quotas.items
     ]
     bindings = [each for each in cluster().items(ROLE_BINDINGS, name) if not is_managed(each)]
+    lifetime = tenant.spec.environment(tenant.environment).lifetime
     found = {
         "contents": [summarize(kind.kind, objects[kind]) for kind in CONTENTS if objects[kind]],
         "adds": adds,
         "overwrites": _overwrites(tenant, namespace),
         "refused": _refused_workloads(tenant, namespace, objects),
         "traffic": traffic_warning(tenant),
+        "expiry": new_end_warning([name], lifetime) if lifetime else "",
         "keeps_access": sorted({subject for each in bindings for subject in subject_names(each)}),
     }
     return _candidate(namespace).model_copy(update=found)

@@ -1,9 +1,10 @@
 import time
 from datetime import datetime
 
-from tenants.cluster.resources import NAMESPACES
-from tenants.labels import ENVIRONMENT, EXPIRES, annotations_of, is_terminating
-from tests.support.objects import named, unique
+from tenants.cluster.resources import EVENTS, NAMESPACES
+from tenants.labels import ENVIRONMENT, EXPIRES, MANAGED_KEYS, annotations_of, is_terminating
+from tenants.manifests.tenant import manifest
+from tests.support.objects import named, unique, user
 from tests.support.platform import refused
 from tests.support.waiting import eventually
 
@@ -45,7 +46,11 @@ def history(team, name):
 
 def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform):
     environments = {"short": {"expiresAfter": "10s"}, "long": {"expiresAfter": "72h"}, "prod": {}}
-    team = platform.team({"environments": environments})
+    environments["long"]["creators"] = [user(unique("ci"))]
+    team, ci = (
+        platform.team({"environments": environments}),
+        platform.person(environments["long"]["creators"][0]["name"]),
+    )
     short, prod, long = create(team, "short"), create(team, "prod"), create(team, "long", **{EXPIRES: "30h"})
     assert 0 < seconds_left(platform, short) <= 11
     assert 29 * 3600 < seconds_left(platform, long) <= 30 * 3600 + 1
@@ -53,11 +58,15 @@ def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform
     first = end_of(platform, long)
     eventually(lambda: listed(team).get(long) == first)
 
+    (event,) = eventually(
+        lambda: [e for e in platform.admin.items(EVENTS, short) if e["reason"] == "Expiring"]
+    )
+
     with refused("may be at most 72h from now"):
         annotate(team.owner, long, "2999-01-01T00:00:00Z")
     with refused("must be a duration such as 72h, or a time such as"):
         annotate(team.owner, long, "never")
-    annotate(team.owner, long, "48h")
+    eventually(lambda: annotate(ci, long, "48h") is None)  # once its RoleBinding is there
     eventually(lambda: (seconds_left(platform, long) or 0) > 47 * 3600)
 
     path = f"tenants/{team.name}/namespaces/{long}/extend/"
@@ -75,6 +84,7 @@ def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform
     assert f"still expires at {extended}" in team.owner.warnings[0]
     eventually(lambda: end_of(platform, long) == extended)
 
+    assert f"{EXPIRES}=10s --overwrite" in event["message"]
     eventually(lambda: "deleted expired namespace" in history(team, short))
     assert history(team, short)[-3:] == [
         "announced the expiry of",
@@ -83,3 +93,34 @@ def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform
     ]
     assert [is_deleted(platform, each) for each in (short, long, prod)] == [True, False, False]
     assert history(team, long).count("extended") == 1  # by kubectl. The other is the operation's
+
+
+def test_a_namespace_that_comes_under_other_terms_gets_a_whole_lifetime_or_none(platform):
+    team = platform.team({"environments": {"preview": {"expiresAfter": "72h"}, "dev": {}}})
+    old, restored = {EXPIRES: "2001-01-01T00:00:00Z"}, unique(f"{team.name}-")
+    moved, dev, again = (
+        create(team, "preview", **{EXPIRES: "30h"}),
+        create(team, "dev"),
+        create(team, "preview", **old),
+    )
+    backup = {EXPIRES: end_of(platform, moved), MANAGED_KEYS: "{}"}
+    platform.admin.create_namespace(restored, team.label | {ENVIRONMENT: "preview"}, annotations=backup)
+    eventually(lambda: all(seconds_left(platform, each) > 71 * 3600 for each in (again, restored)))
+    eventually(lambda: listed(team)[moved] and dev in listed(team))
+
+    environments = {"preview": {"expiresAfter": "72h"}, "dev": {"expiresAfter": "5d"}}
+    proposal = manifest(team.name, team.spec | {"environments": environments})
+    scan = eventually(
+        lambda: platform.api("POST", f"tenants/{team.name}/preview/", json=proposal).json()["expiring"]
+    )
+    assert [each.split(" from now")[0] for each in scan] == [f"Namespace {dev} will expire after 5d"]
+    team.save(wait=False, environments=environments)
+    path = f"tenants/{team.name}/namespaces/{moved}/environment/"
+    assert platform.outcome(platform.api("PUT", path, json={"environment": "dev"})) == ""
+    eventually(lambda: all(seconds_left(platform, each) > 119 * 3600 for each in (dev, moved)))
+    eventually(lambda: history(team, dev) == ["set the end of"])
+
+    assert platform.outcome(platform.api("POST", f"tenants/{team.name}/namespaces/{again}/release/")) == ""
+    team.save(wait=False, environments={"dev": {"protected": True}})
+    eventually(lambda: not any(end_of(platform, each) for each in (moved, dev, again, restored)))
+    eventually(lambda: not any(listed(team).values()))
