@@ -80,7 +80,9 @@ class EnvironmentForm(SharedForm):
         "A service account's name is system:serviceaccount:NAMESPACE:NAME.",
     )
     expires_after = text_field(
-        "Expires after", "72h", "Its namespaces are deleted after this long, unless an owner extends them."
+        "Expires after",
+        "Never",
+        "Such as 72h or 14d. Its namespaces are then deleted, unless someone extends them.",
     )
     awake_days = WordsField(
         label="Days", required=False, help_text="Empty means every day.", widget=text_input("Mon, Tue, Wed")
@@ -219,7 +221,12 @@ class EnvironmentRemovalForm(EditForm):
 def environment_field(
     tenant: Tenant, blank: str, only: Sequence[str] = (), **options: Any
 ) -> forms.ChoiceField:
-    names = [(name, name) for name in sorted(only or tenant.spec.environments)]
+    lifetimes = {
+        name: tenant.spec.environment(name).lifetime for name in sorted(only or tenant.spec.environments)
+    }
+    names = [
+        (name, f"{name} (deleted after {after})" if after else name) for name, after in lifetimes.items()
+    ]
     return forms.ChoiceField(
         required=False,
         choices=[("", blank), *names] if blank else names,

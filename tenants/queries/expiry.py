@@ -15,7 +15,7 @@ def new_end_warning(names: list[str], lifetime: str) -> str:
     listed = get_text_list([*names[:_MOST_NAMES], *more], "and")
     subject, them = (f"Namespaces {listed}", "them") if names[1:] else (f"Namespace {listed}", "it")
     return (
-        f"{subject} will expire after {lifetime} from now, and be deleted with all that is in {them}. "
+        f"{subject} will expire in {lifetime}, and be deleted with all that is in {them}. "
         f"The owners get a notice and a grace first, in which they can extend {them}."
     )
 

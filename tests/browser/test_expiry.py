@@ -16,7 +16,7 @@ def test_an_admin_sets_an_end_and_an_owner_extends_it_with_one_click(platform, l
     expect(admin.get_by_text("must be a duration from 10s to 365d")).to_be_visible()
     admin.get_by_label("Expires after").fill("72h")
     admin.get_by_role("button", name="Save").click()
-    expect(admin.get_by_text(f"Namespace {name} will expire after 72h")).to_be_visible()
+    expect(admin.get_by_text(f"Namespace {name} will expire in 72h")).to_be_visible()
     screenshot(admin, "expiry-preview")
     admin.get_by_role("button", name="Save").click()
 

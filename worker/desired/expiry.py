@@ -16,6 +16,7 @@ LONG_OUTAGE_SECONDS = 120
 _LONGEST_TICK = 5
 _LONGEST_GRACE = 3 * 86_400
 _LONGEST_MARGIN = 600
+_LONGEST_LULL = 3600
 _RECHECK_SECONDS = 60
 
 
@@ -100,14 +101,24 @@ def is_extension(known: Countdown, annotation: str | None, now: float) -> bool:
     return asked is None or asked > known.end
 
 
+def _after_overwrite(known: Countdown, now: float) -> Countdown:
+    """The lost value may have been an extension that nobody saw, so a fresh notice must follow.
+
+    It waits a while, or a tool that keeps applying its manifest would cause a mail each time.
+    """
+    end = math.ceil(now + _lead(known.grace) + min(known.grace, _LONGEST_LULL))
+    return Countdown(known.terms, max(end, known.end), known.grace)
+
+
 def _with_end(known: Countdown, facts: Facts, now: float) -> Countdown:
     """Under the same terms the end only moves later, so an old manifest cannot undo an extension."""
     furthest, usual = now + facts.lifetime, usual_grace(facts.lifetime)
     asked = None if facts.annotation is None else requested_end(facts.annotation, now)
     if known.terms == facts.terms:
+        if not is_extension(known, facts.annotation, now):
+            return known if asked == known.end else _after_overwrite(known, now)
         end = math.ceil(furthest if asked is None else min(asked, furthest))
-        is_later = end > known.end and is_extension(known, facts.annotation, now)
-        return Countdown(facts.terms, end, usual) if is_later else known
+        return Countdown(facts.terms, end, usual) if end > known.end else known
     if not known.terms and asked is not None and now < asked <= furthest + CLOCK_TOLERANCE:
         return Countdown(facts.terms, math.ceil(asked), usual)  # admission gave it this end
     grace = max(usual, facts.least_grace)

@@ -44,13 +44,15 @@ def invalid_end(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str
         yield reason
 
 
-def ignored_end(tenant: Tenant, new: Object, old: Object | None) -> list[str]:
-    """Only warns, since a refusal would fail the whole of a manifest that was right when it was written."""
+def end_warnings(tenant: Tenant, new: Object, old: Object | None) -> list[str]:
+    """An end without effect is not refused, since that would fail a manifest that once was right."""
     (asked, before), now = _values(new, old), time.time()
     if asked == before:
         return []
     if not _expires_after(tenant):
         return [f"namespace {name_of(new)} does not expire, so {EXPIRES} has no effect"] if asked else []
+    if old is None:  # the environment may be the default, which the caller never named
+        return [f"namespace {name_of(new)} will be deleted at {asked}, unless someone extends it"]
     if (requested_end(asked or "", now) or 0) < (requested_end(before or "", now) or 0):
-        return [f"a namespace's end only moves later, so {name_of(new)} still expires at {before}"]
+        return [f"a namespace's end only moves later, so {name_of(new)} expires no earlier than {before}"]
     return []

@@ -158,7 +158,7 @@ class NamespaceAdmission:
         missing = (key for key in added if key not in labels_of(namespace))
         violations += (f"the label {key} was removed by another webhook" for key in missing)
         refuse_all(tenant.name, violations)
-        return Allowed([*self._quota.admit(tenant, request), *expiry.ignored_end(tenant, namespace, None)])
+        return Allowed([*self._quota.admit(tenant, request), *expiry.end_warnings(tenant, namespace, None)])
 
     def _check_capsule_label(self, namespace: Object) -> None:
         """NetworkPolicies trust Capsule's label, so reserve it, except for tenants still run by Capsule."""
@@ -205,6 +205,6 @@ class NamespaceAdmission:
                 *expiry.invalid_end(tenant, new, old),
                 *invalid_override(new, old),
             ]
-            warnings += expiry.ignored_end(tenant, new, old)
+            warnings += expiry.end_warnings(tenant, new, old)
         refuse_all(name, violations)
         return Allowed(warnings)

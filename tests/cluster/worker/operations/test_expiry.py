@@ -52,6 +52,7 @@ def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform
         platform.person(environments["long"]["creators"][0]["name"]),
     )
     short, prod, long = create(team, "short"), create(team, "prod"), create(team, "long", **{EXPIRES: "30h"})
+    assert f"{long} will be deleted at {end_of(platform, long)}" in team.owner.warnings[0]
     assert 0 < seconds_left(platform, short) <= 11
     assert 29 * 3600 < seconds_left(platform, long) <= 30 * 3600 + 1
     assert end_of(platform, prod) is None
@@ -81,7 +82,7 @@ def test_a_namespace_expires_after_its_notice_and_owners_extend_another(platform
     assert refusal == f"namespace {prod} does not expire"
 
     annotate(team.owner, long, first)  # an old manifest
-    assert f"still expires at {extended}" in team.owner.warnings[0]
+    assert f"expires no earlier than {extended}" in team.owner.warnings[0]
     eventually(lambda: end_of(platform, long) == extended)
 
     assert f"{EXPIRES}=10s --overwrite" in event["message"]
@@ -113,7 +114,7 @@ def test_a_namespace_that_comes_under_other_terms_gets_a_whole_lifetime_or_none(
     scan = eventually(
         lambda: platform.api("POST", f"tenants/{team.name}/preview/", json=proposal).json()["expiring"]
     )
-    assert [each.split(" from now")[0] for each in scan] == [f"Namespace {dev} will expire after 5d"]
+    assert [each.split(",")[0] for each in scan] == [f"Namespace {dev} will expire in 5d"]
     team.save(wait=False, environments=environments)
     path = f"tenants/{team.name}/namespaces/{moved}/environment/"
     assert platform.outcome(platform.api("PUT", path, json={"environment": "dev"})) == ""

@@ -87,3 +87,11 @@ def test_a_member_of_one_environment_sees_into_its_namespaces_alone(api, member,
     assert [each["namespace"] for each in call("GET", "tenants/oil/refusals/").json()["results"]] == ["dev"]
     assert "does not cover namespace prod" in call("GET", "tenants/oil/namespaces/prod/").text
     assert (tenant.gives_role(member, "dev"), Operation.objects.count()) == (True, 0)
+
+
+def test_the_form_sets_and_clears_an_expiry_which_a_new_namespaces_form_shows(call, pages, admin):
+    client = pages(admin)
+    assert submit(client, EDIT, expires_after="72h").status_code == 302
+    assert "prod (deleted after 72h)" in client.get("/tenants/oil/new-namespace/").text
+    assert submit(client, EDIT, expires_after="").status_code == 302
+    assert oil().spec.environment("prod").expires_after is None

@@ -33,6 +33,12 @@ CASES = {
         (WAIT, 0, Stage.COUNTING),
     ),
     "one clock is behind": (SERVED, {}, {"earliest": NOW - 1}, (WAIT, 0, Stage.COUNTING)),
+    "it arrived, and one clock is behind": (
+        replace(SENDING, stage=Stage.DELIVERED),
+        {},
+        {"earliest": NOW - 50},
+        (WAIT, GRACE, Stage.COUNTING),
+    ),
     "a long outage": (SERVED, {}, {"uptime": Uptime("next", 100 * HOUR, NOW)}, NEW_NOTICE),
     "etcd went back": (SERVED, {"version": 6}, {}, NEW_NOTICE),
     "break glass": (SERVED, {}, {"uptime": None}, (WAIT, 0, Stage.QUIET)),
@@ -46,6 +52,7 @@ CASES = {
     "unreadable": (SERVED, {"annotation": "never"}, {}, NEW_END),
     "an old manifest": (QUIET, {"annotation": "1970-01-01T00:00:00Z"}, {}, (WAIT, 50 * HOUR, Stage.QUIET)),
     "the annotation was removed": (QUIET, {"annotation": None}, {}, (WAIT, 50 * HOUR, Stage.QUIET)),
+    "overwritten in its grace": (SERVED, {"annotation": None}, {}, (WAIT, LEAD + HOUR, Stage.QUIET)),
     "new": (Countdown(), {"annotation": as_time(NOW + 30 * HOUR)}, {}, (WAIT, 30 * HOUR, Stage.QUIET)),
     "adopted": (Countdown(), {"annotation": None}, {}, NEW_END),
     "no record, and past its end": (Countdown(), {"annotation": as_time(NOW - 1)}, {}, NEW_END),
@@ -77,7 +84,7 @@ class World:
         self.wrong_clock = self.dice.choice(list(self.offsets))
         self.countdown, self.facts = Countdown(), Facts("terms", 60, 30, as_time(NOW + 60), version=1)
         self.told_at, self.owed, self.promised = None, 20, NOW + 60
-        self.worked_at, self.is_mail_down = self.now, False
+        self.worked_at, self.is_mail_down, self.sweeps_since_told = self.now, False, 0
 
     def change(self, **facts):
         self.facts = replace(self.facts, **facts)
@@ -99,6 +106,7 @@ class World:
                 self.told_at, self.promised, self.owed = None, end, self.facts.lifetime / 3
             case 7:
                 self.change(annotation=self.dice.choice([None, as_time(NOW)]))
+                self.told_at = None
                 self.promised = min(self.promised, self.countdown.end)  # unless the worker had seen it
             case 8:
                 self.change(terms=str(self.now), lifetime=self.dice.choice([10, 90, 150]))
@@ -107,6 +115,7 @@ class World:
     def sweep(self):
         """Returns whether the namespace is deleted."""
         self.now += 2
+        self.sweeps_since_told += 1
         worker, redis = (self.now + each for each in self.offsets.values())
         if abs(worker - redis) > CLOCK_TOLERANCE:
             return False
@@ -118,6 +127,7 @@ class World:
         self.change(annotation=as_time(self.countdown.end), is_sending=self.countdown.stage == Stage.SENDING)
         if self.facts.is_sending and not self.is_mail_down:
             self.countdown, self.told_at = replace(self.countdown, stage=Stage.DELIVERED), self.now
+            self.sweeps_since_told = 0
         return step is DELETE
 
 
@@ -136,3 +146,4 @@ def test_whatever_happens_a_namespace_goes_only_after_its_end_a_notice_and_the_g
             pytest.fail(f"seed {seed} never expired")
         assert world.told_at is not None, seed
         assert world.now >= max(world.told_at + world.owed, world.promised), seed
+        assert world.sweeps_since_told * 5 >= world.owed, seed  # an outage is no part of the grace
