@@ -56,8 +56,8 @@ class Scene:
     def save(self, *, is_published=True, **more):
         spec = {"owners": [user("a")], "environments": {"preview": {"default": True, "expiresAfter": "72h"}}}
         save_tenant(self.admin, self.name, DeclaredSpec.model_validate(spec | more))
-        if is_published:
-            publish(self.name)
+        if is_published:  # the sandbox's own worker may cause a conflict, by writing the status
+            eventually(lambda: publish(self.name) or not Tenant.objects.unpublished().exists())
 
     def advance(self, hours=0, *, delivering=True):
         """Two passes, with the mail sent in between. The sandbox's own worker may cause a conflict."""
