@@ -71,7 +71,10 @@ def metadata_changes(
     wanted = wanted_metadata(tenant, namespace)
     # Whoever set Capsule's label, it must not follow the namespace out of the tenant.
     claim = [*wanted["labels"], *wanted["annotations"]] if claim_all else [ours.CAPSULE_TENANT]
-    patch = namespace_metadata_patch(namespace, wanted, overwrite=overwrite, claim=claim)
+    patch = namespace_metadata_patch(namespace, wanted, overwrite=overwrite, claim=[*claim, ours.PROTECTED])
+    # A restored namespace brings this label without the list of managed keys. It must still follow the spec.
+    if overwrite and ours.PROTECTED in ours.labels_of(namespace).keys() - wanted["labels"].keys():
+        patch.setdefault("labels", {})[ours.PROTECTED] = None
     if tenant_of(namespace) != tenant.name:
         patch.setdefault("labels", {})[ours.TENANT] = tenant.name
     return patch

@@ -14,6 +14,7 @@ from tenants.cluster.resources import (
 from tenants.labels import (
     ENVIRONMENT,
     EXPIRES,
+    GROUP,
     PROTECTED,
     TENANT,
     environment_of,
@@ -76,6 +77,7 @@ def test_a_pipeline_installs_a_chart_in_a_new_namespace_and_deletes_it(platform,
     assert platform.admin.get(CONFIG_MAPS, "app", name)
     output(cast.client.kubectl("label", "namespace", name, "branch=main"))
     output(cast.client.kubectl("annotate", "namespace", name, "--overwrite", f"{EXPIRES}=72h"))
+    output(cast.client.kubectl("annotate", "namespace", name, f"{GROUP}/stay=asleep"))
     output(cast.client.kubectl("delete", "namespace", name, "--wait=false"))
     assert is_terminating(platform.admin.get(NAMESPACES, name))
     eventually(lambda: platform.may(cast.ci.username, "watch", NAMESPACES, name=name))
@@ -124,7 +126,8 @@ def test_a_creator_cannot_take_a_name_that_its_tenant_trusts(platform, cast):
 
 def test_nobody_deletes_a_protected_namespace_with_kubectl_or_rest(platform, cast):
     reason = f"environment prod is protected, so delete namespace {cast.prod} on its page in the portal"
-    for person in (cast.team.owner, platform.person(f"{cast.team.name}-release"), platform.admin):
+    collector = platform.person("system:serviceaccount:kube-system:generic-garbage-collector")
+    for person in (cast.team.owner, platform.person(f"{cast.team.name}-release"), platform.admin, collector):
         with refused(reason):
             try_delete(person, cast.prod)
     assert try_delete(cast.team.owner, cast.preview)

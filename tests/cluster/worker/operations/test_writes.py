@@ -17,7 +17,7 @@ from tenants.cluster.client import cluster
 from tenants.cluster.errors import ConflictError, UnavailableError
 from tenants.cluster.resources import NAMESPACES, TENANTS
 from tenants.declared.spec import DeclaredSpec
-from tenants.labels import TENANT, is_terminating, tenant_of
+from tenants.labels import ENVIRONMENT, TENANT, is_terminating, tenant_of
 from tenants.models import Offboarding, Operation, Tenant, User
 from tenants.permissions import Actor
 from tenants.runtime.queue import BusyError
@@ -212,3 +212,15 @@ def test_a_namespace_made_anew_unseen_loses_its_members_unless_a_backup_was_rest
     mirror(scene.home.name, exact=False)
     assert Tenant.objects.get(pk=scene.home.pk).declared == ({} if is_dropped else {"members": members})
     assert scene.home.namespaces.values_list("uid", "held").get() == (scene.row.uid, False)
+
+
+def test_a_waiting_deletion_of_a_namespace_that_has_become_protected_needs_the_typed_name(scene):
+    operation = scene.give("delete")
+    spec = DeclaredSpec.model_validate({"environments": {"prod": {"protected": True}}})
+    publish(save_tenant(scene.admin, scene.home.name, spec).tenant.name)
+    scene.cluster.merge(NAMESPACES, scene.name, {"metadata": {"labels": {ENVIRONMENT: "prod"}}})
+    assert "environment prod is protected" in outcome(operation)
+    assert scene.is_alive_in(scene.home)
+    assert (
+        outcome(operations.delete_namespace(scene.admin, scene.home.namespaces.get(), scene.name)) == "done"
+    )

@@ -4,6 +4,9 @@ from enforcement.admission.namespaces.assignment import choose_among
 from enforcement.admission.namespaces.creators import unlabelled_environment
 from enforcement.admission.request import Caller
 from enforcement.admission.verdict import RefusalError
+from enforcement.policy.managed_metadata import managed_keys, merge_into
+from enforcement.policy.namespaces.metadata import metadata_changes
+from tenants.labels import ENVIRONMENT, PROTECTED, labels_of
 from tenants.manifests.creator_warnings import ways_out
 from tenants.spec.access import takes_access_away, with_only_revocations
 from tenants.spec.tenant import TenantSpec
@@ -70,3 +73,14 @@ def test_a_source_that_creators_control_should_be_copied_nowhere_else():
     assert ways_out(TenantSpec.model_validate({"environments": {"a": THEIRS | copies}}), joined) == []
     (warning,) = ways_out(TenantSpec.model_validate({"environments": {"a": THEIRS}} | copies), joined)
     assert "can change Secret pull in pr-1" in warning
+
+
+@pytest.mark.parametrize("protected", [True, False])
+def test_the_label_on_a_restored_namespace_follows_the_spec(protected):
+    namespace = {"metadata": {"name": "shop", "labels": {ENVIRONMENT: "prod", PROTECTED: "true"}}}
+    merge_into(
+        namespace, metadata_changes(tenant({"environments": {"prod": {"protected": protected}}}), namespace)
+    )
+    assert (
+        (PROTECTED in labels_of(namespace)) == (PROTECTED in managed_keys(namespace, "labels")) == protected
+    )
