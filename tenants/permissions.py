@@ -152,6 +152,10 @@ MANAGE_NAMESPACES = Permission(_owns, "{user.handle} does not own a tenant named
 CREATE_NAMESPACE = Permission(_creates, MANAGE_NAMESPACES.refusal)
 MANAGE_NAMESPACE = Permission(_manages, MANAGE_NAMESPACES.refusal)
 """For one existing namespace, which is the target: owners, and the creators of its environment."""
+# The same two, in words for a page.
+_NOT_A_CREATOR = "only admins, the owners of {tenant} and an environment's creators can do this"
+ACT_AS_CREATOR = Permission(_creates, _NOT_A_CREATOR)
+ACT_ON_NAMESPACE = Permission(_manages, _NOT_A_CREATOR)
 SAVE_TENANT = Permission(_owns, "{user} does not own a tenant named {target}, and only admins can create one")
 CHANGE_TENANT = Permission(_owns_uncordoned, "tenant {tenant} is cordoned, so only an admin can change it")
 

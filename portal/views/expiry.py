@@ -13,7 +13,7 @@ from tenants.actions.expiry import Extension, extend_namespace
 
 @require_POST
 def extend(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = visible_namespace(request, name, namespace, permissions.MANAGE_NAMESPACE)
+    row = visible_namespace(request, name, namespace, permissions.ACT_ON_NAMESPACE)
     operation = await_result(extend_namespace(actor_of(request), row, Extension()))
     flash_outcome(request, operation, f"Extended namespace {row}.")
     return redirect(row)

@@ -131,7 +131,7 @@ def edit_cap(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = reachable_tenant(request, name, permissions.CREATE_NAMESPACE)
+    tenant = reachable_tenant(request, name, permissions.ACT_AS_CREATOR)
     only = permissions.confined_to(user_of(request), tenant)
     form = NamespaceForm(submitted(request), tenant, param(request, "environment"), only)
     done = "Created namespace {target}."
@@ -143,7 +143,7 @@ def create(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = visible_namespace(request, name, namespace, permissions.MANAGE_NAMESPACE)
+    row = visible_namespace(request, name, namespace, permissions.ACT_ON_NAMESPACE)
     form = ConfirmationForm(submitted(request), row.name, row.uid)
     done = f"Deleting namespace {row}."
     if submit_form(

@@ -16,7 +16,7 @@ from tenants.actions.sleep import preview_sleep, sleep_namespace, wake_namespace
 
 
 def sleep(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = visible_namespace(request, name, namespace, permissions.MANAGE_NAMESPACE)
+    row = visible_namespace(request, name, namespace, permissions.ACT_ON_NAMESPACE)
     form, back = EditForm(submitted(request), row, {}), reverse("namespace", args=[name, namespace])
     if form.is_gone:
         return render_gone(request, form, f"Namespace {namespace}")

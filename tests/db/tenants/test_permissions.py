@@ -163,6 +163,18 @@ ACTIONS = [
         lambda w: (tokens.TokenDraft(name="ci", role="auditor"),),
         *admins("make a service token"),
     ),
+    (
+        tokens.create_environment_token,
+        lambda w: (w.with_environment(), "dev", tokens.EnvironmentTokenDraft(name="ci")),
+        OWNERS,
+        "only admins and the owners of oil can make an environment's token",
+    ),
+    (
+        tokens.issue_environment_token,
+        lambda w: (w.with_environment(), "dev", "ci", timedelta(days=1)),
+        OWNERS,
+        "only admins and the owners of oil can make an environment's token",
+    ),
     (tokens.issue_service_token, lambda w: ("ci", timedelta(days=1)), *admins("make a service token")),
     (
         tokens.revoke_token,
@@ -228,6 +240,11 @@ def world(admin, auditor, owner, member, outsider, oil):
         group=ProviderGroup.objects.get(name="oil-devs"),
         ask=lambda: quota_requests.request_quota(alice, oil, MORE_PODS),
         offboard=lambda: offboarding.start_offboarding(boss, oil, DELETION).tenant,
+        with_environment=lambda: (
+            specs.save_tenant(
+                boss, "oil", DeclaredSpec.model_validate(oil.declared | {"environments": {"dev": {}}})
+            ).tenant
+        ),
         owners_token=lambda: tokens.create_token(alice, tokens.TokenDraft(name="laptop")).token,
     )
 
