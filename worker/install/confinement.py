@@ -13,7 +13,7 @@ from worker.desired.policies import match_rule
 from worker.desired.volumes import PLACEHOLDER
 from worker.events import TENANTS_EVENTS_NAMESPACE
 from worker.install.break_glass import SWITCH
-from worker.install.conditions import ONLY_REMOVES_GATES, same_but_for
+from worker.install.conditions import ONLY_REMOVES_GATES, changes, same_but_for
 from worker.install.policy import policy_with_binding
 from worker.install.rotation import PATH_PREFIX
 
@@ -126,6 +126,12 @@ def _inside_namespaces(config: Config) -> list[Object]:
             f"{_is(kinds.DEPLOYMENTS)} && !({is_terminating})",
             " && ".join((is_ours, f"variables.name == '{labels.SCHEDULER}'", *only_configures)),
             "may change nothing in a Deployment but the scheduler's configuration",
+        ),
+        _where(
+            f"{_is(kinds.SERVICE_ACCOUNTS)} && !({is_terminating})",
+            f"!({changes('metadata.?labels', '?secrets', '?automountServiceAccountToken')})"
+            f" && {same_but_for('metadata.?annotations', labels.PULL_SECRETS)}",
+            "may change nothing in a service account but its pull secrets",
         ),
         _where(
             _is(kinds.EVENTS),

@@ -9,7 +9,7 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.resources import Resource
 from tenants.config import Config
-from tenants.labels import COPIED, COPIED_FROM, COPIED_TO, PULL_SECRETS, TENANT, Object
+from tenants.labels import COPIED, COPIED_FROM, COPIED_TO, TENANT, Object
 from worker.desired.copies import (
     COPYABLE,
     OBJECTS_ROLE,
@@ -38,10 +38,7 @@ def object_kinds(config: Config) -> list[Resource]:
 
 def _roles(config: Config) -> list[tuple[Resource, Object]]:
     rules = {
-        SECRETS_ROLE: [
-            rbac_rule(kinds.SECRETS, _WRITE),
-            rbac_rule(kinds.SERVICE_ACCOUNTS, "get patch", ["default"]),
-        ],
+        SECRETS_ROLE: [rbac_rule(kinds.SECRETS, _WRITE)],
         OBJECTS_ROLE: [rbac_rule(each, _WRITE) for each in (kinds.CONFIG_MAPS, *object_kinds(config))],
         **{source_role(kind): [rbac_rule(each, "get list watch")] for kind, each in COPYABLE.items()},
     }
@@ -78,22 +75,15 @@ def _validation(expression: str, message: str) -> Object:
 
 
 def _confinement(config: Config) -> list[tuple[Resource, Object]]:
-    written = (kinds.SECRETS, kinds.CONFIG_MAPS, kinds.SERVICE_ACCOUNTS, *object_kinds(config))
+    written = (kinds.SECRETS, kinds.CONFIG_MAPS, *object_kinds(config))
     rules = [match_rule(_OPERATIONS, each.group, [each.plural], "Namespaced") for each in written]
-    annotations = "[object, oldObject].all(o, o.metadata.?annotations.orValue({}).all(k"
-    attaches = (
-        "request.resource.resource == 'serviceaccounts' && request.name == 'default'"
-        " && request.operation == 'UPDATE'"
-        f" && !({cel.changes('metadata.?labels', '?secrets', '?automountServiceAccountToken')})"
-        f" && {annotations}, k == '{PULL_SECRETS}' || !({cel.changes('metadata.?annotations[?k]')})))"
-    )
     validations = [
         _validation(
             f"namespaceObject.metadata.?labels[?'{TENANT}'].hasValue()",
             "Allotment's copier may write only in tenants' namespaces",
         ),
         _validation(
-            f"[object, oldObject].all(o, o == null || {_is_ours('o')}) || variables.attaches",
+            f"[object, oldObject].all(o, o == null || {_is_ours('o')})",
             "Allotment's copier may write only its own copies and objects",
         ),
         _validation(
@@ -103,7 +93,7 @@ def _confinement(config: Config) -> list[tuple[Resource, Object]]:
         ),
     ]
     is_copier = {"copier": f"{cel.USER} == '{config.service_account('copier')}'"}
-    return policy_with_binding(COPIER, rules, is_copier, {"attaches": attaches}, validations)
+    return policy_with_binding(COPIER, rules, is_copier, {}, validations)
 
 
 def _protection(config: Config) -> list[tuple[Resource, Object]]:

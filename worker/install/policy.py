@@ -12,7 +12,9 @@ def policy_with_binding(
     variables: dict[str, str],
     validations: list[Object],
 ) -> list[tuple[Resource, Object]]:
-    spec = policy_spec(rules, conditions, validations) | {"variables": named_expressions(variables)}
+    spec = policy_spec(rules, conditions, validations) | (
+        {"variables": named_expressions(variables)} if variables else {}
+    )
     metadata = {"metadata": {"name": name}}
     return [
         (POLICIES, metadata | {"spec": spec}),

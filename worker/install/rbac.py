@@ -62,6 +62,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             *(rbac_rule(each, "delete") for each in (kinds.PODS, kinds.JOBS)),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", COPIER_ROLES),
+            rbac_rule(kinds.SERVICE_ACCOUNTS, "get patch", ["default"]),
             rbac_rule(kinds.MUTATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
             rbac_rule(kinds.VALIDATING_WEBHOOKS, "get update", [WEBHOOK_CONFIGURATION]),
             *reviews,

@@ -30,7 +30,7 @@ from worker.desired.copies import entries_in
 from worker.operations import targets
 from worker.operations.preconditions import conflict
 from worker.operations.writes import has_taken_effect, require_waiting, writing
-from worker.provision.copies.sync import remove_copies
+from worker.provision.copies.pruning import remove_copies
 from worker.provision.metadata import remove_metadata
 from worker.provision.namespace import provision_namespace
 from worker.provision.writer import Writer, read_inventory, read_tenant

@@ -1,20 +1,25 @@
 """Provisions one namespace: revokes access, then sets limits, and only then grants access."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
+from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES, NETWORK_POLICIES, RESOURCE_QUOTAS, Resource
 from tenants.labels import GROUP, Object, is_managed, is_terminating, name_of, tenant_of
-from tenants.runtime.queue import Task, locked
+from tenants.runtime.queue import BusyError, Task, locked
 from worker.celery import app
 from worker.desired.changes import BINDINGS, changes, revocations
+from worker.desired.copies import entries_in
 from worker.desired.isolation import isolation
 from worker.desired.lockdown import lockdown
 from worker.desired.objects import POLICY_COUNT, managed_objects
-from worker.provision.copies.sync import fill_new_namespace
+from worker.provision.copies.pull_secrets import attach_before_access, pull_secrets_in
+from worker.provision.copies.sync import sync_copies
 from worker.provision.metadata import patch_metadata
 from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
@@ -56,7 +61,7 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     return tenant
 
 
-def _one_pass(name: str, writer: Writer) -> Tenant | None:
+def _one_pass(name: str, writer: Writer, on_opening: Callable[[], None] = lambda: None) -> Tenant | None:
     if (found := _read(name, MANAGED_KINDS, writer)) is None:
         return None
     namespace, tenant = found
@@ -72,15 +77,23 @@ def _one_pass(name: str, writer: Writer) -> Tenant | None:
         writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, metadata))
     writer.write(each for each in changes(wanted, writer.present) if each.resource not in BINDINGS)
     if writer.succeeded:
-        fill_new_namespace(tenant, namespace, writer.present)
+        is_new = not any(resource in BINDINGS for resource, _ in writer.present)
+        if is_new and (entries := entries_in(tenant, namespace)):
+            attach_before_access(name, pull_secrets_in(entries))
+            on_opening()
         writer.write(each for each in changes(wanted, writer.present) if each.resource in BINDINGS)
     return tenant
 
 
 @app.task(name=Task.PROVISION_NAMESPACE)
 def provision_namespace(name: str) -> None:
+    needs_copies = threading.Event()
     with locked(f"namespace:{name}"):
-        converge(name, partial(_one_pass, name))
+        converge(name, partial(_one_pass, name, on_opening=needs_copies.set))
+    # A new namespace gets them at once, but after its access, which they must never hold up.
+    if needs_copies.is_set():
+        with suppress(BusyError, ClusterError):
+            sync_copies(name)
 
 
 @app.task(name=Task.PROVISION_QUOTAS)

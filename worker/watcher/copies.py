@@ -207,7 +207,7 @@ class CopiesController:
     def _send(self, now: float) -> None:
         clock = None
         for name, request in self._requests.items():
-            # Provisioning fills a new namespace itself, and a second task would only hold it up.
+            # Provisioning makes the first pass in a new namespace itself, once its limits are in place.
             is_new = now < self._states[name].since + _PROVISIONING_SECONDS
             is_held = is_new and self._work_queue.is_pending(Task.PROVISION_NAMESPACE, name)
             if request.asked is None and now >= request.not_before and not is_held:

@@ -1,1 +1,1 @@
-"""Keeps a namespace's copies and objects. Everything here is written as the copier, and not as the worker."""
+"""Keeps a namespace's copies and objects, which the worker writes as the copier."""

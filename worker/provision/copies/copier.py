@@ -28,8 +28,8 @@ class EntryError(RefusedError):
 
 
 @cache
-def copier(timeout: float = 5) -> Cluster:
-    return cluster(timeout).impersonating(config().service_account("copier"))
+def copier() -> Cluster:
+    return cluster().impersonating(config().service_account("copier"))
 
 
 def patiently(until: float, call: Callable[[], Result]) -> Result:
@@ -44,12 +44,12 @@ def patiently(until: float, call: Callable[[], Result]) -> Result:
         time.sleep(_PAUSE_SECONDS)
 
 
-def own_bindings(namespace: str, present: Inventory | None = None) -> Inventory:
-    found = read_inventory([ROLE_BINDINGS], namespace) if present is None else present
+def own_bindings(namespace: str) -> Inventory:
+    found = read_inventory([ROLE_BINDINGS], namespace)
     return {
         (resource, name): obj
         for (resource, name), obj in found.items()
-        if resource is ROLE_BINDINGS and name.startswith(COPIER_BINDING) and is_managed(obj)
+        if name.startswith(COPIER_BINDING) and is_managed(obj)
     }
 
 

@@ -1,6 +1,6 @@
 """Reads the source of a copy, if the tenant may have it at this moment."""
 
-from tenants.cluster.client import Cluster, cluster
+from tenants.cluster.client import cluster
 from tenants.cluster.errors import UnauthorizedError
 from tenants.cluster.resources import NAMESPACES
 from tenants.config import config
@@ -8,7 +8,7 @@ from tenants.labels import Object, tenant_of
 from tenants.manifests.copies import may_copy_from, not_a_source
 from tenants.spec.copies import Copy
 from worker.desired.copies import COPYABLE, TOKEN_TYPES, is_ours
-from worker.provision.copies.copier import EntryError
+from worker.provision.copies.copier import EntryError, copier
 
 
 def _check_owner(tenant: str, source: str) -> None:
@@ -19,13 +19,13 @@ def _check_owner(tenant: str, source: str) -> None:
         raise EntryError(f"the namespace {source} does not exist")
 
 
-def read_source(client: Cluster, tenant: str, copy: Copy) -> Object:
+def read_source(tenant: str, copy: Copy) -> Object:
     """Raises EntryError. It checks the owner after the read, since the namespace can move at any time."""
     is_offered = copy.source in config().source_namespaces
     if not is_offered:
         _check_owner(tenant, copy.source)
     try:
-        source = client.get(COPYABLE[copy.kind], copy.name, copy.source)
+        source = copier().get(COPYABLE[copy.kind], copy.name, copy.source)
     except UnauthorizedError:
         _check_owner(tenant, copy.source)
         if not is_offered:

@@ -1,14 +1,12 @@
-"""Brings one copy, one object, or the default service account's pull secrets up to date."""
+"""Brings one copy or one object up to date."""
 
 from enforcement.policy.managed_metadata import PARTS
-from tenants.cluster.client import APPLY_PATCH, Cluster
-from tenants.cluster.errors import NotFoundError
-from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, SERVICE_ACCOUNTS, Resource
+from tenants.cluster.client import APPLY_PATCH
+from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, Resource
 from tenants.config import config
 from tenants.labels import (
     COPIED,
     COPIED_FROM,
-    PULL_SECRETS,
     Object,
     annotations_of,
     is_terminating,
@@ -17,7 +15,7 @@ from tenants.labels import (
 )
 from tenants.spec.copies import Copy
 from worker.desired.copies import COPYABLE, content_of, desired_copy, is_ours
-from worker.provision.copies.copier import EntryError
+from worker.provision.copies.copier import EntryError, copier
 from worker.provision.copies.sources import read_source
 
 _FIELD_MANAGER = "allotment-copier"
@@ -28,37 +26,37 @@ class TakenError(EntryError):
         super().__init__("someone's own object has this name, so it is left alone")
 
 
-def delete(client: Cluster, resource: Resource, obj: Object) -> None:
+def delete(resource: Resource, obj: Object) -> None:
     metadata = obj["metadata"]
     if not is_terminating(obj):
-        client.delete(resource, name_of(obj), metadata["namespace"], uid=metadata["uid"])
+        copier().delete(resource, name_of(obj), metadata["namespace"], uid=metadata["uid"])
 
 
-def _read_own(client: Cluster, resource: Resource, name: str, namespace: str) -> Object | None:
-    present = client.get(resource, name, namespace)
+def _read_own(resource: Resource, name: str, namespace: str) -> Object | None:
+    present = copier().get(resource, name, namespace)
     if present and not is_ours(present):
         raise TakenError
     return present
 
 
-def sync_copy(client: Cluster, tenant: str, namespace: str, copy: Copy) -> None:
+def sync_copy(tenant: str, namespace: str, copy: Copy) -> None:
     resource = COPYABLE[copy.kind]
     # Read the copy before its source, so that a stalled task cannot put older data over newer.
-    present = _read_own(client, resource, copy.name, namespace)
+    present = _read_own(resource, copy.name, namespace)
     if present and labels_of(present).get(COPIED, tenant) != tenant and not may_stay(present, copy):
-        delete(client, resource, present)
+        delete(resource, present)
         present = None
-    wanted = desired_copy(tenant, namespace, copy, read_source(client, tenant, copy))
+    wanted = desired_copy(tenant, namespace, copy, read_source(tenant, copy))
     if present is None:
-        client.create(resource, wanted)
+        copier().create(resource, wanted)
         return
     marks = {part: (present["metadata"].get(part) or {}) | wanted["metadata"][part] for part in PARTS}
     updated = wanted | {"metadata": present["metadata"] | marks}
     if present.get("type") != wanted.get("type") or present.get("immutable"):  # neither can be changed
-        delete(client, resource, present)
-        client.create(resource, wanted)
+        delete(resource, present)
+        copier().create(resource, wanted)
     elif content_of(present) != content_of(wanted) or updated["metadata"] != present["metadata"]:
-        client.replace(resource, updated)
+        copier().replace(resource, updated)
 
 
 def may_stay(present: Object, copy: Copy) -> bool:
@@ -68,10 +66,10 @@ def may_stay(present: Object, copy: Copy) -> bool:
     )
 
 
-def _apply(client: Cluster, resource: Resource, obj: Object, *, dry_run: bool = False) -> Object:
+def _apply(resource: Resource, obj: Object, *, dry_run: bool = False) -> Object:
     path = resource.path(obj["metadata"]["namespace"], name_of(obj))
     options = {"fieldManager": _FIELD_MANAGER, "force": "true", "fieldValidation": "Strict"}
-    return client.request("PATCH", path, obj, APPLY_PATCH, dryRun="All" if dry_run else "", **options)
+    return copier().request("PATCH", path, obj, APPLY_PATCH, dryRun="All" if dry_run else "", **options)
 
 
 def _without_bookkeeping(obj: Object) -> Object:
@@ -93,41 +91,19 @@ def _must_be_replaced(resource: Resource, present: Object, wanted: Object) -> bo
     return bool(is_frozen) or COPIED_FROM in annotations_of(present)
 
 
-def sync_object(client: Cluster, resource: Resource, wanted: Object, verified: str) -> str:
+def sync_object(resource: Resource, wanted: Object, verified: str) -> str:
     """Returns the object's version. `verified` is a version at which it is known to have been as wanted."""
-    present = _read_own(client, resource, name_of(wanted), wanted["metadata"]["namespace"])
+    present = _read_own(resource, name_of(wanted), wanted["metadata"]["namespace"])
     if present and _must_be_replaced(resource, present, wanted):
-        delete(client, resource, present)
+        delete(resource, present)
     elif present:
         version: str = present["metadata"]["resourceVersion"]
         if version == verified:
             return version
         wanted = wanted | {"metadata": wanted["metadata"] | {"resourceVersion": version}}
         # Only the API server knows its defaults, and which fields are other controllers'.
-        outcome = _apply(client, resource, wanted, dry_run=True)
+        outcome = _apply(resource, wanted, dry_run=True)
         if _without_bookkeeping(outcome) == _without_bookkeeping(present):
             return version
     # If someone has just created their own, the copier's admission policy refuses this.
-    return str(_apply(client, resource, wanted)["metadata"]["resourceVersion"])
-
-
-def sync_pull_secrets(client: Cluster, namespace: str, wanted: list[str]) -> None:
-    """An annotation lists the names that we added, so that those which others added stay."""
-    account = client.get(SERVICE_ACCOUNTS, "default", namespace)
-    if account is None:
-        if wanted:
-            raise NotFoundError("the default service account does not exist yet")
-        return
-    before = annotations_of(account).get(PULL_SECRETS, "")
-    listed = account.get("imagePullSecrets") or []
-    theirs = {each.get("name") for each in listed} - set(before.split(","))
-    ours = [name for name in wanted if name not in theirs]
-    after = [each for each in listed if each.get("name") in {*theirs, *ours}]
-    after += [{"name": name} for name in ours if {"name": name} not in after]
-    if (after, ",".join(ours)) != (listed, before):
-        metadata = {
-            "resourceVersion": account["metadata"]["resourceVersion"],
-            "annotations": {PULL_SECRETS: ",".join(ours) or None},
-        }
-        patch = {"metadata": metadata, "imagePullSecrets": after or None}
-        client.merge(SERVICE_ACCOUNTS, "default", patch, namespace)
+    return str(_apply(resource, wanted)["metadata"]["resourceVersion"])

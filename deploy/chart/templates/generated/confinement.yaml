@@ -117,6 +117,15 @@ spec:
       apiVersions:
       - '*'
       resources:
+      - serviceaccounts
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
       - services
       scope: '*'
     - operations:
@@ -230,6 +239,9 @@ spec:
   - expression: '!(request.resource.resource in ["deployments"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (request.namespace == ''{{ .Release.Namespace }}'' && variables.name == ''allotment-scheduler'' && [object.?spec, oldObject.?spec].all(p, p.orValue({}).all(k, k == ''template'' || object.?spec[?k] == oldObject.?spec[?k])) && [object.spec.?template, oldObject.spec.?template].all(p, p.orValue({}).all(k, k == ''metadata'' || object.spec.?template[?k] == oldObject.spec.?template[?k])) && [object.spec.template.?metadata, oldObject.spec.template.?metadata].all(p, p.orValue({}).all(k, k == ''annotations'' || object.spec.template.?metadata[?k] == oldObject.spec.template.?metadata[?k])) && [object.spec.template.metadata.?annotations, oldObject.spec.template.metadata.?annotations].all(p, p.orValue({}).all(k, k == ''allotment.dev/configuration'' || object.spec.template.metadata.?annotations[?k] == oldObject.spec.template.metadata.?annotations[?k])))'
     message: Allotment's worker may change nothing in a Deployment but the scheduler's configuration
     reason: Forbidden
+  - expression: '!(request.resource.resource in ["serviceaccounts"] && !((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && has(namespaceObject.metadata.deletionTimestamp))) || (!(object.metadata.?labels != oldObject.metadata.?labels || object.?secrets != oldObject.?secrets || object.?automountServiceAccountToken != oldObject.?automountServiceAccountToken) && [object.metadata.?annotations, oldObject.metadata.?annotations].all(p, p.orValue({}).all(k, k == ''allotment.dev/pull-secrets'' || object.metadata.?annotations[?k] == oldObject.metadata.?annotations[?k])))'
+    message: Allotment's worker may change nothing in a service account but its pull secrets
+    reason: Forbidden
   - expression: '!(request.resource.resource in ["events"]) || (request.namespace == ''{{ .Release.Namespace }}'' || (request.namespace == ''default'' && object.involvedObject.kind == ''Tenant'') || ((namespaceObject != null && namespaceObject.metadata.?labels[?''allotment.dev/tenant''].hasValue()) && object.involvedObject.kind == ''Namespace''))'
     message: Allotment's worker may report only on Tenants, on their namespaces and on its own namespace
     reason: Forbidden
@@ -305,17 +317,6 @@ spec:
       resources:
       - configmaps
       scope: Namespaced
-    - operations:
-      - CREATE
-      - UPDATE
-      - DELETE
-      apiGroups:
-      - ''
-      apiVersions:
-      - '*'
-      resources:
-      - serviceaccounts
-      scope: Namespaced
 {{- range .Values.objectKinds }}
     - operations:
       - CREATE
@@ -336,15 +337,12 @@ spec:
   - expression: namespaceObject.metadata.?labels[?'allotment.dev/tenant'].hasValue()
     message: Allotment's copier may write only in tenants' namespaces
     reason: Forbidden
-  - expression: '[object, oldObject].all(o, o == null || o.metadata.?annotations[?''allotment.dev/copied-to''].orValue('''') == request.namespace + ''/'' + o.metadata.name) || variables.attaches'
+  - expression: '[object, oldObject].all(o, o == null || o.metadata.?annotations[?''allotment.dev/copied-to''].orValue('''') == request.namespace + ''/'' + o.metadata.name)'
     message: Allotment's copier may write only its own copies and objects
     reason: Forbidden
   - expression: request.resource.resource != 'secrets' || object == null || !(object.?type.orValue('') in ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"])
     message: Allotment's copier may not write a token
     reason: Forbidden
-  variables:
-  - name: attaches
-    expression: request.resource.resource == 'serviceaccounts' && request.name == 'default' && request.operation == 'UPDATE' && !(object.metadata.?labels != oldObject.metadata.?labels || object.?secrets != oldObject.?secrets || object.?automountServiceAccountToken != oldObject.?automountServiceAccountToken) && [object, oldObject].all(o, o.metadata.?annotations.orValue({}).all(k, k == 'allotment.dev/pull-secrets' || !(object.metadata.?annotations[?k] != oldObject.metadata.?annotations[?k])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

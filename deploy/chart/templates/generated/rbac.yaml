@@ -22,15 +22,6 @@ rules:
   - update
   - patch
   - delete
-- apiGroups:
-  - ''
-  resources:
-  - serviceaccounts
-  verbs:
-  - get
-  - patch
-  resourceNames:
-  - default
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -462,6 +453,15 @@ rules:
   - allotment:copier:objects
   - allotment:source:secrets
   - allotment:source:configmaps
+- apiGroups:
+  - ''
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - default
 - apiGroups:
   - admissionregistration.k8s.io
   resources:

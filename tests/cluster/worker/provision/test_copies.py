@@ -48,7 +48,7 @@ def entry(resource, obj):
     return resource.typed(obj | {"metadata": {"name": name_of(obj)}})
 
 
-def test_a_pull_secret_arrives_before_access_follows_its_source_and_leaves_with_its_entry(platform):
+def test_a_pull_secret_is_attached_before_access_follows_its_source_and_leaves_with_its_entry(platform):
     source = secret(platform)
     name = name_of(source)
     platform.admin.patch(SECRETS, source, {"metadata": {"labels": {"a": "b"}, "annotations": {"c": "d"}}})
@@ -56,6 +56,7 @@ def test_a_pull_secret_arrives_before_access_follows_its_source_and_leaves_with_
     namespace = unique(f"{team.name}-")
     eventually(lambda: team.owner.create_namespace(namespace))
     eventually(lambda: platform.admin.get(ROLE_BINDINGS, "allotment:admin", namespace))
+    assert pull_secrets(platform, namespace) == [name]
     made = eventually(lambda: team.owner.get(SECRETS, name, namespace))
     assert ("a" in labels_of(made), "c" in annotations_of(made)) == (False, False)
     settles_at(
@@ -274,8 +275,15 @@ def test_the_copier_writes_only_what_is_marked_as_its_own(platform):
         copier.dry_run(SECRETS, marked(type="kubernetes.io/service-account-token"))
     with refused("may write only its own"):
         copier.remove(SECRETS, secret(platform, namespace))
-    with refused("may write only its own"):
-        copier.merge(SERVICE_ACCOUNTS, "default", {"automountServiceAccountToken": True}, namespace)
+    worker, attached = (
+        platform.person(COPIER.replace("copier", "worker")),
+        {"imagePullSecrets": [{"name": "a"}]},
+    )
+    worker.merge(SERVICE_ACCOUNTS, "default", attached, namespace)
+    with refused("nothing in a service account but its pull secrets"):
+        worker.merge(SERVICE_ACCOUNTS, "default", {"automountServiceAccountToken": True}, namespace)
+    with refused("may write only in tenants' namespaces"):
+        worker.merge(SERVICE_ACCOUNTS, "default", attached, "kube-system")
 
 
 @pytest.mark.slow
