@@ -48,6 +48,7 @@ def test_break_glass_outlives_an_upgrade_and_not_an_uninstall(site):
 def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, platform):
     admin = platform.admin
     managed = {"namespaceOptions": OURS, "podOptions": OURS, "serviceOptions": OURS, "backup": False}
+    managed["objects"] = [kinds.SERVICE_ACCOUNTS.typed(named("", "deployer"))]
     team = platform.team(quota({"pods": 5}) | managed, namespaces=2)
     here, to_delete = team.namespaces
     admin.patch(kinds.NAMESPACES, team.namespace(), {"metadata": {"labels": {"theirs": "stays"}}})
@@ -107,6 +108,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     assert namespace["metadata"]["labels"] == {"kubernetes.io/metadata.name": here, "theirs": "stays"}
     assert labels_of(admin.get(kinds.NAMESPACES, adopted))["cost-centre"] == "own"
     kept = [admin.get(resource, name_of(obj), here) for resource, obj in theirs.items()]
+    kept.append(admin.get(kinds.SERVICE_ACCOUNTS, "deployer", here))
     for obj in (namespace, admin.get(kinds.VOLUMES, volume), *kept):
         marks = json.dumps([obj["metadata"].get(part) for part in ("labels", "annotations", "finalizers")])
         assert not any(word in marks for word in ("allotment", "cost-centre", "contact", "velero")), marks

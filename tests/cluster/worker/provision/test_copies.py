@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 from redis import Redis
@@ -292,3 +293,27 @@ def test_a_secret_that_an_operator_deletes_comes_back_in_its_turn(platform):
     team = platform.team({"copies": [copy(name)]}, namespaces=1)
     platform.admin.remove(SECRETS, named(team.namespaces[0], name))
     settles_at(lambda: value_of(platform, name, team.namespaces[0]), "one")
+
+
+@pytest.mark.slow
+def test_an_idle_pass_sends_no_write(platform, sandbox):
+    def writes():
+        lines = sandbox.kubectl("get", "--raw", "/metrics").stdout.splitlines()
+        ours = re.compile(
+            'apiserver_request_total.*resource="(deployments|secrets|serviceaccounts)",'
+            '.*subresource="",verb="(APPLY|PATCH|POST|PUT)"'
+        )
+        return sorted(filter(ours.match, lines))
+
+    def wait_for_a_pass():
+        last = redis.get(f"allotment:copies:{team.namespaces[0]}")
+        eventually(lambda: redis.get(f"allotment:copies:{team.namespaces[0]}") != last)
+
+    web = entry(kinds.DEPLOYMENTS, replicated("", "web", 0, {"cpu": "0.5"}))
+    pull = copy(name_of(secret(platform)), imagePullSecret=True)
+    team = platform.team({"copies": [pull], "objects": [DEPLOYER, web]}, namespaces=1)
+    redis = Redis.from_url(sandbox["settings"]["ALLOTMENT_REDIS_URL"])
+    wait_for_a_pass()
+    before = writes()
+    wait_for_a_pass()
+    assert writes() == before != []
