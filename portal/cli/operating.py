@@ -1,4 +1,4 @@
-"""The commands for a cluster admin: `install`, `enforcement` (break glass) and `uninstall`."""
+"""The commands for a cluster admin: `install`, `enforcement` (break glass), `uninstall` and `wake`."""
 
 import sys
 import time
@@ -105,6 +105,13 @@ def _uninstall(cluster: "Cluster", settings: Config, arguments: Namespace) -> No
     print("Namespaces and workloads are kept. If Helm installed Allotment, `helm uninstall` stops its pods.")
 
 
+def _wake(cluster: "Cluster", *_: object) -> None:
+    from worker.install.waking import wake_everything
+
+    for line in wake_everything(cluster):
+        print(line, flush=True)
+
+
 def add_commands(add: Callable[..., ArgumentParser]) -> None:
     def command(name: str, run: Command, summary: str) -> ArgumentParser:
         parser = add(name, help=summary, description=f"As a cluster admin, {summary}.")
@@ -127,3 +134,4 @@ def add_commands(add: Callable[..., ArgumentParser]) -> None:
     uninstall = command("uninstall", _uninstall, "remove Allotment's webhooks and RBAC; keep all workloads")
     uninstall.add_argument("--purge", action="store_true", help="also remove Tenants and managed objects")
     uninstall.add_argument("--yes", action="store_true", help="do not ask for confirmation")
+    command("wake", _wake, "wake every sleeping namespace, once Allotment is uninstalled")

@@ -3,9 +3,10 @@
 import json
 import shlex
 
+from enforcement.policy.sleep.pods import GATE, is_gated
 from tenants.cluster import resources as kinds
 from tenants.cluster.reflector import version_of
-from tenants.labels import MANAGED_BY, MANAGER, TENANT, labels_of, name_of
+from tenants.labels import ASLEEP, MANAGED_BY, MANAGER, STAY, TENANT, labels_of, name_of
 from tests.support.objects import claim, named, pod, quota, service
 from tests.support.site import NAMESPACE
 from tests.support.waiting import eventually, settles_at
@@ -66,6 +67,10 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
         (admin if resource is kinds.RESOURCE_QUOTAS else team.owner).create(resource, obj)
     eventually(lambda: admin.get(kinds.VOLUMES, volume)["metadata"]["labels"][TENANT])
 
+    team.owner.merge(kinds.NAMESPACES, here, {"metadata": {"annotations": {STAY: "asleep"}}})
+    eventually(lambda: is_gated(team.owner.dry_run(kinds.PODS, pod(here))))
+    gated = name_of(team.owner.create(kinds.PODS, pod(here)))
+
     refusal = site.allotment("install")
     assert (refusal.returncode, "Run `helm upgrade` instead" in refusal.stderr) == (1, True)
     refusal = site.allotment("uninstall")
@@ -77,6 +82,9 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
     first_deletions = [next(version_of(obj) for kind, obj in watch if kind == "DELETED") for watch in watches]
     assert max(first_deletions[:2]) < min(first_deletions[2:]), "the webhooks go first"
 
+    assert not is_gated(admin.get(kinds.PODS, gated, here))
+    gated = name_of(admin.create(kinds.PODS, pod(here, schedulingGates=[GATE])))
+    admin.merge(kinds.NAMESPACES, here, {"metadata": {"labels": {ASLEEP: "true"}}})  # for the command, below
     eventually(lambda: team.owner.create(kinds.PODS, pod(here)))
     assert admin.get(kinds.TENANTS, team.name)["spec"]["backup"] is False
     refusal = site.allotment("smoke-test")
@@ -92,6 +100,7 @@ def test_uninstalling_keeps_every_workload_and_purging_leaves_no_trace(site, pla
         each.kind for each in kinds.WEBHOOK_CONFIGURATIONS
     ]
 
+    assert not is_gated(admin.get(kinds.PODS, gated, here))
     settles_at(lambda: named_after_us(site, CLUSTER_WIDE), [])
     own = (
         kinds.SECRETS,

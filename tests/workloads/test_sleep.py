@@ -1,7 +1,12 @@
 """Namespaces that sleep and wake, while real controllers replace their pods."""
 
+import os
 import re
+import subprocess
 from datetime import UTC, datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
 
 from enforcement.policy.sleep.pods import SAFE_TO_EVICT, is_gated, workload_of
 from enforcement.policy.sleep.record import record_of
@@ -18,9 +23,11 @@ from tenants.cluster.resources import (
     Resource,
 )
 from tenants.labels import ASLEEP, STAY, annotations_of, labels_of, name_of
+from tenants.runtime.connections import connect
 from tests.support.history import History
-from tests.support.objects import claim, named, pod, quota
-from tests.support.platform import race, refused
+from tests.support.objects import claim, named, pod, quota, unique, user
+from tests.support.platform import Person, race, refused
+from tests.support.sandbox import ROOT
 from tests.support.waiting import eventually, settles_at
 from tests.support.workloads import (
     behaving,
@@ -218,3 +225,149 @@ def test_a_cron_job_skips_its_runs_and_a_running_job_finishes(new_team):
     owner.remove(CRON_JOBS, cron)
     ask(team, "wake/")
     wait_for_condition(owner, JOBS, by_hand, "Complete")
+
+
+def test_the_manuals_command_wakes_everything_while_allotment_is_down(sandbox, new_team):
+    team = new_team({"environments": {"a": {"awake": hours(2, 3)}}}, namespaces=0)
+    (name,) = team.add_namespaces(1, "a")
+    wait_until_gating(team)
+    team.owner.create(DEPLOYMENTS, deployment(name, "web", 2))
+    settles_at(lambda: states(team), [("Deployment/web", "gated")] * 2)
+    (command,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/sleep.md").read_text(), re.S)
+    path = {"PATH": f"{sandbox['bin']}:{os.environ['PATH']}", "HOME": str(sandbox.folder)}
+
+    with sandbox.frozen("webhook", "worker", "watcher"):
+        subprocess.run(command, shell=True, env=path | {"KUBECONFIG": sandbox["kubeconfig"]}, check=True)
+        awake = wait_for_ready_pods(team, 2)
+
+    eventually(lambda: annotations_of(namespace(team))[STAY].startswith("awake until"))
+    settles_at(lambda: [each for each in team.pods() if ASLEEP in labels_of(each)], [])
+    assert list(map(name_of, ready_pods(team))) == list(map(name_of, awake))
+
+
+@pytest.mark.slow
+def test_the_held_room_is_rebuilt_after_redis_is_lost_and_freed_with_its_workload(sandbox, new_team):
+    team = new_team(quota({"pods": 3}), namespaces=2)
+    name, sibling = team.namespaces
+    team.owner.create(STATEFUL_SETS, stateful_set(name, 3))
+    wait_for_ready_pods(team, 3)
+    ask(team, "sleep/")
+    settles_at(lambda: states(team), [("StatefulSet/db", "gated")])
+
+    def attempt():
+        return str(race([lambda: team.owner.create(PODS, pod(sibling))])[0])
+
+    with connect(sandbox["redis"]) as redis:
+        redis.flushall()
+    assert "rebuilt" in attempt()
+    verdict = eventually(lambda: "A retry may work" not in (error := attempt()) and error, 90)
+    assert "used pods=3, limited pods=3" in verdict
+
+    team.owner.remove(STATEFUL_SETS, named(name, "db"))
+    team.wait_for_usage({"pods": "0"})
+
+
+@pytest.mark.slow
+def test_what_could_not_come_back_keeps_running(new_team):
+    team = new_team(quota({"pods": 9}), namespaces=2)
+    name, crowded = team.namespaces
+    old = deployment(name, "old", 1)
+    old["spec"]["template"]["spec"]["containers"][0]["image"] = "old.example.com/app:1"
+    for each in (old, deployment(name, "web", 1), deployment(crowded, "many", 2)):
+        team.owner.create(DEPLOYMENTS, each)
+    wait_for_ready_pods(team, 4)
+    team.save(
+        containerRegistries={"allowed": ["registry.example.com"]},
+        namespaceOptions={"caps": {crowded: {"hard": {"pods": "1"}}}},
+    )
+
+    for index, reason in enumerate(("old.example.com", "the usage of pods is over its limit")):
+        ask(team, "sleep/", index)
+        (kept,) = ask(team, "sleep/?dryRun=true", index)["kept"]
+        assert reason in kept["reason"]
+    eventually(lambda: all(record_of(namespace(team, index)).settled for index in (0, 1)))
+    staying = [*[("Deployment/many", "placed")] * 2, ("Deployment/old", "placed")]
+    assert states(team) == [*staying, ("Deployment/web", "gated")]
+
+    versions = [namespace(team, index)["metadata"]["resourceVersion"] for index in (0, 1)]
+    team.platform.sandbox.shell(f"from worker.provision.sleep.task import sync_sleep; sync_sleep('{name}')")
+    assert [namespace(team, index)["metadata"]["resourceVersion"] for index in (0, 1)] == versions
+
+    team.save(cordoned=True)
+    with refused("it is cordoned"):
+        stay(team, "awake")
+    ask(team, "wake/")
+    wait_for_ready_pods(team, 4)
+
+
+@pytest.mark.slow
+def test_a_restart_and_a_stripped_label_strand_nothing_and_the_worker_is_confined(sandbox, new_team):
+    creator = unique("ci")
+    team = new_team({"environments": {"a": {"creators": [user(creator)]}}}, namespaces=0)
+    (name,) = team.add_namespaces(1, "a")
+    ci, worker = team.platform.person(creator), Person(str(sandbox.folder / "kubeconfigs/worker"))
+    ci.create(DEPLOYMENTS, deployment(name, "web", 1))
+    batch = ci.create(JOBS, job(name, "batch", suspend=True))
+    (running,) = wait_for_ready_pods(team, 1)
+    with refused("may delete only pods that have a controller, in a sleeping namespace"):
+        worker.remove(PODS, running)
+
+    with sandbox.frozen("watcher"):
+        ci.merge(NAMESPACES, name, {"metadata": {"annotations": {STAY: "asleep"}}})
+    sandbox.kill("watcher")
+    settles_at(lambda: states(team), [("Deployment/web", "gated")], 90)
+    bare = ci.create(PODS, pod(name, schedulingGates=[{"name": "example.com/queue"}]))
+    with refused("may delete only pods that have a controller"):
+        worker.remove(PODS, bare)
+    with refused("may change only this object's metadata"):
+        worker.patch(PODS, bare, {"spec": {"schedulingGates": None}})
+    with refused("may delete only the Jobs that a CronJob made"):
+        worker.remove(JOBS, batch)
+
+    for each in team.pods():
+        ci.patch(PODS, each, {"metadata": {"labels": {ASLEEP: None}}})
+    ci.merge(NAMESPACES, name, {"metadata": {"annotations": {STAY: "awake"}}})
+    wait_for_ready_pods(team, 1)
+
+
+@pytest.mark.slow
+def test_an_admin_sets_hours_and_an_owner_wakes_and_sleeps_in_the_portal(new_team, log_in):
+    team = new_team({"environments": {"a": {}}, "owners": [user("alice@example.com")]}, namespaces=0)
+    (name,), admin = team.add_namespaces(1, "a"), team.platform.admin
+    admin.create(DEPLOYMENTS, deployment(name, "web", 2))
+    admin.create(DEPLOYMENTS, deployment(name, "cache", 1, volumes=[{"name": "data", "emptyDir": {}}]))
+    wait_for_ready_pods(team, 3)
+
+    def shows(page, text, screenshot):
+        expect(page.get_by_text(text).first).to_be_visible()
+        page.screenshot(path=ROOT / f"test-results/sleep-{screenshot}.png", full_page=True)
+
+    page = log_in("admin")
+    page.goto(f"/tenants/{team.name}/environments/")
+    page.get_by_role("link", name="Edit a").click()
+    page.get_by_role("heading", name="Sleep").click()
+    for field, value in hours(2, 3).items():
+        page.get_by_label(f"Awake {field}").fill(value)
+    page.get_by_label("Time zone").fill("Berlin")
+    page.get_by_role("button", name="Save").click()
+    shows(page, "the name of a time zone", "form")
+    page.get_by_label("Time zone").fill("UTC")
+    page.get_by_role("button", name="Save").click()
+    shows(page, "Sleep stops 2 pods.", "preview")
+    page.get_by_role("button", name="Save").click()
+
+    page = log_in("alice")
+    page.goto(f"/tenants/{team.name}/")
+    shows(page, "Asleep", "list")
+    wait_for_ready_pods(team, 1)
+    page.get_by_role("link", name=name, exact=True).click()
+    shows(page, "the data in data would be lost", "asleep")
+    page.get_by_role("button", name="Wake").click()
+    shows(page, "Awake until", "awake")
+    wait_for_ready_pods(team, 3)
+    page.get_by_role("link", name="Put to sleep").click()
+    shows(page, "Sleep stops 2 pods.", "confirm")
+    page.get_by_role("button", name="Put to sleep").click()
+    wait_for_ready_pods(team, 1)
+    page.goto(f"/tenants/{team.name}/activity/")
+    shows(page, "woke namespace", "audit")

@@ -127,7 +127,7 @@ spec:
     - name: {{ quote . }}
     {{- end }}
   {{- end }}
-  {{- if eq $process "migrate" }}
+  {{- if has $process (list "migrate" "wake") }}
   restartPolicy: Never
   {{- else }}
   terminationGracePeriodSeconds: 60

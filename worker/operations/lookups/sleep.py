@@ -13,8 +13,9 @@ from tenants.labels import Object, name_of
 from tenants.models import Operation
 from tenants.queries.lookups import KeptWorkload, SleepPreview
 from worker.operations import targets
-from worker.operations.transfers import published_tenant
+from worker.operations.preconditions import conflict
 from worker.provision.sleep.refusals import refused_workloads
+from worker.provision.writer import read_tenant
 
 _MOST_KEPT = 50
 _EVADED = "it was created without the gate, or an operator removed that"
@@ -45,8 +46,9 @@ def sleep_preview(
 def preview_sleep(operation: Operation) -> Object:
     namespace = targets.require_target(operation, cluster().get(NAMESPACES, operation.target))
     targets.check_still_in_tenant(operation, namespace)
-    tenant = published_tenant(operation.tenant_name).in_namespace(namespace)
-    name, record = name_of(namespace), record_of(namespace)
+    if (tenant := read_tenant(operation.tenant_name)) is None or tenant.error:
+        raise conflict(f"the cluster has no valid Tenant object {operation.tenant_name}")
+    tenant, name, record = tenant.in_namespace(namespace), name_of(namespace), record_of(namespace)
     state = state_at(tenant.spec.environment(tenant.environment).awake, ASLEEP, datetime.now(UTC))
     pods = cluster().items(PODS, name)
     refused = record.refused if record.since else refused_workloads(tenant, namespace, pods)

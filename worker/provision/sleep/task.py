@@ -12,7 +12,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from enforcement.ledger.holds import hold_of, stored_hold
-from enforcement.policy.sleep.record import SleepRecord, asleep_since
+from enforcement.policy.sleep.record import SleepRecord
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PODS
@@ -78,11 +78,12 @@ def _sleep(tenant: Tenant, namespace: Object, desired: Desired, *, is_enforcing:
     if leaving:
         record = with_hold(record, pods, leaving, now)
     else:
-        is_settled = record.settled or now > record.since + NOTICE_SECONDS
+        is_settled = record.settled or (is_enforcing and now > record.since + NOTICE_SECONDS)
         record = replace(_without_needless_hold(name, record, pods), settled=is_settled)
-    if _save(namespace, desired._replace(record=record)) or not asleep_since(namespace):
+    if _save(namespace, desired._replace(record=record)) or not leaving:
         return
-    if leaving and stored_hold(ledger_redis(), tenant.name, name) == hold_of(namespace):
+    is_limited = PODS.qualified in tenant.limits.resources
+    if not is_limited or stored_hold(ledger_redis(), tenant.name, name) == hold_of(namespace):
         _for_each(leaving, _remove)
 
 

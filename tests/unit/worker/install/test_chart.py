@@ -70,6 +70,7 @@ def test_the_chart_holds_what_its_own_processes_expect(monkeypatch, namespace, v
     ]
     del find(objects, "CustomResourceDefinition", "tenants.allotment.dev")["metadata"]["annotations"]
     rendered = [obj for obj in objects if obj["kind"] in {each["kind"] for each in expected}]
+    rendered = [obj for obj in rendered if "helm.sh/hook" not in obj["metadata"].get("annotations", ())]
     assert [obj for obj in expected if obj not in rendered] == [], "run `./dev chart`"
     assert len(rendered) == len(expected)
     assert find(objects, "Service", WEBHOOK_SERVICE)["spec"]["ports"][0]["port"] == WEBHOOK_PORT
@@ -106,7 +107,7 @@ def test_by_default_the_webhook_survives_a_drain_and_every_container_is_bounded(
     budget = find(objects, "PodDisruptionBudget", "allotment-webhook")["spec"]
     assert (webhook["replicas"], budget["maxUnavailable"], budget["selector"]) == (2, 1, webhook["selector"])
     pods = [obj["spec"]["template"]["spec"] for obj in objects if obj["kind"] in ("Deployment", "Job")]
-    assert len(pods) == 5
+    assert len(pods) == 6
     for pod in pods:
         (container,) = pod["containers"]
         assert container["resources"]["requests"].keys() == {"cpu", "memory"}
