@@ -13,6 +13,8 @@ from enforcement.policy.sleep.record import record_of
 from portal.cli.sandbox.nodes.annotations import RUN_SECONDS
 from tenants.cluster.resources import (
     CLAIMS,
+    CLUSTER_ROLE_BINDINGS,
+    CONFIG_MAPS,
     CRON_JOBS,
     DAEMON_SETS,
     DEPLOYMENTS,
@@ -39,6 +41,7 @@ from tests.support.workloads import (
     wait_for_condition,
     wait_for_ready_pods,
 )
+from worker.install.break_glass import switch_binding
 
 BUDGETS = Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")
 
@@ -228,7 +231,8 @@ def test_a_cron_job_skips_its_runs_and_a_running_job_finishes(new_team):
 
 
 def test_the_manuals_command_wakes_everything_while_allotment_is_down(sandbox, new_team):
-    team = new_team({"environments": {"a": {"awake": hours(2, 3)}}}, namespaces=0)
+    more_webhooks = {"podOptions": {"additionalMetadata": {"labels": {"team": "oil"}}}}
+    team = new_team({"environments": {"a": {"awake": hours(2, 3)}}} | more_webhooks, namespaces=0)
     (name,) = team.add_namespaces(1, "a")
     wait_until_gating(team)
     team.owner.create(DEPLOYMENTS, deployment(name, "web", 2))
@@ -361,7 +365,7 @@ def test_an_admin_sets_hours_and_an_owner_wakes_and_sleeps_in_the_portal(new_tea
     shows(page, "Asleep", "list")
     wait_for_ready_pods(team, 1)
     page.get_by_role("link", name=name, exact=True).click()
-    shows(page, "the data in data would be lost", "asleep")
+    shows(page, "the data in its volume data would be lost", "asleep")
     page.get_by_role("button", name="Wake").click()
     shows(page, "Awake until", "awake")
     wait_for_ready_pods(team, 3)
@@ -371,3 +375,33 @@ def test_an_admin_sets_hours_and_an_owner_wakes_and_sleeps_in_the_portal(new_tea
     wait_for_ready_pods(team, 1)
     page.goto(f"/tenants/{team.name}/activity/")
     shows(page, "woke namespace", "audit")
+
+
+@pytest.mark.slow
+def test_break_glass_postpones_sleep_and_a_move_ends_it(sandbox, new_team):
+    team, other = new_team(quota({"pods": 2})), new_team(quota({"pods": 2}), namespaces=0)
+    (name,), admin = team.namespaces, team.platform.admin
+    # Stands for a custom controller that has yet to replace its pod.
+    widget = team.owner.create(CONFIG_MAPS, named(name, "widget"))["metadata"]
+    owned = pod(name)
+    owned["metadata"]["ownerReferences"] = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "name": "widget", "uid": widget["uid"], "controller": True}
+    ]
+    team.owner.create(PODS, owned)
+    team.owner.create(DEPLOYMENTS, deployment(name, "web", 1))
+    wait_for_ready_pods(team, 2)
+
+    switch = admin.create(CLUSTER_ROLE_BINDINGS, switch_binding())
+    try:
+        ask(team, "sleep/")
+        assert ASLEEP not in labels_of(namespace(team))
+    finally:
+        admin.remove(CLUSTER_ROLE_BINDINGS, switch)
+    retrying_replica_sets(team, lambda: states(team) == [("Deployment/web", "gated")])
+    team.wait_for_usage({"pods": "2"})
+
+    path = f"tenants/{team.name}/namespaces/{name}/move/"
+    assert team.platform.outcome(team.platform.api("POST", path, json={"destination": other.name})) == ""
+    wait_for_ready_pods(team, 1)
+    team.wait_for_usage({"pods": "0"})
+    other.wait_for_usage({"pods": "2"})

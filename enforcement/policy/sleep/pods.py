@@ -75,5 +75,5 @@ def why_kept(pod: Object) -> str:
         return f"it has the annotation {SAFE_TO_EVICT}=false"
     if volumes := _volumes_with_data(pod):
         remedy = f"If that does no harm, give its template the annotation {SAFE_TO_EVICT}=true"
-        return f"the data in {', '.join(volumes)} would be lost. {remedy}"
+        return f"the data in its volume {' and '.join(volumes)} would be lost. {remedy}"
     return ""

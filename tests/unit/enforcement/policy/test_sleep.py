@@ -101,11 +101,11 @@ def test_a_stored_window_whose_time_zone_has_gone_strands_nothing():
         ({"restartPolicy": "OnFailure"}, {}, "it runs until it has finished"),
         ({"volumes": [{"name": "a", "persistentVolumeClaim": {}}]}, {}, ""),
         ({"volumes": [{"name": "a", "emptyDir": {"medium": "Memory"}}]}, {}, ""),
-        ({"volumes": [{"name": "a", "ephemeral": {}}]}, {}, "the data in a would be lost"),
+        ({"volumes": [{"name": "a", "ephemeral": {}}]}, {}, "the data in its volume a would be lost"),
         (
             {"volumes": [{"name": name, "emptyDir": {}} for name in "abc"]},
             {f"{SAFE_TO_EVICT}-local-volumes": "a, c"},
-            "the data in b would be lost",
+            "the data in its volume b would be lost",
         ),
         ({}, {SAFE_TO_EVICT: "false"}, f"it has the annotation {SAFE_TO_EVICT}=false"),
     ],
