@@ -9,6 +9,7 @@ from portal.cli.sandbox.home import free_port
 from tenants.cluster import resources as kinds
 from tenants.runtime.connections import connect
 from tests.support.chart import PORTAL
+from tests.support.in_git import OnSite
 from tests.support.objects import named, pod, quota, unique
 from tests.support.platform import eventually_refused, refused
 from tests.support.site import REDIS_PASSWORD
@@ -63,6 +64,23 @@ def test_the_doctor_names_each_fault_and_its_remedy(site):
     assert "Correct ALLOTMENT_OIDC_ISSUER" in found["login"]
     assert "Connection refused" in found["mail"]
     assert "is not for 127.0.0.1" in found["certificate"]
+
+
+def test_with_the_database_down_a_manifests_plan_stays_and_a_commit_takes_effect(site, platform):
+    git = OnSite(platform)
+    namespace = git.start(quota({"pods": "0"}))
+    site.postgres.stop()
+    try:
+        git.commit(git.declared | {"cordoned": True})
+        eventually_refused("cordoned", lambda: git.owner.dry_run(kinds.PODS, pod(namespace)))
+        git.commit({"plan": git.name})
+        settles_at(git.may_read, False)
+        with refused("exceeded quota"):
+            platform.admin.dry_run(kinds.PODS, pod(namespace))
+        settles_at(lambda: (git.ready()["status"], git.ready()["observedGeneration"]), ("True", 3))
+    finally:
+        site.postgres.start()
+    site.wait_until_working()
 
 
 def test_with_the_database_down_kubectl_users_notice_nothing(site, platform):

@@ -12,6 +12,7 @@ from tenants.labels import DATABASE_MARKER, TENANT, is_terminating
 from tenants.manifests.tenant import manifest
 from tenants.runtime.connections import connect
 from tests.support.chart import PORTAL
+from tests.support.in_git import OnSite
 from tests.support.objects import pod, quota, unique, user
 from tests.support.platform import eventually_refused
 from tests.support.site import NAMESPACE
@@ -111,6 +112,24 @@ def test_an_older_database_brings_back_no_access_and_runs_no_deletion(site, plat
     changed.save()
     deleted.save()
     eventually(lambda: platform.may(leaver, "create", kinds.PODS, changed.namespaces[0]))
+
+
+@pytest.mark.slow
+def test_an_older_database_brings_back_no_old_plan_or_team_to_a_manifest(site, platform):
+    git = OnSite(platform)
+    git.start(quota({"pods": "5"}))
+    backup = site.postgres.dump()
+    git.put("teams", members=[])
+    git.put("plans", spec=quota({"pods": "1"}))
+    git.wait_until_ready()
+    resolved = git.obj["status"]["resolved"]
+
+    with restoring(site, platform):
+        site.postgres.restore(backup)
+
+    git.wait_until_ready()
+    assert (git.obj["status"]["resolved"], git.may_read()) == (resolved, False)
+    assert platform.api("GET", f"plans/{git.name}/").json()["spec"] == quota({"pods": "1"})
 
 
 def test_a_half_loaded_database_is_left_alone_until_it_is_complete(site, platform, call):

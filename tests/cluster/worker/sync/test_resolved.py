@@ -1,64 +1,22 @@
 """Tenants that kubectl applies, and that name a plan and teams."""
 
-import json
 from functools import partial
 
 import pytest
 
 from tenants.cluster.resources import CONFIG_MAPS, PODS, TENANTS
-from tenants.manifests.tenant import manifest
-from tests.support.gateway import output
+from tests.support.in_git import SERVER_SIDE, InGit
 from tests.support.objects import named, pod, quota, unique, user
-from tests.support.platform import Team, eventually_refused, race, refused
+from tests.support.platform import eventually_refused, race, refused
 from tests.support.waiting import eventually, settles_at
 
 WORKER = "system:serviceaccount:allotment-system:allotment-worker"
-SERVER_SIDE = ("--server-side",)
-
-
-class InGit(Team):
-    """A tenant, with a plan and a team that have its name."""
-
-    def __init__(self, platform, flags=SERVER_SIDE):
-        super().__init__(platform, unique("git"))
-        self.flags = flags
-        self.declared = {"plan": self.name, "owners": [{"kind": "Team", "name": self.name}]}
-
-    def apply(self, spec):
-        document = json.dumps(manifest(self.name, spec))
-        return self.platform.sandbox.kubectl("apply", *self.flags, "-f", "-", stdin=document)
-
-    def put(self, kind, **fields):
-        answer = self.platform.api("PUT", f"{kind}/{self.name}/", json={"name": self.name, **fields})
-        assert answer.ok, answer.text
-        return answer.json()
-
-    def start(self, plan):
-        self.put("plans", spec=plan)
-        self.put("teams", members=[self.owner.username])
-        output(self.apply(self.declared))
-        eventually(lambda: self.status()["ready"])
-        return self.add_namespaces(1)[0]
-
-    @property
-    def obj(self):
-        return self.platform.admin.get(TENANTS, self.name)
-
-    def ready(self):
-        (condition,) = self.obj["status"]["conditions"]
-        return condition
-
-    def may_read(self):
-        return self.platform.may(self.owner.username, "list", PODS, self.namespaces[0])
-
-    def effective(self):
-        return self.platform.api("GET", f"tenants/{self.name}/effective/").json()["spec"]
 
 
 @pytest.mark.parametrize("flags", [SERVER_SIDE, pytest.param((), marks=pytest.mark.slow)], ids=str)
 def test_a_manifest_waits_for_its_plan_and_team_and_then_follows_them(platform, flags):
     git = InGit(platform, flags)
-    output(git.apply(git.declared))
+    git.commit(git.declared)
     eventually(lambda: "there is no plan of this name" in git.ready()["message"])
     assert (git.ready()["reason"], "no team of this name" in git.ready()["message"]) == ("Failed", True)
     with refused(f"its plan {git.name} is not in force"):
@@ -94,9 +52,9 @@ def test_a_null_clears_the_plans_value_and_is_never_dropped_silently(platform):
     clearing = git.declared | {"nodeSelector": {"a": None}, **quota({"pods": None})}
     git.flags = ()
     assert "spec.nodeSelector.a: Forbidden: client-side apply has dropped" in git.apply(clearing).stderr
-    output(git.apply(git.declared | {"members": None}))
+    git.commit(git.declared | {"members": None})
     git.flags = (*SERVER_SIDE, "--force-conflicts")
-    output(git.apply(clearing))
+    git.commit(clearing)
     expected = {"nodeSelector": {"b": "2"}, **quota({"secrets": "1"}), **inherited}
     settles_at(git.effective, expected | {"owners": [user(git.owner.username)]})
     git.wait_until_ready()
@@ -117,7 +75,7 @@ def test_without_the_worker_a_commit_takes_effect_and_the_plan_stays(platform, s
     git = InGit(platform)
     namespace = git.start(quota({"pods": "0"}))
     with sandbox.frozen("worker"):
-        output(git.apply({"plan": "misspelt", "cordoned": True}))
+        git.commit({"plan": "misspelt", "cordoned": True})
         eventually_refused("cordoned", lambda: git.owner.dry_run(PODS, pod(namespace)))
         with refused("exceeded quota"):
             platform.admin.dry_run(PODS, pod(namespace))
@@ -129,10 +87,10 @@ def test_without_the_worker_a_commit_takes_effect_and_the_plan_stays(platform, s
 @pytest.mark.slow
 def test_a_misspelt_first_plan_keeps_what_was_in_force(platform):
     git = InGit(platform)
-    output(git.apply({"owners": [user(git.owner.username)], **quota({"pods": "1"})}))
+    git.commit({"owners": [user(git.owner.username)], **quota({"pods": "1"})})
     eventually(lambda: git.status()["ready"])
     (namespace,) = git.add_namespaces(1)
-    output(git.apply({"plan": "misspelt"}))
+    git.commit({"plan": "misspelt"})
     settles_at(git.may_read, False)
     eventually(lambda: platform.admin.create(PODS, pod(namespace)))
     with refused("exceeded quota"):
@@ -144,7 +102,7 @@ def test_with_the_database_down_and_no_plan_known_a_commit_still_revokes_and_cor
     git, member = InGit(platform), platform.person(unique("member"))
     members = {"members": [user(member.username) | {"role": "edit"}]}
     git.put("plans", spec={})
-    output(git.apply({"owners": [user(git.owner.username)], **members}))
+    git.commit({"owners": [user(git.owner.username)], **members})
     eventually(lambda: git.status()["ready"])
     (namespace,) = git.add_namespaces(1)
     # While the tenant's lock is held, the worker can no more resolve it than without a database.
@@ -152,7 +110,7 @@ def test_with_the_database_down_and_no_plan_known_a_commit_still_revokes_and_cor
         f"from tenants.runtime.connections import queue_redis as r; key = 'allotment:lock:tenant:{git.name}'"
     )
     sandbox.shell(f"{hold}\nwhile not r().set(key, 'test', nx=True): pass")
-    output(git.apply({"plan": git.name, "cordoned": True, **members}))
+    git.commit({"plan": git.name, "cordoned": True, **members})
     settles_at(git.may_read, False)
     eventually_refused("is not in force", lambda: member.dry_run(CONFIG_MAPS, named(namespace, "a")))
     settles_at(lambda: git.ready()["reason"], "Applying")
@@ -186,6 +144,15 @@ def test_a_tenant_keeps_its_plan_and_team_when_its_source_is_switched(platform):
         assert git.obj["status"]["quotas"][0]["hard"] == {"pods": pods}
         assert platform.api("GET", f"tenants/{git.name}/").json()["spec"] == git.declared
         assert git.obj["spec"] == (git.declared if source == "manifest" else git.effective())
-    output(git.apply(git.declared))
-    output(git.apply({"plan": git.name}))
+    git.commit(git.declared)
+    git.commit({"plan": git.name})
     settles_at(git.may_read, False)
+
+
+@pytest.mark.slow
+def test_a_plans_objects_get_both_names_from_provisioning(platform):
+    git, data = InGit(platform), {"place": "$(tenant)/$(namespace)", "text": "$$(tenant)"}
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": data}
+    namespace = git.start({"objects": [settings]})
+    expected = {"place": f"{git.name}/{namespace}", "text": "$(tenant)"}
+    settles_at(lambda: platform.admin.get(CONFIG_MAPS, "settings", namespace)["data"], expected)
