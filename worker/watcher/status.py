@@ -51,7 +51,8 @@ def _findings_in_spec(tenant: Tenant) -> _Findings:
     reading = tenant.reading
     if tenant.error and not reading.lacks_plan:
         return _Findings([f"the spec is invalid: {tenant.error}"])
-    return _Findings(list(reading.problems), [f"{each} from the portal" for each in reading.awaited])
+    failures = [f"in its manifest, {each}" for each in reading.problems]
+    return _Findings(failures, [f"{each} from the portal" for each in reading.awaited])
 
 
 class StatusBuilder:
