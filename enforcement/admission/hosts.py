@@ -50,6 +50,9 @@ class HostAdmission:
             cause = "many others are claiming them"
         except (RedisError, NotIndexedError) as error:
             cause = f"the ledger is {'unreachable' if isinstance(error, RedisError) else 'being rebuilt'}"
-        if added.hosts or tenant.spec.mode_of("ingressOptions", request.namespace, time.time()) == "Enforce":
+        modes = (
+            each.mode_of("ingressOptions", request.namespace, time.time()) for each in tenant.spec.lineage
+        )
+        if added.hosts or "Enforce" in modes:
             raise UnsureError(f"tenant {tenant.name}: cannot check new hostnames and paths while {cause}")
         return check({})

@@ -35,6 +35,7 @@ _MOST_WAITING, _MOST_READING = 4, 8
 _POLL_SECONDS = 0.05
 _CLUSTER_TIMEOUT_SECONDS = 3
 
+_PASSING = (Outcome.UNCOUNTED, Outcome.MOVED)
 _UNSURE = {
     Outcome.UNCOUNTED: "its {resource} are being counted",
     Outcome.REBUILDING: "the quota ledger is being rebuilt, which takes under a minute",
@@ -49,7 +50,11 @@ def _exceeded(limit: Limit, others: int, usage: Usage, before: Usage) -> Violati
     if limit.requirements:
         where += f" for {' and '.join(map(str, limit.requirements))}"
     amounts = (("requested", limit.render(requested)), ("used", limit.render(used)), ("limited", limit.text))
-    figures = ", ".join(f"{word} {limit.key}={text}" for word, text in amounts)
+    # An ancestor's usage would tell the tenant what its siblings use.
+    shown = (each for each in amounts if not (limit.ancestor and each[0] == "used"))
+    figures = ", ".join(f"{word} {limit.key}={text}" for word, text in shown)
+    if used + requested <= limit.hard:
+        figures += ", and what is left is guaranteed to other tenants"
     return Violation(QUOTA_RULE, limit.key + where, f"exceeded quota{where}: {figures}")
 
 
@@ -58,6 +63,8 @@ def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
     url = config().tenant_url(tenant)
 
     def remedy(limit: Limit) -> str:
+        if limit.ancestor:
+            return f"Ask the owners of {limit.ancestor}"
         if limit.namespace:
             return f"An owner can raise the namespace's cap at {url}namespaces/{limit.namespace}/"
         is_fixed = limit.requirements or limit.environment
@@ -83,7 +90,7 @@ class QuotaAdmission:
         self._reading = threading.Semaphore(_MOST_READING)
         self._probing = threading.Lock()
         self._reachable = True
-        self._unreserved: set[str] = set()
+        self._unreserved: set[tuple[str, ...]] = set()
 
     def admit(self, tenant: Tenant, request: Request) -> list[str]:
         """Reserves what the request adds, or raises. Returns warnings."""
@@ -112,7 +119,7 @@ class QuotaAdmission:
             raise AlreadyExistsError(f'{resource} "{write.name}" already exists')
         if outcome is Outcome.RESERVED:
             return []
-        if outcome is Outcome.STALE:
+        if outcome is Outcome.STALE or (outcome is Outcome.MOVED and limits):
             raise StaleTenantError(tenant.name)
         if outcome is Outcome.LAGGING:
             cause = f"the ResourceQuota of namespace {namespace} has yet to see a deletion or a raise"
@@ -127,18 +134,18 @@ class QuotaAdmission:
         if not tenant.limits.resources:
             return
         try:
-            self._ledger.request_recount(tenant.name)
+            self._ledger.request_recount(tenant.lineage_names)
         except RedisError:
             raise UnsureError(f"tenant {tenant.name}: {_UNSURE[Outcome.UNREACHABLE]}") from None
 
     def report_unreserved_writes(self) -> None:
         """Requests a recount of each tenant whose writes were admitted unreserved. Raises RedisError."""
-        for tenant in list(self._unreserved):
-            self._unreserved.discard(tenant)
+        for lineage in list(self._unreserved):
+            self._unreserved.discard(lineage)
             try:
-                self._ledger.request_recount(tenant)
+                self._ledger.request_recount(lineage)
             except RedisError:
-                self._unreserved.add(tenant)
+                self._unreserved.add(lineage)
                 raise
 
     def _without_ledger(self, tenant: Tenant, write: Write, outcome: Outcome, *, limited: bool) -> list[str]:
@@ -151,17 +158,17 @@ class QuotaAdmission:
             violation = Violation(QUOTA_RULE, outcome, f"cannot check the shared quota: {cause}")
             raise UnsureError(f"tenant {tenant.name}: {violation.message}", tenant.name, [violation])
         if outcome is Outcome.UNREACHABLE:  # in the other cases a recount is coming anyway
-            self._unreserved.add(tenant.name)
+            self._unreserved.add(tuple(tenant.lineage_names))
         log.error("tenant %s: admitted %s %s unchecked: %s", tenant.name, write.resource, write.name, cause)
         return [f"tenant {tenant.name}: only this namespace's own quota was checked, because {cause}"]
 
     def _reserve_or_wait(self, tenant: Tenant, write: Write, limits: list[Limit], dry_run: bool) -> Answer:
         answer = self._reserve(tenant, write, limits, dry_run)
-        is_being_counted = answer.outcome is Outcome.UNCOUNTED and is_countable(write.resource, config())
+        is_being_counted = answer.outcome in _PASSING and is_countable(write.resource, config())
         if is_being_counted and self._waiting.acquire(blocking=False):
             try:
                 deadline = time.monotonic() + _COUNT_WAIT_SECONDS
-                while answer.outcome is Outcome.UNCOUNTED and time.monotonic() < deadline:
+                while answer.outcome in _PASSING and time.monotonic() < deadline:
                     time.sleep(_POLL_SECONDS)
                     answer = self._reserve(tenant, write, limits, dry_run)
             finally:

@@ -52,6 +52,8 @@ class Outcome(StrEnum):
     UNCOUNTED = "UNCOUNTED"
     STALE = "STALE"
     """The caller's copy of the tenant is older than the one that the watcher has seen."""
+    MOVED = "MOVED"
+    """The caller and the ledger disagree on the tenant's ancestors, so one of them is behind."""
     REBUILDING = "REBUILDING"
     EVICTING = "EVICTING"
     UNREACHABLE = "UNREACHABLE"
@@ -67,12 +69,25 @@ class Answer(NamedTuple):
     """Each limit under which the native quota may lack room, with the amount that the namespace uses."""
 
 
-def load_script(redis: Redis, name: str) -> Script:
-    return redis.register_script((_SCRIPTS / "totals.lua").read_text() + (_SCRIPTS / name).read_text())
+def load_script(redis: Redis, *names: str) -> Script:
+    return redis.register_script("".join((_SCRIPTS / name).read_text() for name in ("totals.lua", *names)))
 
 
 def counted_key(tenant: str) -> str:
     return f"{PREFIX}counted/{tenant}"
+
+
+def _total_keys(tenant: str, limit: Limit) -> list[str]:
+    tenant = limit.ancestor or tenant
+    own = f"{PREFIX}total/{tenant}/{limit.namespace}/{limit.counter}"
+    return (
+        [own] if limit.namespace or limit.environment else [own, f"{PREFIX}below/{tenant}//{limit.counter}"]
+    )
+
+
+def _total(hashes: Mapping[str, Mapping[str, str]], tenant: str, limit: Limit) -> int:
+    amounts = (pair for key in _total_keys(tenant, limit) for pair in hashes[key].items())
+    return sum(int(amount) for name, amount in amounts if in_scope(name, limit.selector))
 
 
 def read_hashes(redis: Redis, keys: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -81,6 +96,17 @@ def read_hashes(redis: Redis, keys: Iterable[str]) -> dict[str, dict[str, str]]:
         wanted = msgspec.json.encode(keys[start : start + _HASHES_PER_CALL])
         hashes += msgspec.json.decode(redis.eval(_READ, 0, wanted))
     return dict(zip(keys, hashes, strict=True))
+
+
+def _level(tenant: Tenant, ancestor: str, limits: Iterable[Limit]) -> dict[str, object]:
+    """What the tenant's markers must say for these limits. `ancestor` is empty for the writer's tenant."""
+    charged = {resource for limit in limits if limit.ancestor == ancestor for resource in limit.resources}
+    return {
+        "name": tenant.name,
+        "uid": tenant.uid,
+        "generation": tenant.generation,
+        "limited_since": {each: tenant.limited_since[each] for each in charged & tenant.limits.own_resources},
+    }
 
 
 class Ledger:
@@ -103,8 +129,11 @@ class Ledger:
 
         For a limit that it leaves out, the ledger assumes the worst. With None, it never answers LAGGING.
         """
+        names = tenant.lineage_names
         checks = [
             {
+                "level": names.index(limit.ancestor or tenant.name) + 1,
+                "of_environment": bool(limit.environment),
                 "namespace": limit.namespace,
                 "counter": limit.counter,
                 "requirements": limit.selector,
@@ -115,12 +144,12 @@ class Ledger:
             }
             for limit in limits
         ]
-        charged = {resource for limit in limits for resource in limit.resources} & tenant.limits.resources
         arguments = {
             "tenant": tenant.name,
-            "tenant_uid": tenant.uid,
-            "generation": tenant.generation,
-            "limited_since": {resource: tenant.limited_since[resource] for resource in charged},
+            "levels": [
+                _level(tenant, "", limits),
+                *(_level(each, each.name, limits) for each in tenant.ancestors),
+            ],
             "bucket": str(Bucket(tenant.name, write.resource, write.namespace)),
             "name": write.name,
             "uid": write.uid,
@@ -139,9 +168,9 @@ class Ledger:
             return Answer(Outcome.LAGGING, lagging=amounts)
         return Answer(Outcome(outcome), amounts)
 
-    def request_recount(self, tenant: str) -> None:
-        """Refuses the tenant's increases until the watcher has listed its objects again."""
-        self._redis.delete(counted_key(tenant))
+    def request_recount(self, lineage: Iterable[str]) -> None:
+        """Takes a tenant and its ancestors. Refuses their increases until the watcher has counted again."""
+        self._redis.delete(*map(counted_key, lineage))
 
     def used_if_reachable(self, wanted: Sequence[tuple[str, Limit]]) -> list[int | None]:
         try:
@@ -150,14 +179,24 @@ class Ledger:
             return [None] * len(wanted)
 
     def used(self, wanted: Iterable[tuple[str, Limit]]) -> list[int | None]:
-        """The stored and reserved amount under each tenant's limit. None while its kind is not counted."""
+        """The stored and reserved amount under each limit. None while its kind is not counted."""
         wanted = list(wanted)
-        marks = [counted_key(tenant) for tenant, _ in wanted]
-        sums = [f"{PREFIX}total/{tenant}/{limit.namespace}/{limit.counter}" for tenant, limit in wanted]
-        hashes = read_hashes(self._redis, [*marks, *sums])
+        marks = [counted_key(limit.ancestor or tenant) for tenant, limit in wanted]
+        hashes = read_hashes(self._redis, [*marks, *(key for each in wanted for key in _total_keys(*each))])
         return [
-            sum(int(amount) for name, amount in hashes[key].items() if in_scope(name, limit.selector))
+            _total(hashes, tenant, limit)
             if all("/" in hashes[mark].get(resource, "") for resource in limit.resources)
             else None
-            for (_, limit), mark, key in zip(wanted, marks, sums, strict=True)
+            for (tenant, limit), mark in zip(wanted, marks, strict=True)
         ]
+
+    def totals(self, wanted: Sequence[tuple[str, Limit]]) -> list[int]:
+        """As `used`, for amounts that an ancestor's marker vouches for."""
+        hashes = read_hashes(self._redis, (key for each in wanted for key in _total_keys(*each)))
+        return [_total(hashes, *each) for each in wanted]
+
+    def unused_guarantees(self, wanted: Sequence[tuple[str, str]]) -> list[dict[str, int]]:
+        """For each parent and counter, the part of each child's guarantee that the child does not use."""
+        keys = [f"{PREFIX}unused/{parent}//{counter}" for parent, counter in wanted]
+        hashes = read_hashes(self._redis, keys)
+        return [{child: int(amount) for child, amount in hashes[key].items()} for key in keys]

@@ -1,11 +1,13 @@
 """Live usage from the ledger, under the keys that the spec uses."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+from redis import RedisError
 
 from enforcement.ledger.client import Ledger
-from enforcement.quota.limits import environment_limits, limits_in
-from tenants.spec.status import EnvironmentStatus, QuotaStatus
+from enforcement.quota.limits import Limit, environment_limits, guarantees, inherited_limits, limits_in
+from tenants.spec.status import EnvironmentStatus, GuaranteeStatus, QuotaStatus
 from tenants.spec.tenant import TenantSpec
 
 
@@ -52,3 +54,45 @@ def read_environments(
         )
         for name, environment in sorted(spec.environments.items())
     ]
+
+
+def _guarantee_status(
+    name: str, guarantee: Limit, rooms: list[int | None], used: int | None, unused: Mapping[str, int]
+) -> GuaranteeStatus:
+    """`rooms` is what is left under each ancestor's limit, and `unused` is of the tenant and its siblings."""
+    known = [room for room in rooms if room is not None]
+    if used is None or len(known) < len(rooms):
+        return GuaranteeStatus(key=guarantee.key, guaranteed=guarantee.text)
+    is_met = name not in unused or sum(unused.values()) <= min(known)
+    return GuaranteeStatus(
+        key=guarantee.key, guaranteed=guarantee.text, used=guarantee.render(used), met=is_met
+    )
+
+
+def read_guarantees(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, list[GuaranteeStatus]]:
+    """Takes specs under their ancestors. Three round trips in all, or none without guarantees."""
+    wanted = [
+        (name, each, limits)
+        for name, spec in specs.items()
+        for each in guarantees(spec)
+        if (
+            limits := [
+                one for one in inherited_limits(spec) if one.counter == each.counter and not one.requirements
+            ]
+        )
+    ]
+    above = [(name, limit) for name, _, limits in wanted for limit in limits]
+    totals = dict(zip(above, ledger.used_if_reachable(above), strict=True))
+    owns: Sequence[int | None]
+    try:
+        owns = ledger.totals([(name, each) for name, each, _ in wanted])
+        unused = ledger.unused_guarantees(
+            [(specs[name].parent or "", each.counter) for name, each, _ in wanted]
+        )
+    except RedisError:
+        owns, unused = [None] * len(wanted), [{}] * len(wanted)
+    found: dict[str, list[GuaranteeStatus]] = {name: [] for name in specs}
+    for (name, each, limits), used, of_siblings in zip(wanted, owns, unused, strict=True):
+        rooms = [None if (total := totals[name, one]) is None else one.hard - total for one in limits]
+        found[name].append(_guarantee_status(name, each, rooms, used, of_siblings))
+    return found

@@ -55,7 +55,7 @@ class LedgerWriter:
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._script = load_script(redis, "write.lua")
+        self._script = load_script(redis, "tree.lua", "write.lua")
         self._epoch = secrets.token_hex(8)
 
     def _do(self, action: str, **arguments: Any) -> Any:
@@ -102,6 +102,9 @@ class LedgerWriter:
         """The tenant and the namespace of each hold."""
         return [str(member).partition("/")[::2] for member in self._redis.smembers(f"{PREFIX}holds")]
 
+    def replace_tree(self, nodes: Mapping[str, str]) -> None:
+        self._do("tree", nodes=nodes, size=len(nodes))
+
     def reservations_before(self, time: int, most: int) -> list[Reservation]:
         found: Any = self._redis.zrangebyscore(f"{PREFIX}pending", "-inf", time, 0, most, withscores=True)
         rows = ((member.split("/"), int(score)) for member, score in found)
@@ -133,4 +136,5 @@ class LedgerWriter:
         )
 
     def unmark(self, tenant: str, resource: str) -> None:
+        """Also clears the ancestors' markers."""
         self._do("swap_marker", tenant=tenant, resource=resource, marker="")

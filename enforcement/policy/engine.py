@@ -1,7 +1,7 @@
 """Runs the rules on an object. Used by admission, workload warnings and compliance scans."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -36,7 +36,7 @@ from enforcement.policy.rules import (
 from enforcement.policy.rules.base import Case, Rule
 from enforcement.policy.violation import Violation
 from tenants.labels import Object
-from tenants.spec.tenant import TenantSpec
+from tenants.spec.tenant import Ancestor, TenantSpec
 
 # Defaults are filled in this order: topology_spread must see the labels that pod_metadata adds.
 RULES = (
@@ -68,39 +68,65 @@ RULES = (
 )
 
 
-class Engine:
-    """The rules that one spec sets."""
+# These read nothing from a spec, so an ancestor's would only repeat the tenant's.
+_SAME_FOR_ALL = (pod_size.RULE, volumes.RULE, host_ownership.RULE)
 
-    def __init__(self, spec: TenantSpec, rules: Iterable[Rule] = RULES) -> None:
-        self._rules: dict[str, list[Rule]] = {}
-        for rule in rules:
-            for resource in rule.resources if rule.is_set(spec) else ():
-                self._rules.setdefault(resource, []).append(rule)
+
+class Engine:
+    """The rules that one spec sets, and those of its ancestors."""
+
+    def __init__(self, spec: TenantSpec, rules: Sequence[Rule] = RULES) -> None:
+        self._rules: dict[str, dict[str, list[Rule]]] = {}
+        """By resource, and then by the ancestor that sets them. The tenant's own have the empty name."""
+        self._ancestors = dict(spec.ancestors)
+        for name, level in (Ancestor("", spec), *spec.ancestors):
+            for rule in rules:
+                is_due = rule.is_set(level) and not (name and rule in _SAME_FOR_ALL)
+                for resource in rule.resources if is_due else ():
+                    self._rules.setdefault(resource, {}).setdefault(name, []).append(rule)
 
     def checks(self, resource: str) -> bool:
         return resource in self._rules
 
+    def _levels(self, case: Case) -> Iterator[tuple[str, Case, list[Rule]]]:
+        for name, rules in self._rules.get(case.resource, {}).items():
+            yield name, replace(case, spec=self._ancestors[name]) if name else case, rules
+
     def filled(self, case: Case) -> Object:
         """A copy of the object with its defaults. They apply in every mode, but not under an exception."""
         case, now = replace(case, obj=msgspec.json.decode(msgspec.json.encode(case.obj))), time.time()
-        for rule in self._rules.get(case.resource, ()):
-            default = rule.default
-            is_due = default and default.is_set(case.spec) and (case.old is None or default.on_update)
-            if default and is_due and case.spec.mode_of(rule.name, case.namespace, now):
-                default.fill(case)
+        has_tolerations = False
+        for _, level, rules in self._levels(case):
+            for rule in rules:
+                if not level.spec.mode_of(rule.name, case.namespace, now):
+                    continue
+                # A child may allow fewer tolerations than its parent, and would refuse the parent's others.
+                if rule is tolerations.RULE and has_tolerations:
+                    continue
+                has_tolerations |= rule is tolerations.RULE
+                if (
+                    (default := rule.default)
+                    and default.is_set(level.spec)
+                    and (case.old is None or default.on_update)
+                ):
+                    default.fill(level)
         return case.obj
 
     def violations(self, case: Case) -> list[Violation]:
         """For an update, returns only the violations that the old object did not have."""
         found: dict[str, Violation] = {}
         now = time.time()
-        for rule in self._rules.get(case.resource, ()):
-            findings = dict(rule.check(case))
-            if findings and (mode := case.spec.mode_of(rule.name, case.namespace, now)):
-                old = None if case.old is None else replace(case, obj=case.old, old=None, conflicts={})
+        for name, level, rules in self._levels(case):
+            for rule in rules:
+                findings = dict(rule.check(level))
+                if not (findings and (mode := level.spec.mode_of(rule.name, case.namespace, now))):
+                    continue
+                old = None if case.old is None else replace(level, obj=case.old, old=None, conflicts={})
                 earlier = dict(rule.check(old)) if old else {}
                 for key, message in findings.items():
                     # Two rules can give the same message. Report it once, and prefer the enforced one.
-                    if key not in earlier and (message not in found or mode == "Enforce"):
-                        found[message] = Violation(rule.name, key, message, mode)
+                    is_first = message not in found or mode == "Enforce" != found[message].mode
+                    if key not in earlier and is_first:
+                        whose = f", by a rule of tenant {name}" if name else ""
+                        found[message] = Violation(rule.name, key, message + whose, mode)
         return list(found.values())

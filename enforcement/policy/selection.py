@@ -4,6 +4,7 @@ Only the namespaces of a tenant with such a rule have them, so all other namespa
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from enforcement.policy.engine import RULES
 from enforcement.policy.rules import endpoint_metadata
@@ -20,6 +21,10 @@ def fills_label(resource: str) -> str:
 
 
 def selection_labels(spec: TenantSpec) -> Iterator[str]:
+    return chain.from_iterable(map(_labels_for, spec.lineage))
+
+
+def _labels_for(spec: TenantSpec) -> Iterator[str]:
     for rule in RULES:
         if rule.default and rule.default.is_set(spec):
             yield fills_label(rule.resources[0])

@@ -12,6 +12,9 @@ from tenants.spec.tenant import TenantSpec
 
 Principal = tuple[str, str]
 
+# Has a marker in the ledger as a kind does, since a parent's count is valid only while its children stay.
+HAS_PARENT = "(parent)"
+
 
 @dataclass(frozen=True)
 class Tenant:
@@ -41,6 +44,29 @@ class Tenant:
     """The spec and the engine of each environment. The tenant's own have the empty name."""
     environment: str = ""
     """The environment that `spec` and `engine` are for."""
+    ancestors: tuple["Tenant", ...] = ()
+    """The parent first. `with_ancestors` sets these three, and each ancestor is as it was parsed."""
+    ancestry_problem: str = ""
+    alone: "Tenant | None" = None
+    """The tenant as it was parsed, without its ancestors."""
+
+    @property
+    def parent(self) -> str:
+        return self.reading.spec.parent or ""
+
+    @property
+    def lineage_names(self) -> list[str]:
+        return [self.name, *(each.name for each in self.ancestors)]
+
+    @property
+    def versions(self) -> tuple[tuple[str, int], ...]:
+        """Changes whenever the spec of the tenant or of an ancestor does."""
+        return tuple((each.uid, each.generation) for each in (self, *self.ancestors))
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether its own values can be read, but its plan or an ancestor is missing."""
+        return self.reading.lacks_plan or bool(self.ancestry_problem)
 
     def in_environment(self, name: str) -> "Tenant":
         """The tenant as it applies to an environment's namespaces. An unknown one has the tenant's rules."""
@@ -60,7 +86,7 @@ class Tenant:
 
     @property
     def why_unusable(self) -> str:
-        is_invalid = self.error and not self.reading.lacks_plan
+        is_invalid = self.error and not self.is_incomplete
         return f"its Tenant object is invalid: {self.error}" if is_invalid else self.error
 
     def is_owned_by(self, principals: Iterable[Principal]) -> bool:
@@ -108,6 +134,7 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         )
     limits, rules = Limits(spec), {name: (each, Engine(each)) for name, each in spec.by_environment().items()}
     earlier = previous.limited_since if previous and previous.generation + 1 == generation else {}
+    has_stayed = previous and previous.reading.spec.parent == reading.spec.parent
     return Tenant(
         name=name_of(obj),
         uid=metadata["uid"],
@@ -120,7 +147,8 @@ def parse_tenant(obj: Object, previous: Tenant | None = None) -> Tenant:
         reading=reading,
         engine=rules[""][1],
         limits=limits,
-        limited_since={resource: earlier.get(resource, generation) for resource in limits.resources},
+        limited_since={resource: earlier.get(resource, generation) for resource in limits.resources}
+        | {HAS_PARENT: earlier.get(HAS_PARENT, generation) if has_stayed else generation},
         raised_from=_raised_from(previous, limits) if previous else {},
         owners=frozenset(owner.principal for owner in spec.owners),
         status=status,

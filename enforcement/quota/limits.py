@@ -1,7 +1,7 @@
 """A spec's limits, arranged for admission."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from enforcement.quota.scopes import Requirement, in_scope
 from enforcement.quota.usage import DEVICE_CLAIM_CLASS, ENVIRONMENT_SCOPE, Usage
@@ -26,15 +26,19 @@ class Limit:
     """Set for one namespace's cap."""
     environment: str = ""
     """Set for a limit that one environment's namespaces share."""
+    ancestor: str = ""
+    """Set for the limit of one of the tenant's ancestors."""
 
     @property
     def place(self) -> tuple[object, ...]:
         """Two limits with the same place differ only in their amounts."""
-        return self.counter, self.requirements, self.namespace, self.environment
+        return self.counter, self.requirements, self.namespace, self.environment, self.ancestor
 
     @property
     def whose(self) -> str:
         """Empty for the tenant's own limit."""
+        if self.ancestor:
+            return f"tenant {self.ancestor}"
         if self.namespace:
             return f"namespace {self.namespace}"
         return f"environment {self.environment}" if self.environment else ""
@@ -104,16 +108,39 @@ def namespace_limits(spec: TenantSpec) -> list[Limit]:
     ]
 
 
+def inherited_limits(spec: TenantSpec) -> list[Limit]:
+    """The ancestors' limits that cover their descendants: all that are shared, but for environments'."""
+    return [
+        replace(limit, ancestor=name)
+        for name, above in spec.ancestors
+        for limit in shared_limits(above) + namespace_limits(above)
+        if not limit.environment
+    ]
+
+
+def guarantees(spec: TenantSpec) -> list[Limit]:
+    """Each guaranteed amount, in the shape of a limit. Of two keys for one counter, the larger counts."""
+    found = limits_in(QuotaItem.model_construct(hard=spec.resource_quotas.guaranteed))
+    return list({each.counter: each for each in sorted(found, key=lambda each: each.hard)}.values())
+
+
+def _tracked(limits: list[Limit]) -> frozenset[str]:
+    """Namespaces are tracked with any limit, to tell a new, empty one from an adopted one."""
+    return frozenset(resource for limit in limits for resource in (*limit.resources, NAMESPACES))
+
+
 class Limits:
     """The limits that the ledger checks. Under `scope: Namespace`, native quota does all the work."""
 
     def __init__(self, spec: TenantSpec) -> None:
         limits = shared_limits(spec) + namespace_limits(spec)
         limits += (limit for name in spec.environments for limit in environment_limits(spec, name))
-        # Namespaces are tracked with any limit, to tell a new, empty one from an adopted one.
-        charged = frozenset(resource for limit in limits for resource in limit.resources)
-        self.resources = charged | ({NAMESPACES} if limits else set())
-        self.implied = charged - {limit.resource for limit in limits}
+        self.own_resources = _tracked(limits)
+        """The kinds for which the tenant has markers in the ledger. They stand for its descendants too."""
+        limits += inherited_limits(spec)
+        self.resources = _tracked(limits)
+        """The kinds that are counted in the tenant's namespaces."""
+        self.implied = self.resources - {NAMESPACES, *(limit.resource for limit in limits)}
         """The kinds that are charged although no key names them. The cluster may lack them."""
         for namespace, cap in spec.namespace_options.caps.items():
             limits += limits_in(QuotaItem.model_construct(hard=cap.hard), namespace)
@@ -124,7 +151,7 @@ class Limits:
                 self._by_place.setdefault((resource, limit.namespace, limit.environment), []).append(limit)
 
     def on(self, resource: str, namespace: str = "", environment: str = "") -> list[Limit]:
-        """The tenant's limits on a resource, the environment's, and the namespace's cap on it."""
+        """The limits on a resource of the tenant, its ancestors, the environment and the namespace."""
         of_environment = self._by_place.get((resource, "", environment), []) if environment else []
         caps = self._by_place.get((resource, namespace, ""), []) if namespace else []
         return self._by_place.get((resource, "", ""), []) + of_environment + caps

@@ -69,8 +69,15 @@ class Cache(Reflector, Generic[Value]):
 
     def on_event(self, obj: Object, *, deleted: bool) -> None:
         change = self._store(_key(obj), None if deleted else self._convert(obj))
+        self._stored(*change)
         self.newest_version = version_of(obj)
         self._notify(*change)
+
+    def _stored(self, old: Value | None, new: Value | None) -> None:
+        """A hook for values that depend on this one. It runs before the event counts as seen."""
+
+    def put(self, name: str, value: Value) -> None:
+        self._notify(*self._store(("", name), value))
 
     def _notify(self, old: Value | None, new: Value | None) -> None:
         for listener in self.listeners:

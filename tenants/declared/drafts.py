@@ -21,7 +21,7 @@ class PlanDraft(SpecModel):
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         written, reason = self.spec.as_written(), "belongs to one tenant, so a plan cannot have it"
-        for field in ("owners", "members", "cordoned"):
+        for field in ("parent", "owners", "members", "cordoned"):
             if field in written:
                 yield InvalidField(("spec", field), written[field], reason)
         if "caps" in written.get("namespaceOptions", {}):

@@ -86,6 +86,9 @@ class DeclaredSpec(TenantSpec):
         """The limits may be higher than they are declared, so caps are checked on the effective spec."""
         return iter(())
 
+    def _invalid_guarantees(self) -> Iterator[InvalidField]:
+        return iter(())  # for the same reason
+
     def _invalid_rule_names(self) -> Iterator[InvalidField]:
         """A mode may be for one of the plan's custom rules, so the effective spec is checked for those."""
         return iter(()) if self.plan else super()._invalid_rule_names()

@@ -99,3 +99,5 @@ class ResourceQuotas(SpecModel):
     """With Tenant, the default, all namespaces share each limit. With Namespace, each gets all of it."""
     items: list[QuotaItem] = []
     """The limits, each written as the spec of a native ResourceQuota."""
+    guaranteed: Hard = {}
+    """Amounts of the parent's limits that neither the tenant's siblings nor the parent itself can take."""

@@ -37,9 +37,20 @@ class QuotaStatus(StatusModel):
     hard: dict[str, str] = {}
     """The limits, as written."""
     used: dict[str, str] = {}
-    """What all namespaces use together. A key is missing while it is being counted."""
+    """What all namespaces use together, with descendants' too. A key is missing while it is being counted."""
     fullest: dict[str, str] = Field(default={}, exclude_if=lambda amounts: not amounts)
     """Under `scope: Namespace`, the most that any one namespace uses."""
+
+
+class GuaranteeStatus(StatusModel):
+    key: str
+    """The key under spec.resourceQuotas.guaranteed."""
+    guaranteed: str
+    """The amount, as written."""
+    used: str = ""
+    """What the tenant and its descendants use. Empty while that is unknown."""
+    met: bool = False
+    """Whether the parent's limit has room for the rest. It may not, if others used that room beforehand."""
 
 
 class EnvironmentStatus(StatusModel):
@@ -109,6 +120,8 @@ class TenantStatus(StatusModel):
     """The namespaces that do not match the spec yet."""
     quotas: list[QuotaStatus] = []
     """One entry for each of spec.resourceQuotas.items. It can be a few seconds old."""
+    guarantees: list[GuaranteeStatus] = Field(default=[], exclude_if=lambda entries: not entries)
+    """One entry for each guarantee that an ancestor's limit stands behind."""
     environments: list[EnvironmentStatus] = Field(default=[], exclude_if=lambda entries: not entries)
     """One entry for each of spec.environments. It can be a few seconds old."""
     copies: list[CopyProblem] = Field(default=[], exclude_if=lambda entries: not entries)

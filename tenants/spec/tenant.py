@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
-from pydantic import ValidationError
+from pydantic import PrivateAttr, ValidationError
 
 from tenants.labels import POD_SECURITY_ENFORCE
 from tenants.spec import quantity
@@ -34,9 +34,16 @@ from tenants.spec.scalars import DnsLabel
 _SETS_NOTHING = Environment()
 
 
+class Ancestor(NamedTuple):
+    name: str
+    spec: "TenantSpec"
+
+
 class _Tenancy(SpecModel):
     """A class of its own only so that these fields are listed before the rules."""
 
+    parent: DnsLabel | None = None
+    """Another tenant, whose limits also cover this one and whose rules also bind it."""
     owners: list[Owner] = []
     """Who may create, edit and delete the tenant's namespaces."""
     members: list[Member] = []
@@ -70,6 +77,23 @@ class TenantSpec(Rules, _Tenancy):
     """Objects to keep in each namespace. $(tenant) and $(namespace) in them stand for those names."""
     environments: dict[DnsLabel, Environment] = {}
     """Kinds of namespace, such as dev and prod, each with its own rules and limits."""
+
+    _ancestors: tuple[Ancestor, ...] = PrivateAttr(())
+
+    @property
+    def ancestors(self) -> tuple[Ancestor, ...]:
+        """The parent first. Only a spec from `inheritance.under` has any."""
+        return self._ancestors
+
+    @property
+    def lineage(self) -> list["TenantSpec"]:
+        """This spec, and then each ancestor's. An object must pass the rules of all of them."""
+        return [self, *(each.spec for each in self._ancestors)]
+
+    def with_ancestors(self, ancestors: Sequence[Ancestor]) -> Self:
+        copy = self.model_copy()
+        copy._ancestors = tuple(ancestors)
+        return copy
 
     @property
     def default_environment(self) -> str:
@@ -179,6 +203,7 @@ class TenantSpec(Rules, _Tenancy):
 
     def invalid_fields(self) -> Iterator[InvalidField]:
         yield from self._invalid_caps()
+        yield from self._invalid_guarantees()
         yield from self._invalid_rule_names()
         yield from self._invalid_environments()
         yield from repeated_entries(self.copies, self.objects)
@@ -229,19 +254,27 @@ class TenantSpec(Rules, _Tenancy):
                 hint = f"did you mean {close[0]}?" if close else f"these have: {', '.join(known)}"
                 yield InvalidField(path, name, f"is no rule that has modes; {hint}")
 
+    def _invalid_guarantees(self) -> Iterator[InvalidField]:
+        if self.resource_quotas.scope == "Tenant":
+            yield from self._above_the_limits(
+                ("resourceQuotas", "guaranteed"), self.resource_quotas.guaranteed
+            )
+
     def _invalid_caps(self) -> Iterator[InvalidField]:
+        for namespace, cap in self.namespace_options.caps.items():
+            yield from self._above_the_limits(("namespaceOptions", "caps", namespace, "hard"), cap.hard)
+
+    def _above_the_limits(self, path: Path, amounts: dict[str, str]) -> Iterator[InvalidField]:
         limits = [
             (meter_for(key), text)
             for item in self.resource_quotas.items
             if not item.requirements()
             for key, text in item.hard.items()
         ]
-        for namespace, cap in self.namespace_options.caps.items():
-            for key, text in cap.hard.items():
-                for meter, limit in limits:
-                    if meter and meter == meter_for(key) and quantity.parse(text) > quantity.parse(limit):
-                        path = ("namespaceOptions", "caps", namespace, "hard", key)
-                        yield InvalidField(path, text, f"must not be above the tenant's limit of {limit}")
+        for key, text in amounts.items():
+            for meter, limit in limits:
+                if meter and meter == meter_for(key) and quantity.parse(text) > quantity.parse(limit):
+                    yield InvalidField((*path, key), text, f"must not be above the tenant's limit of {limit}")
 
 
 @lru_cache(maxsize=2048)

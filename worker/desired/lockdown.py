@@ -1,4 +1,4 @@
-"""All that is written to a namespace while its tenant's plan is unknown: revocations, and a cordon."""
+"""All that is written to a namespace while its tenant's plan or parent is missing: revocations, a cordon."""
 
 from enforcement.policy.managed_metadata import MetadataPatch
 from enforcement.policy.namespaces.metadata import metadata_changes

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 
 from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, metadata_patch, wanted_from
 from enforcement.policy.rules.backup import EXCLUDED
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import CLAIMS, ENDPOINT_SLICES, ENDPOINTS, PODS, SERVICES, Resource
 from tenants.labels import TENANT, Object, tenant_of
+from tenants.spec.common import UnreservedMetadata
 from tenants.spec.tenant import TenantSpec
 
 # Services come before their endpoints, whose labels Kubernetes copies from them.
@@ -16,11 +18,16 @@ KINDS_WITH_METADATA = (PODS, SERVICES, ENDPOINTS, ENDPOINT_SLICES, CLAIMS)
 
 
 def object_metadata(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
-    def unless_excepted(rule: str, wanted: Wanted) -> Wanted:
-        return wanted if spec.mode_of(rule, namespace, time.time()) else NONE
+    def kept(rule: str, metadata_of: Callable[[TenantSpec], UnreservedMetadata]) -> Wanted:
+        """An ancestor's value wins."""
+        levels = [
+            wanted_from(metadata_of(each)) for each in spec.lineage if each.mode_of(rule, namespace, now)
+        ]
+        return {part: {key: value for each in levels for key, value in each[part].items()} for part in NONE}
 
-    pods = unless_excepted("podOptions", wanted_from(spec.pod_options.additional_metadata))
-    services = unless_excepted("serviceOptions", wanted_from(spec.service_options.additional_metadata))
+    now = time.time()
+    pods = kept("podOptions", lambda each: each.pod_options.additional_metadata)
+    services = kept("serviceOptions", lambda each: each.service_options.additional_metadata)
     claims = NONE if spec.backup else EXCLUDED
     return dict(zip(KINDS_WITH_METADATA, (pods, services, services, services, claims), strict=True))
 

@@ -77,6 +77,12 @@ def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[st
     bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
     for index, item in enumerate(spec.resource_quotas.items):
         bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, len(default_policies))
+    # An ancestor's shared limits get no native quota, since each would cost the API server a write per pod.
+    for name, above in spec.ancestors:
+        for index, item in enumerate(
+            above.resource_quotas.items if above.resource_quotas.scope == "Namespace" else ()
+        ):
+            bodies[RESOURCE_QUOTAS, f"{quota_name(index)}.{name}"] = _quota(item, len(default_policies))
     if hard := spec.environment(tenant.environment).hard:
         item = QuotaItem.model_construct(hard=hard)
         bodies[RESOURCE_QUOTAS, ENVIRONMENT_QUOTA] = _quota(item, len(default_policies))

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, POLICY_BINDINGS
@@ -117,6 +118,12 @@ def policy_objects(tenant: Tenant) -> Inventory:
     for name, own in environments.items():
         wanted += [(tenant.in_environment(name), each[0], []) for each in own if each not in shared]
     bodies: Inventory = {}
+    for ancestor in tenant.ancestors:
+        where = replace(tenant, spec=ancestor.spec)
+        for rule in ancestor.spec.custom_rules:
+            name = policy_name(tenant.name, f"under.{ancestor.name}.{rule.name}")
+            bodies[POLICIES, name] = {"spec": _policy(tenant, rule)}
+            bodies[POLICY_BINDINGS, name] = {"spec": _binding(where, rule, name, ())}
     for where, rule, elsewhere in wanted:
         name = policy_name(tenant.name, f"{where.environment}.{rule.name}".lstrip("."))
         bodies[POLICIES, name] = {"spec": _policy(tenant, rule)}

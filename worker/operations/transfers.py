@@ -74,7 +74,7 @@ def _transfer(operation: Operation, destination: str | None, relabel: Callable[[
 def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
     # The tenant's usage cannot grow until the watcher has counted the incoming namespace.
     if tenant.limits.resources:
-        Ledger(ledger_redis()).request_recount(tenant.name)
+        Ledger(ledger_redis()).request_recount(tenant.lineage_names)
     # A namespace keeps its environment only in a tenant that has one of that name.
     wanted = operation.arguments.get("environment", environment_of(namespace))
     label: MetadataPatch = {"labels": {ENVIRONMENT: wanted if wanted in tenant.spec.environments else None}}

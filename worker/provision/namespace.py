@@ -42,7 +42,7 @@ def _read(name: str, kinds: Iterable[Resource], writer: Writer) -> tuple[Object,
     # Read the objects before the Tenant, so that a stalled task's writes fail on their old versions.
     writer.present = read_inventory(kinds, name)
     tenant = read_tenant(tenant_name)
-    if tenant and tenant.reading.lacks_plan:
+    if tenant and tenant.is_incomplete:
         _revoke_without_plan(tenant, namespace, writer)
     # A missing or invalid Tenant changes nothing: only a person's request tears a namespace down.
     return None if tenant is None or tenant.error else (namespace, tenant.in_namespace(namespace))

@@ -5,6 +5,7 @@ from functools import partial
 
 from prometheus_client import Counter
 
+from enforcement.policy.ancestors import with_ancestors
 from enforcement.policy.tenant import Tenant, parse_tenant
 from tenants.cluster.client import cluster
 from tenants.cluster.errors import ClusterError, ConflictError, NotFoundError, RefusedError, UnavailableError
@@ -24,6 +25,11 @@ _FAILURES = Counter(
 
 
 def read_tenant(name: str) -> Tenant | None:
+    tenant = _read_alone(name)
+    return tenant and with_ancestors(tenant, _read_alone)
+
+
+def _read_alone(name: str) -> Tenant | None:
     obj = cluster().get(TENANTS, name)
     return None if obj is None else parse_tenant(obj)
 
@@ -101,7 +107,7 @@ def converge(key: str, one_pass: Callable[[Writer], Tenant | None]) -> None:
         if used is None:
             return
         latest = read_tenant(used.name)
-        if not writer.raced and latest and (latest.uid, latest.generation) == (used.uid, used.generation):
+        if not writer.raced and latest and latest.versions == used.versions:
             break
     assert used is not None
     if writer.problems:

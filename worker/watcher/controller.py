@@ -89,7 +89,7 @@ class Controller:
     def _on_tenant(self, old: Tenant | None, new: Tenant | None) -> None:
         either = new or old
         assert either is not None
-        before, after = (each and (each.uid, each.generation, each.revision) for each in (old, new))
+        before, after = (each and (each.versions, each.revision, each.error) for each in (old, new))
         if before == after:
             self._to_mirror[Task.MIRROR_STATUS, either.name] = None
             self._reporter.on_status_change(either)
@@ -105,7 +105,8 @@ class Controller:
         """The end of a rule exception changes the desired objects, but raises no event."""
         since, self._expired_up_to = self._expired_up_to, time.time()
         for tenant in self._cache.tenants.all():
-            if any(since <= each.end <= self._expired_up_to for each in tenant.spec.exceptions):
+            exceptions = (each for spec in tenant.spec.lineage for each in spec.exceptions)
+            if any(since <= each.end <= self._expired_up_to for each in exceptions):
                 self._mark_tenant_dirty(tenant.name)
 
     def _resync_metadata(self) -> None:

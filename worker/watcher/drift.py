@@ -87,7 +87,7 @@ class DriftDetector:
         namespace = self._cache.namespaces.get(name)
         tenant = self._cache.tenant_in(namespace) if namespace else None
         repair = self._repair_for(tenant, namespace) if namespace and tenant and not tenant.error else None
-        if namespace and tenant and tenant.reading.lacks_plan:
+        if namespace and tenant and tenant.is_incomplete:
             is_due = any(lockdown(tenant, namespace, self._cache.managed_in(name)))
             repair = (
                 _Repair(Task.PROVISION_NAMESPACE, _goal(tenant, namespace), Lane.URGENT) if is_due else None
@@ -135,7 +135,7 @@ class DriftDetector:
             namespaces = {name_of(each): environment_of(each) for each in self._cache.namespaces.under(name)}
             wanted = access_objects(tenant, namespaces)
             differs = not tenant.error and bool(revocations(wanted, present) or changes(wanted, present))
-            goal = (tenant.uid, tenant.generation, frozenset(namespaces.items()))
+            goal = (tenant.versions, frozenset(namespaces.items()))
         if differs:
             self._work_queue.add(Task.PROVISION_ACCESS, name, goal)
         else:
@@ -143,4 +143,4 @@ class DriftDetector:
 
 
 def _goal(tenant: Tenant, namespace: Object) -> Hashable:
-    return namespace["metadata"]["uid"], environment_of(namespace), tenant.uid, tenant.generation
+    return namespace["metadata"]["uid"], environment_of(namespace), tenant.versions

@@ -55,5 +55,5 @@ class InstallationController:
             enqueue(Task.CERTIFICATE)
         if self._needs_recount.is_set():
             for tenant in self._tenants.all():
-                self._ledger.request_recount(tenant.name)
+                self._ledger.request_recount([tenant.name])
             self._needs_recount.clear()

@@ -6,7 +6,7 @@ from functools import partial
 from redis import RedisError
 
 from enforcement.ledger.client import Ledger
-from enforcement.ledger.readings import read_environments, read_quotas
+from enforcement.ledger.readings import read_environments, read_guarantees, read_quotas
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.resources import POLICIES, RESOURCE_QUOTAS
 from tenants.labels import SCHEDULER, Object, environment_of, name_of
@@ -49,6 +49,8 @@ class _Findings:
 
 def _findings_in_spec(tenant: Tenant) -> _Findings:
     reading = tenant.reading
+    if tenant.ancestry_problem:
+        return _Findings([f"nothing new can run, because {tenant.ancestry_problem}"])
     if tenant.error and not reading.lacks_plan:
         return _Findings([f"the spec is invalid: {tenant.error}"])
     failures = [f"in its manifest, {each}" for each in reading.problems]
@@ -71,7 +73,7 @@ class StatusBuilder:
         self._work_queue = work_queue
         self._ledger_controller = ledger_controller
         self._ledger = ledger
-        self._reached_webhooks: dict[str, tuple[str, int]] = {}
+        self._reached_webhooks: dict[str, object] = {}
         self._spec_notices: dict[str, tuple[TenantSpec, list[str]]] = {}
 
     def forget(self, name: str) -> None:
@@ -110,6 +112,7 @@ class StatusBuilder:
             namespaces=names,
             unready=unready,
             quotas=self._quotas(tenant, names),
+            guarantees=read_guarantees(self._ledger, {tenant.name: tenant.spec})[tenant.name],
             environments=read_environments(self._ledger, tenant.name, tenant.spec, joined.values()),
             copies=copy_problems,
             notices=findings.notices,
@@ -121,7 +124,7 @@ class StatusBuilder:
         """Computed once for each spec, since the status changes with every pod."""
         spec, notices = self._spec_notices.get(tenant.name, (None, []))
         if spec is not tenant.spec:
-            errors = errors_on_save(tenant.spec.as_written())[:_MAX_LISTED]
+            errors = errors_on_save((tenant.alone or tenant).spec.as_written())[:_MAX_LISTED]
             notices = [f"the next edit must correct {each}" for each in errors]
             notices += map(str, partial_regexes(tenant.spec))
             specs = tenant.spec.by_environment().values()
@@ -181,7 +184,7 @@ class StatusBuilder:
 
     def _has_reached_webhooks(self, tenant: Tenant) -> bool:
         """Whether every webhook replica has this generation. Remembered, since a new replica lists afresh."""
-        generation = (tenant.uid, tenant.generation)
+        generation = tenant.versions
         if self._reached_webhooks.get(tenant.name) != generation:
             try:
                 versions = heartbeats.webhook_versions()

@@ -69,7 +69,8 @@ def owner_references(new: Object, old: Object | None) -> Iterator[str]:
 def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
     for part in PARTS:
         now, before = part_of(new, part), part_of(old, part)
-        for key, pattern in getattr(tenant.spec.namespace_options.required_metadata, part).items():
+        required = (getattr(each.namespace_options.required_metadata, part) for each in tenant.spec.lineage)
+        for key, pattern in dict.fromkeys(pair for each in required for pair in each.items()):
             if old is not None and now.get(key) == before.get(key):
                 continue
             if key not in now:
@@ -81,8 +82,9 @@ def required_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterat
 
 def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterator[str]:
     """Finds changes to keys that owners may not touch. Restoring the tenant's value is always allowed."""
-    options, wanted = tenant.spec.namespace_options, wanted_metadata(tenant, old or new)
-    for part, denied in zip(PARTS, (options.forbidden_labels, options.forbidden_annotations), strict=True):
+    wanted = wanted_metadata(tenant, old or new)
+    for part in PARTS:
+        denied = [getattr(each.namespace_options, f"forbidden_{part}") for each in tenant.spec.lineage]
         now, before = part_of(new, part), part_of(old, part)
         for key in sorted(now.keys() | before.keys()):
             value = now.get(key)
@@ -95,5 +97,5 @@ def touched_metadata(tenant: Tenant, new: Object, old: Object | None) -> Iterato
             elif key in wanted[part]:
                 if value != wanted[part][key]:
                     yield f"the {part[:-1]} {key} is set by the tenant, and owners cannot change it"
-            elif is_privileged(key) or denied.denies(key):
+            elif is_privileged(key) or any(each.denies(key) for each in denied):
                 yield f"the {part[:-1]} {key} is forbidden: owners cannot add, change or remove it"

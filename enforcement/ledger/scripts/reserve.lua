@@ -2,34 +2,44 @@
 -- exceeded limit's position and the amount that other objects use.
 -- LAGGING is followed by the position of each limit under which the namespace's native quota may lack
 -- room, and the amount that the namespace uses.
+-- MOVED says that the caller and the ledger disagree on the tenant's ancestors.
 -- REPEATED means RESERVED, for a create whose name the ledger already counts.
 
 local meta = redis.call('HMGET', META, 'identity', 'lost_at')
 local closed = closed_because(meta[1])
 if closed then return {closed} end
 
--- Each kind that the limits charge must have been counted.
-for resource, limited_since in pairs(args.limited_since) do
-  local marker = redis.call('HGET', counted_key(args.tenant), resource) or ''
-  local uid, generation = string.match(marker, '^(.*)/(%d+)$')
-  -- The count is invalid if a later generation lacked this limit, and so admitted writes unreserved.
-  if uid ~= args.tenant_uid or generation + 1 < limited_since then
-    return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
+-- Each kind that the limits charge must have been counted, for the tenant whose limit it is.
+for _, level in ipairs(args.levels) do
+  for resource, limited_since in pairs(level.limited_since) do
+    local marker = redis.call('HGET', counted_key(level.name), resource) or ''
+    local uid, generation = string.match(marker, '^(.*)/(%d+)$')
+    -- The count is invalid if a later generation lacked this limit, and so admitted writes unreserved.
+    if uid ~= level.uid or generation + 1 < limited_since then
+      return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
+    end
+    if tonumber(generation) > level.generation then return {'STALE'} end
   end
-  if tonumber(generation) > args.generation then return {'STALE'} end
+end
+
+-- The write is charged to the ancestors that the ledger knows, so they must be those that the caller checks.
+local lineage = lineage_of(args.tenant)
+for level = 2, math.max(#lineage, #args.levels) do
+  if not (lineage[level] and args.levels[level]) or lineage[level].name ~= args.levels[level].name then
+    return {meta[2] and 'REBUILDING' or 'MOVED'}
+  end
 end
 
 local entry, charged = open_entry(args.bucket, args.name)
 
--- Adds up a hash's amounts in the limit's scope. The second sum leaves out this object.
-local function sums(key, limit)
-  local amounts, all, own = redis.call('HGETALL', key), '0', '0'
-  for i = 1, #amounts, 2 do
-    if in_scope(amounts[i], limit.requirements) then
-      all, own = add(all, amounts[i + 1]), add(own, charged[limit.counter .. '|' .. amounts[i]] or '0')
-    end
+-- What this object is charged already under a limit.
+local function own_charge(limit)
+  local own = '0'
+  for slot, amount in pairs(charged) do
+    local counter, class = string.match(slot, '^([^|]*)|(.*)$')
+    if counter == limit.counter and in_scope(class, limit.requirements) then own = add(own, amount) end
   end
-  return all, add(all, own, -1)
+  return own
 end
 
 -- A shared total includes the room that is held for this namespace, which only its own objects may take.
@@ -46,11 +56,40 @@ local function own_room(limit)
   return room
 end
 
+-- What all other objects use under a limit, if it were that of the tenant on this level of the lineage.
+local function others_at(level, limit)
+  local is_shared = lineage[level] and limit.namespace == '' and not limit.of_environment
+  local used = is_shared and used_under(lineage[level], limit.counter, limit.requirements)
+    or sum_of(total_key(args.tenant, limit.namespace, limit.counter), limit.requirements)
+  return add(used, add(own_charge(limit), own_room(limit)), -1)
+end
+
+-- The unused guarantees that this write must leave alone: those of the tenant's children, and those of its
+-- siblings on each level up to the limit's, unless it stays within its own guarantee there.
+local function held_back(limit)
+  local held = '0'
+  if #lineage == 0 or limit.namespace ~= '' or #limit.requirements > 0 then return held end
+  -- Room that is this object's or this namespace's already is taken from nobody.
+  if not above(limit.amount, add(own_charge(limit), own_room(limit))) then return held end
+  for level = 1, limit.level do
+    local node, child = lineage[level], lineage[level - 1]
+    if node.holds_back[limit.counter] then
+      local own = child and child.guaranteed[limit.counter]
+      if not own or above(add(add(others_at(level - 1, limit), limit.amount), held), own) then
+        local unused = redis.call('HGETALL', unused_key(node.name, limit.counter))
+        for i = 1, #unused, 2 do
+          if not child or unused[i] ~= child.name then held = add(held, unused[i + 1]) end
+        end
+      end
+    end
+  end
+  return held
+end
+
 local exceeded = {'EXCEEDED'}
 for position, limit in ipairs(args.limits) do
-  local _, others = sums(total_key(args.tenant, limit.namespace, limit.counter), limit)
-  others = add(others, own_room(limit), -1)
-  if above(add(others, limit.amount), limit.hard) then
+  local others = others_at(limit.level, limit)
+  if above(add(add(others, limit.amount), held_back(limit)), limit.hard) then
     table.insert(exceeded, position - 1)
     table.insert(exceeded, others)
   end
@@ -62,11 +101,12 @@ local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 local lagging = {'LAGGING'}
 for position, limit in ipairs(args.native_namespace ~= '' and not is_repeat and args.limits or {}) do
   local function freed(periods_ago)
-    return (sums(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit))
+    return sum_of(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit.requirements)
   end
-  local recently = add(freed(0), freed(1))
+  local recently = limit.level == 1 and add(freed(0), freed(1)) or '0' -- an ancestor's has no native quota
   if recently ~= '0' or limit.native_hard ~= limit.hard then
-    local used, others = sums(total_key(args.tenant, args.native_namespace, limit.counter), limit)
+    local used = sum_of(total_key(args.tenant, args.native_namespace, limit.counter), limit.requirements)
+    local others = add(used, own_charge(limit), -1)
     local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(limit.native_hard, recently, -1)
     if above(add(others, limit.amount), ceiling) then
       table.insert(lagging, position - 1)

@@ -8,14 +8,20 @@
 --   freed/<period>/<tenant>/<ns>/<counter>  hash: scope class -> amount freed in that period; it expires
 --   held/<tenant>/<ns>                  hash: a usage. The tenant's totals count the namespace at no less
 --   holds                               set of the "<tenant>/<ns>" that have such a hold
+--   tree                                hash: tenant -> JSON node, for each tenant with a parent or a child
+--   below/<tenant>//<counter>           hash: scope class -> amount, of all the tenant's descendants
+--   unused/<tenant>//<counter>          hash: child -> the part of its guarantee that it does not use
 --   folders                             set of the buckets, "<tenant>/<resource>/<ns>", that hold entries
 --   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
 -- A usage is a map from "<counter>|<scope class>" to an amount.
+-- A node has the tenant's parent, its guaranteed amount of each counter, the counters that it holds back for
+-- some child, and whether it has children.
 -- The host index is the pseudo-tenant HOSTS: hosts and paths are its counters, and holders its classes.
 
 local PREFIX, HOSTS = 'allotment:ledger:', '_hosts'
 local META, BUCKETS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
+local TREE = PREFIX .. 'tree'
 local args = cjson.decode(ARGV[1])
 
 -- Lua's numbers are exact only to 2^53, so an amount is a decimal string, worked on in two halves.
@@ -116,6 +122,60 @@ local function adjust_total(key, class, from, to)
   if total == '0' then redis.call('HDEL', key, class) else redis.call('HSET', key, class, total) end
 end
 
+local function below_key(tenant, counter)
+  return PREFIX .. 'below/' .. tenant .. '//' .. counter
+end
+
+local function unused_key(tenant, counter)
+  return PREFIX .. 'unused/' .. tenant .. '//' .. counter
+end
+
+local lineages = {}
+
+-- The tenant's node, and then those of its ancestors. A tenant outside every tree has none.
+local function lineage_of(tenant)
+  if not lineages[tenant] then
+    local lineage, name = {}, tenant
+    while name ~= '' and #lineage < 4 do
+      local text = redis.call('HGET', TREE, name)
+      if not text then break end
+      local node = cjson.decode(text)
+      node.name, name = name, node.parent
+      table.insert(lineage, node)
+    end
+    lineages[tenant] = lineage
+  end
+  return lineages[tenant]
+end
+
+local function sum_of(key, requirements)
+  local amounts, sum = redis.call('HGETALL', key), '0'
+  for i = 1, #amounts, 2 do
+    if in_scope(amounts[i], requirements) then sum = add(sum, amounts[i + 1]) end
+  end
+  return sum
+end
+
+-- What a tenant and its descendants use.
+local function used_under(node, counter, requirements)
+  local own = sum_of(total_key(node.name, '', counter), requirements)
+  return node.has_children and add(own, sum_of(below_key(node.name, counter), requirements)) or own
+end
+
+local function note_unused(node, counter)
+  local key, unused = unused_key(node.parent, counter), add(node.guaranteed[counter], used_under(node, counter, {}), -1)
+  if unused == '0' then redis.call('HDEL', key, node.name) else redis.call('HSET', key, node.name, unused) end
+end
+
+-- Changes a tenant's total, and with it those of its ancestors.
+local function adjust_shared(tenant, counter, class, from, to)
+  adjust_total(total_key(tenant, '', counter), class, from, to)
+  for level, node in ipairs(lineage_of(tenant)) do
+    if level > 1 then adjust_total(below_key(node.name, counter), class, from, to) end
+    if node.guaranteed[counter] then note_unused(node, counter) end
+  end
+end
+
 local function held_key(tenant, namespace)
   return PREFIX .. 'held/' .. tenant .. '/' .. namespace
 end
@@ -152,14 +212,14 @@ local function save_entry(bucket, name, entry, charged)
     local before = charged[slot] or '0'
     if amount ~= before then
       local counter, class = string.match(slot, '^([^|]*)|(.*)$')
-      adjust_total(total_key(tenant, '', counter), class, before, amount)
+      adjust_shared(tenant, counter, class, before, amount)
       if namespace ~= '' and tenant ~= HOSTS then
         hold = hold or hold_of(tenant, namespace)
         local spare = unfilled(tenant, namespace, counter, class, hold[slot])
         adjust_total(total_key(tenant, namespace, counter), class, before, amount)
         if hold[slot] then
           local left = unfilled(tenant, namespace, counter, class, hold[slot])
-          if left ~= spare then adjust_total(total_key(tenant, '', counter), class, spare, left) end
+          if left ~= spare then adjust_shared(tenant, counter, class, spare, left) end
         end
         if above(before, amount) then
           local freed = freed_key(0, tenant, namespace, counter)

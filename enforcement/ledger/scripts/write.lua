@@ -45,7 +45,14 @@ local function observe(seen)
   return known
 end
 
-local actions = {}
+-- A marker stands for a tenant's descendants too, so their ancestors' markers go with theirs.
+local function with_ancestors(tenant)
+  local names = {tenant}
+  for level, node in ipairs(lineage_of(tenant)) do names[level] = node.name end
+  return names
+end
+
+local actions = {tree = replace_tree}
 
 function actions.wipe()
   local page = redis.call('SCAN', args.cursor, 'MATCH', PREFIX .. '*', 'COUNT', 1000)
@@ -72,8 +79,11 @@ function actions.observe()
     local tenant = string.match(seen.bucket, '^([^/]*)/namespaces/$')
     if tenant and seen.usage and not known then
       -- This namespace was not created through admission and may already hold objects, so recount.
-      for _, resource in ipairs(redis.call('HKEYS', counted_key(tenant))) do
-        if resource ~= 'namespaces' then redis.call('HDEL', counted_key(tenant), resource) end
+      for _, name in ipairs(with_ancestors(tenant)) do
+        for _, resource in ipairs(redis.call('HKEYS', counted_key(name))) do
+          local is_kind = resource ~= 'namespaces' and resource ~= '(parent)'
+          if is_kind then redis.call('HDEL', counted_key(name), resource) end
+        end
       end
     end
   end
@@ -86,7 +96,7 @@ function actions.hold()
     local counter, class = string.match(slot, '^([^|]*)|(.*)$')
     local from = unfilled(args.tenant, args.namespace, counter, class, before[slot])
     local to = unfilled(args.tenant, args.namespace, counter, class, args.usage[slot])
-    if from ~= to then adjust_total(total_key(args.tenant, '', counter), class, from, to) end
+    if from ~= to then adjust_shared(args.tenant, counter, class, from, to) end
     if args.usage[slot] then redis.call('HSET', key, slot, args.usage[slot]) else redis.call('HDEL', key, slot) end
   end
   return redis.call(next(args.usage) and 'SADD' or 'SREM', PREFIX .. 'holds', args.tenant .. '/' .. args.namespace)
@@ -106,7 +116,7 @@ function actions.swap_marker()
   local key = counted_key(args.tenant)
   if args.expected and (redis.call('HGET', key, args.resource) or '') ~= args.expected then return 0 end
   if args.marker == '' then
-    redis.call('HDEL', key, args.resource)
+    for _, name in ipairs(with_ancestors(args.tenant)) do redis.call('HDEL', counted_key(name), args.resource) end
   else
     redis.call('HSET', key, args.resource, args.marker)
   end

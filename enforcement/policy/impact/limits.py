@@ -5,14 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from enforcement.policy.rules.base import Findings
 from enforcement.policy.violation import Violation
-from enforcement.quota.limits import Limit, environment_limits, limits_in, namespace_limits, shared_limits
+from enforcement.quota.limits import (
+    Limit,
+    environment_limits,
+    inherited_limits,
+    limits_in,
+    namespace_limits,
+    shared_limits,
+)
 from enforcement.quota.pods import unstated
 from enforcement.quota.scopes import in_scope
 from enforcement.quota.usage import Usage, usage_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object
 from tenants.spec import quantity
-from tenants.spec.quota_keys import meter_for
+from tenants.spec.quota_keys import NAMESPACES, meter_for
 from tenants.spec.quotas import QuotaItem
 from tenants.spec.tenant import TenantSpec
 
@@ -20,14 +27,16 @@ QUOTA_RULE = "resourceQuotas"
 
 
 def own_limits(spec: TenantSpec, namespace: str) -> list[Limit]:
-    items = list(spec.resource_quotas.items) if spec.resource_quotas.scope == "Namespace" else []
+    quotas = (each.resource_quotas for each in spec.lineage)
+    items = [item for each in quotas if each.scope == "Namespace" for item in each.items]
     if cap := spec.namespace_options.caps.get(namespace):
         items.append(QuotaItem.model_construct(hard=cap.hard))
     return [limit for item in items for limit in limits_in(item, namespace)]
 
 
 def limits_in_namespace(spec: TenantSpec, namespace: str, environment: str) -> list[Limit]:
-    return shared_limits(spec) + environment_limits(spec, environment) + own_limits(spec, namespace)
+    shared = shared_limits(spec) + [each for each in inherited_limits(spec) if each.resource != NAMESPACES]
+    return shared + environment_limits(spec, environment) + own_limits(spec, namespace)
 
 
 def limit_text(limit: Limit) -> str:

@@ -1,6 +1,6 @@
 """Evaluates live objects as the webhook would if each were created again."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
@@ -61,7 +61,7 @@ class ImpactEvaluator:
         facts: Facts,
         tenant_of: Callable[[str], str],
         holders_of: Callable[[Collection[str]], Holders],
-        rules: Iterable[Rule] = RULES,
+        rules: Sequence[Rule] = RULES,
     ) -> None:
         self._engine = Engine(spec, rules)
         self._case = partial(Case, tenant, spec, facts)

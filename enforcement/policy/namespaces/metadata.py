@@ -13,22 +13,36 @@ from tenants.spec.pods import DEFAULT_POD_SECURITY
 from tenants.spec.tenant import TenantSpec
 
 NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
+_STRICTNESS = {"privileged": 0, "baseline": 1, "restricted": 2}
 
 
 def _allow_list_annotations(spec: TenantSpec) -> dict[str, str]:
-    lists = {
-        "ingress-classes": spec.ingress_options.allowed_classes,
-        "storage-classes": spec.storage_classes,
-        "registries": spec.container_registries,
-    }
-    return {
-        f"{ours.GROUP}/{name}": ",".join(dict.fromkeys(allowed.descriptions()))
-        for name, allowed in lists.items()
-        if allowed is not None
-    }
+    """The nearest list of each sort. An ancestor's may allow still less."""
+    found = {}
+    for level in reversed(spec.lineage):
+        lists = {
+            "ingress-classes": level.ingress_options.allowed_classes,
+            "storage-classes": level.storage_classes,
+            "registries": level.container_registries,
+        }
+        for name, allowed in lists.items():
+            if allowed is not None:
+                found[f"{ours.GROUP}/{name}"] = ",".join(dict.fromkeys(allowed.descriptions()))
+    return found
 
 
 def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
+    """For each mode, the strictest level that the tenant or an ancestor asks for."""
+    levels = [_own_pod_security_labels(each, namespace, now) for each in spec.lineage]
+    pairs = sorted(
+        (pair for each in levels for pair in each.items()), key=lambda pair: _STRICTNESS.get(pair[1], 3)
+    )
+    # A level with no label to enforce leaves an operator's stricter one in place.
+    is_left = any(ours.POD_SECURITY_ENFORCE not in each for each in levels)
+    return {key: level for key, level in pairs if not (is_left and key == ours.POD_SECURITY_ENFORCE)}
+
+
+def _own_pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict[str, str]:
     """Unless the rule is enforced, the default level is, but never below a level that an operator set."""
     mode, key = spec.mode_of("podSecurity", name_of(namespace), now), ours.POD_SECURITY_ENFORCE
     is_stricter = own_values(namespace, "labels").get(key) == "restricted"
@@ -57,10 +71,11 @@ def wanted_metadata(tenant: Tenant, namespace: Object) -> Wanted:
         labels[ours.NO_BACKUP] = "true"
     labels |= pod_security_labels(spec, namespace, now)
     # The API server's PodNodeSelector plugin, if enabled, always refuses: it has no warn or audit mode.
-    if spec.node_selector and spec.mode_of("nodeSelector", name_of(namespace), now) == "Enforce":
-        annotations[NODE_SELECTOR] = ",".join(
-            f"{key}={value}" for key, value in sorted(spec.node_selector.items())
-        )
+    enforcing = (
+        each for each in spec.lineage if each.mode_of("nodeSelector", name_of(namespace), now) == "Enforce"
+    )
+    if selector := {key: value for each in enforcing for key, value in each.node_selector.items()}:
+        annotations[NODE_SELECTOR] = ",".join(f"{key}={value}" for key, value in sorted(selector.items()))
     return {"labels": labels, "annotations": annotations}
 
 

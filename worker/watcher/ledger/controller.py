@@ -7,8 +7,8 @@ import time
 from redis import RedisError
 
 from enforcement.cache.tenants import TenantCache
-from enforcement.ledger.writer import FencedError, LedgerWriter, is_counted
-from enforcement.policy.tenant import Tenant
+from enforcement.ledger.writer import FencedError, LedgerWriter, is_counted, marker_for
+from enforcement.policy.tenant import HAS_PARENT, Tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.countable import how_to_count, is_countable
 from tenants.cluster.errors import ClusterError, RefusedError
@@ -46,7 +46,11 @@ class LedgerController:
 
     def has_counted(self, tenant: Tenant, resource: str) -> bool:
         markers = session.recounter.markers if (session := self._session) else {}
-        return is_counted(markers.get(tenant.name, {}).get(resource, ""), tenant, resource)
+        limiting = (each for each in (tenant, *tenant.ancestors) if resource in each.limits.own_resources)
+        is_placed = not tenant.ancestors or markers.get(tenant.name, {}).get(HAS_PARENT) == marker_for(tenant)
+        return is_placed and all(
+            is_counted(markers.get(each.name, {}).get(resource, ""), each, resource) for each in limiting
+        )
 
     def is_unserved(self, resource: str) -> bool:
         return (session := self._session) is not None and resource in session.unserved

@@ -16,6 +16,7 @@ from tenants.cluster.errors import ClusterError
 from tenants.runtime import heartbeats
 from tenants.spec.quota_keys import NAMESPACES
 from worker.watcher.ledger.reflectors import LedgerReflector, NamespaceReflector, SessionContext
+from worker.watcher.ledger.tree import TreeWriter, subtrees
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,8 @@ class _Count(NamedTuple):
     token: str
     """Replaces the marker during the count. Clearing the marker meanwhile cancels the count."""
     tenant: Tenant
+    subtree: list[str]
+    """The tenant and its descendants, all of which are listed."""
     due: float
 
 
@@ -40,6 +43,7 @@ class Recounter:
         self._context = context
         self._namespaces = namespaces
         self._counts: dict[tuple[str, str], _Count] = {}
+        self._tree = TreeWriter(context, namespaces)
 
     @property
     def is_busy(self) -> bool:
@@ -47,11 +51,14 @@ class Recounter:
 
     def step(self, reflectors: Mapping[str, LedgerReflector | None]) -> None:
         """Starts and finishes counts. A reflector is None if the cluster lacks its kind."""
-        tenants = [tenant for tenant in self._context.tenants.all() if tenant.limits.resources]
-        self.markers = self._context.writer.markers(tenant.name for tenant in tenants)
+        everyone = self._context.tenants.all()
+        tenants = [tenant for tenant in everyone if tenant.limits.resources or tenant.ancestors]
+        markers = self._context.writer.markers(tenant.name for tenant in tenants)
+        self._tree.step(everyone, markers)
+        self.markers = markers
         running, self._counts, uncounted = self._counts, {}, []
         for tenant in tenants:
-            for resource in tenant.limits.resources:
+            for resource in tenant.limits.own_resources:
                 marker = self.markers[tenant.name].get(resource, "")
                 count = running.get((tenant.name, resource))
                 # A marker is ahead of its Tenant after a restore of etcd, and then needs a recount.
@@ -64,21 +71,28 @@ class Recounter:
                 elif resource in reflectors:
                     uncounted.append((tenant, resource, marker))
         if uncounted:
-            self._begin(uncounted)
+            self._begin(uncounted, subtrees(everyone))
         for resource, reflector in reflectors.items():
             self._finish(resource, reflector)
 
-    def _begin(self, uncounted: Iterable[tuple[Tenant, str, str]]) -> None:
+    def _begin(self, uncounted: Iterable[tuple[Tenant, str, str]], below: Mapping[str, list[Tenant]]) -> None:
         by_tenant = self._namespaces.namespaces_by_tenant()
         versions, begun = heartbeats.webhook_versions(), []
         for tenant, resource, marker in uncounted:
-            own = [] if resource == NAMESPACES else by_tenant.get(tenant.name, [])
+            subtree = below[tenant.name]
+            own = (
+                []
+                if resource == NAMESPACES
+                else [one for each in subtree for one in by_tenant.get(each.name, ())]
+            )
             # Count namespaces first: finding an unknown one cancels the other counts.
             has_namespaces = is_counted(self.markers[tenant.name].get(NAMESPACES, ""), tenant, NAMESPACES)
             if resource != NAMESPACES and not has_namespaces:
                 continue
             # Wait until every new object is reserved, or one created during the count could be missed.
-            webhooks_have_spec = all(version >= tenant.first_version for version in versions)
+            webhooks_have_spec = all(
+                version >= each.first_version for each in subtree for version in versions
+            )
             if own and not (webhooks_have_spec and all(each.reserves(resource) for each in own)):
                 continue
             token = secrets.token_hex(8)
@@ -87,7 +101,9 @@ class Recounter:
         # The counts share one start time, so that they fall due together and share one list request.
         now = time.monotonic()
         for tenant, resource, token, settle in begun:
-            self._counts[tenant.name, resource] = _Count(token, tenant, now + settle)
+            self._counts[tenant.name, resource] = _Count(
+                token, tenant, [each.name for each in below[tenant.name]], now + settle
+            )
 
     def _finish(self, resource: str, reflector: LedgerReflector | None) -> None:
         now = time.monotonic()
@@ -100,7 +116,7 @@ class Recounter:
             return
         try:
             if reflector:
-                reflector.recount(due.keys())
+                reflector.recount({name for count in due.values() for name in count.subtree})
         except ClusterError as error:  # one failing kind must not block the others
             log.warning("cannot count %s: %s", resource, error)
             return

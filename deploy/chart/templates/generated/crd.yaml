@@ -30,6 +30,10 @@ spec:
             description: A tenant's spec. On a plan, maps, quotas and copies merge by key, lists replace, and null clears.
             type: object
             properties:
+              parent:
+                type: string
+                description: Another tenant, whose limits also cover this one and whose rules also bind it.
+                nullable: true
               owners:
                 description: Who may create, edit and delete the tenant's namespaces.
                 type: array
@@ -297,6 +301,13 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                           nullable: true
                       x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                  guaranteed:
+                    description: Amounts of the parent's limits that neither the tenant's siblings nor the parent itself can take.
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
@@ -2593,7 +2604,7 @@ spec:
                       additionalProperties:
                         type: string
                     used:
-                      description: What all namespaces use together. A key is missing while it is being counted.
+                      description: What all namespaces use together, with descendants' too. A key is missing while it is being counted.
                       type: object
                       additionalProperties:
                         type: string
@@ -2602,6 +2613,24 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
+              guarantees:
+                description: One entry for each guarantee that an ancestor's limit stands behind.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    key:
+                      description: The key under spec.resourceQuotas.guaranteed.
+                      type: string
+                    guaranteed:
+                      description: The amount, as written.
+                      type: string
+                    used:
+                      description: What the tenant and its descendants use. Empty while that is unknown.
+                      type: string
+                    met:
+                      description: Whether the parent's limit has room for the rest. It may not, if others used that room beforehand.
+                      type: boolean
               environments:
                 description: One entry for each of spec.environments. It can be a few seconds old.
                 type: array

@@ -1,0 +1,67 @@
+"""How its ancestors' specs bind a tenant.
+
+Most rules are not merged: the engine runs each ancestor's as well, with that ancestor's modes and exceptions,
+so nothing in a descendant's spec can loosen them. This merges the fields that no rule of the engine reads.
+"""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from tenants.spec.common import UnreservedMetadata
+from tenants.spec.namespaces import NamespaceOptions
+from tenants.spec.network_policies import NetworkPolicy
+from tenants.spec.networking import IngressOptions
+from tenants.spec.tenant import Ancestor, TenantSpec
+
+_WIDEST_LAST = get_args(IngressOptions.model_fields["hostname_collision_scope"].annotation)
+
+
+def reopens(policy: NetworkPolicy, above: Sequence[NetworkPolicy]) -> bool:
+    """NetworkPolicies are additive, so traffic allowed in a direction that an ancestor limits loosens it."""
+    limited = {direction for each in above for direction in each.native()["policyTypes"]}
+    return bool((policy.ingress and "Ingress" in limited) or (policy.egress and "Egress" in limited))
+
+
+def _network_policies(lineage: Sequence[TenantSpec]) -> list[NetworkPolicy]:
+    kept: list[NetworkPolicy] = []
+    for spec in reversed(lineage):
+        kept += [each for each in spec.network_policies.items if not reopens(each, kept)]
+    return kept
+
+
+def _namespace_metadata(lineage: Sequence[NamespaceOptions]) -> UnreservedMetadata:
+    """An ancestor's value wins, and a key that it forbids to owners is forbidden to its descendants too."""
+    parts: dict[str, dict[str, str]] = {"labels": {}, "annotations": {}}
+    for options in lineage:
+        for part, denied in zip(
+            parts, (options.forbidden_labels, options.forbidden_annotations), strict=True
+        ):
+            below = {key: value for key, value in parts[part].items() if not denied.denies(key)}
+            parts[part] = below | getattr(options.additional_metadata, part)
+    return UnreservedMetadata.model_construct(labels=parts["labels"], annotations=parts["annotations"])
+
+
+def _ingress_options(lineage: Sequence[IngressOptions]) -> IngressOptions:
+    everywhere = set.intersection(*({name.lower() for name in each.shared_hostnames} for each in lineage))
+    scope = max((each.hostname_collision_scope for each in lineage), key=_WIDEST_LAST.index)
+    changes = {"shared_hostnames": sorted(everywhere), "hostname_collision_scope": scope}
+    return lineage[0].model_copy(update=changes)
+
+
+def under(spec: TenantSpec, ancestors: Sequence[Ancestor]) -> TenantSpec:
+    """The spec as it applies below these ancestors, the parent first. Apply an environment beforehand."""
+    if not ancestors:
+        return spec
+    lineage = [spec, *(each.spec for each in ancestors)]
+    ranges = [item for each in lineage for item in each.limit_ranges.items]
+    metadata = _namespace_metadata([each.namespace_options for each in lineage])
+    changes = {
+        "cordoned": any(each.cordoned for each in lineage),
+        "force_tenant_prefix": any(each.force_tenant_prefix for each in lineage),
+        "backup": all(each.backup for each in lineage),
+        "limit_ranges": spec.limit_ranges.model_copy(update={"items": ranges}),
+        "network_policies": spec.network_policies.model_copy(update={"items": _network_policies(lineage)}),
+        "namespace_options": spec.namespace_options.model_copy(update={"additional_metadata": metadata}),
+        "ingress_options": _ingress_options([each.ingress_options for each in lineage]),
+    }
+    return spec.model_copy(update=changes).with_ancestors(ancestors)
