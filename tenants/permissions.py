@@ -181,6 +181,7 @@ CHANGE_PLAN = _admins("change a plan")
 DELETE_PLAN = _admins("delete a plan")
 CHANGE_PROFILE = _admins("change a scheduling profile")
 DELETE_PROFILE = _admins("delete a scheduling profile")
+CHANGE_PRICES = _admins("change the prices")
 CHANGE_TEAM = _admins("change a team")
 DELETE_TEAM = _admins("delete a team")
 NAME_GROUP = _admins("name a group")
@@ -200,6 +201,16 @@ def readable_namespaces(user: User, tenant: Tenant) -> list[str] | None:
     if environments := {name for each in theirs for name in each.environments or ()}:
         named.update(tenant.namespaces.filter(environment__in=environments).values_list("name", flat=True))
     return sorted(named)
+
+
+def role_cover(user: User, tenant: Tenant) -> Callable[[str, str], bool] | None:
+    """Like `readable_namespaces`, for namespaces that may be gone: it takes a name and an environment."""
+    if user.sees_all:
+        return None
+    theirs = [each for each in tenant.spec.role_assignments() if each.principal in user.principals]
+    if any(each.is_everywhere for each in theirs):
+        return None
+    return lambda namespace, environment: any(each.covers(namespace, environment) for each in theirs)
 
 
 def sees_environment(user: User, tenant: Tenant, environment: str) -> bool:

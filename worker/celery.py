@@ -59,6 +59,7 @@ app = celery.Celery(
         "worker.notices",
         "worker.operations.expiry",
         "worker.operations.run",
+        "worker.sync.costs",
         "worker.provision.copies.sync",
         "worker.provision.sleep.task",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from portal.api import (
     apply,
     audit,
+    costs,
     environments,
     errors,
     expiry,
@@ -58,6 +59,7 @@ tenant_patterns = [
     path("refusals/", rules.RefusalList.as_view(), name="refusals"),
     path("compliance/", rules.Compliance.as_view(), name="compliance"),
     path("preview/", rules.Preview.as_view(), name="preview"),
+    path("costs/", costs.CostDetail.as_view(), name="tenant-costs"),
     path("usage/", reports.Usage.as_view(), name="usage"),
     path("usage/csv/", reports.UsageCsv.as_view(), name="usage-csv"),
 ]
@@ -71,6 +73,10 @@ urlpatterns = [
     path("requests/", quota_requests.RequestList.as_view(), name="requests"),
     path("requests/<int:request_id>/", quota_requests.RequestDetail.as_view(), name="request"),
     path("requests/<int:request_id>/decision/", quota_requests.RequestDecision.as_view(), name="decision"),
+    path("costs/", costs.CostList.as_view(), name="costs"),
+    path("costs/csv/", costs.CostsCsv.as_view(), name="costs-csv"),
+    path("prices/", costs.PriceDetail.as_view(), name="prices"),
+    path("prices/history/", costs.PriceHistory.as_view(), name="price-history"),
     path("plans/", plans.PlanList.as_view(), name="plans"),
     path("plans/<slug:name>/", plans.PlanDetail.as_view(), name="plan"),
     path("scheduling-profiles/", profiles.ProfileList.as_view(), name="profiles"),

@@ -26,6 +26,7 @@ _KINDS = {
     "team": ("teams", "Team"),
     "plan": ("plans", "Plan"),
     "tenant": ("tenants", "Tenant"),
+    "pricelist": ("prices/history", "PriceList"),
 }
 _PAGE_SIZE = 1000
 _NUMBERED = re.compile(r"(?<=^skipped )document (\d+)|(?<=\()document (\d+)(?=\)$)")
@@ -110,7 +111,7 @@ def _listed(portal: Portal, kind: str) -> Iterator[dict[str, Any]]:
 def _named(portal: Portal, given: str) -> tuple[str, dict[str, Any]]:
     kind, _, name = given.rpartition("/")
     kind = kind.lower() or "tenant"
-    if kind not in _KINDS or not name:
+    if kind not in _KINDS or kind == "pricelist" or not name:
         forms = "a tenant's name, plan/NAME, team/NAME or schedulingprofile/NAME"
         raise InvalidError([FieldError(given, f"must be {forms}")])
     try:
@@ -124,6 +125,8 @@ def _as_manifest(portal: Portal, kind: str, record: dict[str, Any], *, effective
         name = record["metadata"]["name"]
         declared = {key: value for key, value in record.items() if key != "status"}
         return portal.call("GET", f"tenants/{name}/effective/") if effective else declared
+    if kind == "pricelist":
+        return manifest("from-" + record["from"].replace(":", "").lower(), record, _KINDS[kind][1])
     if kind == "schedulingprofile":
         return manifest(record["name"], record["spec"], _KINDS[kind][1])
     spec = {"tenant" if key == "spec" else key: value for key, value in record.items() if value}

@@ -67,6 +67,8 @@ class SharedForm(RulesForm):
         choices=[("", "Shared by all the namespaces"), ("Namespace", "Given whole to each namespace")],
     )
 
+    budget = text_field("Monthly budget", "None", "Owners hear at 80% and 100% of it. It blocks nothing.")
+
     force_prefix = checkbox_field(
         "Require the tenant's prefix", "Names must start with the tenant's name and a dash."
     )
@@ -136,6 +138,7 @@ class SharedForm(RulesForm):
         "members": "members",
         "namespaces": "namespaceOptions.quota",
         "scope": "resourceQuotas.scope",
+        "budget": "monthlyBudget",
         "force_prefix": "forceTenantPrefix",
         "cordoned": "cordoned",
         "prevent_deletion": "preventDeletion",
@@ -155,7 +158,7 @@ class SharedForm(RulesForm):
         "role_bindings": "additionalRoleBindings",
     }
     layout = (
-        Section("Tenant", "A team's share of the cluster.", ("name",)),
+        Section("Tenant", "A team's share of the cluster.", ("name", "budget")),
         Section("People", "Use their user and group names in Kubernetes.", ("owners", "members")),
         Section(
             "Limits", "Lowering one evicts nothing.", ("namespaces", *_COMMON_LIMITS, "other_limits", "scope")

@@ -1,4 +1,4 @@
-"""Applies a file of SchedulingProfile, Team, Plan and Tenant manifests."""
+"""Applies a file of SchedulingProfile, Team, Plan, Tenant and PriceList manifests."""
 
 import hashlib
 from collections.abc import Iterator
@@ -8,13 +8,16 @@ from typing import Literal
 
 from django.db import transaction
 from django.db.models import Max
+from django.utils import timezone
 
 from tenants.actions.groups import SavedTeam, save_team, team_text
 from tenants.actions.leaving import Access
 from tenants.actions.plans import save_plan
+from tenants.actions.prices import save_prices
 from tenants.actions.profiles import save_profile
 from tenants.actions.revisions import lock_specs, spec_diff
 from tenants.actions.tenants import save_tenant
+from tenants.costs.prices import PriceDraft, parse_start
 from tenants.declared.bundle import Bundle
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.manifests.diffs import text_diff
@@ -24,7 +27,7 @@ from tenants.queries.lookups import Record
 from tenants.spec.errors import FieldError, InvalidError
 
 Result = Literal["created", "changed", "unchanged"]
-Kind = Literal["SchedulingProfile", "Team", "Plan", "Tenant"]
+Kind = Literal["SchedulingProfile", "Team", "Plan", "Tenant", "PriceList"]
 
 
 class Outcome(Record):
@@ -88,6 +91,17 @@ def _naming(what: str) -> Iterator[None]:
         raise InvalidError(errors) from None
 
 
+def _apply_prices(actor: Actor, drafts: dict[str, PriceDraft]) -> Iterator[Outcome]:
+    """The earliest first, because a list is compared with the one before it."""
+    starts = {
+        name: parse_start(each.start) if each.start else timezone.now() for name, each in drafts.items()
+    }
+    for name in sorted(drafts, key=starts.__getitem__):
+        with _naming(f"price list {name}"):
+            saved = save_prices(actor, drafts[name])
+        yield _outcome("PriceList", name, saved.diff, created=saved.created)
+
+
 @transaction.atomic
 def apply_bundle(
     actor: Actor,
@@ -126,6 +140,7 @@ def apply_bundle(
         access += saved.access
         results.append(Outcome(kind="Tenant", name=name, result=saved.result, diff=saved.diff))
         warnings += [f"tenant {name}: {warning}" for warning in saved.warnings]
+    results += _apply_prices(actor, bundle.prices)
     applied = AppliedBundle(dry_run, results, warnings, access)
     if previewed is not None:
         applied.tenants = _changed_since(newest)

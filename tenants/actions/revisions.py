@@ -27,14 +27,16 @@ _ACCESS = ("owners", "members", "additionalRoleBindings", "environments", "cordo
 
 
 def lock_specs() -> None:
-    """Serializes edits until the transaction ends, or a tenant could be saved over a plan's old values.
+    """Serializes edits until the transaction ends, or a tenant could be saved over a plan's old values."""
+    lock_until_commit(_SPECS_LOCK)
 
-    SQLite needs no lock, because it allows only one writer at a time.
-    """
+
+def lock_until_commit(number: int) -> None:
+    """SQLite needs no lock, because it allows only one writer at a time."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET LOCAL lock_timeout = '20s'")  # as long as SQLite waits
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_SPECS_LOCK])
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [number])
 
 
 def spec_yaml(spec: object) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from tenants.capsule.findings import Findings
 from tenants.capsule.replication import Translator, is_replication, tenants_for, title_of
 from tenants.capsule.translation import is_capsule_tenant, translate
+from tenants.costs.prices import PriceDraft
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.limits import Amounts
 from tenants.declared.spec import DeclaredManifest
@@ -57,6 +58,11 @@ class ProfileManifest(Manifest):
     spec: ProfileSpec = ProfileSpec()
 
 
+class PriceManifest(Manifest):
+    kind: Literal["PriceList"]
+    spec: PriceDraft
+
+
 @dataclass(frozen=True)
 class Bundle:
     tenants: dict[str, TenantSpec] = field(default_factory=dict)
@@ -65,6 +71,7 @@ class Bundle:
     plans: dict[str, PlanDraft] = field(default_factory=dict)
     teams: dict[str, TeamDraft] = field(default_factory=dict)
     profiles: dict[str, ProfileDraft] = field(default_factory=dict)
+    prices: dict[str, PriceDraft] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -93,6 +100,10 @@ def team_draft(document: Any) -> TeamDraft:
 def profile_draft(document: Any) -> ProfileDraft:
     profile = validate(ProfileManifest, document)
     return ProfileDraft(name=profile.metadata.name, spec=profile.spec)
+
+
+def price_draft(document: Any) -> PriceDraft:
+    return validate(PriceManifest, document).spec
 
 
 def _add(records: dict[str, Model], name: str, record: Model) -> None:
@@ -157,8 +168,12 @@ def _add_document(bundle: Bundle, document: Any, *, allow_lossy: bool) -> None:
         case {"kind": str(kind)} if kind.lower() == "schedulingprofile":
             _add(bundle.profiles, (profile := profile_draft(document)).name, profile)
             _warn_of_metadata(bundle, document)
+        case {"kind": str(kind)} if kind.lower() == "pricelist":
+            prices = validate(PriceManifest, document)
+            _add(bundle.prices, prices.metadata.name, prices.spec)
+            _warn_of_metadata(bundle, document)
         case {"kind": str(kind)} if kind.lower() != "tenant":
-            supported = 'supported values: "Tenant", "Plan", "Team", "SchedulingProfile"'
+            supported = 'supported values: "Tenant", "Plan", "Team", "SchedulingProfile", "PriceList"'
             raise InvalidError([FieldError("kind", f"Unsupported value: {echo(kind)}: {supported}")])
         case _:
             tenant = validate(DeclaredManifest, document)
@@ -193,7 +208,7 @@ def read_bundle(documents: list[Any], *, allow_lossy: bool = False) -> Bundle:
             errors += [FieldError(each.field, each.message + place) for each in error.errors]
     if not errors:
         _add_replications(bundle, documents)
-    if not (errors or bundle.tenants or bundle.plans or bundle.teams or bundle.profiles):
+    if not (errors or bundle.tenants or bundle.plans or bundle.teams or bundle.profiles or bundle.prices):
         errors.append(FieldError("", "; ".join([_NOTHING, *bundle.warnings])))
     if errors:
         raise InvalidError(errors)

@@ -1,9 +1,10 @@
 from tenants.models.audit import AuditEntry
+from tenants.models.costs import Bill, BillingAccount, ClosedMonth, MeteredUsage, Observation, PriceList
 from tenants.models.database import KnownDatabase
 from tenants.models.expiry import Expiry
 from tenants.models.groups import ProviderGroup, Team, TeamMember
 from tenants.models.namespace import Namespace
-from tenants.models.notice import Notice
+from tenants.models.notice import Notice, Reported
 from tenants.models.offboarding import Offboarding
 from tenants.models.operation import Lookup, Operation
 from tenants.models.plan import Plan

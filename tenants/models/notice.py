@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from tenants.models.expiry import Expiry
+from tenants.models.tenant import Tenant
 
 
 class Notice(models.Model):
@@ -26,3 +27,17 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return str(self.content["subject"])
+
+
+class Reported(models.Model):
+    """Something lasting that a tenant's owners have had a notice of, and so get no other of."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    key = models.TextField()
+    until = models.DateTimeField(help_text="It is put off for as long as the cause lasts.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=("tenant", "key"), name="reported_once")]
+
+    def __str__(self) -> str:
+        return self.key

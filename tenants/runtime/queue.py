@@ -44,6 +44,7 @@ class Task(StrEnum):
     CONFIGURE_SCHEDULER = "configure-scheduler"
     DELIVER_NOTICES = "deliver-notices"
     SAMPLE = "sample"
+    COLLECT_COSTS = "collect-costs"
     COLLECT_REFUSALS = "collect-refusals"
 
 

@@ -15,6 +15,7 @@ from tenants.spec.copies import Copies, Objects, repeated_entries
 from tenants.spec.environments import MOST_ENVIRONMENTS, Environment, EnvironmentRules
 from tenants.spec.errors import FieldError, InvalidError, validate
 from tenants.spec.merging import Spec, merged
+from tenants.spec.money import Budget
 from tenants.spec.namespaces import NamespaceOptions
 from tenants.spec.people import (
     OWNER_ROLE,
@@ -64,6 +65,8 @@ class _Tenancy(SpecModel):
 
     resource_quotas: ResourceQuotas = ResourceQuotas()
     """Limits on what the tenant's namespaces use."""
+    monthly_budget: Budget | None = None
+    """A plain number, in the prices' currency. Owners hear at 80% and 100% of it. It blocks nothing."""
 
 
 class TenantSpec(Rules, _Tenancy):

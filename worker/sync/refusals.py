@@ -8,6 +8,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from enforcement.admission import recorder
+from enforcement.policy.impact.limits import QUOTA_RULE
+from tenants.actions.thresholds import report_refused_controller
 from tenants.models import Refusal, Tenant
 from tenants.runtime.connections import queue_redis
 from tenants.runtime.queue import Task, locked
@@ -17,6 +19,7 @@ from worker.sync.base import DatabaseTask
 KEPT_FOR = timedelta(days=14)
 MAX_PER_TENANT = 500
 _BATCH = 500
+_CONTROLLERS = ("system:serviceaccount:", "system:kube-")
 
 
 def _store(tenant: Tenant, entry: recorder.Entry) -> None:
@@ -29,6 +32,14 @@ def _store(tenant: Tenant, entry: recorder.Entry) -> None:
         tenant.refusals.create(digest=digest, times=entry.times, first_at=at, **latest, **place)
 
 
+def _tell_owners(tenant: Tenant, entry: recorder.Entry) -> None:
+    seen = entry.occurrence
+    is_full = seen.rule == QUOTA_RULE and entry.message.startswith("exceeded quota")
+    if is_full and seen.who.startswith(_CONTROLLERS):
+        what = f"{seen.resource} {seen.name}" + (f" in namespace {seen.namespace}" if seen.namespace else "")
+        report_refused_controller(tenant, seen.key, what, entry.message)
+
+
 @app.task(name=Task.COLLECT_REFUSALS, base=DatabaseTask)
 def collect_refusals() -> None:
     with locked("refusals"), recorder.taken(queue_redis(), _BATCH) as entries, transaction.atomic():
@@ -36,6 +47,7 @@ def collect_refusals() -> None:
         for entry in entries:
             if tenant := tenants.get(entry.occurrence.tenant):
                 _store(tenant, entry)
+                _tell_owners(tenant, entry)
         for tenant in tenants.values():
             if oldest := list(tenant.refusals.values_list("pk", flat=True)[MAX_PER_TENANT:]):
                 Refusal.objects.filter(pk__in=oldest).delete()

@@ -12,6 +12,7 @@ from enforcement.ledger.client import Ledger
 from enforcement.ledger.readings import read_quotas
 from enforcement.quota.limits import requirements_of
 from enforcement.quota.pods import pod_amounts
+from tenants.actions.thresholds import check_limits
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NODES, PODS
 from tenants.declared.limits import counter_of
@@ -151,3 +152,4 @@ def sample() -> None:
     measured = _measure_pods(_due_for_measuring())
     record_usage(timezone.now(), measured)
     thin_samples(timezone.now())
+    check_limits()

@@ -22,6 +22,7 @@ from worker.watcher.controller import Controller
 from worker.watcher.installation import InstallationController
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.controller import LedgerController
+from worker.watcher.metering.controller import MeteringController
 from worker.watcher.monitor import Monitor
 from worker.watcher.sleep import SleepController
 
@@ -33,6 +34,7 @@ _TIMERS = {
     Task.CERTIFICATE: (10, Lane.URGENT),
     Task.COMPARE: (30, Lane.BULK),
     Task.SAMPLE: (30, Lane.BULK),
+    Task.COLLECT_COSTS: (30, Lane.BULK),
 }
 _SCHEDULER_TIMER = {Task.CONFIGURE_SCHEDULER: (10, Lane.ROUTINE)}
 _LEASE_TIMEOUT_SECONDS = 3
@@ -70,7 +72,8 @@ def run_watcher(monitoring: Address | None) -> None:
     instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     lease = Lease(cluster(_LEASE_TIMEOUT_SECONDS), config().namespace, instance)
     cache = WatcherCache(cluster())
-    ledger_controller = LedgerController(cluster(), cache.tenants, lease)
+    metering = MeteringController(cache, lambda: lease.is_held() and cache.is_synced())
+    ledger_controller = LedgerController(cluster(), cache.tenants, lease, metering)
     ledger = Ledger(ledger_redis())
     installation = InstallationController(cluster(), cache.tenants, ledger)
     controller = Controller(cache, ledger_controller, ledger)
@@ -86,6 +89,8 @@ def run_watcher(monitoring: Address | None) -> None:
     election = threading.Thread(target=lease.run, args=(stopped,), name="lease", daemon=True)
     election.start()
     threading.Thread(target=ledger_controller.run, args=(stopped,), name="ledger", daemon=True).start()
+    reporting = threading.Thread(target=metering.run, args=(stopped,), name="metering", daemon=True)
+    reporting.start()
     redis_is_down = False
     while not stopped.is_set() and election.is_alive():
         monitor.tick()
@@ -104,3 +109,4 @@ def run_watcher(monitoring: Address | None) -> None:
                 log.warning("Redis is unreachable: %s", error)
             redis_is_down = True
     election.join(_LEASE_TIMEOUT_SECONDS)
+    reporting.join(_LEASE_TIMEOUT_SECONDS)

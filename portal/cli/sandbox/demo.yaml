@@ -1,6 +1,9 @@
 groups:
   gas-devs: Gas developers
   solar-leads: Solar team leads
+prices:
+  currency: EUR
+  hourly: {requests.cpu: "0.04", requests.memory: "0.005", requests.storage: "0.00015", services.loadbalancers: "0.025"}
 profiles:
   - name: pack
     spec: {scoringStrategy: {type: MostAllocated, resources: [{name: cpu, weight: 2}, {name: memory, weight: 1}]}}
@@ -50,6 +53,7 @@ teams:
     members: [bob@example.com, farah@example.com, gus@example.com]
 tenants:
   gas:
+    monthlyBudget: 200
     owners: [{kind: User, name: bob@example.com}]
     members: [{kind: Group, name: gas-devs, role: edit}]
     namespaceOptions:
@@ -68,6 +72,7 @@ tenants:
     owners: [{kind: Group, name: solar-leads}]
     members: [{kind: Group, name: solar-devs, role: edit}, {kind: Group, name: finance, role: view}]
     preventDeletion: true
+    monthlyBudget: 500
   wind:
     plan: small
     owners: [{kind: User, name: hana@example.com}]

@@ -10,6 +10,7 @@ from typing import Any
 from django.utils import timezone
 
 from portal.cli.sandbox.demo import read_demo
+from portal.cli.sandbox.demo_costs import make_up_costs
 from portal.cli.sandbox.people import COLLEAGUES, PEOPLE, Person
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.groups import GroupNaming, name_group, save_team
@@ -100,6 +101,7 @@ def play() -> None:
     for name, tenant in tenants.items():
         history = _history(tenant, [each for each in demo["workloads"] if each.get("tenant") == name])
         UsageSample.objects.bulk_create(history, ignore_conflicts=True)
+    make_up_costs(admin, demo)
     for draft in demo["requests"]:
         tenant, requester = tenants[draft.pop("tenant")], actors[draft.pop("by")]
         if not tenant.quota_requests.exists():

@@ -16,7 +16,16 @@ from tenants.actions.profiles import save_profile
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tokens import TokenDraft, create_environment_token, create_token
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
-from tenants.models import Namespace, Offboarding, ProviderGroup, Tenant, User
+from tenants.models import (
+    BillingAccount,
+    Namespace,
+    Observation,
+    Offboarding,
+    PriceList,
+    ProviderGroup,
+    Tenant,
+    User,
+)
 from tenants.permissions import Actor
 from tests.support.objects import quota, user
 from tests.support.queries import captured_and_rolled_back
@@ -30,6 +39,10 @@ WALKED = {name: methods for name, methods in ROUTES.items() if methods}
 @pytest.fixture
 def populate(admin, make_tenant, person):
     """`populate(name, owner)` adds one of everything, with markup wherever people can type."""
+
+    today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    PriceList.objects.create(start=today, currency="EUR", hourly={"requests.cpu": "0.04"})
+    Observation.objects.create(start=today, end=timezone.now())
 
     def add(name, owner, **spec):
         actor, asker = Actor(admin, "portal"), Actor(owner, "portal")
@@ -51,6 +64,8 @@ def populate(admin, make_tenant, person):
         tenant = make_tenant(name, {"plan": plan} | people | quota({"pods": 10}) | spec)
         Namespace.objects.create(tenant=tenant, name=f"{name}-dev", uid=name, created_at=timezone.now())
         tenant.samples.create(at=timezone.now(), seconds=300, readings={"pods": [1000, 10000]})
+        account = BillingAccount.objects.create(tenant=tenant, name=name, opened_at=today)
+        account.usage.create(start=today, amounts={f"{name}-dev/dev": {"requests.cpu": 10**12}})
         fields = {"disposition": "delete", "namespaces": {}, "was_cordoned": False, "due_at": timezone.now()}
         Offboarding.objects.create(tenant=tenant, actor=admin, **fields)
         said = dict.fromkeys(("who", "resource", "name", "rule", "message"), MARKUP)

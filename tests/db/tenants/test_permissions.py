@@ -24,6 +24,7 @@ from tenants.actions import (
     operations,
     people,
     plans,
+    prices,
     profiles,
     quota_requests,
     sleep,
@@ -32,6 +33,7 @@ from tenants.actions import (
 )
 from tenants.actions import tenants as specs
 from tenants.cluster.errors import RefusedError
+from tenants.costs.prices import PriceDraft
 from tenants.declared.bundle import read_bundle
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
 from tenants.declared.spec import DeclaredSpec
@@ -48,6 +50,7 @@ ADMINS, OWNERS, INSIDERS = ("admin",), ("admin", "owner"), EVERYONE[:4]
 NOT_AN_OWNER = "{who} does not own a tenant named oil. See http://testserver/"
 NOT_THEIR_TENANT = "{who} does not own a tenant named oil, and only admins can create one"
 MORE_PODS = quota_requests.QuotaRequestDraft(limits={"pods": "11"}, reason="growth")
+FREE = PriceDraft(currency="EUR", hourly={})
 DELETION = offboarding.OffboardingDraft(disposition="delete")
 
 
@@ -83,6 +86,8 @@ ACTIONS = [
     (edits.edit_profile, lambda w: (w.profile, edit({})), *admins("change a scheduling profile")),
     (profiles.save_profile, lambda w: (ProfileDraft(name="new"),), *admins("change a scheduling profile")),
     (profiles.delete_profile, lambda w: (w.profile,), *admins("delete a scheduling profile")),
+    (prices.save_prices, lambda w: (FREE,), *admins("change the prices")),
+    (prices.delete_prices, lambda w: (w.price_start(),), *admins("change the prices")),
     (plans.delete_plan, lambda w: (w.plan,), *admins("delete a plan")),
     (groups.save_team, lambda w: (TeamDraft(name="ops"),), *admins("change a team")),
     (groups.delete_team, lambda w: (w.team,), *admins("delete a team")),
@@ -207,17 +212,19 @@ NOT_FOR_PEOPLE = {
     "steps of an action that has checked its actor": """
         after_commit audit expand_again lock_specs lock_tenant notify revise store_revision unbind_leavers
         store_resolved
+        lock_costs lock_until_commit
     """,
     "the login flow's and the worker's own writes": """
         advance_offboarding drop_members_and_caps end_expired_grants finish_operation forget_old_lookups
         forget_tenant import_tenant record_groups record_login record_revocation recover recover_copy
         import_profiles signal_completion
         check_soon end_countdown give_notice note_delivery record_countdown withdraw_notices
+        check_budgets check_limits close_months report_refused_controller store_report
     """,
     "helpers that write nothing": """
         check_destination check_revision check_source check_switchable metadata_diff plan_document
         recheck_interval spec_diff spec_yaml team_document team_text tenant_document usual_days
-        profile_text wait_for_completion waiting_for_an_admin check_environment announcement
+        earliest_change profile_text wait_for_completion waiting_for_an_admin check_environment announcement
     """,
 }
 
@@ -238,6 +245,7 @@ def world(admin, auditor, owner, member, outsider, oil):
         profile=profiles.save_profile(boss, ProfileDraft(name="pack")).profile,
         team=groups.save_team(boss, TeamDraft(name="crew")).team,
         group=ProviderGroup.objects.get(name="oil-devs"),
+        price_start=lambda: prices.save_prices(boss, FREE).prices.start.isoformat(),
         ask=lambda: quota_requests.request_quota(alice, oil, MORE_PODS),
         offboard=lambda: offboarding.start_offboarding(boss, oil, DELETION).tenant,
         with_environment=lambda: (

@@ -11,12 +11,18 @@ from django.utils import timezone
 
 from tenants.actions.accounts import Profile, record_login
 from tenants.actions.lookups import scan_compliance
+from tenants.actions.metering import close_months, store_report
 from tenants.actions.offboarding import OffboardingDraft, start_offboarding
 from tenants.actions.operations import NewNamespace, create_namespace
+from tenants.actions.prices import save_prices
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tenants import save_tenant
+from tenants.actions.thresholds import report_refused_controller
 from tenants.actions.tokens import TokenDraft, create_token
 from tenants.config import config
+from tenants.costs import spans
+from tenants.costs.prices import PriceDraft
+from tenants.costs.reports import Holding, Place, Report
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
@@ -51,6 +57,19 @@ def apply(client, path):
     assert answer.status_code == 200, answer.text
 
 
+def add_costs(admin, tenant):
+    """Last month's last day, which is then closed, and this month so far."""
+    now = spans.now()
+    span = spans.Span(spans.span_of(spans.month_of(now)).start - spans.DAY, now)
+    start = spans.rfc3339(spans.moment(span.start))
+    save_prices(
+        admin, validate(PriceDraft, {"currency": "EUR", "hourly": {"requests.cpu": "0.04"}, "from": start})
+    )
+    store_report(Report(span, [Holding(Place(tenant.name, "1", "oil-dev", ""), span, {"requests.cpu": 500})]))
+    close_months()
+    report_refused_controller(tenant, "pods", "pods web", "exceeded quota")
+
+
 def populate():
     """Returns a value for each of the URLs' parameters."""
     admin, alice, now = log_in("admin", "allotment-admins"), log_in("alice", "oil-devs"), timezone.now()
@@ -61,6 +80,7 @@ def populate():
     refusal = {"namespace": "oil-dev", "who": "alice@example.com", "resource": "pods", "rule": "podSecurity"}
     oil.refusals.create(**refusal, mode="Enforce", message="runs as root", times=1, first_at=now, last_at=now)
     record_capacity([{"status": {"allocatable": {"pods": "110", "cpu": "16", "memory": "64Gi"}}}])
+    add_costs(admin, oil)
     values = {
         "tenant": "oil",
         "plan": "small",

@@ -17,6 +17,9 @@ from tenants.runtime.connections import ledger_redis
 from worker.watcher.lease import Lease
 from worker.watcher.ledger.reflectors import SessionContext
 from worker.watcher.ledger.session import LedgerSession
+from worker.watcher.metering.controller import MeteringController
+from worker.watcher.metering.held import METERED
+from worker.watcher.metering.meter import Meter
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +32,15 @@ _REDIS_TIMEOUT_SECONDS = 5
 class LedgerController:
     """`run` has a thread of its own. The main thread calls the other methods to compute statuses."""
 
-    def __init__(self, cluster: Cluster, tenants: TenantCache, lease: Lease) -> None:
+    def __init__(
+        self, cluster: Cluster, tenants: TenantCache, lease: Lease, metering: MeteringController
+    ) -> None:
         self.problem = ""
         """Why no session is running, for the tenants' statuses."""
         self._cluster = cluster
         self._tenants = tenants
         self._lease = lease
+        self._metering = metering
         self._session: LedgerSession | None = None
         self._wake = threading.Event()
         tenants.listeners.append(lambda old, new: self._wake.set())
@@ -69,7 +75,8 @@ class LedgerController:
                 stopped.wait(_BUSY_SECONDS)
                 continue
             try:
-                self._run_session()
+                with self._metering.metering(self._feeds_meter) as meter:
+                    self._run_session(meter)
             except Exception as error:
                 expected = isinstance(error, RedisError | FencedError)
                 problem = f"the quota ledger is unavailable: {error}"
@@ -78,15 +85,20 @@ class LedgerController:
                 self.problem = problem
                 stopped.wait(_IDLE_SECONDS)
 
-    def _run_session(self) -> None:
+    def _feeds_meter(self) -> bool:
+        reflectors = session.reflectors if (session := self._session) else {}
+        return all((each := reflectors.get(kind)) and each.is_current for kind in METERED)
+
+    def _run_session(self, meter: Meter | None) -> None:
         writer = LedgerWriter(ledger_redis(_REDIS_TIMEOUT_SECONDS))
         if writer.claim(first_start=self._lease.is_first) and not self._lease.is_first:
             log.warning("the ledger was lost or replaced; rebuilding it once writes in flight have ended")
         self._lease.is_first, self.problem = False, ""
-        context = SessionContext(self._cluster, self._tenants, writer, self._wake)
+        context = SessionContext(self._cluster, self._tenants, writer, self._wake, meter)
         session = self._session = LedgerSession(context)
         try:
-            while self._lease.is_held():
+            # A meter needs fresh lists, so the first prices start a new session.
+            while self._lease.is_held() and self._metering.is_on == (meter is not None):
                 self._wake.clear()
                 started = time.thread_time()
                 try:

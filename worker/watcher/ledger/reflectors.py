@@ -37,6 +37,8 @@ from tenants.labels import (
     tenant_of,
 )
 from tenants.spec.quota_keys import NAMESPACES
+from worker.watcher.metering.held import METERED
+from worker.watcher.metering.meter import Meter
 
 # Above this many namespaces, one list of the whole cluster is quicker than a list of each.
 _MAX_NAMESPACE_LISTS = 50
@@ -51,6 +53,8 @@ class SessionContext:
     writer: LedgerWriter
     wake: threading.Event
     """Set to run the session's next step early."""
+    meter: Meter | None = None
+    """Shares the watches of the metered kinds, while there are prices."""
     failure: Exception | None = None
     """A reflector's failed write to the ledger. The session raises it, and so ends."""
     _locks: dict[str, threading.Lock] = field(default_factory=dict)
@@ -79,6 +83,10 @@ class LedgerReflector(Reflector):
     @property
     def is_working(self) -> bool:
         return self.synced.is_set() and not isinstance(self.error, RefusedError)
+
+    @property
+    def is_current(self) -> bool:
+        return self.synced.is_set() and self.error is None and not self.stopped.is_set()
 
     def bucket_of(self, obj: Object) -> Bucket:
         raise NotImplementedError
@@ -273,6 +281,15 @@ class ObjectReflector(LedgerReflector):
     def __init__(self, context: SessionContext, resource: Resource, namespaces: NamespaceReflector) -> None:
         super().__init__(context, resource)
         self._namespaces = namespaces
+        self._meter = context.meter if self.name in METERED else None
+
+    def relist(self, objects: Iterator[Object]) -> None:
+        super().relist(self._meter.listing(self.name, objects) if self._meter else objects)
+
+    def on_event(self, obj: Object, *, deleted: bool) -> None:
+        if self._meter:
+            self._meter.see(self.name, obj, deleted=deleted)
+        super().on_event(obj, deleted=deleted)
 
     def bucket_of(self, obj: Object) -> Bucket:
         namespace = obj["metadata"]["namespace"]

@@ -24,6 +24,7 @@ from worker.watcher.ledger.reflectors import (
     SessionContext,
 )
 from worker.watcher.ledger.write_barrier import IN_FLIGHT_MILLISECONDS, WriteBarrier
+from worker.watcher.metering.held import METERED
 
 log = logging.getLogger(__name__)
 
@@ -84,8 +85,9 @@ class LedgerSession:
         self._hosts.step(may_mark=lost_at is None)
 
     def _sync_reflectors(self) -> None:
-        """Starts a reflector for each kind that some tenant limits, and stops the others."""
+        """Starts a reflector for each kind that is limited or metered, and stops the others."""
         wanted = {NAMESPACES}.union(*(tenant.limits.resources for tenant in self._context.tenants.all()))
+        wanted.update(METERED if self._context.meter else ())
         for name, reflector in list(self.reflectors.items()):
             # NotFoundError: the kind's CRD was deleted, or no longer serves this version.
             if name not in wanted or isinstance(reflector.error, NotFoundError):

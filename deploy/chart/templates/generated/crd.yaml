@@ -311,6 +311,10 @@ spec:
                     nullable: true
                 x-kubernetes-preserve-unknown-fields: true
                 nullable: true
+              monthlyBudget:
+                x-kubernetes-preserve-unknown-fields: true
+                description: A plain number, in the prices' currency. Owners hear at 80% and 100% of it. It blocks nothing.
+                nullable: true
               backup:
                 description: Set it to false to exclude the tenant's namespaces, claims and volumes from Velero's backups.
                 type: boolean

@@ -1,0 +1,109 @@
+"""Notices to owners about a budget or a limit. Each is sent once, however long its cause lasts."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from tenants.actions.notices import notify
+from tenants.config import config
+from tenants.costs import spans
+from tenants.costs.charges import in_cents, total
+from tenants.models import Reported, Tenant
+from tenants.queries.costs import statement
+from tenants.queries.people import owner_emails
+from tenants.spec import quantity
+
+NEARLY_FULL_PERCENT = 80
+# A cause that comes back within this time counts as the same one, so a nightly job sends one notice.
+_QUIET = timedelta(days=7)
+_REFRESH = timedelta(days=1)
+
+
+def _can_notify() -> bool:
+    return bool(config().email_url.get_secret_value() or config().notice_webhook_url.get_secret_value())
+
+
+def _standing() -> dict[tuple[int, str], datetime]:
+    return {(pk, key): until for pk, key, until in Reported.objects.values_list("tenant", "key", "until")}
+
+
+def _is_news(tenant: Tenant, key: str, until: datetime) -> bool:
+    """Call this in the transaction that saves the notice."""
+    row, created = Reported.objects.get_or_create(tenant=tenant, key=key, defaults={"until": until})
+    if row.until < until - _REFRESH:
+        Reported.objects.filter(pk=row.pk).update(until=until)
+    return created
+
+
+def _tell(event: str, tenant: Tenant, subject: str, body: str, route: str) -> None:
+    notify(event, tenant, subject, body, reverse(route, args=[tenant.name]), owner_emails(tenant))
+
+
+def check_budgets() -> None:
+    """A tenant that passes both marks at once hears only of the second. A new budget has new marks."""
+    tenants = list(Tenant.objects.filter(held=False, effective__has_key="monthlyBudget"))
+    if not (tenants and _can_notify()):
+        return
+    month, standing = spans.month_of(spans.now()), _standing()
+    found, until = statement(month, tenants=tenants), spans.moment(spans.span_of(month).end)
+    for tenant in tenants:
+        budget = Decimal(tenant.spec.monthly_budget or 0)
+        theirs = (each for each in found.accounts if each.account.tenant_id == tenant.pk)
+        cost = in_cents(total(charge.cost for each in theirs for charge in each.charges))
+        mark = next((each for each in (100, 80) if budget and cost * 100 >= budget * each), None)
+        key = f"budget {month} {budget.normalize():f} {mark}"
+        if mark is None or (tenant.pk, key) in standing:
+            continue
+        with transaction.atomic():
+            if _is_news(tenant, key, until):
+                subject = f"Tenant {tenant} has reached {mark}% of its budget for {month:%B %Y}"
+                body = f"It has cost {cost:,} of {budget:,} {found.currency} so far. A budget blocks nothing."
+                _tell(f"budget.{mark}", tenant, subject, body, "tenant-costs")
+
+
+def _readings(tenant: Tenant) -> Iterator[tuple[str, str, str]]:
+    """Each limit's name, its use and its amount."""
+    status, most = tenant.reported, tenant.spec.namespace_options.quota
+    if most is not None:
+        yield "namespaces", str(status.size), str(most)
+    places = [("", each.hard, each.used) for each in status.quotas]
+    if tenant.spec.resource_quotas.scope == "Namespace":
+        places = [(" in the fullest namespace", each.hard, each.fullest) for each in status.quotas]
+    places += [(f" in environment {each.name}", each.hard, each.used) for each in status.environments]
+    for where, hard, used in places:
+        yield from ((key + where, used[key], hard[key]) for key in hard if key in used)
+
+
+def check_limits() -> None:
+    if not _can_notify():
+        return
+    now, standing = timezone.now(), _standing()
+    for tenant in Tenant.objects.filter(held=False):
+        due = {
+            key: f"{name}: {used} of {hard}"
+            for name, used, hard in _readings(tenant)
+            if quantity.parse(used) * 100 >= quantity.parse(hard) * NEARLY_FULL_PERCENT > 0
+            and standing.get((tenant.pk, key := f"full {name} {hard}"), now) < now + _QUIET - _REFRESH
+        }
+        if not due:
+            continue
+        with transaction.atomic():
+            if news := [line for key, line in due.items() if _is_news(tenant, key, now + _QUIET)]:
+                body = "\n".join([*news, "", "Once a limit is full, whatever needs more of it is refused."])
+                _tell(
+                    "limit.nearly-full", tenant, f"A limit of tenant {tenant} is nearly full", body, "tenant"
+                )
+    if any(until < now for until in standing.values()):
+        Reported.objects.filter(until__lt=now).delete()
+
+
+def report_refused_controller(tenant: Tenant, limit: str, what: str, message: str) -> None:
+    """Nobody sees a controller's errors, where kubectl shows a person theirs."""
+    if _can_notify() and not tenant.held and _is_news(tenant, f"refused {limit}", timezone.now() + _QUIET):
+        subject = f"A limit of tenant {tenant} has refused a controller"
+        body = f"It could not write {what}: {message}\n\nFurther refusals by this limit send no notice."
+        _tell("limit.refused", tenant, subject, body, "tenant-refusals")

@@ -1,0 +1,1 @@
+"""Measures what each namespace holds over time, from the events of the ledger's reflectors."""
