@@ -20,6 +20,7 @@ def index(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page_of(request, prices.lists[::-1]),
         "revision": prices.revision,
+        "first": next(iter(prices.lists), None),
         "in_force": prices.at(present()),
         "earliest": moment(earliest_change()),
         "may_change": permissions.CHANGE_PRICES.allows(user_of(request)),

@@ -9,12 +9,12 @@ from tenants.actions.base import EditConflictError, StaleEditError, after_commit
 from tenants.actions.metering import lock_costs
 from tenants.costs import spans
 from tenants.costs.prices import PriceDraft, parse_start
-from tenants.costs.spans import DAY, millis, moment
+from tenants.costs.spans import DAY, Span, millis, moment
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.models import PriceList
 from tenants.permissions import Actor
-from tenants.queries.prices import Prices, closed_until, observed_until, present
+from tenants.queries.prices import Prices, closed_until, observations, present
 from tenants.runtime.queue import Lane, Task
 from tenants.spec.errors import InvalidError, invalid
 
@@ -36,6 +36,12 @@ def earliest_change() -> int:
     return max(closed_until(), spans.span_of(spans.month_of(spans.now())).start)
 
 
+def _is_final(start: int) -> bool:
+    """Whether prices from then would change the costs of a month that has ended."""
+    ended = Span(start, earliest_change())
+    return start < closed_until() or bool(ended.length and observations(ended))
+
+
 def _locked_prices(actor: Actor, based_on: str | None) -> Prices:
     permissions.CHANGE_PRICES.require(actor)
     lock_costs()
@@ -47,15 +53,16 @@ def _locked_prices(actor: Actor, based_on: str | None) -> Prices:
 
 def _check(draft: PriceDraft, start: int, prices: Prices) -> None:
     """Usage is stored by the day and by the price list, so past prices can change only where those begin."""
-    reported, errors = observed_until(), []
-    if reported and start < (earliest := earliest_change()):
-        reason = f"must be {moment(earliest):%Y-%m-%d} or later, since a month that has ended never changes"
+    rest_of_day, errors = Span(start, (start // DAY + 1) * DAY), []
+    if _is_final(start):
+        earliest = moment(earliest_change())
+        reason = f"must be {earliest:%Y-%m-%d} or later, since a month that has ended never changes"
         errors.append(invalid("from", draft.start, reason))
-    elif start < reported and start % DAY and start not in prices.starts:
+    elif start % DAY and start not in prices.starts and observations(rest_of_day):
         reason = "is in the past, so it must be a date, or the start of the prices that it corrects"
         errors.append(invalid("from", draft.start, reason))
     if draft.currency != prices.currency and set(prices.starts) - {start}:
-        reason = f"must be {prices.currency}, like the other prices. To change it, delete those first"
+        reason = f"must be {prices.currency}, like the other prices"
         errors.append(invalid("currency", draft.currency, reason))
     if errors:
         raise InvalidError(errors)
@@ -94,7 +101,7 @@ def delete_prices(actor: Actor, start: str, based_on: str | None = None) -> Pric
         raise InvalidError([invalid("from", start, str(error))]) from None
     if not (found := next((each for each in prices.lists if each.start == wanted), None)):
         raise EditConflictError(f"no prices start at {spans.rfc3339(wanted)}")
-    if millis(wanted) < earliest_change() and observed_until():
+    if _is_final(millis(wanted)):
         raise EditConflictError(f"the {found} applied in a month that has ended, which never changes")
     audit(actor, "deleted", str(found), detail=text_diff(_text(found), ""))
     found.delete()

@@ -55,8 +55,8 @@ def check_budgets() -> None:
         theirs = (each for each in found.accounts if each.account.tenant_id == tenant.pk)
         cost = in_cents(total(charge.cost for each in theirs for charge in each.charges))
         mark = next((each for each in (100, 80) if budget and cost * 100 >= budget * each), None)
-        key = f"budget {month} {budget.normalize():f} {mark}"
-        if mark is None or (tenant.pk, key) in standing:
+        key, last = (f"budget {month} {budget.normalize():f} {each}" for each in (mark, 100))
+        if mark is None or (tenant.pk, key) in standing or (tenant.pk, last) in standing:
             continue
         with transaction.atomic():
             if _is_news(tenant, key, until):

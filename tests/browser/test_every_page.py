@@ -15,6 +15,7 @@ ENVIRONMENTS = {
 }
 NOT_PAGES = (
     "banners",
+    "costs-csv",
     "kubeconfig",
     "tenant-usage-csv",
     "namespace-inside",

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tenants.cluster.resources import CLAIMS, DEPLOYMENTS, PODS, SERVICES
+from tests.support.checks import problems_on
 from tests.support.objects import claim, pod, quota, service, user
 from tests.support.waiting import eventually, settles_at
 from tests.support.workloads import behaving, deployment, wait_for_ready_pods
@@ -55,7 +56,7 @@ def priced(platform, new_team, log_in):
     assert platform.api("DELETE", "prices/").status_code == 204
 
 
-def test_what_is_requested_is_charged_while_it_is_held(priced):
+def test_what_is_requested_is_charged_while_it_is_held(priced, log_in):
     team, (name,), started = priced, priced.namespaces, time.time()
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
     short = pod(name, "short", {"cpu": "2"}, restartPolicy="Never", volumes=[volume])
@@ -68,6 +69,16 @@ def test_what_is_requested_is_charged_while_it_is_held(priced):
     found = seconds(costs_after(team, ended + 1))
     assert found.keys() == {"requests.cpu", "services.loadbalancers", STANDARD}
     assert 2 * 2 <= found["requests.cpu"] <= 2 * (ended + 1 - started)
+
+    page = log_in("admin")
+    page.goto(f"/tenants/{team.name}/")
+    page.locator("#tab-costs").click()
+    expect(page.get_by_label("By namespace")).to_contain_text(name)
+    expect(page.get_by_label("By resource")).to_contain_text("Storage, class standard")
+    assert problems_on(page) == []
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert f"requests.cpu in namespace {name}" in download.value.path().read_text()
 
 
 @pytest.mark.slow

@@ -28,7 +28,8 @@ def _check_budgets_unless_resting() -> None:
 def collect_costs() -> None:
     reports.switch(on=(has_prices := PriceList.objects.exists()))
     for entry, report in reports.oldest(_BATCH):
-        store_report(report)
+        if has_prices:  # or an empty database would have usage, and refuse the prices of an export
+            store_report(report)
         reports.forget(entry)
     if reports.are_waiting():
         enqueue(Task.COLLECT_COSTS, lane=Lane.BULK)

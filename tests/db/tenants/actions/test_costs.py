@@ -228,6 +228,46 @@ def test_prices_of_the_open_month_can_be_corrected(call, clock, api, owner):
     assert list(audited) == ["deleted", "set", "set"]
 
 
+def test_an_export_restores_the_prices_in_an_empty_database(api, admin, oil, clock):
+    def lists(*starts):
+        head = {"apiVersion": "allotment.dev/v1", "kind": "PriceList"}
+        return "\n---\n".join(
+            json.dumps(head | {"metadata": {"name": f"list-{index}"}, "spec": spec})
+            for index, start in enumerate(starts)
+            for spec in [{"currency": "EUR", "hourly": {"requests.cpu": index + 1}, "from": f"2100-{start}"}]
+        )
+
+    call = api(admin)
+    clock("04-03")
+    report("04-02", "04-02T12:00", core("04-01", "04-03"))  # the watcher has yet to hear of the loss
+    assert call("POST", "apply/", lists("02-10T09:30Z", "04-02T10:00Z")).status_code == 200
+    report("04-02T22:00", "04-03", core("04-01", "04-03"))
+    assert call("POST", "apply/", lists("02-10T09:30Z", "04-02T10:00Z", "03-05T08:00Z")).status_code == 200
+    assert call("GET", "costs/").json()["cost"] == "4.00"
+
+
+def test_creators_and_environments_tokens_see_no_costs(april, make_tenant, person, api, admin, client):
+    make_tenant("oil", {"environments": {"dev": {"creators": [user("carl@example.com")]}}})
+    made = api(admin)("POST", "tenants/oil/environments/dev/tokens/", {"name": "ci", "days": 1}).json()
+    headers = {"Authorization": f"Bearer {made['secret']}"}
+    assert api(admin)("GET", "costs/?month=2100-04").json()["cost"] == "125.66"
+    for call in (api(person("carl")), lambda _, path: client.get(f"/api/v1/{path}", headers=headers)):
+        assert call("GET", "tenants/oil/costs/?month=2100-04").status_code == 404
+        assert call("GET", "costs/csv/?month=2100-04&tenant=oil").status_code == 404
+        assert rows_of(call("GET", "costs/csv/?month=2100-04")) == []
+        listed = call("GET", "costs/?month=2100-04").json()
+        assert (listed["cost"], listed["tenants"]) == ("0.00", [])
+
+
+def test_no_cell_of_the_csv_is_a_formula(call, clock, configure):
+    configure(cluster_name="=1+1")
+    clock("04-02")
+    report("04-01", "04-02", core("04-01", "04-02"))
+    (row,) = rows_of(call("GET", "costs/csv/"))
+    assert row["ProviderName"] == "'=1+1"
+    assert [cell for cell in row.values() if cell.startswith(("=", "+", "-", "@"))] == []
+
+
 @pytest.fixture
 def subjects(owner, configure):
     """Takes the subjects of the notices that wait for the owner."""
@@ -250,6 +290,16 @@ def test_owners_hear_once_of_each_mark_of_a_budget(call, clock, make_tenant, sub
         assert subjects() == [
             f"Tenant oil has reached {each}% of its budget for April 2100" for each in marks
         ]
+
+
+def test_lower_prices_bring_no_notice_of_a_mark_that_was_passed(call, clock, make_tenant, subjects):
+    make_tenant("oil", {"owners": [user("alice@example.com")], "monthlyBudget": "0.9"})
+    clock("04-02")
+    report("04-01", "04-02", core("04-01", "04-02"))
+    assert subjects() == ["Tenant oil has reached 100% of its budget for April 2100"]
+    call("PUT", "prices/", {"currency": "EUR", "hourly": {"requests.cpu": "0.035"}, "from": "2100-04-01"})
+    check_budgets()
+    assert (call("GET", "costs/").json()["cost"], subjects()) == ("0.84", [])
 
 
 def test_owners_hear_once_that_a_limit_is_nearly_full(oil, subjects):
