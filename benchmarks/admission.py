@@ -13,6 +13,7 @@ from benchmarks.wire import Connection, request
 from enforcement.webhook.paths import VALIDATE_OBJECT
 from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import Object
+from tenants.spec.ancestry import MOST_LEVELS
 from tests.support.platform import eventually_refused
 from tests.support.waiting import eventually
 from tests.support.webhook_configurations import path_secret
@@ -101,6 +102,22 @@ def pods(stage: Stage) -> Iterator[Figure]:
         rates = _median_rates(stage, floods, rounds=9)
         title = "Pod creates per second, 16 clients, against OPA"
         yield Figure(title, rates["ours"] / rates["OPA"], "x", _listed(rates, "{:.0f}/s"), at_least=0.8)
+
+
+def deep_tree(stage: Stage) -> Iterator[Figure]:
+    """Each level has the limits. Only the deepest has the rules, or in the second case each level."""
+    namespaces = {"no parent": _tenants_namespace(stage, fleet.RULES | fleet.QUOTA)}
+    for title, above in (("limits", fleet.QUOTA), ("limits and rules", fleet.QUOTA | fleet.RULES)):
+        link: Object = {}
+        for _ in range(MOST_LEVELS - 1):
+            name = f"level-{secrets.token_hex(3)}"
+            fleet.add_tenants(stage, {name: above | link}, 1)
+            link = {"parent": name}
+        namespaces[title] = _tenants_namespace(stage, fleet.RULES | fleet.QUOTA | link)
+    times = _median_milliseconds(stage, namespaces)
+    for title in list(namespaces)[1:]:
+        ratio, detail = times[title] / times["no parent"], _listed(times, "{:.2f} ms")
+        yield Figure(f"Pod create four levels down, with {title} on each", ratio, "x", detail, at_most=1.05)
 
 
 def pod_profile(stage: Stage) -> Iterator[Figure]:

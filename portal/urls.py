@@ -24,6 +24,7 @@ from portal.views import (
     tenant_editing,
     tenants,
     transfers,
+    tree,
     usage,
 )
 
@@ -47,6 +48,7 @@ namespace_patterns = [
 
 tenant_patterns: list[URLPattern | URLResolver] = [
     path("", tenants.overview, name="tenant"),
+    path("children/", tree.children, name="tenant-children"),
     path("manifest/", tenants.manifest_tab, name="tenant-manifest"),
     path("activity/", tenants.activity, name="tenant-activity"),
     path("refusals/", rules.refusals, name="tenant-refusals"),
@@ -95,6 +97,7 @@ urlpatterns = [
     path("oidc/callback/", login_not_required(auth.Callback.as_view()), name="oidc_authentication_callback"),
     path("logout/", auth.logout, name="logout"),
     path("tenants/", tenants.index, name="tenants"),
+    path("tree/", tree.index, name="tree"),
     path("new-tenant/", tenant_editing.create, name="tenant-create"),
     path("import/", gitops.upload, name="import"),
     path("tenants/<slug:name>/", include(tenant_patterns)),

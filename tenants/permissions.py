@@ -6,22 +6,14 @@ first, so that a hidden tenant gets the same 404 as a missing one.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import PermissionDenied
 
 from tenants.config import config
-from tenants.declared.copies import without_copies
-from tenants.declared.owners_copies import forbidden_copies
-from tenants.declared.patches import overrides
-from tenants.declared.spec import DeclaredSpec
-from tenants.spec.base import STORED
-from tenants.spec.errors import FieldError, InvalidError, invalid
-from tenants.spec.merging import Spec
-from tenants.spec.people import Subject, account_namespace, service_account_of
+from tenants.spec.people import Subject
 
 if TYPE_CHECKING:  # the models import this module
     from tenants.models import Tenant, User
@@ -74,7 +66,9 @@ class Permission:
         """Why the user is refused. Empty if they are allowed."""
         if self.allows(user, tenant, target):
             return ""
-        return self.refusal.format(user=user, tenant=tenant, target=target, portal=config().public_url)
+        above = f" and the owners of {tenant.parent_id}" if tenant and tenant.parent_id else ""
+        words = {"user": user, "tenant": tenant, "target": target, "portal": config().public_url}
+        return self.refusal.format(**words, and_parents_owners=above)
 
     def require(self, actor: AnyActor, tenant: Tenant | None = None, target: str = "") -> None:
         if not isinstance(actor, SystemActor) and (reason := self.reason(actor.user, tenant, target)):
@@ -94,12 +88,35 @@ def _owns(user: User, tenant: Tenant | None, *_: object) -> bool:
     return user.is_admin or bool(tenant and _is_among(user, tenant, tenant.spec.owners))
 
 
+def _is_unfrozen(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.is_admin or bool(tenant and not tenant.is_cordoned)
+
+
 def _owns_uncordoned(user: User, tenant: Tenant | None, *_: object) -> bool:
-    return user.is_admin or bool(tenant and _owns(user, tenant) and not tenant.spec.cordoned)
+    return _owns(user, tenant) and _is_unfrozen(user, tenant)
+
+
+def held_by(user: User, levels: Sequence[Tenant]) -> list[Tenant]:
+    """Of a tenant's ancestors, those up to the highest that the user owns."""
+    owned = [index for index, each in enumerate(levels) if _is_among(user, each, each.spec.owners)]
+    return list(levels[: owned[-1] + 1]) if owned else []
+
+
+def _owns_above(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.is_admin or bool(tenant and not tenant.held and held_by(user, tenant.ancestors))
+
+
+def _owns_it_or_above(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return _owns(user, tenant) or _owns_above(user, tenant)
 
 
 def _sees(user: User, tenant: Tenant | None, *_: object) -> bool:
-    return user.sees_all or bool(tenant and _is_among(user, tenant, tenant.spec.owners + tenant.spec.members))
+    is_theirs = tenant and _is_among(user, tenant, tenant.spec.owners + tenant.spec.members)
+    return user.sees_all or bool(is_theirs) or _owns_above(user, tenant)
+
+
+def _sees_below(user: User, tenant: Tenant | None, *_: object) -> bool:
+    return user.sees_all or _owns_it_or_above(user, tenant)
 
 
 def _creates(user: User, tenant: Tenant | None, *_: object) -> bool:
@@ -116,7 +133,7 @@ def _manages(user: User, tenant: Tenant | None, namespace: str) -> bool:
 
 
 def _sees_into(user: User, tenant: Tenant | None, namespace: str) -> bool:
-    if user.sees_all or _is_creator_of(user, tenant, namespace):
+    if user.sees_all or _is_creator_of(user, tenant, namespace) or _owns_above(user, tenant):
         return True
     return bool(tenant and _sees(user, tenant) and tenant.gives_role(user, namespace))
 
@@ -130,6 +147,10 @@ def _admins(action: str) -> Permission:
     return Permission(_is_admin, f"only admins can {action}")
 
 
+def _parents_owners(action: str) -> Permission:
+    return Permission(_owns_above, f"only admins{{and_parents_owners}} can {action}")
+
+
 def _owners(action: str) -> Permission:
     return Permission(_owns, f"only admins and the owners of {{tenant}} can {action}")
 
@@ -137,12 +158,14 @@ def _owners(action: str) -> Permission:
 READ_ALL = Permission(lambda user, *_: user.sees_all, "only admins and auditors can see this")
 READ_TENANT = Permission(_sees, "no such tenant")
 READ_NAMESPACE = Permission(_sees_into, "your role in {tenant} does not cover namespace {target}")
-READ_BINDINGS = Permission(lambda user, tenant, _: user.sees_all or _owns(user, tenant), READ_ALL.refusal)
-READ_TOKENS = Permission(READ_BINDINGS.rule, "only admins, auditors and the owners of {tenant} can see this")
+READ_BINDINGS = Permission(_sees_below, READ_ALL.refusal)
+READ_CHILDREN = Permission(_sees_below, "only admins, auditors and the owners of {tenant} can see this")
+READ_TOKENS = Permission(lambda user, tenant, _: user.sees_all or _owns(user, tenant), READ_CHILDREN.refusal)
 MAKE_TOKEN = Permission(lambda user, *_: not user.scope, "an environment's token cannot make tokens")
 REVOKE_TOKEN = Permission(_holds, "only its holder or an admin can revoke a token")
 
-ACT_AS_OWNER = _owners("do this")
+ACT_AS_OWNER = Permission(_owns_it_or_above, "only admins and the owners of {tenant} can do this")
+CREATE_CHILD = Permission(_owns_it_or_above, "only admins and the owners of {tenant} can give it a child")
 REQUEST_QUOTA = _owners("ask for more quota")
 MANAGE_TOKENS = _owners("make an environment's token")
 WITHDRAW_REQUEST = _owners("withdraw its request")
@@ -156,27 +179,33 @@ MANAGE_NAMESPACE = Permission(_manages, MANAGE_NAMESPACES.refusal)
 _NOT_A_CREATOR = "only admins, the owners of {tenant} and an environment's creators can do this"
 ACT_AS_CREATOR = Permission(_creates, _NOT_A_CREATOR)
 ACT_ON_NAMESPACE = Permission(_manages, _NOT_A_CREATOR)
-SAVE_TENANT = Permission(_owns, "{user} does not own a tenant named {target}, and only admins can create one")
+SAVE_TENANT = Permission(
+    _owns_it_or_above,
+    "{user} does not own a tenant named {target}, and only admins can create one with no parent",
+)
 CHANGE_TENANT = Permission(_owns_uncordoned, "tenant {tenant} is cordoned, so only an admin can change it")
+PASS_CORDON = Permission(_is_unfrozen, CHANGE_TENANT.refusal)
+"""Actions require this on top of the permissions that a parent's owners have."""
 
 CREATE_TENANT = _admins("create a tenant")
-MANAGE_TENANT = _admins("manage a tenant")
-EDIT_YAML = _admins("edit a tenant as YAML")
+MANAGE_TENANT = _parents_owners("manage a tenant")
+EDIT_YAML = _parents_owners("edit a tenant as YAML")
 CHANGE_LABELS = _admins("change a tenant's labels and annotations")
-CHOOSE_PLAN = _admins("change a tenant's plan")
-PREVIEW_CHANGE = _admins("preview a change")
-REVERT_TENANT = _admins("revert a tenant")
+CHOOSE_PLAN = _parents_owners("change a tenant's plan")
+PREVIEW_CHANGE = _parents_owners("preview a change")
+REVERT_TENANT = _parents_owners("revert a tenant")
 SWITCH_SOURCE = _admins("switch a tenant's source")
-DELETE_TENANT = _admins("delete a tenant")
-OFFBOARD_TENANT = _admins("offboard a tenant")
-CANCEL_OFFBOARDING = _admins("cancel an offboarding")
+DELETE_TENANT = _parents_owners("delete a tenant")
+OFFBOARD_TENANT = _parents_owners("offboard a tenant")
+CANCEL_OFFBOARDING = _parents_owners("cancel an offboarding")
+OVERRULE_ADMIN = _admins("cancel an offboarding that an admin began")
 IMPORT_MANIFESTS = _admins("import manifests")
 ADOPT_NAMESPACE = _admins("adopt a namespace")
 MOVE_NAMESPACE = _admins("move a namespace")
 RELEASE_NAMESPACE = _admins("release a namespace")
 CHANGE_ENVIRONMENT = _admins("change a namespace's environment")
-EDIT_ENVIRONMENT = _admins("add, change or remove an environment")
-DECIDE_REQUEST = _admins("approve or decline a request")
+EDIT_ENVIRONMENT = _parents_owners("add, change or remove an environment")
+DECIDE_REQUEST = _parents_owners("approve or decline a request")
 CHANGE_PLAN = _admins("change a plan")
 DELETE_PLAN = _admins("delete a plan")
 CHANGE_PROFILE = _admins("change a scheduling profile")
@@ -195,7 +224,7 @@ MAKE_SERVICE_TOKEN = _admins("make a service token")
 def readable_namespaces(user: User, tenant: Tenant) -> list[str] | None:
     """The namespaces that a member's roles are limited to. None if the user can read all of them."""
     theirs = [each for each in tenant.spec.role_assignments() if each.principal in user.principals]
-    if user.sees_all or any(each.is_everywhere for each in theirs):
+    if user.sees_all or any(each.is_everywhere for each in theirs) or _owns_above(user, tenant):
         return None
     named = {name for each in theirs for name in each.namespaces or ()}
     if environments := {name for each in theirs for name in each.environments or ()}:
@@ -226,55 +255,20 @@ def confined_to(user: User, tenant: Tenant) -> list[str]:
 def recheck(permission: Permission, author: User, tenant: Tenant | None, target: str = "") -> str:
     """Why a queued operation may no longer run on behalf of its author. Empty if it may."""
     reason = permission.reason(author, tenant, target)
-    return f"{author} is no longer an admin" if reason and permission.rule is _is_admin else reason
+    is_a_root = permission.rule is _owns_above and not (tenant and tenant.parent_id)
+    return (
+        f"{author} is no longer an admin"
+        if reason and (permission.rule is _is_admin or is_a_root)
+        else reason
+    )
 
 
-def recheck_offboarding(author: User) -> str:
+def recheck_offboarding(author: User, tenant: Tenant | None) -> str:
     """The grace period outlasts the author's group rights, so their last known groups count."""
-    return "" if author.was_admin else recheck(OFFBOARD_TENANT, author, None)
-
-
-def _clears_options(declared: Spec) -> bool:
-    return declared.get("namespaceOptions", {}) is None
-
-
-def _admin_only_fields(declared: Spec, tenant: Tenant) -> object:
-    if not declared.get("plan"):
-        spec = DeclaredSpec.model_validate(declared, context=STORED)
-        return spec.model_dump(exclude={"members": True, "namespace_options": {"caps"}})
-    # Compared as written: repeating one of the plan's values would shield it from later edits of the plan.
-    options = declared.get("namespaceOptions", {})
-    if options is None:  # adding a cap brings the section back, with each of the plan's values cleared
-        base = tenant.plan.spec_for(tenant.name) if tenant.plan else {}
-        options = overrides(base.get("namespaceOptions", {}), {}, {})
-    return declared | {"members": None, "namespaceOptions": options | {"caps": None}}
-
-
-def _admin_only_members(tenant: Tenant, after: Spec, reserved: Callable[[str], bool]) -> Iterator[FieldError]:
-    before = {each.model_dump_json() for each in tenant.declared_spec.members}
-    for index, member in enumerate(DeclaredSpec.model_validate(after).members):
-        if not member.name.startswith("system:") or member.model_dump_json() in before:
-            continue
-        field = f"spec.members[{index}].name"
-        if member.kind == "Group" or not service_account_of(member.name):
-            yield invalid(field, member.name, "only an admin can add a system: user or group")
-        elif reserved(account_namespace(*member.principal)):
-            yield invalid(field, member.name, "only an admin can add an account of this namespace")
-
-
-def check_spec_edit(actor: Actor, tenant: Tenant, declared: Spec, reserved: Callable[[str], bool]) -> None:
-    """Limits owners to members, caps and copies. `reserved` tells whether a name is another tenant's."""
-    if actor.user.is_admin:
-        return
-    plan = tenant.plan.spec_for(tenant.name) if tenant.plan else {}
-    before, after = (
-        _admin_only_fields(without_copies(each, plan), tenant) for each in (tenant.declared, declared)
-    )
-    if before != after or (_clears_options(declared) and not _clears_options(tenant.declared)):
-        raise NotAllowedError("owners can change only spec.members, spec.namespaceOptions.caps and copies")
-    CHANGE_TENANT.require(actor, tenant)
-    of_copies = forbidden_copies(
-        plan, tenant.declared, declared, tenant.namespaces.values_list("name", flat=True)
-    )
-    if (error := InvalidError(chain(_admin_only_members(tenant, declared, reserved), of_copies))).errors:
-        raise error
+    above = tenant.ancestors if tenant else []
+    owners = {owner.principal for each in above for owner in each.spec.owners}
+    if author.was_admin:
+        return ""
+    if owners.isdisjoint(author.last_known_principals):
+        return f"{author} is no longer an admin" + (f", or an owner of {above[0]}" if above else "")
+    return PASS_CORDON.reason(author, above[0])

@@ -81,4 +81,4 @@ class Classes:
 
     def _shows(self, caller: Caller, kind: Resource) -> filtering.Shows:
         specs = list(self._specs(caller))
-        return lambda obj: any(_may_use(each, kind, obj) for each in specs)
+        return lambda obj: any(all(_may_use(level, kind, obj) for level in each.lineage) for each in specs)

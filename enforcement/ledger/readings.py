@@ -6,7 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from redis import RedisError
 
 from enforcement.ledger.client import Ledger
-from enforcement.quota.limits import Limit, environment_limits, guarantees, inherited_limits, limits_in
+from enforcement.quota.limits import (
+    Limit,
+    environment_limits,
+    guarantees,
+    inherited_limits,
+    limits_in,
+    shared_limits,
+)
+from tenants.spec.quotas import QuotaItem
 from tenants.spec.status import EnvironmentStatus, GuaranteeStatus, QuotaStatus
 from tenants.spec.tenant import TenantSpec
 
@@ -96,3 +104,20 @@ def read_guarantees(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str
         rooms = [None if (total := totals[name, one]) is None else one.hard - total for one in limits]
         found[name].append(_guarantee_status(name, each, rooms, used, of_siblings))
     return found
+
+
+def read_subtrees(ledger: Ledger, specs: Mapping[str, TenantSpec], key: str) -> dict[str, int]:
+    """What each tenant and its descendants use. One is left out unless a limit over it has that counted."""
+    found = list(limits_in(QuotaItem.model_construct(hard={key: "0"})))
+    covering = {
+        name: limit
+        for name, spec in specs.items()
+        for limit in shared_limits(spec) + inherited_limits(spec)
+        if found and limit.resources == found[0].resources
+    }
+    known = ledger.used_if_reachable(list(covering.items()))
+    names = [name for name, amount in zip(covering, known, strict=True) if amount is not None]
+    try:
+        return dict(zip(names, ledger.totals([(name, found[0]) for name in names]), strict=True))
+    except RedisError:
+        return {}

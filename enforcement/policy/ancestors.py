@@ -8,7 +8,7 @@ from enforcement.policy.engine import Engine
 from enforcement.policy.tenant import Tenant
 from enforcement.quota.limits import Limits
 from tenants.spec.ancestry import ancestry
-from tenants.spec.inheritance import under
+from tenants.spec.inheritance import Lineage
 from tenants.spec.tenant import Ancestor, TenantSpec
 
 
@@ -22,7 +22,7 @@ def with_ancestors(
     if not tenant.parent:
         return tenant
     find = cache(find)
-    names, problem = ancestry(
+    names, problem, _ = ancestry(
         tenant.name, tenant.parent, lambda name: found.parent if (found := find(name)) else None
     )
     ancestors = tuple(found.alone or found for name in names if (found := find(name)))
@@ -38,8 +38,8 @@ def with_ancestors(
             kept = {"spec": known.spec, "engine": known.engine, "limits": known.limits, "rules": known.rules}
             return replace(linked, error=known.error, owners=known.owners, **kept)  # type: ignore[arg-type]
     above = [Ancestor(each.name, each.spec) for each in ancestors]
-    own = {"": TenantSpec()} if problem else {name: spec for name, (spec, _) in tenant.rules.items()}
-    rules = {name: (spec, Engine(spec)) for name, each in own.items() if (spec := under(each, above))}
+    specs = Lineage(TenantSpec() if problem else tenant.spec, above).by_environment()
+    rules = {name: (each, Engine(each)) for name, each in specs.items()}
     spec, engine = rules[""]
     return replace(
         linked,

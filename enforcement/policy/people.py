@@ -20,5 +20,6 @@ def role_holders(spec: TenantSpec, *, of_creators: bool = True) -> list[RoleAssi
 
 
 def people_of(spec: TenantSpec) -> set[Principal]:
-    """The users and groups who may read the Tenant object and all its namespaces. Creators may not."""
-    return {each.principal for each in role_holders(spec, of_creators=False)}
+    """Who may read the Tenant object and all its namespaces. Its ancestors' owners may, and creators not."""
+    above = {owner.principal for _, ancestor in spec.ancestors for owner in ancestor.owners}
+    return above.union(each.principal for each in role_holders(spec, of_creators=False))

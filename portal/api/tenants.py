@@ -2,6 +2,7 @@ from http import HTTPStatus
 from typing import Any, Literal
 from uuid import UUID
 
+from django.http import Http404
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -20,6 +21,7 @@ from tenants.actions.tenants import save_tenant
 from tenants.declared.spec import DeclaredManifest, DeclaredSpec
 from tenants.manifests.tenant import Manifest, TenantManifest, TenantMetadata
 from tenants.models import Tenant
+from tenants.queries.delegation import find_parent
 from tenants.queries.lookups import Record
 from tenants.spec.selector_text import parse_selector
 
@@ -27,6 +29,7 @@ _FILTERS = {
     "q": "Part of the name of the tenant, or of one of its namespaces, owners or members.",
     "plan": "A plan's name.",
     "source": "`portal` or `manifest`.",
+    "parent": "A tenant's name, to list its children.",
     "labelSelector": "As kubectl's, such as `cost-centre=4711,tier!=free`.",
 }
 
@@ -39,6 +42,15 @@ class QuotaUse(Record):
     """Under `scope: Namespace`: the most that any one namespace uses."""
 
 
+class Guarantee(Record):
+    key: str
+    guaranteed: str
+    used: str
+    """What the tenant and its descendants use. Empty while that is unknown."""
+    met: bool
+    """False while others use the room that is guaranteed."""
+
+
 class TenantState(Record):
     ready: bool
     """True once this revision is in force everywhere."""
@@ -48,6 +60,7 @@ class TenantState(Record):
     revision: UUID
     namespaces: list[str]
     quotas: list[QuotaUse]
+    guarantees: list[Guarantee] = []
     notices: list[str]
 
 
@@ -72,6 +85,7 @@ def represent(status: LiveStatus) -> dict[str, Any]:
         revision=tenant.revision,
         namespaces=[each.row.name for each in status.namespaces],
         quotas=[QuotaUse.model_validate(each) for each in status.quotas],
+        guarantees=[Guarantee.model_validate(each) for each in status.guarantees],
         notices=tenant.reported.notices,
     )
     shown = state.model_dump(mode="json", exclude_defaults=True)
@@ -102,9 +116,14 @@ class TenantDetail(APIView):
         if_match=True,
     )
     def put(self, request: Request, name: str) -> Response:
-        actor, may_create = actor_of(request), permissions.CREATE_TENANT.allows(user_of(request))
-        before = Tenant.objects.filter(name=name).first() if may_create else visible_tenant(request, name)
-        sent = body(request, DeclaredManifest)
+        actor, sent = actor_of(request), body(request, DeclaredManifest)
+        before = Tenant.objects.visible_to(actor.user).filter(name=name).first()
+        if not (
+            before
+            or permissions.CREATE_TENANT.allows(actor.user)
+            or find_parent(actor.user, sent.spec.parent)
+        ):
+            raise Http404("no such tenant")
         check_same_name("metadata.name", sent.metadata.name, name)
         seen = based_on(request, before.revision if before else None)
         options = save_options(request)

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 
+from django.db.models import Q
+
 from enforcement.policy.impact.changes import needs_preview
 from tenants.actions.lookups import preview_change
-from tenants.models import Operation, Tenant
+from tenants.models import Namespace, Operation, Tenant
 from tenants.permissions import Actor
 
 
 def is_risky(tenant: Tenant, proposed: Tenant) -> bool:
-    return needs_preview(tenant.spec, proposed.spec) and tenant.namespaces.exists()
+    if tenant.spec.parent != proposed.spec.parent:
+        return True
+    covered = Namespace.objects.filter(Q(tenant=tenant) | Q(tenant__in=Tenant.objects.below(tenant)))
+    return needs_preview(tenant.spec, proposed.spec) and covered.exists()
 
 
 def scan_risky(actor: Actor, proposed: Iterable[Tenant], diffs: Mapping[str, str]) -> dict[str, Operation]:

@@ -36,7 +36,7 @@ _AWAKE_PATHS = {
 }
 _TENANT_ONLY_FIELDS = (
     *("owners", "members", "role_bindings", "scope", "more_quotas", "caps", "exceptions"),
-    *("force_prefix", "cordoned", "prevent_deletion"),
+    *("force_prefix", "cordoned", "prevent_deletion", "parent", "guaranteed"),
 )
 
 

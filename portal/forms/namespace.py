@@ -1,3 +1,4 @@
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -30,7 +31,7 @@ class NamespaceForm(RelayingForm):
         """`only` has the environments of a creator, who may choose no other."""
         super().__init__(data)
         self.fields["name"].help_text = "Lower-case letters, digits and dashes."
-        if tenant.spec.force_tenant_prefix:
+        if tenant.lineage.in_environment().force_tenant_prefix:
             self.fields["name"].help_text += f" The prefix {tenant.name}- is added if you leave it out."
         self._metadata_fields: dict[str, tuple[str, str]] = {}
         default = tenant.spec.environment_for(only) or next(iter(only), "")
@@ -42,7 +43,7 @@ class NamespaceForm(RelayingForm):
                 initial=environment or default,
                 help_text="It sets the namespace's rules and limits. Only an admin can change it later.",
             )
-        specs = {name: spec for name, spec in tenant.spec.by_environment().items() if name or not default}
+        specs = {name: spec for name, spec in tenant.lineage.by_environment().items() if name or not default}
         specs = {name: specs[name] for name in only} or specs
         for part in PARTS:
             self._ask_for_metadata(part, specs)
@@ -50,7 +51,8 @@ class NamespaceForm(RelayingForm):
     def _ask_for_metadata(self, part: str, specs: Mapping[str, TenantSpec]) -> None:
         asked: dict[str, dict[str, str]] = {}
         for name, spec in specs.items():
-            for key, pattern in getattr(spec.namespace_options.required_metadata, part).items():
+            required = (getattr(each.namespace_options.required_metadata, part) for each in spec.lineage)
+            for key, pattern in ChainMap(*required).items():
                 if key not in getattr(spec.namespace_options.additional_metadata, part):
                     asked.setdefault(key, {})[name] = pattern
         for key, patterns in asked.items():

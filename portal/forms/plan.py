@@ -10,13 +10,14 @@ from portal.forms.spec_form import Section
 from portal.forms.tables import QUOTA_KEYS
 from tenants.actions.edits import plan_document
 from tenants.declared.drafts import PlanDraft
-from tenants.models import Plan, Tenant
+from tenants.models import Plan, Tenant, User
+from tenants.queries.delegation import plans_under
 from tenants.spec.errors import FieldError, validate
 from tenants.spec.merging import Spec
 from tenants.spec.units import doubtful_amounts, doubtful_units
 
 _PLAN_FIELDS = ("name", "description", "ceiling")
-_TENANT_ONLY_FIELDS = ("owners", "members", "cordoned", "caps")
+_TENANT_ONLY_FIELDS = ("parent", "owners", "members", "cordoned", "caps")
 
 
 def _likely_typos(document: Spec) -> list[FieldError]:
@@ -86,9 +87,10 @@ class PlanChoiceForm(RelayingForm):
         "Keep the tenant's own values", "Otherwise the plan's values replace them. People and caps are kept."
     )
 
-    def __init__(self, data: Any, tenant: Tenant) -> None:
+    def __init__(self, data: Any, tenant: Tenant, user: User) -> None:
         super().__init__(data, initial={"plan": tenant.declared.get("plan")})
-        names = Plan.objects.values_list("name", "name")
+        offered = plans_under(user, next(iter(tenant.ancestors), None))
+        names = [(name, name) for name in sorted({each.name for each in (*offered, tenant.plan) if each})]
         self.fields["plan"] = forms.ChoiceField(
             required=False,
             choices=[("", "No plan"), *names],

@@ -27,6 +27,21 @@ class SharedForm(RulesForm):
 
     name = text_field("Name", "oil", "Lower-case letters, digits and dashes. It cannot be changed later.")
 
+    parent = forms.CharField(
+        required=False,
+        widget=forms.Select,
+        help_text="Its limits also cover this tenant, its rules bind it, and its owners manage it.",
+    )
+    guaranteed = MapField(
+        "Resource",
+        "Amount",
+        examples=("requests.cpu", "10"),
+        resources=QUOTA_KEYS,
+        noun="guarantee",
+        label="Guaranteed",
+        help_text="The part of the parent's limit that the tenant's siblings can never take.",
+    )
+
     owners = RowsField(
         *WHO,
         Column("clusterRoles", "Roles", default="admin", is_list=True),
@@ -134,6 +149,8 @@ class SharedForm(RulesForm):
     paths = RulesForm.paths | {
         "copies": "copies",
         "objects": "objects",
+        "parent": "parent",
+        "guaranteed": "resourceQuotas.guaranteed",
         "owners": "owners",
         "members": "members",
         "namespaces": "namespaceOptions.quota",
@@ -163,6 +180,7 @@ class SharedForm(RulesForm):
         Section(
             "Limits", "Lowering one evicts nothing.", ("namespaces", *_COMMON_LIMITS, "other_limits", "scope")
         ),
+        Section("Parent", "A department, whose budget it shares.", ("parent", "guaranteed"), folded=True),
         Section(
             "Safeguards",
             "These apply to both the portal and kubectl.",

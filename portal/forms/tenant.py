@@ -3,11 +3,13 @@ from typing import Any
 
 from portal.forms.copies import suggest_sources
 from portal.forms.shared import SharedForm
+from tenants import permissions
 from tenants.declared.limits import counter_of
 from tenants.declared.spec import DeclaredManifest
 from tenants.declared.variables import VARIABLE, filled_in, uses_variable, with_causes
 from tenants.manifests.tenant import TenantManifest, manifest
 from tenants.models import Plan, Tenant, User
+from tenants.queries.delegation import heirs
 from tenants.queries.expansion import over_plan
 from tenants.queries.typos import as_meant, missing_namespaces, suggested_names, unmatched_names
 from tenants.spec.errors import FieldError, InvalidError, validate
@@ -26,26 +28,40 @@ def _likely_typos(spec: Spec, tenant: Tenant) -> list[FieldError]:
 class TenantForm(SharedForm):
     """Shows the plan's values, overridden by the tenant's own. A new tenant's has the plan's variables."""
 
-    def __init__(self, data: Any, tenant: Tenant | None, user: User, plan: Plan | None = None) -> None:
+    def __init__(
+        self, data: Any, tenant: Tenant | None, user: User, plan: Plan | None = None, parent: str = ""
+    ) -> None:
+        """`parent` is what a new tenant's form begins with."""
         present = over_plan(plan, tenant.declared, tenant.name) if tenant else plan.spec if plan else {}
         super().__init__(data, tenant, present)
         self.tenant, self.plan = tenant, plan
+        self.has_every_field = tenant is None or permissions.MANAGE_TENANT.allows(user, tenant)
+        self._offer_parents(user, parent)
         self._suggest(user)
         suggest_sources(self, tenant, is_admin=user.is_admin)
         if plan and not tenant and uses_variable(self.spec):
             self.fields["name"].help_text += f" It takes the place of {VARIABLE} below."
         if tenant:
             self._note_grants(tenant)
-        offered = (
-            [name for name in self.fields if name != "name" or not tenant]
-            if user.is_admin
-            else _EDITABLE_BY_OWNERS
-        )
+        left_out = [*(["name"] if tenant else []), *([] if user.is_admin else ["cordoned"])]
+        every = [name for name in self.fields if name not in left_out]
+        offered = every if self.has_every_field else _EDITABLE_BY_OWNERS
         # Use only the fields that the page had. One added by an upgrade or new rights would look cleared.
         shown = self.as_opened("fields", list(offered))
         self.fields = {
             name: field for name, field in self.fields.items() if name in shown or field.widget.is_hidden
         }
+
+    def _offer_parents(self, user: User, wanted: str) -> None:
+        tenant, present = self.tenant, self.spec.get("parent", "")
+        found = Tenant.objects.open_to_children_of(user)
+        if tenant:
+            found = heirs(user, tenant).exclude(pk__in=Tenant.objects.below(tenant))
+        names = found.values_list("name", flat=True)
+        choices = [(name, name) for name in sorted({*names, present, wanted} - {""})]
+        self.fields["parent"].widget.choices = [("", "None")] * user.is_admin + choices
+        if wanted and not self.is_bound:  # a bound form must see it as a change
+            self.initial["parent"] = wanted
 
     def _suggest(self, user: User) -> None:
         names = suggested_names(user, self.spec)

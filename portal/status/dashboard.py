@@ -1,5 +1,6 @@
 """The dashboard's data, for pages and the REST API: problems, allocated quota, and component health."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Literal
 
@@ -10,7 +11,8 @@ from django.utils import timezone
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges
 from portal.status.health import liveness
 from portal.status.tenants import LiveStatus
-from tenants.declared.limits import plain_limits
+from tenants.declared.limits import by_counter, plain_limits
+from tenants.declared.tree import lowest_limits
 from tenants.models import Capacity, Notice, Offboarding, Operation, Tenant, User
 from tenants.models.offboarding import obstacles
 from tenants.queries.lookups import Record
@@ -29,7 +31,9 @@ class Concern(Record):
 class Allocation(Record):
     resource: str
     handed_out: str
-    """The sum of the tenants' limits."""
+    """The sum of the tenants' limits, but for those that an ancestor's limit covers."""
+    guaranteed: str
+    """The sum of the guarantees. One inside an ancestor's counts once."""
     capacity: str | None
     """The total allocatable amount of the schedulable nodes."""
     unlimited: int
@@ -39,6 +43,10 @@ class Allocation(Record):
     def gauge(self) -> Gauge:
         capacity = quantity.parse(self.capacity) if self.capacity else None
         return Gauge.of(self.resource, quantity.parse(self.handed_out), capacity)
+
+    @property
+    def guaranteed_gauge(self) -> Gauge:
+        return self.gauge.using(quantity.parse(self.guaranteed))
 
 
 class Health(Record):
@@ -62,6 +70,10 @@ def concerns(live_statuses: list[LiveStatus], user: User) -> list[Concern]:
         if status.state == "failed":
             notes.append(("error", status.message))
         notes += [("warning", each) for each in tenant.reported.notices]
+        unmet = (each for each in status.guarantees if each.used and not each.met)
+        notes += [
+            ("warning", f"its guarantee of {each.key}={each.guaranteed} is not yet met") for each in unmet
+        ]
         if offboarding := leaving.get(tenant.pk):
             when = f"being offboarded, with effect from {offboarding.due_at:%-d %b %Y}"
             if offboarding.problem:
@@ -113,15 +125,28 @@ def _handed_out(status: LiveStatus) -> dict[str, int]:
     return {counter: quantity.parse(limit) * shares for counter, limit in plain_limits(spec).items()}
 
 
+def _guaranteed(tenants: list[Tenant], counter: str) -> int:
+    of_children: Counter[str | None] = Counter()
+    for tenant in sorted(tenants, key=lambda each: -len(each.ancestors)):
+        own = (
+            by_counter(tenant.spec.resource_quotas.guaranteed).get(counter, "0") if tenant.ancestors else "0"
+        )
+        parent = tenant.parent_id if tenant.ancestors else None
+        of_children[parent] += max(quantity.parse(own), of_children[tenant.name])
+    return of_children[None]
+
+
 def allocations(live_statuses: list[LiveStatus]) -> list[Allocation]:
     capacity, found = Capacity.objects.filter(nodes__gt=0).first(), []
-    handed_out = list(map(_handed_out, live_statuses))
+    handed_out = [(_handed_out(each), lowest_limits(each.tenant.lineage.ancestors)) for each in live_statuses]
     for counter, like in (("requests.cpu", ""), ("requests.memory", "Gi"), ("pods", "")):
-        limits = [each.get(counter) for each in handed_out]
+        limits = [own.get(counter) for own, above in handed_out if counter not in above]
+        guaranteed = _guaranteed([each.tenant for each in live_statuses], counter)
         found.append(
             Allocation(
                 resource=counter,
                 handed_out=quantity.render(sum(filter(None, limits)), like=like),
+                guaranteed=quantity.render(guaranteed, like=like),
                 capacity=quantity.render(capacity.allocatable[counter], like=like) if capacity else None,
                 unlimited=limits.count(None),
             )

@@ -67,9 +67,13 @@ class Gauge:
         return "full" if self.percent == 100 else "near" if self.percent >= _NEAR else "fine"
 
     @property
+    def limit(self) -> str:
+        return self.show(self.hard or 0)
+
+    @property
     def reading(self) -> str:
         if self.used is None:
-            return f"? of {self.show(self.hard or 0)}"
+            return f"? of {self.limit}"
         return self.show(self.used) + ("" if self.hard is None else f" of {self.show(self.hard)}")
 
     def show(self, millis: int) -> str:
@@ -85,7 +89,9 @@ class Gauge:
 def namespace_gauge(status: LiveStatus) -> Gauge:
     most = status.tenant.spec.namespace_options.quota
     hard = None if most is None else most * quantity.ONE
-    return Gauge(quota_keys.NAMESPACES, "Namespaces", len(status.namespaces) * quantity.ONE, hard)
+    count, below = len(status.namespaces), status.namespaces_below
+    note = f"{below} in its descendants" if below else ""
+    return Gauge(quota_keys.NAMESPACES, "Namespaces", (count + below) * quantity.ONE, hard, note)
 
 
 def quota_gauges(status: LiveStatus) -> list[Gauge]:

@@ -8,10 +8,12 @@ from itertools import starmap
 from typing import Literal, NamedTuple
 
 from enforcement.ledger.client import Ledger
-from enforcement.ledger.readings import read_quotas
+from enforcement.ledger.readings import read_guarantees, read_quotas
 from tenants.models import Namespace, Tenant
+from tenants.models.tenant import prefetch_ancestors
+from tenants.queries.tree import namespaces_below
 from tenants.runtime.connections import ledger_redis
-from tenants.spec.status import QuotaStatus
+from tenants.spec.status import GuaranteeStatus, QuotaStatus
 
 State = Literal["ready", "applying", "failed", "deleting"]
 
@@ -45,6 +47,9 @@ class LiveStatus:
     message: str
     namespaces: list[NamespaceStatus]
     quotas: list[QuotaStatus]
+    guarantees: list[GuaranteeStatus]
+    namespaces_below: int
+    """How many namespaces its descendants have."""
 
 
 @cache
@@ -96,18 +101,22 @@ def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStat
 
 
 def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
-    """One query and one trip to Redis, however many tenants."""
+    """The number of queries and of trips to Redis does not grow with the number of tenants."""
+    prefetch_ancestors(tenants)
     rows: dict[int, list[Row]] = {tenant.pk: [] for tenant in tenants}
     fields = Row._fields if len(tenants) == 1 else Row._fields[:3]
     columns = [_COLUMNS.get(each, each) for each in fields]
     for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*columns)):
         rows[row.tenant_id].append(row)
     live = read_quotas(ledger(), {tenant.name: tenant.spec for tenant in tenants})
-    found = []
+    promised = (each for each in tenants if each.spec.resource_quotas.guaranteed)
+    guarantees = read_guarantees(ledger(), {each.name: each.lineage.in_environment() for each in promised})
+    found, below = [], namespaces_below()
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])
         quotas = _with_last_sample(tenant, live[tenant.name])
-        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, quotas))
+        of_tree = guarantees.get(tenant.name, []), below[tenant.name]
+        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, quotas, *of_tree))
     return found
 
 

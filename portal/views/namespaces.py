@@ -82,7 +82,7 @@ def detail(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         "as_of": _as_of(row),
     }
     is_theirs = permissions.MANAGE_NAMESPACE.allows(user_of(request), row.tenant, namespace)
-    context["may_change_namespace"] = context["may_change"] or (is_theirs and not row.tenant.spec.cordoned)
+    context["may_change_namespace"] = context["may_change"] or (is_theirs and not row.tenant.is_cordoned)
     return render_live(request, "namespaces/detail.html", "namespaces/detail_live.html", context)
 
 
@@ -96,7 +96,9 @@ def inside(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
         quota_name(index): " · ".join([whose, *map(str, requirements_of(item))])
         for index, item in enumerate(quotas.items)
     }
-
+    for above in row.tenant.ancestors:
+        for index in range(len(above.spec.resource_quotas.items)):
+            notes[f"{quota_name(index)}.{above}"] = f"Of the limit that {above} sets for each namespace"
     notes[ENVIRONMENT_QUOTA] = f"Of the limit that environment {row.environment} shares"
 
     def context(result: dict[str, Any]) -> dict[str, Any]:

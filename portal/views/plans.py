@@ -111,7 +111,11 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
 
 def choose(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name, permissions.CHOOSE_PLAN)
-    form, actor, preview = PlanChoiceForm(submitted(request), tenant), actor_of(request), None
+    form, actor, preview = (
+        PlanChoiceForm(submitted(request), tenant, actor_of(request).user),
+        actor_of(request),
+        None,
+    )
     if form.is_valid():
         with form.relaying():
             plan, keep_own = form.cleaned_data["plan"], form.cleaned_data["keep_own"]

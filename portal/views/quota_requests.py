@@ -10,7 +10,7 @@ from portal.forms.quota_request import DecisionForm, QuotaRequestForm
 from portal.status.dashboard import allocations
 from portal.status.gauges import Gauge, label_for, namespace_gauge, quota_gauges
 from portal.status.tenants import live_status, live_statuses
-from portal.views.rendering import page_of, submitted
+from portal.views.rendering import may_administer, page_of, submitted
 from tenants import permissions
 from tenants.actions.quota_requests import decide_request, request_quota
 from tenants.declared.limits import by_counter, plain_limits
@@ -49,14 +49,15 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def create(request: HttpRequest, name: str) -> HttpResponse:
-    tenant = visible_tenant(request, name, permissions.ACT_AS_OWNER)
+    tenant = visible_tenant(request, name, permissions.REQUEST_QUOTA)
     gauges = list(_raisable_gauges(tenant).values())
     ceiling = by_counter(tenant.ceiling)
     form = QuotaRequestForm(submitted(request), gauges, ceiling)
     if form.is_valid():
         with form.relaying():
             made = request_quota(actor_of(request), tenant, form.draft)
-            done = "Approved at once." if made.granted else "Your request is with the admins."
+            deciders = f"the owners of {tenant.parent_id}" if tenant.parent_id else "the admins"
+            done = "Approved at once." if made.granted else f"Your request is with {deciders}."
             messages.success(request, done)
             return redirect(made)
     earlier = tenant.quota_requests.open().first()
@@ -85,6 +86,7 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
         "asked": found,
         "tenant": found.tenant,
         "is_open": is_open,
+        "may_decide": may_administer(user, found.tenant),
         "may_manage": permissions.ACT_AS_OWNER.allows(user, found.tenant),
         "rows": [
             (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))

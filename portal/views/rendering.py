@@ -20,7 +20,7 @@ from portal.status.tenants import LiveStatus
 from portal.templatetags.portal import sentence
 from tenants import permissions
 from tenants.actions.base import EditConflictError
-from tenants.models import Operation, Tenant
+from tenants.models import Operation, Tenant, User
 from tenants.permissions import Actor, NotAllowedError
 from tenants.spec.errors import InvalidError
 
@@ -35,6 +35,11 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
+def may_administer(user: User, tenant: Tenant) -> bool:
+    """Whether to offer what only admins and the owners of an ancestor can do."""
+    return permissions.MANAGE_TENANT.allows(user, tenant) and permissions.PASS_CORDON.allows(user, tenant)
+
+
 def tenant_context(request: HttpRequest, status: LiveStatus) -> dict[str, Any]:
     user, tenant = user_of(request), status.tenant
     may_manage = permissions.ACT_AS_OWNER.allows(user, tenant)
@@ -43,8 +48,10 @@ def tenant_context(request: HttpRequest, status: LiveStatus) -> dict[str, Any]:
         "status": status,
         "may_manage": may_manage,
         "may_change": permissions.CHANGE_TENANT.allows(user, tenant),
+        "may_administer": may_administer(user, tenant),
+        "sees_children": permissions.READ_CHILDREN.allows(user, tenant),
         "sees_tenant": permissions.READ_TENANT.allows(user, tenant),
-        "creates_in": [] if tenant.spec.cordoned else tenant.environments_of(user),
+        "creates_in": [] if tenant.is_cordoned else tenant.environments_of(user),
         "may_edit": may_manage and tenant.source == Tenant.Source.PORTAL,
     }
 

@@ -25,7 +25,8 @@ from tenants.actions.edits import create_tenant, edit_manifest, edit_tenant
 from tenants.actions.lookups import preview_change
 from tenants.actions.operations import delete_tenant
 from tenants.actions.tenants import Saved
-from tenants.models import Plan, Tenant
+from tenants.models import Tenant
+from tenants.queries.delegation import plans_under
 
 _OUTCOMES = {
     "created": "Created tenant {}.",
@@ -40,10 +41,10 @@ def flash_result(request: HttpRequest, saved: Saved) -> None:
 
 
 def _preview(request: HttpRequest, form: EditForm, tenant: Tenant, dry_run: Saved) -> dict[str, Any]:
-    """Context for a preview, which an admin gets on request or when the change is risky. Otherwise empty."""
+    """Context for a preview, which those who may see one get on request or for a risky change."""
     actor = actor_of(request)
     is_due = is_risky(tenant, dry_run.tenant) and not form.was_previewed(dry_run.diff)
-    if not (permissions.PREVIEW_CHANGE.allows(actor.user) and (is_due or "preview" in request.POST)):
+    if not (permissions.PREVIEW_CHANGE.allows(actor.user, tenant) and (is_due or "preview" in request.POST)):
         return {}
     return scan_context(preview_change(actor, tenant, dry_run.tenant, dry_run.diff, dry_run.warnings))
 
@@ -69,12 +70,19 @@ def save_edit(
 
 
 def create(request: HttpRequest) -> HttpResponse:
-    authorize(request, permissions.CREATE_TENANT)
-    name = param(request, "plan")
-    plan = unless_gone(request, lambda: existing(Plan.objects, name=name)) if name else None
-    form, review = TenantForm(submitted(request), None, user_of(request), plan), {}
+    user, name, above = user_of(request), param(request, "plan"), param(request, "parent")
+    parent = (
+        unless_gone(request, lambda: visible_tenant(request, above, permissions.CREATE_CHILD))
+        if above
+        else None
+    )
+    if not (parent or (above and Tenant.objects.open_to_children_of(user).exists())):
+        authorize(request, permissions.CREATE_TENANT)
+    plans = plans_under(user, parent)
+    plan = unless_gone(request, lambda: existing(plans, name=name)) if name else None
+    form, review = TenantForm(submitted(request), None, user, plan, above), {}
     if "start" in request.POST or (name and plan is None):
-        typed, form = form, TenantForm(None, None, user_of(request), plan)
+        typed, form = form, TenantForm(None, None, user, plan, above)
         if name and plan is None:
             problem = f"Plan {name} has been deleted, so nothing was saved. What you typed is below."
             messages.error(request, problem)
@@ -85,7 +93,7 @@ def create(request: HttpRequest) -> HttpResponse:
             if not (review := review_access(request, save(dry_run=True).access)):
                 flash_result(request, saved := save())
                 return redirect(saved.tenant)
-    return render(request, "tenants/form.html", {"form": form, "plans": Plan.objects.all()} | review)
+    return render(request, "tenants/form.html", {"form": form, "plans": plans, "parent": above} | review)
 
 
 def edit(request: HttpRequest, name: str) -> HttpResponse:
@@ -110,6 +118,8 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     if submit_form(request, form, lambda actor: delete_tenant(actor, tenant), f"Deleted tenant {name}."):
         return redirect("tenants")
     obstacles = deletion_obstacles(
-        prevented=tenant.spec.prevent_deletion, has_namespaces=tenant.namespaces.exists()
+        prevented=tenant.spec.prevent_deletion,
+        has_namespaces=tenant.namespaces.exists(),
+        children=[each.name for each in tenant.children.all()],
     )
     return render(request, "tenants/delete.html", {"form": form, "tenant": tenant, "obstacles": obstacles})

@@ -14,6 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from portal.common.shortcuts import param, params, reachable_tenant, user_of, visible_tenant
 from portal.status.gauges import Gauge, namespace_gauge, quota_gauges, summary_gauges, unlimited_gauges
 from portal.status.tenants import LiveStatus, live_status, live_statuses
+from portal.status.tree import inherited_gauges
 from portal.views.rendering import page_of, render_live, tenant_context
 from portal.views.rules import RECENT_REFUSALS
 from tenants import permissions
@@ -44,7 +45,9 @@ def table_rows(found: list[LiveStatus]) -> list[tuple[LiveStatus, list[str], lis
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    tenants = Tenant.objects.visible_to(user_of(request)).search(**params(request, ("q", "plan", "source")))
+    tenants = Tenant.objects.visible_to(user_of(request)).search(
+        **params(request, ("q", "plan", "source", "parent"))
+    )
     try:
         tenants = tenants.labelled(parse_selector(param(request, "labels"), "Labels"))
     except InvalidError as error:
@@ -104,8 +107,13 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
         "grants": status.tenant.quota_requests.in_force(),
         "refusals": Refusal.objects.seen_by(user_of(request), status.tenant)[:RECENT_REFUSALS],
         "people": _people(status.tenant),
-        "protections": protections(status.tenant.spec),
+        "protections": protections(status.tenant.lineage),
+        "inherited": inherited_gauges(status),
+        "sees_parent": any(
+            permissions.READ_TENANT.allows(user_of(request), each) for each in tenant.ancestors[:1]
+        ),
     }
+    context["may_cancel"] = permissions.CANCEL_OFFBOARDING.allows(user_of(request), tenant)
     context |= _failed_requests(status.tenant)
     return render_live(request, "tenants/overview.html", "tenants/overview_live.html", context)
 

@@ -108,7 +108,7 @@ def release(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 def offboard(request: HttpRequest, name: str) -> HttpResponse:
     tenant = visible_tenant(request, name, permissions.OFFBOARD_TENANT)
-    form = OffboardingForm(submitted(request), tenant)
+    form = OffboardingForm(submitted(request), tenant, actor_of(request).user)
     if form.is_valid():
         with form.relaying():
             offboarding = start_offboarding(actor_of(request), tenant, form.draft())

@@ -24,7 +24,9 @@ from tenants.manifests.diffs import text_diff
 from tenants.models import Revision, Team, Tenant
 from tenants.permissions import Actor
 from tenants.queries.lookups import Record
+from tenants.queries.tree import check_tree, tree_specs
 from tenants.spec.errors import FieldError, InvalidError
+from tenants.spec.inheritance import ancestry_in
 
 Result = Literal["created", "changed", "unchanged"]
 Kind = Literal["SchedulingProfile", "Team", "Plan", "Tenant", "PriceList"]
@@ -67,7 +69,7 @@ def _apply_team(actor: Actor, draft: TeamDraft, keep_bindings: bool) -> tuple[Ou
 
 
 def _apply_plan(actor: Actor, draft: PlanDraft, warnings: list[str]) -> Outcome:
-    saved = save_plan(actor, draft)
+    saved = save_plan(actor, draft, checks_tree=False)
     warnings += [f"plan {draft.name}: {warning}" for warning in saved.warnings]
     if saved.tenants:
         warnings.append(f"plan {draft.name}: these tenants change with it: {', '.join(saved.tenants)}")
@@ -111,13 +113,13 @@ def apply_bundle(
     keep_bindings: bool = False,
     previewed: str | None = None,
 ) -> AppliedBundle:
-    """All or nothing. Each kind is applied before the kinds that name it.
+    """All or nothing. Each kind is applied before the kinds that name it, and a parent before its children.
 
     `previewed` is an earlier dry run's digest. If the outcome has changed since, nothing is saved.
     """
     lock_specs()
     newest = Revision.objects.aggregate(pk=Max("pk", default=0))["pk"]
-    results, warnings = [], list(bundle.warnings)
+    results, warnings, tree = [], list(bundle.warnings), tree_specs()
     access: list[Access] = []
     for name, draft in sorted(bundle.profiles.items()):
         with _naming(f"scheduling profile {name}"):
@@ -133,13 +135,16 @@ def apply_bundle(
     for name in sorted(bundle.plans):
         with _naming(f"plan {name}"):
             results.append(_apply_plan(actor, bundle.plans[name], warnings))
-    for name, spec in sorted(bundle.tenants.items()):
+    for name in sorted(bundle.tenants, key=lambda name: (len(ancestry_in(bundle.tenants, name).names), name)):
         with _naming(f"tenant {name}"):
-            metadata = bundle.metadata.get(name)
-            saved = save_tenant(actor, name, spec, metadata=metadata, keep_bindings=keep_bindings)
+            spec, metadata = bundle.tenants[name], bundle.metadata.get(name)
+            saved = save_tenant(
+                actor, name, spec, metadata=metadata, keep_bindings=keep_bindings, checks_tree=False
+            )
         access += saved.access
         results.append(Outcome(kind="Tenant", name=name, result=saved.result, diff=saved.diff))
         warnings += [f"tenant {name}: {warning}" for warning in saved.warnings]
+    check_tree(tree)
     results += _apply_prices(actor, bundle.prices)
     applied = AppliedBundle(dry_run, results, warnings, access)
     if previewed is not None:

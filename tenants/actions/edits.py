@@ -22,6 +22,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.declared.three_way import ABSENT, MergeConflict, Path, three_way, values_of
 from tenants.models import AuditEntry, Plan, SchedulingProfile, Team, Tenant
 from tenants.permissions import Actor
+from tenants.queries.delegation import find_parent
 from tenants.queries.expansion import declared_for, over_plan, redeclared
 from tenants.spec.common import Metadata
 from tenants.spec.errors import validate
@@ -96,8 +97,9 @@ def create_tenant(
     actor: Actor, name: str, plan: Plan | None, edit: Edit, **options: Unpack[SaveOptions]
 ) -> Saved:
     """The form started from the plan's values. Without a plan, all its values become the tenant's own."""
-    permissions.CREATE_TENANT.require(actor)
     lock_specs()
+    parent = find_parent(actor.user, edit.edited.get("parent"))
+    (permissions.CREATE_CHILD if parent else permissions.CREATE_TENANT).require(actor, parent)
     wanted = edit.edited
     if plan:
         if (plan := Plan.objects.filter(pk=plan.pk).first()) is None:
@@ -118,8 +120,8 @@ def edit_tenant(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[Save
 @transaction.atomic
 def edit_manifest(actor: Actor, tenant: Tenant, edit: Edit, **options: Unpack[SaveOptions]) -> Saved:
     """The form showed the declared spec as YAML, with the tenant's labels and annotations."""
-    permissions.EDIT_YAML.require(actor)
     tenant = lock_tenant(tenant)
+    permissions.EDIT_YAML.require(actor, tenant)
     of_spec, of_metadata = _tenant_authors(tenant), partial(_authors, edit, "changed tenant", tenant.name)
     document = edit.onto(
         tenant_document(tenant), lambda path: of_spec(path[1:]) if path[0] == "spec" else of_metadata(path)

@@ -10,6 +10,7 @@ from tenants.actions.base import audit
 from tenants.actions.revisions import lock_specs, metadata_diff, store_resolved, store_revision
 from tenants.models import Offboarding, Tenant
 from tenants.permissions import CLUSTER_ACTOR
+from tenants.queries.delegation import FORGOT_TENANT, was_child_of
 from tenants.queries.resolution import resolve
 from tenants.spec.common import Metadata
 from tenants.spec.merging import Spec
@@ -57,5 +58,5 @@ def import_tenant(
 
 @transaction.atomic
 def forget_tenant(tenant: Tenant) -> None:
-    audit(CLUSTER_ACTOR, "removed record of tenant", tenant.name, tenant)
+    audit(CLUSTER_ACTOR, FORGOT_TENANT, tenant.name, tenant, was_child_of(tenant.parent_id))
     tenant.delete()

@@ -1,6 +1,6 @@
 """Lookups: read-only questions for the cluster. The worker answers them, and they are not audited."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -57,12 +57,24 @@ def scan_compliance(actor: Actor, tenant: Tenant) -> Lookup:
     return look_up(actor, Kind.SCAN, tenant, tenant.name, spec=tenant.effective, only=only)
 
 
+def _effects_of_move(tenant: Tenant, proposed: Tenant) -> Iterator[str]:
+    if left := ", ".join(each.name for each in tenant.ancestors if each not in proposed.ancestors):
+        yield f"Its usage leaves {left}, whose rules no longer bind it, and whose owners no longer manage it."
+    if joined := ", ".join(each.name for each in proposed.ancestors if each not in tenant.ancestors):
+        yield f"Its usage joins that of {joined}, whose limits and rules bind it, and whose owners manage it."
+    if (left or joined) and (below := ", ".join(Tenant.objects.below(tenant).values_list("name", flat=True))):
+        yield f"Its descendants move with it: {below}."
+
+
 def preview_change(
     actor: Actor, tenant: Tenant, proposed: Tenant, diff: str, warnings: Iterable[FieldError] = ()
 ) -> Lookup:
     """Scans the live objects against a spec that is not saved yet. `proposed` comes from a dry run."""
-    permissions.PREVIEW_CHANGE.require(actor)
-    proposal = {"spec": proposed.effective, "diff": diff, "warnings": list(map(str, warnings))}
+    permissions.PREVIEW_CHANGE.require(actor, tenant)
+    notes = [*_effects_of_move(tenant, proposed), *map(str, warnings)]
+    proposal = {"spec": proposed.effective, "diff": diff, "warnings": notes, "with_descendants": True}
+    joined = (each for each in proposed.ancestors if each not in tenant.ancestors)
+    proposal["joins"] = [each.name for each in joined if permissions.READ_TENANT.allows(actor.user, each)]
     proposal["expiring"] = list(expiry_warnings(tenant, proposed.spec))
     return look_up(actor, Kind.SCAN, tenant, tenant.name, **proposal)
 

@@ -21,6 +21,7 @@ from tenants.models.offboarding import protected_among
 from tenants.models.operation import UNSUCCESSFUL
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor, SystemActor
+from tenants.queries.delegation import heirs
 from tenants.queries.people import owner_emails
 from tenants.runtime.queue import Task
 from tenants.spec.base import InvalidField, SpecModel
@@ -53,15 +54,20 @@ def _notify(event: str, tenant: Tenant, subject: str, body: str) -> None:
 
 @transaction.atomic
 def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> Offboarding:
-    permissions.OFFBOARD_TENANT.require(actor)
     tenant = lock_tenant(tenant)
+    permissions.OFFBOARD_TENANT.require(actor, tenant)
     check_source(tenant)
+    if children := ", ".join(tenant.children.values_list("name", flat=True)):
+        raise EditConflictError(f"tenant {tenant.name} has children. First offboard or move {children}")
     if tenant.spec.prevent_deletion:
         raise EditConflictError(f"tenant {tenant.name} has preventDeletion set. Switch that off first")
     if Offboarding.objects.filter(tenant=tenant).exists():
         raise EditConflictError(f"tenant {tenant.name} is already being offboarded")
+    permissions.PASS_CORDON.require(actor, tenant)
+    if draft.disposition == "release":
+        permissions.RELEASE_NAMESPACE.require(actor)
     if draft.destination:
-        check_destination(tenant, draft.destination)
+        check_destination(tenant, draft.destination, heirs(actor.user, tenant))
     grace = timedelta(days=config().offboarding_grace_days if draft.disposition == "delete" else 0)
     leaving = Operation.objects.waiting().moves_and_releases().filter(tenant=tenant).values("target_uid")
     covered = tenant.namespaces.exclude(uid__in=leaving)
@@ -92,11 +98,13 @@ def start_offboarding(actor: Actor, tenant: Tenant, draft: OffboardingDraft) -> 
 @transaction.atomic
 def cancel_offboarding(actor: Actor, tenant: Tenant) -> None:
     """Namespaces that have already gone stay gone."""
-    permissions.CANCEL_OFFBOARDING.require(actor)
     tenant = lock_tenant(tenant)
+    permissions.CANCEL_OFFBOARDING.require(actor, tenant)
     offboarding = Offboarding.objects.filter(tenant=tenant).first()
     if offboarding is None:
         raise EditConflictError(f"tenant {tenant.name} is not being offboarded")
+    if offboarding.actor.was_admin:
+        permissions.OVERRULE_ADMIN.require(actor)
     offboarding.delete()
     declared = dict(tenant.declared)
     if not offboarding.was_cordoned:
@@ -125,7 +133,7 @@ def _submit_operations(actor: Actor, offboarding: Offboarding, arguments: dict[s
 
 @transaction.atomic
 def advance_offboarding(tenant: Tenant) -> None:
-    """Takes the next step, if one is due. Its operations run on behalf of the admin who started it."""
+    """Takes the next step, if one is due. Its operations run on behalf of whoever started it."""
     tenant = lock_tenant(tenant)
     offboarding = Offboarding.objects.due().filter(tenant=tenant).first()
     if offboarding is None:

@@ -70,7 +70,8 @@ def submit_on_namespace(actor: Actor, kind: Kind, row: Namespace, **arguments: s
 
 def _prefixed(tenant: Tenant, name: str) -> str:
     """Adds the tenant's prefix if it is required and missing."""
-    needs_prefix = tenant.spec.force_tenant_prefix and not f"{name}-".startswith(f"{tenant.name}-")
+    is_forced = tenant.lineage.in_environment().force_tenant_prefix
+    needs_prefix = is_forced and not f"{name}-".startswith(f"{tenant.name}-")
     return f"{tenant.name}-{name}" if needs_prefix else name
 
 
@@ -119,7 +120,8 @@ def remove_finalizer(actor: Actor, namespace: Namespace, choice: FinalizerChoice
 
 @transaction.atomic
 def delete_tenant(actor: Actor, tenant: Tenant) -> Operation:
-    permissions.DELETE_TENANT.require(actor)
+    permissions.DELETE_TENANT.require(actor, tenant)
+    permissions.PASS_CORDON.require(actor, tenant)
     check_source(tenant)
     return submit_operation(actor, Kind.DELETE_TENANT, tenant, tenant.name)
 

@@ -18,6 +18,7 @@ from tenants.models import Plan, Tenant
 from tenants.permissions import Actor
 from tenants.queries.profiles import check_profile
 from tenants.queries.resolution import waiting_for
+from tenants.queries.tree import check_tree, tree_specs
 from tenants.spec.merging import Spec
 from tenants.spec.tenant import stored_spec
 
@@ -49,7 +50,12 @@ def _warnings(spec: Spec) -> list[str]:
 
 @transaction.atomic
 def save_plan(
-    actor: Actor, draft: PlanDraft, based_on: str | None = None, *, dry_run: bool = False
+    actor: Actor,
+    draft: PlanDraft,
+    based_on: str | None = None,
+    *,
+    dry_run: bool = False,
+    checks_tree: bool = True,
 ) -> SavedPlan:
     """Also updates the plan's tenants. If one of them would become invalid, nothing is saved."""
     permissions.CHANGE_PLAN.require(actor)
@@ -67,7 +73,10 @@ def save_plan(
     diff = text_diff(before, _as_text(plan))
     tenants = list(dict.fromkeys([*plan.tenants.all(), *waiting_for(plan=plan.name)]))
     audit(actor, "changed plan" if existing else "created plan", plan.name, detail=diff)
+    tree = tree_specs()
     diffs = expand_again(actor, "applied a changed plan to", tenants)
+    if checks_tree:
+        check_tree(tree)
     transaction.set_rollback(dry_run)
     untouched = [each.name for each in tenants if each.name not in diffs]
     return SavedPlan(plan, not existing, diff, diffs, untouched, tenants, warnings)

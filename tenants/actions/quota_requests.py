@@ -18,8 +18,9 @@ from tenants.actions.tenants import lock_tenant
 from tenants.config import config
 from tenants.declared.limits import Amounts, by_counter, counter_of, limits_in_spec, lower_caps, plain_limits
 from tenants.models import AuditEntry, QuotaRequest, Tenant
-from tenants.permissions import Actor, AnyActor, NotAllowedError, SystemActor
+from tenants.permissions import Actor, AnyActor, SystemActor
 from tenants.queries.expansion import expand, over_plan, with_grants
+from tenants.queries.people import owner_emails
 from tenants.spec import quantity
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.errors import FieldError, InvalidError, invalid
@@ -155,8 +156,7 @@ def end_expired_grants(tenant: Tenant) -> None:
 def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> QuotaRequest:
     tenant = lock_tenant(tenant)
     permissions.REQUEST_QUOTA.require(actor, tenant)
-    if tenant.spec.cordoned:
-        raise NotAllowedError(f"tenant {tenant.name} is cordoned, so only an admin can change it")
+    permissions.PASS_CORDON.require(actor, tenant)
     if earlier := tenant.quota_requests.open().first():
         raise EditConflictError(f"{earlier} of tenant {tenant.name} is still open. Withdraw it first")
     limits, asked = plain_limits(tenant.spec), by_counter(draft.limits)
@@ -171,7 +171,8 @@ def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> Quo
         _approve(SystemActor(actor.source), request, asked, f"Within the ceiling of plan {tenant.plan}.")
     else:
         subject = f"{actor} asks for more quota for {tenant.name}"
-        notify("request.opened", tenant, subject, body, request.get_absolute_url(), config().notice_emails)
+        deciders = next(filter(None, map(owner_emails, tenant.ancestors)), config().notice_emails)
+        notify("request.opened", tenant, subject, body, request.get_absolute_url(), deciders)
     return request
 
 
@@ -183,6 +184,8 @@ def decide_request(actor: Actor, request: QuotaRequest, decision: Decision) -> Q
         permissions.WITHDRAW_REQUEST if decision.verdict == "withdraw" else permissions.DECIDE_REQUEST
     )
     permission.require(actor, tenant)
+    if decision.verdict != "withdraw":
+        permissions.PASS_CORDON.require(actor, tenant)
     request = tenant.quota_requests.get(pk=request.pk)
     if decision.verdict == "end":
         if not request.is_in_force:

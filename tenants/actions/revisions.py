@@ -11,6 +11,7 @@ from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
 from tenants.models import CreatorGrant, Grant, Offboarding, Tenant
+from tenants.models.tenant import prefetch_ancestors
 from tenants.permissions import Actor, AnyActor
 from tenants.queries.expansion import Expansion, expand, for_manifest
 from tenants.queries.resolution import resolve
@@ -23,7 +24,7 @@ from tenants.spec.tenant import TenantSpec
 
 _SPECS_LOCK = 0xA1107
 
-_ACCESS = ("owners", "members", "additionalRoleBindings", "environments", "cordoned")
+_ACCESS = ("owners", "members", "additionalRoleBindings", "environments", "cordoned", "parent")
 
 
 def lock_specs() -> None:
@@ -73,15 +74,18 @@ def store_revision(
         tenant.labels, tenant.annotations = metadata.labels, metadata.annotations
     tenant.declared, tenant.effective, tenant.plan = declared, spec.as_written(), expansion.plan
     tenant.revision, tenant.spec, tenant.publish_error = uuid or uuid4(), spec, ""
-    tenant.resolved = expansion.resolved
+    tenant.resolved, tenant.parent_id = expansion.resolved, spec.parent
     tenant.save()
+    prefetch_ancestors([tenant])
     revision, _ = tenant.revisions.get_or_create(
         uuid=tenant.revision, defaults={"declared": tenant.declared, "effective": tenant.effective}
     )
     tenant.teams.set(expansion.teams)
     tenant.grants.all().delete()
-    people = {subject.principal for subject in (*spec.owners, *spec.members)}
-    Grant.objects.bulk_create(Grant(tenant=tenant, kind=kind, name=name) for kind, name in people)
+    people = {each.principal: False for each in spec.members} | {each.principal: True for each in spec.owners}
+    Grant.objects.bulk_create(
+        Grant(tenant=tenant, kind=kind, name=name, is_owner=owns) for (kind, name), owns in people.items()
+    )
     tenant.creator_grants.all().delete()
     creators = {each.principal for _, each in spec.creators()}
     CreatorGrant.objects.bulk_create(

@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 from django.db import transaction
 
 from tenants import permissions
-from tenants.actions.base import EditConflictError, SaveOptions, check_revision
+from tenants.actions.base import MUST_BE_NEW, EditConflictError, SaveOptions, check_revision
 from tenants.actions.leaving import Access, unbind_leavers
 from tenants.actions.revisions import lock_specs, metadata_diff, revise, spec_diff
 from tenants.config import config
@@ -22,9 +22,12 @@ from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_warning
 from tenants.queries.copies import closed_sources
+from tenants.queries.delegation import check_delegated, find_parent
 from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.expansion import declared_for, expand, find_plan, over_plan
+from tenants.queries.owners_edits import check_owners_edit
 from tenants.queries.people import accounts_named
+from tenants.queries.tree import check_stays, check_tree, tree_specs, tree_warnings
 from tenants.queries.typos import unmatched_names
 from tenants.spec import quantity
 from tenants.spec.common import Metadata
@@ -83,6 +86,22 @@ def _metadata_to_save(actor: Actor, tenant: Tenant | None, metadata: Metadata | 
     return metadata if permissions.CHANGE_LABELS.allows(actor.user) else None
 
 
+def _authorize(actor: Actor, name: str, tenant: Tenant | None, declared: Spec) -> None:
+    user, is_reserved = actor.user, cache(partial(_is_reserved, name))
+    if user.is_admin:
+        return
+    if not (tenant and permissions.READ_TENANT.allows(user, tenant)) and find_parent(
+        user, declared.get("parent")
+    ):
+        check_delegated(actor, Tenant(name=name, declared={}), declared, is_reserved)
+        check_revision("tenant", name, tenant.revision if tenant else None, MUST_BE_NEW, "metadata.name")
+        return
+    permissions.SAVE_TENANT.require(actor, tenant, name)
+    assert tenant is not None
+    check = check_delegated if permissions.MANAGE_TENANT.allows(user, tenant) else check_owners_edit
+    check(actor, tenant, declared, is_reserved)
+
+
 @transaction.atomic
 def save_tenant(
     actor: Actor,
@@ -94,16 +113,16 @@ def save_tenant(
     metadata: Metadata | None = None,
     dry_run: bool = False,
     keep_bindings: bool = False,
+    checks_tree: bool = True,
 ) -> Saved:
     """`based_on` is the revision that the author saw, or MUST_BE_NEW. Without it, the last write wins.
 
-    Without `metadata`, the labels and annotations stay as they are.
+    Without `metadata`, the labels and annotations stay as they are. A caller that saves several tenants
+    checks the tree itself, after the last one.
     """
     lock_specs()
     tenant, declared = Tenant.objects.select_for_update().filter(name=name).first(), spec.as_written()
-    permissions.SAVE_TENANT.require(actor, tenant, name)
-    if tenant:
-        permissions.check_spec_edit(actor, tenant, declared, cache(partial(_is_reserved, name)))
+    _authorize(actor, name, tenant, declared)
     check_revision("tenant", name, tenant.revision if tenant else None, based_on, "metadata.name")
     metadata = _metadata_to_save(actor, tenant, metadata)
     if tenant and tenant.problems and tenant.declared == declared and metadata is None:
@@ -113,6 +132,8 @@ def save_tenant(
     warnings = advise(expansion.spec, config().cluster_roles) + _removed_people_warnings(expansion.spec)
     warnings += unmatched_names(declared, tenant or Tenant(name=name), expansion.spec.force_tenant_prefix)
     warnings += closed_sources(name, expansion.spec)
+    tree = tree_specs(name, spec.parent)
+    warnings += tree_warnings(name, tree | {name: expansion.spec})
     warnings += _grant_warnings(tenant, declared, expansion.plan) if tenant else []
     warnings += [FieldError("spec", each) for each in left_behind(tenant, expansion.spec)] if tenant else []
     joined = tenant.namespace_environments if tenant else {}
@@ -124,9 +145,13 @@ def save_tenant(
         return Saved(tenant, "unchanged", "", warnings)
     result: Literal["created", "changed"] = "changed" if tenant else "created"
     before = tenant.spec if tenant else TenantSpec()
+    if spec.parent and spec.parent != before.parent:
+        check_stays(spec.parent)
     tenant = tenant or Tenant(name=name, declared={})
     tenant.held = False  # only an admin can save a tenant that is held after a restore
     diff = revise(actor, action or f"{result} tenant", tenant, declared, metadata)
+    if checks_tree:
+        check_tree(tree, name)
     access = unbind_leavers(actor, tenant, before, keep_bindings=keep_bindings)
     if access.change.returning:
         permissions.ADD_REMOVED_PERSON.require(actor, target=", ".join(access.change.returning))
@@ -140,7 +165,7 @@ def revert_tenant(
     actor: Actor, revision: Revision, based_on: str | None = None, **options: Unpack[SaveOptions]
 ) -> Saved:
     """Saves an earlier declared spec as a new revision, over today's plan and teams."""
-    permissions.REVERT_TENANT.require(actor)
+    permissions.REVERT_TENANT.require(actor, revision.tenant)
     spec = validate(DeclaredSpec, revision.declared, "spec")
     return save_tenant(actor, revision.tenant.name, spec, based_on, "reverted tenant", **options)
 
@@ -161,8 +186,9 @@ def change_plan(
     actor: Actor, tenant: Tenant, name: str, *, keep_own: bool, based_on: str | None, dry_run: bool = False
 ) -> Saved:
     """Without a plan, the tenant keeps the old plan's values. The diff is of the effective spec."""
-    permissions.CHOOSE_PLAN.require(actor)
-    tenant, plan = lock_tenant(tenant), find_plan(name, "plan")
+    tenant = lock_tenant(tenant)
+    permissions.CHOOSE_PLAN.require(actor, tenant)
+    plan = find_plan(name, "plan")
     if plan is None:
         spec = declared_for(None, over_plan(tenant.plan, tenant.declared, tenant.name), {}, tenant.name)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from django.db import transaction
+from django.db.models import QuerySet
 from pydantic import Field
 
 from tenants import permissions
@@ -32,10 +33,12 @@ def _check_not_offboarding(tenant: Tenant) -> None:
         raise EditConflictError(f"tenant {tenant.name} is being offboarded, so it takes no more namespaces")
 
 
-def check_destination(origin: Tenant, name: str) -> None:
-    destination = Tenant.objects.filter(name=name).first()
+def check_destination(origin: Tenant, name: str, among: QuerySet[Tenant]) -> None:
+    destination = among.filter(name=name).first()
     if destination is None or destination == origin:
-        raise InvalidError([invalid("destination", name, "must be the name of another tenant")])
+        raise InvalidError(
+            [invalid("destination", name, "must be the name of another tenant that you manage")]
+        )
     _check_not_offboarding(destination)
 
 
@@ -63,7 +66,7 @@ def _move_out(actor: Actor, kind: Kind, namespace: Namespace, **arguments: str) 
 @transaction.atomic
 def move_namespace(actor: Actor, namespace: Namespace, destination: str) -> Operation:
     permissions.MOVE_NAMESPACE.require(actor)
-    check_destination(namespace.tenant, destination)
+    check_destination(namespace.tenant, destination, Tenant.objects.all())
     return _move_out(actor, Kind.MOVE_NAMESPACE, namespace, destination=destination)
 
 

@@ -42,8 +42,8 @@ class Namespace(models.Model):
 
     @property
     def spec(self) -> TenantSpec:
-        """The tenant's spec, as it applies here."""
-        return self.tenant.spec.in_environment(self.environment)
+        """The spec of the tenant and its ancestors, as it applies here."""
+        return self.tenant.lineage.in_environment(self.environment)
 
     @property
     def is_protected(self) -> bool:

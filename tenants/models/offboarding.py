@@ -18,7 +18,7 @@ class OffboardingQuerySet(models.QuerySet["Offboarding"]):
 
 
 class Offboarding(models.Model):
-    """An admin's decision to empty a tenant and then delete it. Cancelling deletes the row."""
+    """A decision to empty a tenant and then delete it. Cancelling deletes the row."""
 
     class Disposition(models.TextChoices):
         TRANSFER = "transfer"
@@ -62,7 +62,7 @@ def obstacles(offboardings: Collection[Offboarding]) -> dict[int, str]:
         staying[row.tenant_id].append(row)
 
     def obstacle(offboarding: Offboarding) -> str:
-        if reason := permissions.recheck_offboarding(offboarding.actor):
+        if reason := permissions.recheck_offboarding(offboarding.actor, offboarding.tenant):
             return reason
         deletes = offboarding.disposition == Offboarding.Disposition.DELETE
         if deletes and (reason := protected_among(offboarding.tenant, staying[offboarding.tenant_id])):

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, Self
 
 from django.db import models
@@ -11,34 +12,65 @@ from tenants.manifests.tenant import manifest
 from tenants.models.groups import Team
 from tenants.models.plan import Plan
 from tenants.models.user import User
+from tenants.spec.ancestry import MOST_LEVELS, ancestry
 from tenants.spec.base import STORED
 from tenants.spec.common import LabelSelector, Metadata
+from tenants.spec.inheritance import Lineage
 from tenants.spec.status import Condition, TenantStatus
-from tenants.spec.tenant import TenantSpec, stored_spec
+from tenants.spec.tenant import Ancestor, TenantSpec, stored_spec
 
 
 def _naming(user: User) -> Q:
     theirs = Q(kind="Group", name__in=user.current_groups)
     if user.is_active and user.name_in_cluster:
         theirs |= Q(kind="User", name=user.name_in_cluster)
-    return theirs & Q(tenant=OuterRef("pk"))
+    return theirs
+
+
+def _below(names: Any) -> Q:
+    """Descends from one of these tenants."""
+    paths = ("__".join(["parent"] * levels) for levels in range(1, MOST_LEVELS))
+    return Q(*((f"{path}__in", names) for path in paths), _connector=Q.OR)
+
+
+def _owned_by(user: User) -> Any:
+    return Grant.objects.filter(_naming(user), is_owner=True, tenant__held=False).values("tenant__name")
 
 
 class TenantQuerySet(models.QuerySet["Tenant"]):
     def visible_to(self, user: User) -> Self:
         if user.sees_all:
             return self.all()
-        return self.filter(Exists(Grant.objects.filter(_naming(user))), held=False)
+        theirs = Exists(Grant.objects.filter(_naming(user), tenant=OuterRef("pk")))
+        return self.filter(theirs | _below(_owned_by(user)), held=False)
+
+    def open_to_children_of(self, user: User) -> Self:
+        """Those that the user may name as a parent."""
+        if user.is_admin:
+            return self.all()
+        return self.filter(Q(name__in=_owned_by(user)) | _below(_owned_by(user)), held=False)
+
+    def below(self, tenant: "Tenant") -> Self:
+        return self.filter(_below([tenant.name])).exclude(name=tenant.name)
+
+    def in_trees(self, *also: str) -> Self:
+        """Those that have a parent or a child, and those that are named."""
+        parents = Tenant.objects.filter(parent__isnull=False).values("parent")
+        return self.filter(Q(parent__isnull=False) | Q(name__in=parents) | Q(name__in=also))
+
+    def specs(self) -> dict[str, TenantSpec]:
+        return {name: stored_spec(effective) for name, effective in self.values_list("name", "effective")}
 
     def with_creator(self, user: User) -> Self:
         """These are not visible to the user, who may learn only of their own environments."""
         if user.scope:
             return self.filter(name=user.scope[0], held=False)
-        return self.filter(Exists(CreatorGrant.objects.filter(_naming(user))), held=False)
+        theirs = CreatorGrant.objects.filter(_naming(user), tenant=OuterRef("pk"))
+        return self.filter(Exists(theirs), held=False)
 
-    def search(self, q: str = "", plan: str = "", source: str = "") -> Self:
+    def search(self, q: str = "", plan: str = "", source: str = "", parent: str = "") -> Self:
         """`q` is part of the tenant's name, a namespace's, or an owner's or member's."""
-        exact = {"plan__name": plan, "source": source}
+        exact = {"plan__name": plan, "source": source, "parent": parent}
         found = self.filter(**{field: value for field, value in exact.items() if value})
         if not q:
             return found
@@ -72,6 +104,11 @@ class Tenant(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     revised_at = models.DateTimeField(auto_now=True)
 
+    # Read `parent_id` or `ancestors`, because a manifest can name a parent that does not exist.
+    parent = models.ForeignKey(
+        "self", models.DO_NOTHING, "children", to_field="name", null=True, db_constraint=False
+    )
+
     # The plan and the teams that the declared spec names.
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="tenants")
     teams = models.ManyToManyField(Team, related_name="tenants")
@@ -97,6 +134,20 @@ class Tenant(models.Model):
     @cached_property
     def spec(self) -> TenantSpec:
         return stored_spec(self.effective)
+
+    @cached_property
+    def ancestors(self) -> list["Tenant"]:
+        """The parent first. For many tenants, call `prefetch_ancestors`."""
+        prefetch_ancestors([self])
+        return self.ancestors
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.spec, [Ancestor(each.name, each.spec) for each in self.ancestors])
+
+    @property
+    def is_cordoned(self) -> bool:
+        return any(each.spec.cordoned for each in (self, *self.ancestors))
 
     @property
     def metadata(self) -> Metadata:
@@ -156,6 +207,20 @@ class Tenant(models.Model):
             Tenant.objects.filter(pk=self.pk).update(**changed)
 
 
+def prefetch_ancestors(tenants: Iterable[Tenant]) -> None:
+    """One query for each level, and none for tenants without a parent."""
+    known = {each.name: each for each in tenants}
+    wanted, asked = list(known.values()), set(known)
+    while names := {each.parent_id for each in known.values() if each.parent_id} - asked:
+        known |= Tenant.objects.in_bulk(names, field_name="name")
+        asked |= names
+    parents = {name: each.parent_id or "" for name, each in known.items()}
+    for tenant in wanted:
+        tenant.ancestors = [
+            known[each] for each in ancestry(tenant.name, tenant.parent_id, parents.get).names
+        ]
+
+
 class Revision(models.Model):
     """An immutable copy of a tenant's spec, made at each save."""
 
@@ -180,6 +245,7 @@ class Grant(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="grants")
     kind = models.CharField(max_length=8)
     name = models.CharField(max_length=253)
+    is_owner = models.BooleanField(db_default=False, default=False)
 
     class Meta:
         constraints = [

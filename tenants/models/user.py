@@ -86,6 +86,11 @@ class User(AbstractBaseUser):
         return frozenset([*named, *(("Group", group) for group in self.current_groups)])
 
     @property
+    def last_known_principals(self) -> frozenset[tuple[str, str]]:
+        """As `principals`, even if the groups have expired."""
+        return self.principals.union(("Group", group) for group in self.groups if self.is_active)
+
+    @property
     def is_admin(self) -> bool:
         by_role = self.is_active and self.service_role == self.ServiceRole.ADMIN
         return by_role or config().admin_group in self.current_groups or self._is_among(config().admin_users)

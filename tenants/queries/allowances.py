@@ -2,6 +2,8 @@
 
 import time
 
+from pydantic import Field
+
 from tenants.queries.lookups import Record
 from tenants.spec.allow_lists import AllowList
 from tenants.spec.tenant import TenantSpec
@@ -14,9 +16,24 @@ class Allowance(Record):
     default: str | None = None
     mode: str | None = None
     """Enforce, Warn or Audit."""
+    set_by: str | None = Field(None, exclude_if=lambda name: name is None)
+    """The ancestor that sets the list. It is missing for the tenant's own."""
 
 
 def allowances(spec: TenantSpec, namespace: str) -> list[Allowance]:
+    """Each list of an ancestor gets an entry of its own, since a value must be in all of them."""
+    levels = [("", spec), *spec.ancestors]
+    found: list[Allowance] = []
+    for entries in zip(*(_own_allowances(level, namespace) for _, level in levels), strict=True):
+        found += [
+            each.model_copy(update={"set_by": whose or None})
+            for (whose, _), each in zip(levels, entries, strict=True)
+            if each.allowed is not None
+        ] or entries[:1]
+    return found
+
+
+def _own_allowances(spec: TenantSpec, namespace: str) -> list[Allowance]:
     ingress = spec.ingress_options
     lists: list[tuple[str, str, AllowList | None]] = [
         ("Registries", "containerRegistries", spec.container_registries),

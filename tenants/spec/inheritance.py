@@ -4,9 +4,10 @@ Most rules are not merged: the engine runs each ancestor's as well, with that an
 so nothing in a descendant's spec can loosen them. This merges the fields that no rule of the engine reads.
 """
 
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self, get_args
 
+from tenants.spec.ancestry import Ancestry, ancestry
 from tenants.spec.common import UnreservedMetadata
 from tenants.spec.namespaces import NamespaceOptions
 from tenants.spec.network_policies import NetworkPolicy
@@ -48,8 +49,7 @@ def _ingress_options(lineage: Sequence[IngressOptions]) -> IngressOptions:
     return lineage[0].model_copy(update=changes)
 
 
-def under(spec: TenantSpec, ancestors: Sequence[Ancestor]) -> TenantSpec:
-    """The spec as it applies below these ancestors, the parent first. Apply an environment beforehand."""
+def _under(spec: TenantSpec, ancestors: Sequence[Ancestor]) -> TenantSpec:
     if not ancestors:
         return spec
     lineage = [spec, *(each.spec for each in ancestors)]
@@ -65,3 +65,37 @@ def under(spec: TenantSpec, ancestors: Sequence[Ancestor]) -> TenantSpec:
         "ingress_options": _ingress_options([each.ingress_options for each in lineage]),
     }
     return spec.model_copy(update=changes).with_ancestors(ancestors)
+
+
+def ancestry_in(specs: Mapping[str, TenantSpec], name: str) -> Ancestry:
+    return ancestry(
+        name, specs[name].parent, lambda each: specs[each].parent or "" if each in specs else None
+    )
+
+
+class Lineage(NamedTuple):
+    own: TenantSpec
+    ancestors: Sequence[Ancestor] = ()
+    """The parent first, each with its own spec."""
+
+    @classmethod
+    def of(cls, name: str, specs: Mapping[str, TenantSpec]) -> Self:
+        return cls(specs[name], [Ancestor(each, specs[each]) for each in ancestry_in(specs, name).names])
+
+    def in_environment(self, environment: str = "") -> TenantSpec:
+        """All that applies in a namespace of that environment, or of none.
+
+        Each ancestor's rules are those of its environment of the same name, or else of its default one. So
+        a child is no way around the environments that its parent's owners must choose from.
+        """
+        name = environment if environment in self.own.environments else ""
+        above = [
+            Ancestor(
+                whose, spec.in_environment(name if name in spec.environments else spec.default_environment)
+            )
+            for whose, spec in self.ancestors
+        ]
+        return _under(self.own.in_environment(name), above)
+
+    def by_environment(self) -> dict[str, TenantSpec]:
+        return {name: self.in_environment(name) for name in ("", *self.own.environments)}

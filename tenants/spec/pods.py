@@ -11,6 +11,7 @@ from tenants.spec.common import UnreservedMetadata
 from tenants.spec.scalars import DnsLabel, DnsSubdomain, LabelKey, LabelValue
 
 DEFAULT_POD_SECURITY = "baseline"
+STRICTNESS = {"privileged": 0, "baseline": 1, "restricted": 2}
 # Kubernetes lets nobody else create a class with this prefix.
 SYSTEM_PRIORITY_PREFIX = "system-"
 

@@ -85,7 +85,7 @@ class TenantSpec(Rules, _Tenancy):
 
     @property
     def ancestors(self) -> tuple[Ancestor, ...]:
-        """The parent first. Only a spec from `inheritance.under` has any."""
+        """The parent first. Only a spec from `Lineage.in_environment` has any."""
         return self._ancestors
 
     @property

@@ -29,6 +29,8 @@ ROUTES = {
     "account": {"GET": PEOPLE},
     "kubeconfig": {"GET": PEOPLE},
     "tenants": {"GET": PEOPLE},
+    "tree": {"GET": PEOPLE},
+    "tenant-children": {"GET": READERS | {"owner"}},
     "tenant-create": form(ADMIN),
     "import": form(ADMIN),
     "tenant": {"GET": INSIDERS},

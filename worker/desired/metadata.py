@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
+from itertools import takewhile
 
 from enforcement.policy.managed_metadata import NONE, MetadataPatch, Wanted, metadata_patch, wanted_from
 from enforcement.policy.rules.backup import EXCLUDED
@@ -17,6 +18,20 @@ from tenants.spec.tenant import TenantSpec
 KINDS_WITH_METADATA = (PODS, SERVICES, ENDPOINTS, ENDPOINT_SLICES, CLAIMS)
 
 
+def _service_metadata(level: TenantSpec, lineage: list[TenantSpec]) -> UnreservedMetadata:
+    """Without the keys that an ancestor forbids, since the worker's writes are not checked."""
+    above = [each.service_options for each in takewhile(lambda each: each is not level, reversed(lineage))]
+    parts = {
+        part: {
+            key: value
+            for key, value in getattr(level.service_options.additional_metadata, part).items()
+            if not any(getattr(each, f"forbidden_{part}").denies(key) for each in above)
+        }
+        for part in NONE
+    }
+    return UnreservedMetadata.model_construct(labels=parts["labels"], annotations=parts["annotations"])
+
+
 def object_metadata(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
     def kept(rule: str, metadata_of: Callable[[TenantSpec], UnreservedMetadata]) -> Wanted:
         """An ancestor's value wins."""
@@ -27,7 +42,7 @@ def object_metadata(spec: TenantSpec, namespace: str) -> dict[Resource, Wanted]:
 
     now = time.time()
     pods = kept("podOptions", lambda each: each.pod_options.additional_metadata)
-    services = kept("serviceOptions", lambda each: each.service_options.additional_metadata)
+    services = kept("serviceOptions", lambda each: _service_metadata(each, spec.lineage))
     claims = NONE if spec.backup else EXCLUDED
     return dict(zip(KINDS_WITH_METADATA, (pods, services, services, services, claims), strict=True))
 

@@ -10,6 +10,7 @@ from tenants.cluster.resources import POLICIES, POLICY_BINDINGS
 from tenants.config import config
 from tenants.labels import ENVIRONMENT, TENANT, Object
 from tenants.spec.rollout import CustomRule
+from tenants.spec.tenant import Ancestor
 from worker.desired.objects import Inventory, inventory
 
 _ACTIONS = {"Enforce": ["Deny"], "Warn": ["Warn", "Audit"], "Audit": ["Audit"]}
@@ -104,8 +105,14 @@ def _binding(tenant: Tenant, rule: CustomRule, name: str, elsewhere: Collection[
     }
 
 
-def _with_modes(tenant: Tenant) -> list[tuple[CustomRule, str]]:
-    return [(rule, tenant.spec.rule_modes.get(rule.name, "Enforce")) for rule in tenant.spec.custom_rules]
+def _with_modes(tenant: Tenant) -> list[tuple[str, CustomRule, str]]:
+    """Each custom rule, between the name of the ancestor that sets it, if any, and its mode."""
+    levels = (Ancestor("", tenant.spec), *tenant.spec.ancestors)
+    return [
+        (name, rule, spec.rule_modes.get(rule.name, "Enforce"))
+        for name, spec in levels
+        for rule in spec.custom_rules
+    ]
 
 
 def policy_objects(tenant: Tenant) -> Inventory:
@@ -113,21 +120,17 @@ def policy_objects(tenant: Tenant) -> Inventory:
     environments = {name: _with_modes(tenant.in_environment(name)) for name in tenant.spec.environments}
     shared = _with_modes(tenant)
     wanted = [
-        (tenant, each[0], [name for name, own in environments.items() if each not in own]) for each in shared
+        (tenant, each, [name for name, own in environments.items() if each not in own]) for each in shared
     ]
     for name, own in environments.items():
-        wanted += [(tenant.in_environment(name), each[0], []) for each in own if each not in shared]
+        wanted += [(tenant.in_environment(name), each, []) for each in own if each not in shared]
     bodies: Inventory = {}
-    for ancestor in tenant.ancestors:
-        where = replace(tenant, spec=ancestor.spec)
-        for rule in ancestor.spec.custom_rules:
-            name = policy_name(tenant.name, f"under.{ancestor.name}.{rule.name}")
-            bodies[POLICIES, name] = {"spec": _policy(tenant, rule)}
-            bodies[POLICY_BINDINGS, name] = {"spec": _binding(where, rule, name, ())}
-    for where, rule, elsewhere in wanted:
-        name = policy_name(tenant.name, f"{where.environment}.{rule.name}".lstrip("."))
+    for where, (ancestor, rule, _), elsewhere in wanted:
+        parts = (where.environment, ancestor and f"under.{ancestor}", rule.name)
+        name = policy_name(tenant.name, ".".join(filter(None, parts)))
+        level = replace(where, spec=dict(where.spec.ancestors)[ancestor]) if ancestor else where
         bodies[POLICIES, name] = {"spec": _policy(tenant, rule)}
-        bodies[POLICY_BINDINGS, name] = {"spec": _binding(where, rule, name, elsewhere)}
+        bodies[POLICY_BINDINGS, name] = {"spec": _binding(level, rule, name, elsewhere)}
     return inventory(tenant.name, "", bodies)
 
 

@@ -5,12 +5,12 @@ That happens during break glass, and where a managed cluster lets a label exempt
 
 import json
 
-from enforcement.policy.namespaces.privileged_keys import OWNERS_KEYS, PATTERN, WEBHOOK_EXEMPTIONS
 from tenants import labels
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import Resource
 from tenants.config import Config
 from tenants.labels import Object
+from tenants.spec.privileged_keys import OWNERS_KEYS, PATTERN, WEBHOOK_EXEMPTIONS
 from worker.desired.access import OWNERSHIP, SOME_TENANT
 from worker.desired.policies import match_rule
 from worker.install.break_glass import IS_ENFORCING

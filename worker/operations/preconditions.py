@@ -38,7 +38,7 @@ def check_preconditions(operation: Operation) -> None:
         raise RefusedError(f"tenant {operation.tenant_name} has been deleted", HTTPStatus.NOT_FOUND)
     author, reason = User.objects.get(pk=operation.actor_id), ""
     if operation.offboarding_id:
-        reason = permissions.recheck_offboarding(author)
+        reason = permissions.recheck_offboarding(author, tenant)
     elif isinstance(change, Change) and change.is_rechecked:
         reason = permissions.recheck(change.permission, author, tenant, operation.target)
     if reason:

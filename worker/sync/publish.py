@@ -82,6 +82,9 @@ def publish(name: str) -> None:
         if record is None:
             return
         is_portals = record.source == Tenant.Source.PORTAL
+        # A tenant whose new parent is not in the cluster yet would have its pods refused.
+        if is_portals and record.ancestors and cluster().get(TENANTS, record.ancestors[0].name) is None:
+            publish(record.ancestors[0].name)
         if not (is_portals or (obj and is_importable(obj))):
             return
         if obj is not None and not (knows_revision if is_portals else is_mirrored)(record, obj):

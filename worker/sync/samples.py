@@ -19,6 +19,7 @@ from tenants.declared.limits import counter_of
 from tenants.labels import Object
 from tenants.models import Capacity, Tenant, UsageSample
 from tenants.queries.history import ALWAYS_MEASURED, FULLEST, limits_no_pods
+from tenants.queries.tree import namespaces_below
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import Task
 from tenants.spec import quantity, quota_keys
@@ -54,11 +55,11 @@ def _series(key: str, notes: list[str]) -> str:
     return f"{counter_of(key)} ({', '.join(notes)})" if notes else counter_of(key)
 
 
-def _readings(tenant: Tenant, live: list[QuotaStatus]) -> Readings:
+def _readings(tenant: Tenant, live: list[QuotaStatus], namespaces_below: int) -> Readings:
     quotas, most = tenant.spec.resource_quotas, tenant.spec.namespace_options.quota
     is_shared = quotas.scope == "Tenant"
     statuses = live if is_shared else tenant.reported.quotas if tenant.condition else []
-    count = len(tenant.namespaces.all()) * quantity.ONE
+    count = (len(tenant.namespaces.all()) + namespaces_below) * quantity.ONE
     readings: Readings = {quota_keys.NAMESPACES: [count, None if most is None else most * quantity.ONE]}
     for item, status in zip(quotas.items, statuses, strict=False):
         scopes = list(map(str, requirements_of(item)))
@@ -76,7 +77,7 @@ def record_usage(now: datetime, measured: Mapping[int, Mapping[str, int]] | None
     """`measured` is the pod usage of tenants that have no limit on pods, by tenant id."""
     tenants = list(Tenant.objects.prefetch_related("namespaces"))
     live = read_quotas(Ledger(ledger_redis()), {tenant.name: tenant.spec for tenant in tenants})
-    span = {"at": floor_to(now, FINEST), "seconds": FINEST}
+    span, below = {"at": floor_to(now, FINEST), "seconds": FINEST}, namespaces_below()
     with transaction.atomic():
         earlier = dict(UsageSample.objects.filter(**span).values_list("tenant", "readings"))
         remaining = set(Tenant.objects.values_list("pk", flat=True))
@@ -85,7 +86,8 @@ def record_usage(now: datetime, measured: Mapping[int, Mapping[str, int]] | None
             unlimited: Readings = {
                 name: [used, None] for name, used in (measured or {}).get(tenant.pk, {}).items()
             }
-            readings = _peaks([earlier.get(tenant.pk, {}), unlimited | _readings(tenant, live[tenant.name])])
+            limited = _readings(tenant, live[tenant.name], below[tenant.name])
+            readings = _peaks([earlier.get(tenant.pk, {}), unlimited | limited])
             if tenant.pk in remaining and readings != earlier.get(tenant.pk):
                 samples.append(UsageSample(tenant=tenant, readings=readings, **span))
         _store(samples)

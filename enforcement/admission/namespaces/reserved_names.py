@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from enforcement.admission.cache import AdmissionCache
+from enforcement.admission.namespaces.assignment import has_prefix
 from enforcement.policy.tenant import Tenant
 from tenants.manifests.copies import all_copies
 from tenants.spec.namespaces import longest_prefix
@@ -26,7 +27,10 @@ def _gives_access(cache: AdmissionCache, name: str, tenant: str | None, *, has_o
 def reserved_name(cache: AdmissionCache, name: str, tenant: str | None) -> Iterator[str]:
     """`tenant` is None outside the tenants. The message does not reveal whose the name is, or why."""
     owner = longest_prefix(name, lambda each: each == tenant or cache.tenants.get(each) is not None)
-    if owner not in (None, tenant) or _gives_access(cache, name, tenant, has_own_prefix=bool(owner)):
+    # A parent's owners name its children, so a child's prefix proves nothing unless it has the root's too.
+    found = cache.tenants.get(owner) if owner else None
+    has_own_prefix = bool(owner) and (not found or has_prefix(name, found.lineage_names[-1]))
+    if owner not in (None, tenant) or _gives_access(cache, name, tenant, has_own_prefix=has_own_prefix):
         yield f"the name {name} is reserved for someone else, so only an admin can create this namespace"
 
 

@@ -9,13 +9,13 @@ from enforcement.admission.request import Caller
 from enforcement.admission.verdict import RefusalError, refuse_all
 from enforcement.policy.managed_metadata import PARTS, part_of
 from enforcement.policy.namespaces.metadata import wanted_metadata
-from enforcement.policy.namespaces.privileged_keys import OWNERS_KEYS, is_privileged
 from enforcement.policy.tenant import Tenant
 from tenants import labels
 from tenants.config import config
 from tenants.labels import Object
 from tenants.spec.environments import protected_refusal
 from tenants.spec.errors import echo
+from tenants.spec.privileged_keys import OWNERS_KEYS, is_privileged
 from tenants.spec.scalars import fullmatch, search
 
 _SET_ON_CREATE = ("kubernetes.io/metadata.name", labels.TENANT, labels.ENVIRONMENT, labels.MANAGED_KEYS)

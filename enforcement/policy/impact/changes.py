@@ -20,7 +20,8 @@ def _changes_rules(before: TenantSpec, after: TenantSpec) -> bool:
 def needs_preview(before: TenantSpec, after: TenantSpec) -> bool:
     names = {"", *before.environments, *after.environments}
     return (
-        any(_changes_rules(before.in_environment(name), after.in_environment(name)) for name in names)
+        before.parent != after.parent
+        or any(_changes_rules(before.in_environment(name), after.in_environment(name)) for name in names)
         or not before.environments.keys() <= after.environments.keys()
         or any(
             before.environment(name).awake != after.environment(name).awake for name in before.environments

@@ -9,11 +9,10 @@ from enforcement.policy.selection import selection_labels
 from enforcement.policy.tenant import Tenant
 from tenants import labels as ours
 from tenants.labels import Object, name_of, tenant_of
-from tenants.spec.pods import DEFAULT_POD_SECURITY
+from tenants.spec.pods import DEFAULT_POD_SECURITY, STRICTNESS
 from tenants.spec.tenant import TenantSpec
 
 NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
-_STRICTNESS = {"privileged": 0, "baseline": 1, "restricted": 2}
 
 
 def _allow_list_annotations(spec: TenantSpec) -> dict[str, str]:
@@ -35,7 +34,7 @@ def pod_security_labels(spec: TenantSpec, namespace: Object, now: float) -> dict
     """For each mode, the strictest level that the tenant or an ancestor asks for."""
     levels = [_own_pod_security_labels(each, namespace, now) for each in spec.lineage]
     pairs = sorted(
-        (pair for each in levels for pair in each.items()), key=lambda pair: _STRICTNESS.get(pair[1], 3)
+        (pair for each in levels for pair in each.items()), key=lambda pair: STRICTNESS.get(pair[1], 3)
     )
     # A level with no label to enforce leaves an operator's stricter one in place.
     is_left = any(ours.POD_SECURITY_ENFORCE not in each for each in levels)

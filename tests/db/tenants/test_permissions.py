@@ -48,7 +48,7 @@ EVERYONE = ("admin", "auditor", "owner", "member", "outsider")
 ADMINS, OWNERS, INSIDERS = ("admin",), ("admin", "owner"), EVERYONE[:4]
 
 NOT_AN_OWNER = "{who} does not own a tenant named oil. See http://testserver/"
-NOT_THEIR_TENANT = "{who} does not own a tenant named oil, and only admins can create one"
+NOT_THEIR_TENANT = "{who} does not own a tenant named oil, and only admins can create one with no parent"
 MORE_PODS = quota_requests.QuotaRequestDraft(limits={"pods": "11"}, reason="growth")
 FREE = PriceDraft(currency="EUR", hourly={})
 DELETION = offboarding.OffboardingDraft(disposition="delete")

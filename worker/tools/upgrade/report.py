@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from enforcement.policy.managed_metadata import PARTS, managed_keys, part_of
-from enforcement.policy.namespaces.privileged_keys import is_privileged
 from tenants.cluster.client import Cluster
 from tenants.labels import CAPSULE_TENANT, GROUP, POD_SECURITY_PREFIX, Object, name_of
 from tenants.manifests.reader import to_yaml
 from tenants.spec.merging import Spec
 from tenants.spec.namespaces import longest_prefix
+from tenants.spec.privileged_keys import is_privileged
 from tenants.spec.tenant import TenantSpec
 from worker.tools.upgrade.live_objects import LiveObjects
 from worker.tools.upgrade.refusals import find_refusals

@@ -115,3 +115,40 @@ def test_a_missing_parent_fails_closed_until_it_arrives(platform):
     assert eventually(lambda: platform.admin.create(PODS, pod(namespace)))
     with refused(f"exceeded quota of tenant {parent}"):
         platform.admin.create(PODS, pod(namespace))
+
+
+def test_kubectl_can_break_no_tree_and_a_parents_owner_reads_its_children(platform):
+    top, child, head = unique("p"), unique("c"), platform.person(unique("head"))
+    platform.admin.create(TENANTS, manifest(top, {"owners": [user(head.username)]} | quota({"pods": 5})))
+    platform.admin.create(TENANTS, manifest(child, {"parent": top} | guaranteed(pods=3)))
+    assert eventually(lambda: head.get(TENANTS, child))
+    sibling = partial(manifest, unique("s"))
+    eventually_refused(
+        f"would be guaranteed pods=6 in all, and tenant {top} is limited to 5",
+        partial(platform.admin.dry_run, TENANTS, sibling({"parent": top} | guaranteed(pods=3))),
+    )
+    assert platform.admin.dry_run(TENANTS, sibling({"parent": top} | guaranteed(pods=2)))
+    with refused(f"its parents form a cycle: {top} → {child} → {top}"):
+        platform.admin.patch(TENANTS, named("", top), {"spec": {"parent": child}})
+    with refused(f"it still has children; first delete or move {child}"):
+        platform.admin.remove(TENANTS, named("", top))
+    for name in (child, top):
+        platform.admin.remove(TENANTS, named("", name))
+
+
+def test_a_preview_of_a_parent_covers_its_descendants_and_its_deletion_waits_for_them(platform):
+    parent = platform.team(quota({"pods": 5}))
+    child = platform.team({"parent": parent.name}, 1)
+    for _ in range(2):
+        child.owner.create(PODS, pod(child.namespaces[0]))
+    proposed = manifest(parent.name, {"containerRegistries": {"allowed": ["other.io"]}} | quota({"pods": 1}))
+    path = f"tenants/{parent.name}/"
+    preview = partial(platform.api, "POST", f"{path}preview/", json=proposed)
+    scan = eventually(lambda: (answer := preview()).status_code == 200 and answer.json())
+    assert {(each["namespace"], each["rule"]) for each in scan["findings"]} == {
+        (child.namespaces[0], "containerRegistries")
+    }
+    assert scan["shortfalls"] == [{"key": "pods", "where": "", "hard": "1", "used": "2"}]
+    assert f"first delete or move {child.name}" in platform.outcome(platform.api("DELETE", path))
+    child.save(parent=None, wait=False)
+    assert platform.outcome(platform.api("DELETE", path)) == ""

@@ -51,7 +51,19 @@ def test_quota_handed_out_stands_against_the_schedulable_nodes(api, admin, owner
     node = {"status": {"allocatable": {"cpu": "3500m", "memory": "8Gi", "pods": "110"}}}
     record_capacity([node, node, node | {"spec": {"unschedulable": True}}])
     cpu = api(admin)("GET", "dashboard/").json()["allocations"][0]
-    assert cpu == {"resource": "requests.cpu", "handedOut": "10", "capacity": "7", "unlimited": 1}
+    expected = {
+        "resource": "requests.cpu",
+        "handedOut": "10",
+        "guaranteed": "0",
+        "capacity": "7",
+        "unlimited": 1,
+    }
+    assert cpu == expected
+    # A limit under another is no more to hand out, and a guarantee inside another counts once.
+    for name, parent, cores in (("rig", "oil", "5"), ("drill", "rig", "3"), ("pump", "oil", "2")):
+        amounts = {"items": [{"hard": {"cpu": "8"}}], "guaranteed": {"cpu": cores}}
+        make_tenant(name, {"parent": parent, "resourceQuotas": amounts})
+    assert api(admin)("GET", "dashboard/").json()["allocations"][0] == expected | {"guaranteed": "7"}
     assert api(owner)("GET", "dashboard/").json()["allocations"] == []
 
 
