@@ -36,6 +36,7 @@ SUITES = {
     "promptness": Suite(1, (*_PROMPTNESS, promptness.redis_unreachable)),
     "churn": Suite(1, (churn.churn,)),
     "admission": Suite(1, (gateway.added_time, admission.reviews, admission.pods, admission.pod_profile)),
+    "tree": Suite(0, (admission.deep_tree,)),
     "big-tenant": Suite(0, (admission.big_tenant,)),
     "tenfold": Suite(10, _BY_SIZE),
     "start": Suite(0, (), (start.sandbox_start,)),

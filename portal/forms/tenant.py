@@ -54,9 +54,10 @@ class TenantForm(SharedForm):
 
     def _offer_parents(self, user: User, wanted: str) -> None:
         tenant, present = self.tenant, self.spec.get("parent", "")
-        found = Tenant.objects.open_to_children_of(user)
         if tenant:
             found = heirs(user, tenant).exclude(pk__in=Tenant.objects.below(tenant))
+        else:
+            found = Tenant.objects.open_to_children_of(user)
         names = found.values_list("name", flat=True)
         choices = [(name, name) for name in sorted({*names, present, wanted} - {""})]
         self.fields["parent"].widget.choices = [("", "None")] * user.is_admin + choices

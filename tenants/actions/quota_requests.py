@@ -171,8 +171,8 @@ def request_quota(actor: Actor, tenant: Tenant, draft: QuotaRequestDraft) -> Quo
         _approve(SystemActor(actor.source), request, asked, f"Within the ceiling of plan {tenant.plan}.")
     else:
         subject = f"{actor} asks for more quota for {tenant.name}"
-        deciders = next(filter(None, map(owner_emails, tenant.ancestors)), config().notice_emails)
-        notify("request.opened", tenant, subject, body, request.get_absolute_url(), deciders)
+        recipients = [*next(filter(None, map(owner_emails, tenant.ancestors)), ()), *config().notice_emails]
+        notify("request.opened", tenant, subject, body, request.get_absolute_url(), recipients)
     return request
 
 

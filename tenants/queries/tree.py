@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from typing import Any
 
 from django.db.models import Count
 
@@ -46,8 +47,9 @@ def tree_warnings(name: str, specs: Specs) -> list[FieldError]:
 
 def namespaces_below() -> Counter[str]:
     """For each parent, how many namespaces its descendants have."""
-    rows = Tenant.objects.in_trees().annotate(size=Count("namespaces")).only("name", "parent")
-    parents, totals = {each.name: each.parent_id or "" for each in rows}, Counter[str]()
-    for each in rows:
-        totals.update(dict.fromkeys(ancestry(each.name, each.parent_id, parents.get).names, each.size))
+    counted = Tenant.objects.in_trees().annotate(size=Count("namespaces"))
+    rows: list[Any] = list(counted.values_list("name", "parent", "size"))
+    parents, totals = {name: parent or "" for name, parent, _ in rows}, Counter[str]()
+    for name, parent, size in rows:
+        totals.update(dict.fromkeys(ancestry(name, parent, parents.get).names, size))
     return totals

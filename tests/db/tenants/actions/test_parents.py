@@ -242,7 +242,7 @@ def test_a_parents_owner_decides_a_childs_request_and_not_their_own(oil, energy,
     configure(email_url="smtp://localhost", notice_emails="ops@example.com")
     more, approval = QuotaRequestDraft(limits={"pods": "12"}, reason="growth"), Decision(verdict="approve")
     asked = request_quota(Actor(owner, "api"), oil, more)
-    assert [each.recipient for each in Notice.objects.all()] == ["hana@example.com"]
+    assert {each.recipient for each in Notice.objects.all()} == {"hana@example.com", "ops@example.com"}
     reason = "only admins and the owners of energy can approve or decline a request"
     assert refusal(lambda: decide_request(Actor(owner, "api"), asked, approval)) == reason
     assert decide_request(Actor(head, "api"), asked, approval).granted == {"pods": "12"}
