@@ -29,6 +29,9 @@ STAY = f"{GROUP}/stay"
 ASLEEP = f"{GROUP}/asleep"
 SLEEP_RECORD = f"{GROUP}/sleep-record"
 
+# On a workload that lacked pods. Any change to a workload makes its controller try again.
+RETRIED_AT = f"{GROUP}/retried-at"
+
 # Other projects' keys.
 CAPSULE_GROUP = "capsule.clastix.io"
 CAPSULE_TENANT = f"{CAPSULE_GROUP}/tenant"

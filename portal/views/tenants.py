@@ -28,7 +28,6 @@ from tenants.spec.people import Subject
 from tenants.spec.selector_text import parse_selector
 
 # Any change to a ReplicaSet puts it back in its controller's queue, and restarts no pod.
-RETRY_COMMAND = 'kubectl annotate replicasets --all --overwrite retry="$(date +%s)" -n NAMESPACE'
 # Lists read many tenants, so they poll less often than one tenant's page.
 LIST_POLL_SECONDS = 5
 # Long enough that a requester who was away for a weekend still sees it.
@@ -97,7 +96,6 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
     context = tenant_context(request, status) | {
         "tab": "overview",
         "gauges": [namespace_gauge(status), *quota_gauges(status), *unlimited_gauges(status)],
-        "retry_command": RETRY_COMMAND,
         "namespaces": page_of(request, [each for each in listed if query in each.row.name]),
         "waiting": Operation.objects.changes().waiting().filter(tenant=status.tenant),
         "offboarding": Offboarding.objects.filter(tenant=status.tenant).first(),

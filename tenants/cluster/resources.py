@@ -86,6 +86,10 @@ DAEMON_SETS = Resource("apps/v1", "daemonsets", "DaemonSet")
 CRON_JOBS = Resource("batch/v1", "cronjobs", "CronJob")
 JOBS = Resource("batch/v1", "jobs", "Job")
 WORKLOADS = (DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS, JOBS)
+REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")
+REPLICATION_CONTROLLERS = Resource("v1", "replicationcontrollers", "ReplicationController")
+# The built-in kinds that create pods themselves.
+POD_OWNERS = (REPLICA_SETS, REPLICATION_CONTROLLERS, STATEFUL_SETS, DAEMON_SETS, JOBS)
 
 DEVICE_CLAIMS = Resource("resource.k8s.io/v1", "resourceclaims", "ResourceClaim")
 DEVICE_CLASSES = Resource("resource.k8s.io/v1", "deviceclasses", "DeviceClass")

@@ -38,6 +38,7 @@ class Task(StrEnum):
     SYNC_METADATA = "sync-metadata"
     SYNC_COPIES = "sync-copies"
     SYNC_SLEEP = "sync-sleep"
+    RETRY_WORKLOADS = "retry-workloads"
     LABEL_VOLUME = "label-volume"
     WRITE_STATUS = "write-status"
     CERTIFICATE = "certificate"
@@ -132,8 +133,9 @@ def mark_started(task: Task, subject: str, lane: Lane) -> None:
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
-    lock = queue_redis().lock(f"allotment:lock:{name}", LOCK_SECONDS, sleep=0.02, blocking_timeout=1)
+def locked(name: str, wait_seconds: float = 1) -> Iterator[None]:
+    key = f"allotment:lock:{name}"
+    lock = queue_redis().lock(key, LOCK_SECONDS, sleep=0.02, blocking_timeout=wait_seconds)
     if not lock.acquire():
         raise BusyError(name)
     try:

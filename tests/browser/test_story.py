@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from portal.views.tenants import RETRY_COMMAND
 from tenants.cluster.resources import DEPLOYMENTS
 from tests.support.objects import replicated, user
 from tests.support.platform import Team
@@ -106,10 +105,6 @@ def only_ten_of_sixty_pods_are_admitted(admin, alice, oil, kubectl, screenshot):
     admin.get_by_label("Pods", exact=True).fill("11")
     admin.get_by_role("button", name="Save").click()
     expect(admin.locator(".heading .state")).to_have_text("Ready")
-    expect(alice.get_by_text(RETRY_COMMAND)).to_be_visible()
-    assert (
-        kubectl("annotate", "replicasets", "--all", "--overwrite", "retry=1", "-n", "oil-dev").returncode == 0
-    )
     expect(pods).to_have_text("11 of 11")
     settles_at(lambda: len(oil.pods()), 11)
 

@@ -9,11 +9,11 @@ from kubernetes.config import incluster_config
 
 from portal.cli.sandbox.home import HOST
 from tenants.cluster import resources as kinds
-from tenants.cluster.client import Cluster
+from tenants.cluster.client import MERGE_PATCH, Cluster
 from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import Resource
-from tenants.labels import TENANT, WEBHOOK_CONFIGURATION, managed_labels
-from tests.support.objects import named, unique
+from tenants.labels import RETRIED_AT, TENANT, WEBHOOK_CONFIGURATION, annotations_of, managed_labels
+from tests.support.objects import named, replicated, unique
 from tests.support.platform import Person, refused
 from tests.support.site import NAMESPACE
 from worker.desired.access import CREATOR_ROLE
@@ -195,3 +195,24 @@ def test_the_worker_changes_only_a_volumes_metadata(worker, platform, team):
     dry_run_patch(worker, kinds.VOLUMES, name, {"metadata": {"labels": managed_labels(team.name)}})
     with refused("may change only this object's metadata"):
         dry_run_patch(worker, kinds.VOLUMES, name, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
+
+
+def test_the_worker_changes_only_one_annotation_of_a_tenants_workload(worker, platform, team):
+    def patch(namespace, body, subresource="/status"):
+        path = kinds.REPLICA_SETS.path(namespace, "idle") + subresource
+        return worker.request("PATCH", path, body, MERGE_PATCH, dryRun="All")
+
+    inside, retried = team.namespaces[0], {"metadata": {"annotations": {RETRIED_AT: "now"}}}
+    for namespace in (inside, "default"):
+        platform.admin.create(kinds.REPLICA_SETS, replicated(namespace, "idle", 0))
+    assert annotations_of(patch(inside, retried | {"spec": {"replicas": 1}})) == {RETRIED_AT: "now"}
+    assert patch(inside, {"spec": {"replicas": 1}})["spec"]["replicas"] == 0
+    with refused("may write only in tenants' namespaces"):
+        patch("default", retried)
+    with refused('cannot patch resource "replicasets"'):
+        patch(inside, retried, "")
+    for metadata in ({"annotations": {"a": "b"}}, {"labels": {"a": "b"}}, {"finalizers": ["a.test/b"]}):
+        with refused("may change nothing in a workload but"):
+            patch(inside, {"metadata": metadata})
+    with refused("may change nothing in a workload but"):
+        patch(inside, {"status": {"replicas": 1}})

@@ -1,11 +1,8 @@
-"""Small Kubernetes objects, and the kinds that only tests name."""
+"""Small Kubernetes objects."""
 
 import secrets
 
 from enforcement.policy.tenant import parse_tenant
-from tenants.cluster.resources import Resource
-
-REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")
 
 
 def unique(prefix):

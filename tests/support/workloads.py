@@ -5,7 +5,7 @@ import pytest
 from portal.cli.sandbox.nodes.inventory import DOMAIN
 from portal.cli.sandbox.tools import kubernetes_version
 from tenants.cluster.resources import EVENTS, PODS
-from tests.support.objects import REPLICA_SETS, named, pod, replicated, unique
+from tests.support.objects import named, pod, replicated
 from tests.support.waiting import eventually
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -64,22 +64,6 @@ def wait_for_refusal(team, reason):
             text in event["message"] for each in team.namespaces for event in admin.items(EVENTS, each)
         )
     )
-
-
-def retrying_replica_sets(team, check, seconds=45):
-    """Like `eventually`, and wakes the tenant's ReplicaSets meanwhile, as docs/owners.md advises.
-
-    Each refusal doubles a ReplicaSet's back-off, and freed quota does not end it, whichever quota refused.
-    """
-    admin = team.platform.admin
-
-    def retry_and_check():
-        for namespace in team.namespaces:
-            for each in admin.items(REPLICA_SETS, namespace):
-                admin.patch(REPLICA_SETS, each, {"metadata": {"annotations": {"retry": unique("")}}})
-        return check()
-
-    eventually(retry_and_check, seconds, interval=0.5)
 
 
 def resize(cluster, obj, cpu):

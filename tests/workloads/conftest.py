@@ -4,9 +4,8 @@ from itertools import product
 
 import pytest
 
-from tenants.cluster.resources import PODS, WORKLOADS
+from tenants.cluster.resources import POD_OWNERS, PODS, WORKLOADS
 from tests.browser.conftest import chromium, log_in  # noqa: F401
-from tests.support.objects import REPLICA_SETS
 from tests.support.platform import Platform
 from tests.support.sandbox import Sandbox
 from tests.support.waiting import settles_at
@@ -36,7 +35,7 @@ def new_team(platform):
 
     yield create
     for team in teams:
-        for namespace, kind in product(team.namespaces, (*WORKLOADS, REPLICA_SETS, PODS)):
+        for namespace, kind in product(team.namespaces, dict.fromkeys((*WORKLOADS, *POD_OWNERS, PODS))):
             options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
             platform.admin.request("DELETE", kind.path(namespace), options)
     settles_at(lambda: [each for team in teams for each in team.pods()], [])

@@ -18,7 +18,6 @@ from tests.support.workloads import (
     deployment,
     ready_pods,
     reread,
-    retrying_replica_sets,
     wait_for_condition,
     wait_for_ready_pods,
     wait_for_refusal,
@@ -37,9 +36,7 @@ def fill(team, **pod_spec):
 
 
 def wait_until_moved_off(team, node):
-    retrying_replica_sets(
-        team, lambda: sum(each["spec"]["nodeName"] != node for each in ready_pods(team)) == 3, 90
-    )
+    eventually(lambda: sum(each["spec"]["nodeName"] != node for each in ready_pods(team)) == 3, 90)
 
 
 @contextmanager
@@ -103,9 +100,7 @@ def test_preemption_takes_a_node_from_another_tenant_but_gains_no_quota(platform
     wait_for_condition(high.owner, PODS, first, "Ready")
 
     wait_for_refusal(low, "requested requests.cpu=10, used requests.cpu=20")
-    retrying_replica_sets(
-        low, lambda: sorted(each["status"]["phase"] for each in low.pods()) == ["Pending", "Running"]
-    )
+    eventually(lambda: sorted(each["status"]["phase"] for each in low.pods()) == ["Pending", "Running"])
     reasons = {conditions(each).get("DisruptionTarget") for _, each in low_history.events(PODS)}
     assert "PreemptionByScheduler" in reasons
     low_history.assert_held({"requests.cpu": "20"}, peak={"requests.cpu": "20"})

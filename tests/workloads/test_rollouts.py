@@ -23,7 +23,6 @@ from tests.support.workloads import (
     ready_pods,
     reread,
     resize,
-    retrying_replica_sets,
     wait_for_ready_pods,
     wait_for_refusal,
 )
@@ -54,7 +53,7 @@ def test_a_rolling_update_at_the_limit_cannot_surge_but_can_replace(sandbox, new
 
     team.owner.patch(DEPLOYMENTS, web, {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}})
     # Less than a reservation lasts, so that the rollout cannot have waited for one to expire.
-    retrying_replica_sets(team, lambda: len(names(ready_pods(team)) - old) == 4 - elsewhere, 30)
+    eventually(lambda: len(names(ready_pods(team)) - old) == 4 - elsewhere, 30)
     run(sandbox, team, "rollout", "status", "deployment/web", "--timeout=30s")
     history.assert_held({"pods": "4", "requests.cpu": "400m"}, peak={"pods": "4"})
 

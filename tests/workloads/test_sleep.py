@@ -37,7 +37,6 @@ from tests.support.workloads import (
     job,
     ready_pods,
     reread,
-    retrying_replica_sets,
     wait_for_condition,
     wait_for_ready_pods,
 )
@@ -154,7 +153,7 @@ def test_a_greedy_sibling_cannot_take_a_sleeping_namespaces_room(new_team):
             (error,) = race([lambda: team.owner.create(PODS, pod(sibling))])
             return error is None or check()
 
-        retrying_replica_sets(team, attempt_and_check)
+        eventually(attempt_and_check)
         assert team.owner.items(PODS, sibling) == []
 
     ask(team, "sleep/")
@@ -397,7 +396,7 @@ def test_break_glass_postpones_sleep_and_a_move_ends_it(sandbox, new_team):
         assert ASLEEP not in labels_of(namespace(team))
     finally:
         admin.remove(CLUSTER_ROLE_BINDINGS, switch)
-    retrying_replica_sets(team, lambda: states(team) == [("Deployment/web", "gated")])
+    eventually(lambda: states(team) == [("Deployment/web", "gated")])
     team.wait_for_usage({"pods": "2"})
 
     path = f"tenants/{team.name}/namespaces/{name}/move/"

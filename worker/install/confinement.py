@@ -74,6 +74,15 @@ def _sleep() -> list[Object]:
     ]
 
 
+def _retries() -> Object:
+    kept = ("?status", "metadata.?labels", "metadata.?finalizers", "metadata.?ownerReferences")
+    return _where(
+        f"{_is(*kinds.POD_OWNERS)} && request.?subResource.orValue('') == 'status'",
+        f"!({changes(*kept)}) && {same_but_for('metadata.?annotations', labels.RETRIED_AT)}",
+        f"may change nothing in a workload but the annotation {labels.RETRIED_AT}",
+    )
+
+
 def _namespaces(config: Config) -> list[Object]:
     is_protected = (
         f"variables.name.startsWith('kube-') || variables.name == '{config.namespace}'"
@@ -224,7 +233,7 @@ def confinement(config: Config, workers_rules: Iterable[Object]) -> list[tuple[R
         "protected": json.dumps(config.protected_namespace_regex, ensure_ascii=False),
     }
     validations = [*_namespaces(config), *_inside_namespaces(config), *_cluster_wide(), _paths(config)]
-    validations += _sleep()
+    validations += [*_sleep(), _retries()]
     return policy_with_binding(
         CONFINEMENT, _writes(workers_rules), {"worker": is_worker}, variables, validations
     )

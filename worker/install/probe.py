@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from tenants.cluster.client import Cluster
-from tenants.cluster.errors import ClusterError, VerdictError
+from tenants.cluster.errors import ClusterError, UnavailableError, VerdictError
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, DEPLOYMENTS, LEASES, NAMESPACES
 from tenants.labels import TENANT, WATCHER_LEASE
 from worker.install.break_glass import SWITCH, is_break_glass
@@ -20,16 +20,25 @@ _CHARTS_WORKER = "app.kubernetes.io/name=allotment,app.kubernetes.io/component=w
 _MAX_LEASE_AGE = timedelta(seconds=30)
 
 
-def admission_trouble(cluster: Cluster) -> str:
-    """Sends a dry run that only the webhook refuses. Returns "" if it did, and otherwise what happened."""
+def _probe(cluster: Cluster) -> ClusterError | None:
+    """Sends a dry run that only the webhook refuses."""
     namespace = {"metadata": {"generateName": "probe-", "labels": {TENANT: "No-Tenant"}}}
     try:
         cluster.request("POST", NAMESPACES.path(), namespace, dryRun="All")
-    except VerdictError:
-        return ""
     except ClusterError as error:
-        return str(error)
-    return NOT_ASKED
+        return error
+    return None
+
+
+def admission_trouble(cluster: Cluster) -> str:
+    """Empty if the webhook refuses the probe, and otherwise what happened."""
+    error = _probe(cluster)
+    return "" if isinstance(error, VerdictError) else str(error or NOT_ASKED)
+
+
+def is_admission_down(cluster: Cluster) -> bool:
+    """Whether the API server cannot get a verdict. False during break glass, when it needs none."""
+    return isinstance(_probe(cluster), UnavailableError)
 
 
 def is_switched_off(cluster: Cluster) -> bool:

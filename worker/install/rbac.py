@@ -60,6 +60,8 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             ),
             # For sleep.
             *(rbac_rule(each, "delete") for each in (kinds.PODS, kinds.JOBS)),
+            # To retry refused workloads. A write to the status can set an annotation, but never the spec.
+            *(rbac_rule(each, "patch", subresource="status") for each in kinds.POD_OWNERS),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", [*config.cluster_roles, OWNER_ROLE, CREATOR_ROLE]),
             rbac_rule(kinds.CLUSTER_ROLES, "bind", COPIER_ROLES),
             rbac_rule(kinds.SERVICE_ACCOUNTS, "get patch", ["default"]),
@@ -76,7 +78,8 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             # What a ResourceClaim is charged depends on its class, and on the pod that it was made for.
             rbac_rule(kinds.DEVICE_CLASSES, "list"),
             rbac_rule(kinds.PODS, "get"),
-            rbac_rule(kinds.JOBS, "list watch"),  # to find those that CronJobs make in sleeping namespaces
+            # To find those that lack pods, and the Jobs that CronJobs make in sleeping namespaces.
+            *(rbac_rule(each, "list watch") for each in kinds.POD_OWNERS),
             *map(_counting_rule, config.counted_kinds),
             # To notice the drift of copies and objects. Secrets are never among these.
             *(

@@ -24,6 +24,7 @@ from worker.watcher.lease import Lease
 from worker.watcher.ledger.controller import LedgerController
 from worker.watcher.metering.controller import MeteringController
 from worker.watcher.monitor import Monitor
+from worker.watcher.retry.controller import RetryController
 from worker.watcher.sleep import SleepController
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ def run_watcher(monitoring: Address | None) -> None:
     installation = InstallationController(cluster(), cache.tenants, ledger)
     controller = Controller(cache, ledger_controller, ledger)
     sleep = SleepController(cluster(), cache, controller.work_queue)
+    retries = RetryController(cluster(), cache, ledger, lease, installation)
     timers = Timers(instance, installation)
     monitor = Monitor(cache, controller.work_queue, lease, installation)
     serve_monitoring(monitoring, health=monitor.health, ready=monitor.ready, gauges=monitor.gauges)
@@ -91,6 +93,7 @@ def run_watcher(monitoring: Address | None) -> None:
     threading.Thread(target=ledger_controller.run, args=(stopped,), name="ledger", daemon=True).start()
     reporting = threading.Thread(target=metering.run, args=(stopped,), name="metering", daemon=True)
     reporting.start()
+    threading.Thread(target=retries.run, args=(stopped,), name="retries", daemon=True).start()
     redis_is_down = False
     while not stopped.is_set() and election.is_alive():
         monitor.tick()

@@ -90,6 +90,15 @@ spec:
       - pods
       scope: '*'
     - operations:
+      - UPDATE
+      apiGroups:
+      - ''
+      apiVersions:
+      - '*'
+      resources:
+      - replicationcontrollers/status
+      scope: '*'
+    - operations:
       - CREATE
       - DELETE
       - UPDATE
@@ -153,7 +162,34 @@ spec:
       apiVersions:
       - '*'
       resources:
+      - daemonsets/status
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      resources:
       - deployments
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      resources:
+      - replicasets/status
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
+      - apps
+      apiVersions:
+      - '*'
+      resources:
+      - statefulsets/status
       scope: '*'
     - operations:
       - DELETE
@@ -163,6 +199,15 @@ spec:
       - '*'
       resources:
       - jobs
+      scope: '*'
+    - operations:
+      - UPDATE
+      apiGroups:
+      - batch
+      apiVersions:
+      - '*'
+      resources:
+      - jobs/status
       scope: '*'
     - operations:
       - UPDATE
@@ -268,6 +313,9 @@ spec:
     reason: Forbidden
   - expression: '!(request.resource.resource in ["jobs"] && object == null) || ((request.resource.resource in ["pods", "jobs"] && oldObject.metadata.?labels[?''allotment.dev/asleep''].hasValue()) && oldObject.spec.suspend && oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) && o.kind == ''CronJob''))'
     message: Allotment's worker may delete only the Jobs that a CronJob made while its namespace slept
+    reason: Forbidden
+  - expression: '!(request.resource.resource in ["replicasets", "replicationcontrollers", "statefulsets", "daemonsets", "jobs"] && request.?subResource.orValue('''') == ''status'') || (!(object.?status != oldObject.?status || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?finalizers != oldObject.metadata.?finalizers || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences) && [object.metadata.?annotations, oldObject.metadata.?annotations].all(p, p.orValue({}).all(k, k == ''allotment.dev/retried-at'' || object.metadata.?annotations[?k] == oldObject.metadata.?annotations[?k])))'
+    message: Allotment's worker may change nothing in a workload but the annotation allotment.dev/retried-at
     reason: Forbidden
   variables:
   - name: name

@@ -431,6 +431,36 @@ rules:
   verbs:
   - delete
 - apiGroups:
+  - apps
+  resources:
+  - replicasets/status
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - replicationcontrollers/status
+  verbs:
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets/status
+  verbs:
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets/status
+  verbs:
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs/status
+  verbs:
+  - patch
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - clusterroles
@@ -716,6 +746,34 @@ rules:
   - pods
   verbs:
   - get
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - replicationcontrollers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - batch
   resources:

@@ -10,12 +10,12 @@ from tenants.cluster.resources import (
     DEPLOYMENTS,
     NAMESPACES,
     PODS,
+    REPLICA_SETS,
     SECRETS,
     SERVICE_ACCOUNTS,
     SERVICES,
 )
 from tests.support.objects import (
-    REPLICA_SETS,
     container,
     named,
     pod,

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tenants.cluster.resources import CONFIG_MAPS, DEPLOYMENTS, INGRESSES, PODS, SERVICES
+from tenants.cluster.resources import CONFIG_MAPS, DEPLOYMENTS, INGRESSES, PODS, REPLICA_SETS, SERVICES
 from tenants.manifests.tenant import manifest
-from tests.support.objects import REPLICA_SETS, named, pod, quota, replicated, service
+from tests.support.objects import named, pod, quota, replicated, service
 from tests.support.platform import refused
 from tests.support.rules import ingress, pod_of
 from tests.support.waiting import eventually, settles_at
