@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import admission, churn, fleet, gateway, promptness, size, start
+from benchmarks import admission, churn, fleet, gateway, hosts, plans, promptness, retry, size, start
 from benchmarks.figures import Figure
 from benchmarks.stage import Stage
 from tests.support.sandbox import Sandbox
@@ -26,6 +26,7 @@ _BY_SIZE = (
     size.sweep,
     size.takeover,
     size.rebuild,
+    plans.plan_limit,
     size.plan_change,
     size.memory,
 )
@@ -34,11 +35,13 @@ _PROMPTNESS = (promptness.new_namespace, promptness.new_limit, promptness.revoca
 SUITES = {
     "usual": Suite(1, _BY_SIZE),
     "promptness": Suite(1, (*_PROMPTNESS, promptness.redis_unreachable)),
+    "retry": Suite(1, (retry.refused_workloads,)),
     "churn": Suite(1, (churn.churn,)),
     "admission": Suite(1, (gateway.added_time, admission.reviews, admission.pods, admission.pod_profile)),
     "tree": Suite(0, (admission.deep_tree,)),
     "big-tenant": Suite(0, (admission.big_tenant,)),
     "tenfold": Suite(10, _BY_SIZE),
+    "hosts": Suite(0, (), (hosts.new_host,)),
     "start": Suite(0, (), (start.sandbox_start,)),
 }
 
