@@ -64,7 +64,7 @@ def _advice(tenant: str, exceeded: Sequence[Limit]) -> str:
 
     def remedy(limit: Limit) -> str:
         if limit.ancestor:
-            return f"Ask the owners of {limit.ancestor}"
+            return f"Ask the owners of {limit.ancestor} for more"
         if limit.namespace:
             return f"An owner can raise the namespace's cap at {url}namespaces/{limit.namespace}/"
         is_fixed = limit.requirements or limit.environment
