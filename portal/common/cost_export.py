@@ -13,6 +13,7 @@ from tenants.costs import spans
 from tenants.costs.charges import Charge, plain, unit_hours
 from tenants.costs.prices import LOAD_BALANCERS, STORAGE, storage_class_of, unit_of
 from tenants.costs.spans import SECOND, Span
+from tenants.queries.cost_readers import Reader
 from tenants.queries.costs import AccountCosts, Statement, statement
 from tenants.spec.errors import InvalidError, invalid
 
@@ -24,7 +25,7 @@ COLUMNS = (
     *("ListCost", "ListUnitPrice", "PricingCategory", "PricingQuantity", "PricingUnit", "ProviderName"),
     *("PublisherName", "ServiceCategory", "ServiceName", "ServiceSubcategory", "SkuId", "SkuMeter"),
     *("SkuPriceDetails", "SkuPriceId", "SubAccountId", "SubAccountName", "SubAccountType", "Tags"),
-    *("x_Environment", "x_SavedBySleep", "x_UnobservedSeconds"),
+    *("x_Ancestors", "x_Environment", "x_SavedBySleep", "x_UnobservedSeconds"),
 )
 
 
@@ -60,6 +61,7 @@ def _of_account(found: Statement, costs: AccountCosts) -> dict[str, str]:
         "InvoiceId": f"{identity}/{found.month:%Y-%m}" if found.is_closed else "",
         **dict.fromkeys(("InvoiceIssuerName", "ProviderName", "PublisherName"), found.cluster),
         "Tags": json.dumps(costs.labels, sort_keys=True) if costs.labels else "",
+        "x_Ancestors": "/".join(each.name for each in costs.ancestors),
     }
 
 
@@ -100,7 +102,7 @@ def _rows(found: Statement) -> Iterator[dict[str, str]]:
 def costs_csv(request: HttpRequest) -> HttpResponse:
     """What the caller may see of the `month`, for all tenants or for one `tenant`. Raises InvalidError."""
     month, name = month_in(request), param(request, "tenant")
-    found = statement(month, user_of(request), [visible_tenant(request, name)] if name else None)
+    found = statement(month, Reader(user_of(request)), [visible_tenant(request, name)] if name else None)
     headers = {"Content-Disposition": f'attachment; filename="{name or "all"}-costs-{month:%Y-%m}.csv"'}
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
     writer = csv.DictWriter(response, COLUMNS)

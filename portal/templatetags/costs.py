@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import dropwhile
 
 from django import template
 
@@ -26,11 +27,12 @@ def unit_label(resource: str) -> str:
 
 @register.filter
 def duration(seconds: int) -> str:
-    """In its two largest units."""
+    """In its largest unit and the next one."""
     parts = [
         (seconds // 86400, "d"),
         (seconds // 3600 % 24, "h"),
         (seconds // 60 % 60, "min"),
         (seconds % 60, "s"),
     ]
-    return " ".join([f"{count} {unit}" for count, unit in parts if count][:2])
+    largest = list(dropwhile(lambda part: not part[0], parts))[:2]
+    return " ".join(f"{count} {unit}" for count, unit in largest if count)

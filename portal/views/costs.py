@@ -38,6 +38,7 @@ def index(request: HttpRequest) -> HttpResponse:
     month = _month(request, months := metered_months())
     costs = all_costs(month, user_of(request))
     context = _context(costs, month, months) | {"page": page_of(request, costs.tenants)}
+    context["has_parents"] = any(each.with_descendants for each in costs.tenants)
     return render(request, "costs/index.html", context)
 
 

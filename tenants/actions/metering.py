@@ -13,8 +13,10 @@ from tenants.costs import spans
 from tenants.costs.reports import Holding, Report
 from tenants.costs.spans import DAY, MINUTE, Span, millis, moment
 from tenants.models import Bill, BillingAccount, ClosedMonth, MeteredUsage, Observation, Tenant
+from tenants.models.costs import Ancestry
 from tenants.permissions import CLUSTER_ACTOR
-from tenants.queries.costs import FORECAST_DAYS, ancestors_of, metered_months, statement
+from tenants.queries.costs import metered_months, statement
+from tenants.queries.forecasts import FORECAST_DAYS
 from tenants.queries.prices import Prices, closed_until, observations, observed_until
 
 _COSTS_LOCK = 0xC0575
@@ -33,10 +35,11 @@ def lock_costs() -> None:
 def _accounts(holdings: Iterable[Holding], span: Span) -> dict[str, BillingAccount]:
     """By the Tenant object's UID, which a restore of the cluster changes while the tenant stays."""
     seen: dict[str, tuple[str, Span]] = {}
-    for each in holdings:
-        if (held := each.span.within(span)).length:
-            _, known = seen.get(each.place.tenant_uid, ("", held))
-            seen[each.place.tenant_uid] = each.place.tenant, Span(min(*known, *held), max(*known, *held))
+    for place, whole, _ in holdings:
+        if (held := whole.within(span)).length:
+            for name, uid in (*place.ancestors, (place.tenant, place.tenant_uid)):
+                known = seen[uid][1] if uid in seen else held
+                seen[uid] = name, Span(min(*known, *held), max(*known, *held))
     tenants = Tenant.objects.only("name", "labels", "created_at").in_bulk(field_name="name")
     rows = list(BillingAccount.objects.filter(name__in={name for name, _ in seen.values()}).order_by("pk"))
     by_uid, by_tenant = {each.tenant_uid: each for each in rows}, {each.tenant_id: each for each in rows}
@@ -59,17 +62,17 @@ def _accounts(holdings: Iterable[Holding], span: Span) -> dict[str, BillingAccou
 def _add_usage(holdings: list[Holding], span: Span, changes: list[int]) -> None:
     """`changes` are the moments at which the prices change."""
     accounts, cuts = _accounts(holdings, span), sorted({*span.midnights(), *changes})
-    added: dict[tuple[int, BillingAccount], Amounts] = defaultdict(lambda: defaultdict(Counter))
+    added: dict[tuple[int, BillingAccount, str], Amounts] = defaultdict(lambda: defaultdict(Counter))
     for place, held, amounts in holdings:
         for part in held.within(span).cut(cuts):
-            row = cuts[bisect_right(cuts, part.start) - 1], accounts[place.tenant_uid]
+            ancestors = Ancestry.joined(accounts[uid] for _, uid in place.ancestors)
+            row = cuts[bisect_right(cuts, part.start) - 1], accounts[place.tenant_uid], ancestors
             used = added[row][f"{place.namespace}/{place.environment}"]
             used.update({resource: amount * part.length for resource, amount in amounts.items()})
-    found = MeteredUsage.objects.filter(start__in={moment(start) for start, _ in added})
+    found = MeteredUsage.objects.filter(start__in={moment(start) for start, *_ in added})
     stored = {(millis(each.start), each.account_id, each.ancestors): each.amounts for each in found}
     rows = []
-    for (start, account), places in added.items():
-        ancestors = ancestors_of(account)
+    for (start, account, ancestors), places in added.items():
         earlier = stored.get((start, account.pk, ancestors), {})
         sums = earlier | {key: used + Counter(earlier.get(key, {})) for key, used in places.items()}
         rows.append(MeteredUsage(account=account, ancestors=ancestors, start=moment(start), amounts=sums))
@@ -102,7 +105,7 @@ def _close(month: date) -> None:
         Bill(
             month=row,
             account=each.account,
-            ancestors=each.ancestors,
+            ancestors=Ancestry.joined(each.ancestors),
             labels=each.labels,
             budget=each.budget,
             charges=each.charges,

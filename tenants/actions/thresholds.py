@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 
 from django.db import transaction
 from django.urls import reverse
@@ -11,10 +12,10 @@ from django.utils import timezone
 from tenants.actions.notices import notify
 from tenants.config import config
 from tenants.costs import spans
-from tenants.costs.charges import in_cents, total
 from tenants.models import Reported, Tenant
-from tenants.queries.costs import statement
+from tenants.queries.costs import billed, rolled_up, statement
 from tenants.queries.people import owner_emails
+from tenants.queries.tree import namespaces_below
 from tenants.spec import quantity
 
 NEARLY_FULL_PERCENT = 80
@@ -50,10 +51,9 @@ def check_budgets() -> None:
         return
     month, standing = spans.month_of(spans.now()), _standing()
     found, until = statement(month, tenants=tenants), spans.moment(spans.span_of(month).end)
+    trees = {account.tenant_id: tree for account, tree in rolled_up(found.accounts).items()}
     for tenant in tenants:
-        budget = Decimal(tenant.spec.monthly_budget or 0)
-        theirs = (each for each in found.accounts if each.account.tenant_id == tenant.pk)
-        cost = in_cents(total(charge.cost for each in theirs for charge in each.charges))
+        budget, cost = Decimal(tenant.spec.monthly_budget or 0), billed(trees.get(tenant.pk, ()))
         mark = next((each for each in (100, 80) if budget and cost * 100 >= budget * each), None)
         key, last = (f"budget {month} {budget.normalize():f} {each}" for each in (mark, 100))
         if mark is None or (tenant.pk, key) in standing or (tenant.pk, last) in standing:
@@ -65,11 +65,11 @@ def check_budgets() -> None:
                 _tell(f"budget.{mark}", tenant, subject, body, "tenant-costs")
 
 
-def _readings(tenant: Tenant) -> Iterator[tuple[str, str, str]]:
-    """Each limit's name, its use and its amount."""
+def _readings(tenant: Tenant, below: int) -> Iterator[tuple[str, str, str]]:
+    """Each limit's name, use and amount. The status counts all of the descendants but their namespaces."""
     status, most = tenant.reported, tenant.spec.namespace_options.quota
     if most is not None:
-        yield "namespaces", str(status.size), str(most)
+        yield "namespaces", str(status.size + below), str(most)
     places = [("", each.hard, each.used) for each in status.quotas]
     if tenant.spec.resource_quotas.scope == "Namespace":
         places = [(" in the fullest namespace", each.hard, each.fullest) for each in status.quotas]
@@ -81,11 +81,11 @@ def _readings(tenant: Tenant) -> Iterator[tuple[str, str, str]]:
 def check_limits() -> None:
     if not _can_notify():
         return
-    now, standing = timezone.now(), _standing()
+    now, standing, below = timezone.now(), _standing(), namespaces_below()
     for tenant in Tenant.objects.filter(held=False):
         due = {
             key: f"{name}: {used} of {hard}"
-            for name, used, hard in _readings(tenant)
+            for name, used, hard in _readings(tenant, below[tenant.name])
             if quantity.parse(used) * 100 >= quantity.parse(hard) * NEARLY_FULL_PERCENT > 0
             and standing.get((tenant.pk, key := f"full {name} {hard}"), now) < now + _QUIET - _REFRESH
         }
@@ -102,8 +102,17 @@ def check_limits() -> None:
 
 
 def report_refused_controller(tenant: Tenant, limit: str, what: str, message: str) -> None:
-    """Nobody sees a controller's errors, where kubectl shows a person theirs."""
-    if _can_notify() and not tenant.held and _is_news(tenant, f"refused {limit}", timezone.now() + _QUIET):
-        subject = f"A limit of tenant {tenant} has refused a controller"
+    """Nobody sees a controller's errors. If the limit is an ancestor's, its owners hear too."""
+    if tenant.held or not _can_notify():
+        return
+    above = [each for each in tenant.ancestors if f" of tenant {each} " in f"{limit} "]
+    keys = {tenant: limit} | {each: limit.replace(f" of tenant {each}", "") for each in above}
+    until = timezone.now() + _QUIET
+    if told := [
+        each for each, key in keys.items() if not each.held and _is_news(each, f"refused {key}", until)
+    ]:
+        subject = f"A limit of tenant {(above or [tenant])[0]} has refused a controller"
+        subject += f" in tenant {tenant}" if above else ""
         body = f"It could not write {what}: {message}\n\nFurther refusals by this limit send no notice."
-        _tell("limit.refused", tenant, subject, body, "tenant-refusals")
+        path, addresses = reverse("tenant-refusals", args=[tenant.name]), chain(*map(owner_emails, told))
+        notify("limit.refused", tenant, subject, body, path, addresses)

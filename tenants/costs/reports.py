@@ -28,6 +28,8 @@ class Place(NamedTuple):
     tenant_uid: str
     namespace: str
     environment: str
+    ancestors: tuple[tuple[str, str], ...] = ()
+    """The name and UID of each, from the top."""
 
 
 class Holding(NamedTuple):
@@ -58,11 +60,16 @@ def send(report: Report) -> None:
     queue_redis().xadd(STREAM, {"report": packed}, maxlen=_MOST_BYTES // (len(packed) + _OVERHEAD_BYTES))
 
 
+def _place(fields: list[Any]) -> Place:
+    place = Place(*fields)
+    return place._replace(ancestors=tuple((name, uid) for name, uid in place.ancestors))
+
+
 def oldest(most: int) -> Iterator[tuple[str, Report]]:
     found: Any = queue_redis().xrange(STREAM, count=most)
     for entry, fields in found:
         observed, holdings = json.loads(zlib.decompress(base64.b64decode(fields["report"])))
-        read = [Holding(Place(*place), Span(*span), amounts) for place, span, amounts in holdings]
+        read = [Holding(_place(place), Span(*span), amounts) for place, span, amounts in holdings]
         yield entry, Report(Span(*observed), read)
 
 

@@ -1,6 +1,9 @@
 """Prices, what was used, and the bills of closed months. Amounts are integers or text, never floats."""
 
+from collections.abc import Iterable
+
 from django.db import models
+from django.db.models import Q
 
 from tenants.models.tenant import Tenant
 
@@ -52,6 +55,19 @@ class Ancestry(models.Model):
 
     class Meta:
         abstract = True
+
+    @staticmethod
+    def joined(accounts: Iterable[BillingAccount]) -> str:
+        path = "/".join(str(each.pk) for each in accounts)
+        return f"/{path}/" if path else ""
+
+    @staticmethod
+    def split(ancestors: str) -> list[int]:
+        return [int(each) for each in ancestors.split("/") if each]
+
+    @staticmethod
+    def at_or_below(accounts: set[int]) -> Q:
+        return Q(account__in=accounts) | Q(ancestors__regex=f"/({'|'.join(map(str, accounts))})/")
 
 
 class MeteredUsage(Ancestry):

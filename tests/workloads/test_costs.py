@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from decimal import Decimal
 
 import pytest
 from playwright.sync_api import expect
@@ -123,3 +124,27 @@ def test_sleep_saves_and_the_owners_hear_of_budgets_and_limits(priced, sandbox, 
     after = costs_after(team, time.time())
     assert after["cost"] == before["cost"]
     assert float(after["savedBySleep"]) > float(before["savedBySleep"])
+
+
+@pytest.mark.slow
+def test_a_running_pod_is_charged_to_the_parent_of_the_time(priced, new_team, log_in, sandbox):
+    child, first, second = priced, new_team(namespaces=0), new_team(namespaces=0)
+    log_in("bob")
+    first.save(owners=[user("bob@example.com")], **quota({"pods": 1}))
+    child.save(parent=first.name)
+    child.owner.create(DEPLOYMENTS, deployment(child.namespaces[0], "web", 2, cpu="1"))
+    wait_for_ready_pods(child, 1)
+    mailbox = log_in("admin").request
+    subjects = [f"tenant {first.name} {each}" for each in ("is nearly full", "has refused a controller in")]
+    settles_at(lambda: [mailbox.get(sandbox["mailbox"]).text().count(each) for each in subjects], [1, 1], 60)
+    child.save(parent=second.name)
+    left = costs_after(first, time.time())
+    joined = costs_after(second, time.time())
+    assert [each["name"] for costs in (left, joined) for each in costs["children"]] == [child.name] * 2
+    assert costs_of(first)["cost"] == left["cost"]
+
+    def difference():
+        whole, *shares = (Decimal(costs_of(each)["cost"]) for each in (child, first, second))
+        return abs(whole - sum(shares))
+
+    eventually(lambda: difference() <= Decimal("0.01"))

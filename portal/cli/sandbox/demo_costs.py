@@ -21,7 +21,10 @@ from tenants.spec.errors import validate
 def _holdings(workload: dict[str, Any], whole: Span) -> Iterator[Holding]:
     """It grows towards its present size. A workload outside production sleeps for half of each day."""
     name, namespace = workload["tenant"], workload["namespace"]
-    place = Place(name, f"demo-{name}", namespace, workload.get("environment", ""))
+    ancestors = tuple(
+        (each.name, f"demo-{each}") for each in reversed(Tenant.objects.get(name=name).ancestors)
+    )
+    place = Place(name, f"demo-{name}", namespace, workload.get("environment", ""), ancestors)
     for half in whole.cut(range(whole.start, whole.end, 12 * HOUR)):
         pods = math.ceil(workload["replicas"] * (0.45 + 0.55 * math.exp((half.end - whole.end) / DAY / 17)))
         state = ASLEEP if half.start % DAY == 0 and namespace.endswith(("-dev", "-staging")) else ""

@@ -22,6 +22,10 @@ _LEAST_INTERVAL, _INTERVAL_PER_NAMESPACE = 10 * SECOND, 25
 _MOST_UNSENT = 30
 
 
+def _lineage(tenant: Tenant | None) -> list[str]:
+    return [each.uid for each in (tenant, *tenant.ancestors)] if tenant else []
+
+
 class MeteringController:
     """`run` has a thread of its own."""
 
@@ -77,15 +81,16 @@ class MeteringController:
     def _place_of(self, name: str) -> Place | None:
         namespace = self._cache.namespaces.get(name)
         tenant = self._cache.tenants.get(tenant_name_of(namespace)) if namespace else None
-        return (
-            Place(tenant.name, tenant.uid, name, environment_of(namespace)) if namespace and tenant else None
-        )
+        if not (namespace and tenant):
+            return None
+        ancestors = tuple((each.name, each.uid) for each in reversed(tenant.ancestors))
+        return Place(tenant.name, tenant.uid, name, environment_of(namespace), ancestors)
 
     def _on_namespace(self, old: Object | None, new: Object | None) -> None:
         if (meter := self._meter) and (either := new or old):
             meter.move(name_of(either))
 
     def _on_tenant(self, old: Tenant | None, new: Tenant | None) -> None:
-        if (meter := self._meter) and (either := new or old) and (old and old.uid) != (new and new.uid):
+        if (meter := self._meter) and (either := new or old) and _lineage(old) != _lineage(new):
             for namespace in self._cache.namespaces.under(either.name):
                 meter.move(name_of(namespace))

@@ -79,7 +79,7 @@ class Meter:
                 self._grace_ends[uid] = end
 
     def move(self, namespace: str) -> None:
-        """Call this when the namespace's tenant or environment may have changed."""
+        """Call this when the namespace's tenant, ancestors or environment may have changed."""
         with self._lock:
             if (total := self._totals.get(namespace)) and total.place != (place := self._place_of(namespace)):
                 self._note(total, self._clock())

@@ -12,16 +12,24 @@ from tenants.actions.base import MUST_BE_NEW, EditConflictError, NameTakenError,
 from tenants.actions.bundles import apply_bundle
 from tenants.actions.edits import Edit, MergeConflictError, edit_tenant
 from tenants.actions.groups import save_team
+from tenants.actions.metering import close_months, store_report
 from tenants.actions.plans import save_plan
+from tenants.actions.prices import save_prices
 from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
 from tenants.actions.restoration import recover
 from tenants.actions.tenants import save_tenant
+from tenants.costs import spans
+from tenants.costs.prices import PriceDraft
+from tenants.costs.reports import Holding, Place, Report
+from tenants.costs.spans import DAY, HOUR, Span
 from tenants.declared.bundle import Bundle
 from tenants.declared.drafts import PlanDraft, TeamDraft
 from tenants.declared.spec import DeclaredSpec
 from tenants.models import AuditEntry, Tenant, User
 from tenants.permissions import Actor
+from tenants.queries.costs import billed, statement
 from tenants.queries.expansion import expand
+from tenants.spec.errors import validate
 from tests.support.objects import quota
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -122,3 +130,18 @@ def test_first_logins_in_several_tabs_make_one_account(person):
 
 def test_one_worker_recovers_a_restored_database(oil):
     assert at_once([partial(recover, "marker", {}, {}, {})] * RACERS).count(True) == 1
+
+
+@pytest.mark.slow
+def test_workers_that_take_the_same_reports_count_and_close_once(actor, oil):
+    end = spans.span_of(spans.month_of(spans.now() - 32 * DAY)).start
+    whole, first = Span(end - 10 * HOUR, end + HOUR), spans.rfc3339(spans.moment(end - DAY))
+    save_prices(
+        actor, validate(PriceDraft, {"currency": "EUR", "hourly": {"requests.cpu": 1}, "from": first})
+    )
+    holdings = [Holding(Place("oil", "1", "oil-dev", ""), whole, {"requests.cpu": 1000})]
+    overlapping = [Span(whole.start + n * HOUR, whole.end - (RACERS - 1 - n) * HOUR) for n in range(RACERS)]
+    at_once([partial(store_report, Report(each, holdings)) for each in overlapping])
+    at_once([close_months] * RACERS)
+    found = statement(spans.month_of(whole.start))
+    assert (found.is_closed, billed(found.accounts), len(found.accounts)) == (True, 10, 1)
