@@ -187,3 +187,12 @@ def test_the_owners_of_a_limit_hear_once_that_it_refused_a_descendants_controlle
     subject = "A limit of tenant energy has refused a controller in tenant"
     assert told("rig") == [("energy", f"{subject} rig"), ("rig", f"{subject} rig")]
     assert (told("rig"), told("gas")) == ([], [("gas", f"{subject} gas")])
+
+
+@pytest.mark.slow
+def test_a_parents_owner_sets_a_childs_budget_and_its_own_owner_cannot(tree):
+    manifest = tree.call("energy")("GET", "tenants/oil/").json()
+    manifest["spec"]["monthlyBudget"] = 50
+    assert "owners can change only" in tree.call("oil")("PUT", "tenants/oil/", manifest).text
+    assert tree.call("energy")("PUT", "tenants/oil/", manifest).status_code == 200
+    assert tree.costs("oil", "oil")["budget"] == "50"
