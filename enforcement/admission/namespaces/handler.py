@@ -143,9 +143,9 @@ class NamespaceAdmission:
             *rules.missing_prefix(tenant, name),
             *rules.owner_references(namespace, None),
             *rules.required_metadata(tenant, namespace, None),
-            *invalid_override(namespace, None),
         ]
-        if not request.caller.is_operator:
+        if not request.caller.is_operator:  # a backup holds what the worker wrote in these annotations
+            violations += invalid_override(namespace, None)
             violations += rules.unknown_environment(tenant, namespace)
             violations += rules.touched_metadata(tenant, namespace, None)
             violations += expiry.invalid_end(tenant, namespace, None)

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tenants.cluster.resources import CONFIG_MAPS, LIMIT_RANGES, NAMESPACES, PODS, SERVICE_ACCOUNTS
-from tenants.labels import ENVIRONMENT, POD_SECURITY_ENFORCE, environment_of, labels_of
+from tenants.labels import ENVIRONMENT, POD_SECURITY_ENFORCE, STAY, environment_of, labels_of
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.platform import eventually_refused, race, refused
 from tests.support.waiting import eventually, settles_at
@@ -159,6 +159,11 @@ def test_a_namespace_keeps_its_environment_only_where_that_exists(platform):
     for more, expected in (({}, ""), ({ENVIRONMENT: "gone"}, "gone")):
         restore = partial(platform.admin.create_namespace, annotations=saved["annotations"])
         assert environment_of(restore(unique("restored-"), saved["labels"] | more)) == expected
+    # And one that had been woken by hand, with the end that only the worker adds.
+    woken = {STAY: "awake until 2027-01-04T19:00:00Z"}
+    assert platform.admin.create_namespace(unique("restored-"), saved["labels"], annotations=woken)
+    with refused(f"the annotation {STAY} must be awake or asleep"):
+        destination.owner.create_namespace(unique("own-"), annotations=woken)
 
     assert (
         platform.outcome(platform.api("POST", f"tenants/{destination.name}/namespaces/{prod}/release/")) == ""
