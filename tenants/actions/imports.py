@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import transaction
 
 from tenants.actions.base import audit
-from tenants.actions.revisions import lock_specs, metadata_diff, store_resolved, store_revision
+from tenants.actions.revisions import lock_specs, metadata_diff, revoke_tokens, store_resolved, store_revision
 from tenants.models import Offboarding, Tenant
 from tenants.permissions import CLUSTER_ACTOR
 from tenants.queries.delegation import FORGOT_TENANT, was_child_of
@@ -54,6 +54,15 @@ def import_tenant(
         if Offboarding.objects.filter(tenant=tenant).delete()[0]:
             audit(CLUSTER_ACTOR, "cancelled the offboarding of", name, tenant)
     return tenant
+
+
+@transaction.atomic
+def record_uid(tenant: Tenant, uid: str) -> None:
+    """A manifest's tenant with a new UID was deleted meanwhile, and its name may now be someone else's."""
+    if tenant.uid and tenant.source == Tenant.Source.MANIFEST:
+        lock_specs()
+        revoke_tokens(CLUSTER_ACTOR, tenant, tenant.tokens.all(), "its tenant was deleted and created again")
+    tenant.note(uid=uid)
 
 
 @transaction.atomic

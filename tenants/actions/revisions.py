@@ -3,6 +3,7 @@
 from uuid import UUID, uuid4
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from tenants.actions.base import EditConflictError, ManagedByManifestError, after_commit, audit
 from tenants.declared.size import check_size
@@ -10,7 +11,7 @@ from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.diffs import text_diff
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
-from tenants.models import CreatorGrant, Grant, Offboarding, Tenant
+from tenants.models import ApiToken, CreatorGrant, Grant, Offboarding, Tenant
 from tenants.models.tenant import prefetch_ancestors
 from tenants.permissions import Actor, AnyActor
 from tenants.queries.expansion import Expansion, expand, for_manifest
@@ -93,10 +94,15 @@ def store_revision(
     )
     audit(actor, action, tenant.name, tenant, diff, revision)
     # Otherwise they would work again in the next environment of that name.
-    for token in tenant.tokens.exclude(environment__in=spec.environments).select_related("user"):
-        audit(actor, "revoked token", f"{token} for {token.user}", tenant, "its environment was removed")
-        token.delete()
+    orphaned = tenant.tokens.exclude(environment__in=spec.environments)
+    revoke_tokens(actor, tenant, orphaned, "its environment was removed")
     return diff
+
+
+def revoke_tokens(actor: AnyActor, tenant: Tenant, tokens: QuerySet[ApiToken], reason: str) -> None:
+    for token in tokens.select_related("user"):
+        audit(actor, "revoked token", f"{token} for {token.user}", tenant, reason)
+        token.delete()
 
 
 def _undoes_offboarding(tenant: Tenant, spec: TenantSpec) -> bool:

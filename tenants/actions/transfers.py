@@ -7,12 +7,13 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from tenants import permissions
-from tenants.actions.base import EditConflictError
+from tenants.actions.base import EditConflictError, audit
 from tenants.actions.operations import submit_on_namespace, submit_operation
 from tenants.actions.revisions import lock_specs
 from tenants.models import Namespace, Offboarding, Operation, Tenant
 from tenants.models.operation_kinds import Kind
 from tenants.permissions import Actor
+from tenants.queries.lookups import Binding
 from tenants.spec.base import InvalidField, SpecModel
 from tenants.spec.errors import InvalidError, invalid, validate
 from tenants.spec.scalars import DnsLabel
@@ -81,6 +82,14 @@ def change_environment(actor: Actor, namespace: Namespace, environment: str) -> 
     permissions.CHANGE_ENVIRONMENT.require(actor)
     check_environment(namespace.tenant, environment)
     return submit_on_namespace(actor, Kind.CHANGE_ENVIRONMENT, namespace, environment=environment)
+
+
+@transaction.atomic
+def record_unbinding(operation: Operation, cleared: list[Binding]) -> None:
+    """For the worker, which clears these before it changes the environment."""
+    lines = (f"{', '.join(each.subjects)} from {each.name} ({each.role})" for each in cleared)
+    actor = Actor(operation.actor, operation.source)
+    audit(actor, "cleared role bindings in", operation.target, operation.tenant, "\n".join(lines))
 
 
 @transaction.atomic

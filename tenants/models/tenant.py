@@ -118,6 +118,7 @@ class Tenant(models.Model):
     held = models.BooleanField(default=False, help_text="It came from a backup, and the cluster lacks it.")
     published_revision = models.UUIDField(null=True)
     publish_error = models.TextField(blank=True)
+    uid = models.CharField(max_length=36, default="", db_default="", help_text="The Tenant object's.")
     status = models.JSONField(default=dict, help_text="A copy of the Tenant object's status.")
 
     objects = TenantQuerySet.as_manager()

@@ -165,6 +165,10 @@ class Scan(Record):
     more_sleep: int = 0
     copies: list[str] = []
     """The copies and objects that would be added, changed or deleted."""
+    unbound: list[Binding] = []
+    """For a change of environment: who is taken out of the RoleBindings that users made."""
+    keep_access: list[Binding] = []
+    """And who stays in them."""
     not_evaluated: list[str] = []
     expiring: list[str] = []
     """Warnings about the namespaces that would get a new end, and be deleted then."""

@@ -3,8 +3,10 @@
 from itertools import product
 from typing import Any, NamedTuple
 
-from tenants.spec.people import OWNER_ROLE, RoleAssignment
+from tenants.spec.people import OWNER_ROLE, RoleAssignment, account_namespace
 from tenants.spec.tenant import TenantSpec
+
+_CANNOT_BIND = ("view", "edit")
 
 
 class _Access(NamedTuple):
@@ -33,6 +35,21 @@ def takes_access_away(before: TenantSpec, after: TenantSpec) -> bool:
     kept = _all(after)
     all_stay = all(_stays(each, kept) for each in before.role_assignments())
     return (after.cordoned and not before.cordoned) or not all_stay
+
+
+def left_behind(spec: TenantSpec, namespace: str, before: str, after: str) -> set[tuple[str, str]]:
+    """Who loses a role with which they could bind themselves, when a namespace changes its environment."""
+    old, new = (
+        {(each.principal, each.role) for each in spec.role_assignments() if each.covers(namespace, name)}
+        for name in (before, after)
+    )
+    losing = {principal for principal, role in old - new if role not in _CANNOT_BIND}
+    return {
+        (kind, name)
+        for kind, name in losing - {each.principal for each in spec.owners}
+        # Workloads rely on bindings for the namespace's own service accounts and for system: groups.
+        if account_namespace(kind, name) != namespace and not (kind == "Group" and name.startswith("system:"))
+    }
 
 
 def with_only_revocations(before: TenantSpec, after: TenantSpec) -> dict[str, Any]:

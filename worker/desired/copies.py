@@ -40,6 +40,12 @@ def entries_in(tenant: Tenant, namespace: Object) -> list[Entry]:
     return entries_for(tenant.spec, tenant.name, name_of(namespace), environment_of(namespace))
 
 
+def for_other_environments(tenant: Tenant, entries: list[Entry]) -> set[tuple[tuple[str, str, str], str]]:
+    """The identity and source of each environment's copy that is not among `entries`."""
+    listed = {(one.identity, one.source) for each in tenant.spec.environments.values() for one in each.copies}
+    return listed - {(each.identity, each.source) for each in entries if isinstance(each, Copy)}
+
+
 def copier_roles(tenant: Tenant, entries: list[Entry]) -> dict[str, str]:
     """The roles that the copier needs to write these entries, by binding name."""
     roles = {}

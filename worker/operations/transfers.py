@@ -9,6 +9,7 @@ from enforcement.ledger.client import Ledger
 from enforcement.policy.managed_metadata import MetadataPatch, merge_into
 from enforcement.policy.namespaces.metadata import metadata_changes, metadata_removal
 from enforcement.policy.tenant import Tenant
+from tenants.actions.transfers import record_unbinding
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES
 from tenants.labels import (
@@ -22,12 +23,16 @@ from tenants.labels import (
     name_of,
     tenant_of,
 )
+from tenants.manifests.copies import entries_for
 from tenants.models import Operation
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError, Task, enqueue, locked
+from tenants.spec.access import left_behind
 from worker.desired.changes import Change, revocations
 from worker.desired.copies import entries_in
+from worker.desired.objects import Inventory, managed_objects
 from worker.operations import targets
+from worker.operations.bindings import unbind_in
 from worker.operations.preconditions import conflict
 from worker.operations.writes import has_taken_effect, require_waiting, writing
 from worker.provision.copies.pruning import remove_copies
@@ -88,11 +93,11 @@ def _label_for(operation: Operation, tenant: Tenant, namespace: Object) -> None:
         targets.patch_metadata(namespace, patch | {"labels": patch.get("labels", {}) | label["labels"]})
 
 
-def _write_managed(operation: Operation, *, delete: bool) -> None:
+def _write_managed(operation: Operation, *, delete: bool, kept: Inventory | None = None) -> None:
     writer = Writer()
     writer.present = read_inventory(MANAGED_KINDS, operation.target)
     require_waiting(operation)  # or these objects could belong to a later operation
-    writer.write(revocations({}, writer.present))
+    writer.write(revocations(kept or {}, writer.present))
     if delete:
         managed = [(kind, obj) for (kind, _), obj in writer.present.items() if is_managed(obj)]
         writer.write([Change("delete", kind, obj) for kind, obj in managed])
@@ -131,15 +136,31 @@ def move_namespace(operation: Operation) -> Object:
     return {"destination": destination}
 
 
+def _leave_environment(operation: Operation, tenant: Tenant, namespace: Object, wanted: str) -> None:
+    """Ends what only the old environment gave, so that neither one's people meet the other's Secrets."""
+    name = name_of(namespace)
+    _write_managed(operation, delete=False, kept=managed_objects(tenant.in_environment(wanted), name, {}))
+    people = left_behind(tenant.spec, name, environment_of(namespace), wanted)
+    if people and (cleared := unbind_in(namespace, people)):
+        record_unbinding(operation, cleared)
+    old, coming = entries_in(tenant, namespace), entries_for(tenant.spec, tenant.name, name, wanted)
+    remove_copies(namespace, coming, unchanged=[each for each in coming if each in old])
+
+
 def change_environment(operation: Operation) -> Object:
     wanted = operation.arguments["environment"]
-    with targets.mirroring_on_refusal(operation), locked(f"namespace:{operation.target}"):
+    with (
+        targets.mirroring_on_refusal(operation),
+        locked(f"namespace:{operation.target}"),
+        locked(f"copies:{operation.target}"),
+    ):
         namespace = targets.require_target(operation, cluster().get(NAMESPACES, operation.target))
         targets.check_still_in_tenant(operation, namespace)
         if not has_taken_effect(operation, looks_done=environment_of(namespace) == wanted):
             tenant = published_tenant(operation.tenant_name)
             if wanted and wanted not in tenant.spec.environments:
                 raise conflict(f"tenant {tenant.name} no longer has an environment {wanted}")
+            _leave_environment(operation, tenant, namespace, wanted)
             _label_for(operation, tenant, namespace)
     _provision_and_mirror(operation.target, operation.tenant_name)
     return {"environment": wanted}

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from tenants.actions.departed_namespaces import drop_members_and_caps
-from tenants.actions.imports import forget_tenant, import_tenant
+from tenants.actions.imports import forget_tenant, import_tenant, record_uid
 from tenants.actions.revisions import lock_specs
 from tenants.cluster.client import cluster
 from tenants.cluster.resources import NAMESPACES, TENANTS
@@ -132,6 +132,8 @@ def mirror(name: str, *, exact: bool = True) -> None:
             return
         tenant_uid = obj["metadata"]["uid"] if obj else ""
         with transaction.atomic():
+            if tenant_uid not in ("", record.uid):
+                record_uid(record, tenant_uid)
             _forget_namespaces(record, tenant_uid, departed)
             _mirror_namespaces(record, tenant_uid, namespaces)
             note_changes(record, obj, namespaces)
@@ -158,8 +160,8 @@ def mirror_status(name: str) -> None:
 
 
 def matches_except_status(record: Tenant, obj: Object) -> bool:
-    rows = record.namespaces.all()
-    if any(row.held or row.tenant_uid != obj["metadata"]["uid"] for row in rows):
+    rows, uid = record.namespaces.all(), obj["metadata"]["uid"]
+    if record.uid != uid or any(row.held or row.tenant_uid != uid for row in rows):
         return False
     if sorted(row.name for row in rows) != status_of(obj).get("namespaces", []):
         return False

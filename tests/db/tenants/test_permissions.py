@@ -211,13 +211,13 @@ KEYWORDS = {specs.change_plan: {"keep_own": True, "based_on": None}}
 NOT_FOR_PEOPLE = {
     "steps of an action that has checked its actor": """
         after_commit audit expand_again lock_specs lock_tenant notify revise store_revision unbind_leavers
-        store_resolved
         lock_costs lock_until_commit
+        store_resolved revoke_tokens
     """,
     "the login flow's and the worker's own writes": """
         advance_offboarding drop_members_and_caps end_expired_grants finish_operation forget_old_lookups
         forget_tenant import_tenant record_groups record_login record_revocation recover recover_copy
-        import_profiles signal_completion
+        import_profiles signal_completion record_uid record_unbinding
         check_soon end_countdown give_notice note_delivery record_countdown withdraw_notices
         check_budgets check_limits close_months report_refused_controller store_report
     """,

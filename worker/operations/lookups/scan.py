@@ -41,9 +41,11 @@ from tenants.queries.tree import tree_specs
 from tenants.runtime.connections import ledger_redis
 from tenants.runtime.queue import BusyError
 from tenants.spec import quantity
+from tenants.spec.access import left_behind
 from tenants.spec.ancestry import descendants
 from tenants.spec.inheritance import Lineage
 from tenants.spec.tenant import TenantSpec, stored_spec
+from worker.operations.bindings import users_bindings
 from worker.operations.lookups.copies import copy_changes
 from worker.operations.lookups.sleep import sleep_preview
 from worker.provision.volumes import tenant_of_namespace
@@ -130,6 +132,16 @@ class _Scanner:
         named = (replace(each, ancestor="") if each.ancestor == self._tenant else each for each in inherited)
         return [each for each in named if each in self._limits]
 
+    def _compare_bindings(self, found: Object, later: Object) -> None:
+        if (before := environment_of(found)) == (after := environment_of(later)):
+            return
+        leaving = left_behind(self._proposed, name_of(found), before, after)
+        lists = self._progress.unbound, self._progress.keep_access
+        for binding, people in users_bindings(found)[:MAX_FINDINGS]:
+            for listed, part in zip(lists, (people & leaving, people - leaving), strict=True):
+                if part:
+                    listed.append(binding.model_copy(update={"subjects": sorted(name for _, name in part)}))
+
     def scan(self, found: Object, later: Object) -> None:
         """`later` is the namespace with the environment that is proposed for it."""
         progress, namespace = self._progress, name_of(found)
@@ -164,6 +176,7 @@ class _Scanner:
                 progress.remade_totals[index] = progress.remade_totals.get(index, 0) + anew
         if tenant == self._tenant:
             self._compare_windows(found, later, objects[PODS])
+            self._compare_bindings(found, later)
             for change in copy_changes(
                 tenant, (self._present, found), (self._proposed, later), progress.skip
             ):

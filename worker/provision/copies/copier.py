@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import TypeVar
 
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import Cluster, cluster
 from tenants.cluster.errors import ClusterError, RefusedError, UnauthorizedError
 from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, Resource
@@ -12,9 +13,9 @@ from tenants.config import config
 from tenants.labels import is_managed
 from tenants.manifests.copies import kind_not_listed
 from tenants.spec.copies import TenantObject
-from worker.desired.changes import Change, changes
+from worker.desired.changes import Change, changes, revocations
 from worker.desired.copies import COPIER_BINDING
-from worker.desired.objects import Inventory, binding, inventory
+from worker.desired.objects import Inventory, binding, inventory, managed_objects
 from worker.provision.writer import Writer, read_inventory
 
 Result = TypeVar("Result")
@@ -45,7 +46,10 @@ def patiently(until: float, call: Callable[[], Result]) -> Result:
 
 
 def own_bindings(namespace: str) -> Inventory:
-    found = read_inventory([ROLE_BINDINGS], namespace)
+    return own_among(read_inventory([ROLE_BINDINGS], namespace))
+
+
+def own_among(found: Inventory) -> Inventory:
     return {
         (resource, name): obj
         for (resource, name), obj in found.items()
@@ -62,6 +66,11 @@ def bind(tenant: str, namespace: str, roles: Mapping[str, str], present: Invento
 
 def unbind(kept: Callable[[str], bool], present: Inventory) -> None:
     _write([Change("delete", kind, obj) for (kind, name), obj in present.items() if not kept(name)], present)
+
+
+def revoke_first(tenant: Tenant, namespace: str, present: Inventory) -> None:
+    """Provisioning does this too, but perhaps later. Whoever loses their role must not see a new copy."""
+    _write(revocations(managed_objects(tenant, namespace, {}), present), present)
 
 
 def _write(needed: list[Change], present: Inventory) -> bool:

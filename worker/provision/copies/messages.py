@@ -2,15 +2,9 @@
 
 import re
 
-from tenants.cluster.errors import (
-    ClusterError,
-    UnauthorizedError,
-    VerdictError,
-)
+from tenants.cluster.errors import ClusterError, UnauthorizedError, VerdictError
 from tenants.cluster.resources import SECRETS
-from worker.provision.copies.copier import (
-    EntryError,
-)
+from worker.provision.copies.copier import EntryError
 
 _LONGEST = 400
 _OF_QUOTA = re.compile(r'secrets "[^"]*" is forbidden: (exceeded|status unknown for) quota')

@@ -35,15 +35,15 @@ def now() -> float:
     return seconds + microseconds / 1e6
 
 
-def _key(namespace: str) -> str:
+def key_of(namespace: str) -> str:
     return f"allotment:copies:{namespace}"
 
 
 def store(namespace: str, report: Report) -> None:
-    queue_redis().set(_key(namespace), msgspec.json.encode(report), ex=_KEEP_SECONDS)
+    queue_redis().set(key_of(namespace), msgspec.json.encode(report), ex=_KEEP_SECONDS)
 
 
 def read(namespaces: Sequence[str]) -> dict[str, Report]:
-    texts = queue_redis().mget([_key(each) for each in namespaces])
+    texts = queue_redis().mget([key_of(each) for each in namespaces])
     found = zip(namespaces, texts, strict=True)
     return {name: msgspec.json.decode(text, type=Report) for name, text in found if text}

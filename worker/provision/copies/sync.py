@@ -9,12 +9,9 @@ import msgspec
 from enforcement.policy.namespaces.metadata import metadata_changes
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import cluster
-from tenants.cluster.errors import (
-    ClusterError,
-    UnavailableError,
-)
+from tenants.cluster.errors import ClusterError, UnavailableError
 from tenants.cluster.resources import NAMESPACES, ROLE_BINDINGS, SERVICE_ACCOUNTS
-from tenants.labels import Object, is_terminating, name_of, tenant_of
+from tenants.labels import COPIED_FROM, Object, annotations_of, is_terminating, name_of, tenant_of
 from tenants.runtime.queue import Task, locked
 from tenants.spec.copies import Copy, TenantObject
 from worker.celery import app
@@ -25,6 +22,7 @@ from worker.desired.copies import (
     desired_object,
     digest,
     entries_in,
+    for_other_environments,
     goal_of,
 )
 from worker.desired.objects import Inventory
@@ -32,16 +30,17 @@ from worker.provision.copies import reports, writes
 from worker.provision.copies.copier import (
     EntryError,
     bind,
-    own_bindings,
+    own_among,
     patiently,
     resource_for,
+    revoke_first,
     unbind,
 )
 from worker.provision.copies.messages import message_for
 from worker.provision.copies.pruning import identity_of, kept_in
 from worker.provision.copies.pull_secrets import pull_secrets_in, sync_pull_secrets
 from worker.provision.copies.reports import Problem, Report
-from worker.provision.writer import read_tenant
+from worker.provision.writer import read_inventory, read_tenant
 
 # How long a pass waits for the API server to notice its new RoleBindings.
 _WAIT_SECONDS = 1
@@ -99,10 +98,12 @@ class _Pass:
 
     def prune(self) -> None:
         wanted, failures = {each.identity for each in self.entries}, len(self.report.problems)
-        for resource, obj in patiently(
-            self._patient_until, lambda: list(kept_in(self._name, self._bindings))
-        ):
-            if identity_of(resource, obj) not in wanted:
+        # These would otherwise stay for as long as the source that replaces them is missing.
+        foreign = for_other_environments(self._tenant, self.entries)
+        found = patiently(self._patient_until, lambda: list(kept_in(self._name, self._bindings)))
+        for resource, obj in found:
+            identity = identity_of(resource, obj)
+            if identity not in wanted or (identity, annotations_of(obj).get(COPIED_FROM)) in foreign:
                 self.attempt(resource.kind, name_of(obj), partial(writes.delete, resource, obj))
         self.report.is_pruned = len(self.report.problems) == failures
 
@@ -117,10 +118,10 @@ def _sync(name: str) -> None:
     namespace = cluster().get(NAMESPACES, name)
     if namespace is None or is_terminating(namespace) or not (tenant_name := tenant_of(namespace)):
         return
-    bindings, tenant = own_bindings(name), read_tenant(tenant_name)
+    present, tenant = read_inventory([ROLE_BINDINGS], name), read_tenant(tenant_name)
     if tenant is None or tenant.error:
         return
-    tenant = tenant.in_namespace(namespace)
+    tenant, bindings = tenant.in_namespace(namespace), own_among(present)
     work = _Pass(tenant, namespace, bindings)
     report = work.report
     report.started = started
@@ -129,6 +130,7 @@ def _sync(name: str) -> None:
     if last and not report.is_pruned:
         reports.store(name, msgspec.structs.replace(last, is_pruned=False))
     try:
+        revoke_first(tenant, name, present)
         work.bind()
         if not report.is_pruned:
             work.prune()

@@ -11,7 +11,7 @@ from tenants.cluster.resources import (
     ROLES,
     TENANTS,
 )
-from tenants.labels import is_managed, name_of, tenant_of
+from tenants.labels import COPIED_TO, is_managed, name_of, tenant_of
 from tests.support.objects import named, pod, quota, unique, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually, settles_at
@@ -167,6 +167,10 @@ def test_a_person_leaves_the_bindings_that_owners_made_and_others_stay(platform,
         "namesake": [{"kind": "Group", "name": leaver}],
     }.items():
         team.owner.create(ROLE_BINDINGS, named(name, binding, roleRef=VIEW, subjects=subjects))
+    # The mark of the tenant's `objects` must not hide a binding.
+    team.owner.merge(
+        ROLE_BINDINGS, "alone", {"metadata": {"annotations": {COPIED_TO: f"{name}/alone"}}}, name
+    )
     path = f"people/{leaver}/bindings/"
     assert [each["name"] for each in submit("GET", path)["bindings"]] == ["alone", "shared"]
     submit("DELETE", path)

@@ -10,9 +10,9 @@ from redis import Redis
 from portal.cli.sandbox.services import SOURCE_NAMESPACE as SHARED
 from tenants.cluster import resources as kinds
 from tenants.cluster.resources import CONFIG_MAPS, ROLE_BINDINGS, SECRETS, SERVICE_ACCOUNTS, TENANTS
-from tenants.labels import COPIED, annotations_of, labels_of, name_of
+from tenants.labels import COPIED, ENVIRONMENT, annotations_of, labels_of, name_of
 from tenants.manifests.tenant import manifest
-from tests.support.objects import named, pod, quota, replicated, service, unique
+from tests.support.objects import named, pod, quota, replicated, service, unique, user
 from tests.support.platform import eventually_refused, refused
 from tests.support.waiting import eventually, settles_at
 from worker.desired.objects import binding
@@ -285,6 +285,30 @@ def test_the_copier_writes_only_what_is_marked_as_its_own(platform):
         worker.merge(SERVICE_ACCOUNTS, "default", {"automountServiceAccountToken": True}, namespace)
     with refused("may write only in tenants' namespaces"):
         worker.merge(SERVICE_ACCOUNTS, "default", attached, "kube-system")
+
+
+def test_a_binding_that_the_spec_lists_is_not_taken_for_a_users(platform):
+    listed = unique("listed-")
+    grant = entry(ROLE_BINDINGS, named("", "readers") | binding("view", [("User", listed)]))
+    team = platform.team({"objects": [grant]}, namespaces=1)
+    team.owner.create(ROLE_BINDINGS, named(team.namespaces[0], "own") | binding("view", [("User", listed)]))
+    found = eventually(lambda: platform.api("GET", f"people/{listed}/bindings/").json()["bindings"])
+    assert platform.admin.get(ROLE_BINDINGS, "readers", team.namespaces[0])
+    assert [each["name"] for each in found] == ["own"]
+
+
+@pytest.mark.slow
+def test_whoever_loses_their_role_does_so_before_a_new_copy_arrives(platform, sandbox):
+    name = name_of(secret(platform))
+    members = [user("leaver") | {"role": "edit", "environments": ["dev"]}]
+    team = platform.team({"members": members, "environments": {"dev": {}, "prod": {"copies": [copy(name)]}}})
+    (namespace,) = team.add_namespaces(1, "dev")
+    with sandbox.frozen("watcher"):  # so that nothing provisions the namespace
+        platform.admin.merge(kinds.NAMESPACES, namespace, {"metadata": {"labels": {ENVIRONMENT: "prod"}}})
+        assert platform.may("leaver", "get", SECRETS, namespace)
+        sandbox.shell(f"from worker.provision.copies.sync import sync_copies; sync_copies({namespace!r})")
+        assert value_of(platform, name, namespace) == "one"
+        assert not platform.may("leaver", "get", SECRETS, namespace)
 
 
 @pytest.mark.slow

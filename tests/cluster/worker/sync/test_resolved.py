@@ -156,3 +156,25 @@ def test_a_plans_objects_get_both_names_from_provisioning(platform):
     namespace = git.start({"objects": [settings]})
     expected = {"place": f"{git.name}/{namespace}", "text": "$(tenant)"}
     settles_at(lambda: platform.admin.get(CONFIG_MAPS, "settings", namespace)["data"], expected)
+
+
+def test_a_tenant_that_is_recreated_unseen_loses_its_environments_tokens(platform, sandbox):
+    git, spec = InGit(platform), {"environments": {"preview": {}}}
+    git.commit(spec)
+    path = f"tenants/{git.name}/environments/"
+    secret = eventually(
+        lambda: platform.api("POST", f"{path}preview/tokens/", json={"name": "ci"}).json()["secret"]
+    )
+
+    def status():
+        return platform.api("GET", path, headers={"Authorization": f"Bearer {secret}"}).status_code
+
+    git.commit(spec := spec | quota({"pods": "1"}))
+    eventually(lambda: "resourceQuotas" in git.effective())
+    assert status() == 200
+    with sandbox.frozen("worker"):
+        platform.admin.remove(TENANTS, git.obj)
+        settles_at(lambda: git.obj, None)
+        git.commit(spec)
+    settles_at(status, 401)
+    assert "its tenant was deleted and created again" in platform.api("GET", f"audit/?tenant={git.name}").text

@@ -3,7 +3,7 @@ import pytest
 from enforcement.policy.impact.changes import needs_preview
 from tenants.declared.three_way import three_way
 from tenants.manifests.warnings import advise
-from tenants.spec.access import takes_access_away
+from tenants.spec.access import left_behind, takes_access_away
 from tenants.spec.tenant import errors_on_save, stored_spec
 from tenants.spec.variables import expanded
 from tests.support.objects import quota, user
@@ -147,3 +147,31 @@ def test_an_edit_of_an_environment_that_was_removed_meanwhile_clashes_and_keeps_
 )
 def test_only_known_variables_are_filled_in(value, expected):
     assert expanded(value, {"tenant": "oil"}) == expected
+
+
+def creators(*environments, who=None):
+    return {"environments": {name: {"creators": [who or user("dave")]} for name in environments}}
+
+
+def robot(namespace):
+    return {"kind": "ServiceAccount", "name": f"system:serviceaccount:{namespace}:ci"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "is_left"),
+    [
+        (creators("dev"), True),
+        (creators("dev") | member("view"), True),
+        (creators("dev", who=robot("oil-ci")), True),
+        (member("admin", environments=["dev"]), True),
+        (creators("dev", "prod"), False),
+        (creators("prod"), False),
+        (creators("dev") | {"owners": [user("dave")]}, False),
+        (creators("dev", who=robot("oil-shop")), False),
+        (creators("dev", who={"kind": "Group", "name": "system:serviceaccounts"}), False),
+        (member("admin"), False),
+        (member("edit", environments=["dev"]), False),
+    ],
+)
+def test_whoever_could_bind_themselves_only_in_the_old_environment_is_left_behind(spec, is_left):
+    assert len(left_behind(stored_spec(spec), "oil-shop", "dev", "prod")) == is_left
