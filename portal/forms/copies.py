@@ -23,8 +23,6 @@ class CopiesField(RowsField):
             noun="copy",
             named_by=["kind", "name"],
             label="Copies",
-            help_text="Each follows its source, in one of the tenant's namespaces or in an offered one. "
-            "A pull secret is also attached to the default service account.",
         )
 
     def from_spec(self, items: Any) -> list[Row]:
@@ -69,4 +67,12 @@ class EnvironmentCopiesForm(SpecForm):
 
 def suggest_sources(form: SpecForm, tenant: Tenant | None, *, is_admin: bool = True) -> None:
     own = tenant.namespaces.values_list("name", flat=True) if tenant else ()
-    form.fields["copies"].widget.suggest("from", [*(config().source_namespaces if is_admin else ()), *own])
+    offered, field = config().source_namespaces if is_admin else (), form.fields["copies"]
+    field.widget.suggest("from", [*offered, *own])
+    elsewhere = f" or in {' or '.join(offered)}" if offered else ""
+    field.help_text = (
+        f"Each follows a source of the same name, in one of the tenant's namespaces{elsewhere}. "
+        "A pull secret is also attached to the default service account."
+    )
+    if config().source_namespaces and not is_admin:
+        field.help_text += " Only an admin can add or remove a copy from elsewhere."

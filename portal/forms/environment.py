@@ -107,9 +107,17 @@ class EnvironmentForm(SharedForm):
         Section("Expiry", "For namespaces that people forget, such as previews.", ("expires_after",)),
         Section("Limits", "Its namespaces share these, inside the tenant's.", SharedForm.layout[2].fields),
         Section(
-            "Sleep", "Outside these hours, its workloads hold no node.", tuple(_AWAKE_PATHS), folded=True
+            "Sleep",
+            "Outside these hours, its workloads hold no node. With all fields empty, it stays awake.",
+            tuple(_AWAKE_PATHS),
+            folded=True,
         ),
-        *SharedForm.layout[3:],
+        *(
+            each._replace(summary="Besides the tenant's, which are not listed here.")
+            if "copies" in each.fields
+            else each
+            for each in SharedForm.layout[3:]
+        ),
     )
 
     def __init__(self, data: Any, holder: Tenant | Plan | None, name: str) -> None:

@@ -3,6 +3,7 @@ from typing import Any
 
 from portal.forms.copies import suggest_sources
 from portal.forms.shared import SharedForm
+from portal.forms.spec_form import Section
 from tenants import permissions
 from tenants.declared.limits import counter_of
 from tenants.declared.spec import DeclaredManifest
@@ -51,6 +52,9 @@ class TenantForm(SharedForm):
         self.fields = {
             name: field for name, field in self.fields.items() if name in shown or field.widget.is_hidden
         }
+        if "objects" not in self.fields:  # an owner came by a button that names copies
+            own = Section("Copies", "Kept in each namespace.", ("copies",))
+            self.layout = tuple(own if "copies" in each.fields else each for each in self.layout)
 
     def _offer_parents(self, user: User, wanted: str) -> None:
         tenant, present = self.tenant, self.spec.get("parent", "")
