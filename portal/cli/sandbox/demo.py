@@ -8,7 +8,7 @@ import yaml
 from portal.cli.sandbox import services
 from portal.cli.sandbox.home import Home
 from tenants.cluster.client import Cluster
-from tenants.cluster.resources import DEPLOYMENTS, NAMESPACES
+from tenants.cluster.resources import DEPLOYMENTS, NAMESPACES, SECRETS
 
 
 def read_demo() -> dict[str, Any]:
@@ -35,8 +35,12 @@ def _deployment(workload: dict[str, Any]) -> dict[str, object]:
 
 def seed(home: Home, cluster: Cluster) -> None:
     """Idempotent, so that an interrupted start can be repeated."""
+    demo = read_demo()
+    for secret in demo["secrets"]:
+        if cluster.get(NAMESPACES, secret["metadata"]["namespace"]):  # the settings may offer others
+            cluster.apply(SECRETS, secret)
     services.run_in_django(home, "demo_story", "play()")
-    for workload in read_demo()["workloads"]:
+    for workload in demo["workloads"]:
         if "tenant" not in workload:
             cluster.apply(NAMESPACES, {"metadata": {"name": workload["namespace"]}})
         cluster.apply(DEPLOYMENTS, _deployment(workload))

@@ -55,7 +55,16 @@ tenants:
   gas:
     monthlyBudget: 200
     owners: [{kind: User, name: bob@example.com}]
-    members: [{kind: Group, name: gas-devs, role: edit}]
+    members:
+      - {kind: Group, name: gas-devs, role: edit, environments: [staging, preview]}
+      - {kind: Group, name: gas-devs, role: view, environments: [prod]}
+    # None has `awake`, or the demo would differ by the time of day.
+    environments:
+      prod: {protected: true, rules: {containerRegistries: {allowed: [registry.example.com]}}}
+      staging: {default: true}
+      preview: {namespaces: 2, hard: {pods: 6}, expiresAfter: 7d}
+    copies: [{kind: Secret, name: registry, from: platform-shared, imagePullSecret: true}]
+    objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer}}]
     namespaceOptions:
       quota: 5
       caps: {gas-staging: {hard: {requests.cpu: 2}}}
@@ -85,10 +94,16 @@ tenants:
     owners: [{kind: Team, name: marine}]
     members: [{kind: User, name: dave@example.com, role: view}]
     namespaceOptions: {quota: 2}
+# The source of gas's copy.
+secrets:
+  - metadata: {name: registry, namespace: platform-shared}
+    type: kubernetes.io/dockerconfigjson
+    stringData: {.dockerconfigjson: '{"auths": {}}'}
 # One Deployment in each namespace. The last two are in no tenant, for trying out adoption.
 workloads:
-  - {tenant: gas, by: bob, namespace: gas-prod, name: pipeline-api, replicas: 8, cpu: 500m, memory: 1Gi}
+  - {tenant: gas, by: bob, namespace: gas-prod, environment: prod, name: pipeline-api, replicas: 8, cpu: 500m, memory: 1Gi}
   - {tenant: gas, by: bob, namespace: gas-staging, name: pipeline-api, replicas: 3, cpu: 250m, memory: 512Mi}
+  - {tenant: gas, by: bob, namespace: gas-pr-42, environment: preview, name: pipeline-api, replicas: 2, cpu: 100m, memory: 256Mi}
   - {tenant: solar, by: farah, namespace: solar-prod, name: forecast, replicas: 12, cpu: "1", memory: 2Gi}
   - {tenant: solar, by: farah, namespace: solar-batch, name: backfill, replicas: 5, cpu: 500m, memory: 2Gi}
   - {tenant: wind, by: hana, namespace: wind-prod, name: telemetry, replicas: 7, cpu: 250m, memory: 1Gi}

@@ -108,5 +108,5 @@ def play() -> None:
             request_quota(requester, tenant, validate(QuotaRequestDraft, draft))
     for each in demo["workloads"]:
         if "tenant" in each and not Namespace.objects.filter(name=each["namespace"]).exists():
-            namespace = NewNamespace(name=each["namespace"])
+            namespace = NewNamespace(name=each["namespace"], environment=each.get("environment"))
             _wait_for(create_namespace(actors[each["by"]], tenants[each["tenant"]], namespace))

@@ -101,7 +101,7 @@ def test_the_sandbox_runs_from_a_wheel_and_again_from_git_with_its_state(reposit
         assert (home / "sandbox.json").stat().st_mode & 0o777 == 0o600
         (line,) = (line for line in first.output.splitlines() if "kubeconfigs/bob" in line)
         assert "bob@example.com" in run("sh", "-c", line)
-        eventually(lambda: tenants_of(first)["gas"]["quotas"][0]["used"]["pods"] == "11")
+        eventually(lambda: tenants_of(first)["gas"]["quotas"][0]["used"]["pods"] == "13")
         token, pids = first["token"], first["pids"]
         assert all(os.getpgid(pid) == pid for pid in pids.values())
         first.process.send_signal(signal.SIGINT)
@@ -114,9 +114,11 @@ def test_the_sandbox_runs_from_a_wheel_and_again_from_git_with_its_state(reposit
         assert second["token"] == token
         # Redis came back empty, and so did the API server: no 38 s wait for writes in flight.
         eventually(
-            lambda: second.kubectl("run", "more", "--image=x", "-n", "gas-prod", who="bob").returncode == 0,
+            lambda: (
+                second.kubectl("run", "more", "--image=x", "-n", "gas-staging", who="bob").returncode == 0
+            ),
             25,
         )
-        assert tenants_of(second)["gas"]["quotas"][0]["used"]["pods"] == "12"
+        assert tenants_of(second)["gas"]["quotas"][0]["used"]["pods"] == "14"
         twin = subprocess.run([*command, "sandbox", "--dir", home], capture_output=True, text=True)
         assert (twin.returncode, "already running" in twin.stderr) == (1, True)
