@@ -18,6 +18,8 @@ class Suite(NamedTuple):
     benchmarks: tuple[Benchmark, ...]
     standalone: tuple[Callable[[], Iterator[Figure]], ...] = ()
     """Benchmarks that start their own sandboxes."""
+    with_environments: bool = False
+    """Whether every tenant has environments, a copy and an object."""
 
 
 _BY_SIZE = (
@@ -31,6 +33,13 @@ _BY_SIZE = (
     size.memory,
 )
 _PROMPTNESS = (promptness.new_namespace, promptness.new_limit, promptness.revocation, promptness.deletion)
+_WITH_ENVIRONMENTS = (
+    size.idle_pass,
+    promptness.new_namespace_in_environment,
+    promptness.copy_follows,
+    promptness.every_copy_follows,
+    size.memory,
+)
 # Suites of one size share a sandbox, so the one that leaves thousands of pods behind comes last.
 SUITES = {
     "usual": Suite(1, _BY_SIZE),
@@ -42,6 +51,7 @@ SUITES = {
     "big-tenant": Suite(0, (admission.big_tenant,)),
     "tenfold": Suite(10, _BY_SIZE),
     "hosts": Suite(0, (), (hosts.new_host,)),
+    "environments": Suite(10, _WITH_ENVIRONMENTS, with_environments=True),
     "start": Suite(0, (), (start.sandbox_start,)),
 }
 
@@ -54,10 +64,11 @@ def _run(name: str, folder: Path, only: str) -> Iterator[Figure]:
     if not suite.benchmarks:
         return
     print(f"\n{name}: filling a sandbox", flush=True)
-    with Sandbox(folder / f"size-{suite.times_usual_size}") as sandbox:
+    suffix = "-environments" if suite.with_environments else ""
+    with Sandbox(folder / f"size-{suite.times_usual_size}{suffix}") as sandbox:
         stage = Stage(sandbox)
         if suite.times_usual_size:
-            fleet.fill(stage, suite.times_usual_size)
+            fleet.fill(stage, suite.times_usual_size, with_environments=suite.with_environments)
         for benchmark in suite.benchmarks:
             if only in benchmark.__name__:
                 yield from benchmark(stage)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from benchmarks.stage import Stage
-from tenants.cluster.resources import NAMESPACES, PODS, SERVICE_ACCOUNTS, TENANTS
+from portal.cli.sandbox.services import SOURCE_NAMESPACE
+from tenants.cluster.resources import NAMESPACES, PODS, SECRETS, SERVICE_ACCOUNTS, TENANTS
 from tenants.labels import TENANT, Object, name_of
 from tenants.manifests.tenant import manifest
 from tests.support.waiting import eventually
@@ -25,6 +26,22 @@ TIMEOUT_SECONDS = 1200
 _MANAGED: Object = {
     "limitRanges": {"items": [{"limits": [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]}]},
     "networkPolicies": {"items": [{"ingress": [{"from": [{"podSelector": {}}]}]}]},
+}
+PULL_SECRET, ACCOUNT = "pull", "deployer"
+# The environment of a namespace that names none has all that can add to the time to create one.
+ENVIRONMENTS: Object = {
+    "environments": {
+        "prod": {"protected": True},
+        "preview": {
+            "default": True,
+            "namespaces": 1000,
+            "hard": {"pods": "1M"},
+            "expiresAfter": "365d",
+            "rules": {"containerRegistries": {"allowed": ["registry.example.com", "preview.example.com"]}},
+        },
+    },
+    "copies": [{"kind": "Secret", "name": PULL_SECRET, "from": SOURCE_NAMESPACE, "imagePullSecret": True}],
+    "objects": [{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": ACCOUNT}}],
 }
 
 
@@ -61,12 +78,14 @@ def wait_until_ready(stage: Stage) -> None:
     def is_ready() -> bool:
         listed = _listed(stage)
         known = sum(len(each["status"]["namespaces"]) for each in listed if each["status"]["ready"])
-        return all(each["status"]["ready"] for each in listed) and known == len(_names(stage, TENANT))
+        return all(each["status"]["ready"] for each in listed) and known == len(
+            namespace_names(stage, TENANT)
+        )
 
     eventually(is_ready, TIMEOUT_SECONDS, interval=1)
 
 
-def _names(stage: Stage, selector: str) -> set[str]:
+def namespace_names(stage: Stage, selector: str) -> set[str]:
     pages = stage.admin.pages(NAMESPACES, metadata_only=True, labelSelector=selector)
     return {name_of(each) for page in pages for each in page["items"]}
 
@@ -82,7 +101,7 @@ def add_tenants(stage: Stage, specs: Mapping[str, Object], namespaces: int, pods
     stage.platform.api("POST", "apply/", json=bundle).raise_for_status()
     eventually(lambda: specs.keys() <= set(map(name_of, stage.admin.items(TENANTS))), TIMEOUT_SECONDS)
     wait_until_ready(stage)
-    present = _names(stage, TENANT)
+    present = namespace_names(stage, TENANT)
     new = {each: name for name in specs for each in namespaces_of(name, namespaces) if each not in present}
     bodies = ({"metadata": {"name": each, "labels": {TENANT: name}}} for each, name in new.items())
     stage.flood(stage.creation(NAMESPACES.path(), each) for each in bodies)
@@ -99,10 +118,19 @@ def wait_for_accounts(stage: Stage, namespaces: Sequence[str]) -> None:
             time.sleep(0.05)
 
 
-def fill(stage: Stage, times: int) -> None:
+def save_source(stage: Stage, namespace: str, value: str) -> None:
+    """Creates or changes the Secret that the tenants copy."""
+    metadata = {"name": PULL_SECRET, "namespace": namespace}
+    stage.admin.apply(SECRETS, {"metadata": metadata, "stringData": {"key": value}})
+
+
+def fill(stage: Stage, times: int, *, with_environments: bool = False) -> None:
     """Fills the sandbox to `times` the usual size."""
+    if with_environments:
+        save_source(stage, SOURCE_NAMESPACE, "first")
+    common = {"plan": PLAN} | (ENVIRONMENTS if with_environments else {})
     if stage.platform.api("GET", f"plans/{PLAN}/").status_code == 404:
         save_plan(stage, pods=1000)
     names = (f"team{number}" for number in range(USUAL_TENANTS * times))
-    specs = {name: {"plan": PLAN, "owners": [{"kind": "Group", "name": f"{name}-leads"}]} for name in names}
+    specs = {name: common | {"owners": [{"kind": "Group", "name": f"{name}-leads"}]} for name in names}
     add_tenants(stage, specs, NAMESPACES_EACH, PODS_EACH)

@@ -14,7 +14,7 @@ from benchmarks.wire import request
 from enforcement.ledger.client import PREFIX, counted_key
 from portal.cli.sandbox.home import HOST, free_port
 from tenants.cluster.resources import PODS, TENANTS
-from tenants.labels import name_of
+from tenants.labels import TENANT, name_of
 from tenants.runtime import heartbeats
 from tests.support.logins import portal_session
 from tests.support.waiting import eventually
@@ -56,6 +56,31 @@ def sweep(stage: Stage) -> Iterator[Figure]:
     yield Figure("A sweep of everything", _seconds_until(has_swept, stage.has_no_tasks), "s", at_most=30)
     stage.wait_for_quiet()
     yield Figure("Its writes to the cluster", _writes_so_far(stage) - writes, "", at_most=0)
+
+
+def idle_pass(stage: Stage) -> Iterator[Figure]:
+    """A new watcher checks every managed object, and asks for a pass over every namespace's copies."""
+    names = sorted(each for each in fleet.namespace_names(stage, TENANT) if each.startswith("team"))
+    fleet.wait_until_ready(stage)
+    stage.wait_for_quiet()
+    writes, old = _writes_so_far(stage), stage.sandbox["pids"]["watcher"]
+    os.kill(old, signal.SIGTERM)
+    eventually(lambda: stage.sandbox["pids"]["watcher"] != old)
+    started, since = time.perf_counter(), time.time()  # the sandbox's Redis has this clock too
+
+    def have_passed() -> bool:
+        found = stage.copy_reports(names)
+        return len(found) == len(names) and all(each.started > since for each in found)
+
+    eventually(have_passed, fleet.TIMEOUT_SECONDS, interval=1)
+    seconds = time.perf_counter() - started
+    yield Figure("A pass over every namespace's copies and objects", seconds, "s", f"{len(names)} namespaces")
+    stage.wait_for_quiet()
+    yield Figure(
+        "Writes to the cluster since the watcher's start", _writes_so_far(stage) - writes, "", at_most=0
+    )
+    failed = sum(bool(each.problems) for each in stage.copy_reports(names))
+    yield Figure("Namespaces with an entry that failed", failed, "", at_most=0)
 
 
 def takeover(stage: Stage) -> Iterator[Figure]:

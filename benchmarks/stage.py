@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from benchmarks.wire import Connection, flood, request
 from tenants.cluster.resources import VALIDATING_WEBHOOKS
 from tenants.labels import WEBHOOK_CONFIGURATION, Object
@@ -16,6 +18,7 @@ from tenants.runtime.connections import connect
 from tenants.runtime.queue import Lane
 from tests.support.platform import Platform
 from tests.support.sandbox import Sandbox
+from worker.provision.copies.reports import Report, key_of
 
 CREATED = b"HTTP/1.1 201"
 CLIENTS = 16
@@ -58,6 +61,10 @@ class Stage:
 
     def has_no_tasks(self) -> bool:
         return not self._queue.exists(*Lane)
+
+    def copy_reports(self, namespaces: Iterable[str]) -> list[Report]:
+        texts = self._queue.mget([key_of(each) for each in namespaces])
+        return [msgspec.json.decode(text, type=Report) for text in texts if text]
 
     def wait_for_quiet(self) -> None:
         """Waits for the CPU to go idle, so that the last benchmark's background work is not measured."""
