@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from tenants.sentinel import SCHEMES, is_sentinel, parse_sentinel
 from tenants.spec.scalars import DnsLabel, Regex, check_dns_label
 
 PREFIX = "ALLOTMENT_"
@@ -59,6 +60,9 @@ def _check_server_url(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
         if url and not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
             raise ValueError(f"must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+        if is_sentinel(url):
+            parse_sentinel(url)
+            return url
         try:
             _ = url.startswith("sqlite") or urlsplit(url).port
         except ValueError:  # its message quotes a piece of the password
@@ -69,7 +73,7 @@ def _check_server_url(*schemes: str) -> AfterValidator:
 
 
 DatabaseUrl = Annotated[str, _check_server_url("postgres", "postgresql", "sqlite")]
-RedisUrl = Annotated[str, _check_server_url("redis", "rediss")]
+RedisUrl = Annotated[str, _check_server_url("redis", "rediss", *SCHEMES)]
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
 HttpUrl = Annotated[str, AfterValidator(_check_http_url)]
 BaseUrl = Annotated[HttpUrl, AfterValidator(lambda url: url.rstrip("/"))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import parse_qs, urlsplit
 
 from tenants.config import PREFIX, Config
+from tenants.sentinel import is_sentinel, parse_sentinel
 
 # As in Django's own deployment check.
 _KEY_LENGTH, _KEY_VARIETY = 50, 5
@@ -33,12 +34,20 @@ def unsafe_addresses(settings: Config) -> Iterator[str]:
         yield f"{PREFIX}OIDC_ISSUER must not be on loopback, where the sandbox's test provider is"
 
 
+def _is_guarded(redis_url: str) -> bool:
+    if is_sentinel(redis_url):
+        parts = parse_sentinel(redis_url)
+        has_credentials = "password" in parts.credentials or "ssl_certfile" in parts.tls
+        return has_credentials or all(is_loopback(host) for host, _ in parts.sentinels)
+    url = urlsplit(redis_url)
+    has_credentials = bool(url.password or parse_qs(url.query).keys() & {"password", "ssl_certfile"})
+    return has_credentials or is_loopback(url.hostname)
+
+
 def unsafe_redis(settings: Config) -> Iterator[str]:
     """Redis needs no password by default, and anyone who can write to it can lift the tenant-wide limits."""
     for name, text in (("REDIS_URL", settings.redis_url), ("LEDGER_URL", settings.ledger_url)):
-        url = urlsplit(text)
-        has_credentials = url.password or parse_qs(url.query).keys() & {"password", "ssl_certfile"}
-        if text and not (has_credentials or is_loopback(url.hostname)):
+        if text and not _is_guarded(text):
             yield f"{PREFIX}{name} needs a password or a client certificate, unless it is on loopback"
 
 

@@ -1,27 +1,54 @@
 """Redis clients that give up quickly, so that an outage is an error and never a hang."""
 
+import threading
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
-from redis import ReadOnlyError, Redis
+from redis import ReadOnlyError, Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+from redis.sentinel import Sentinel, SentinelConnectionPool
 
 from tenants.config import config
+from tenants.sentinel import SentinelUrl, is_sentinel, parse_sentinel
 
 TIMEOUT_SECONDS = 1.0
+_FOLLOW_SECONDS = 0.5
+
+
+def sentinel_options(url: SentinelUrl) -> dict[str, Any]:
+    """How to connect to the Sentinels themselves."""
+    timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
+    return {"protocol": 2, "ssl": bool(url.tls), **timeouts, **url.tls, **url.sentinel_credentials}
 
 
 def connect(url: str, timeout: float = TIMEOUT_SECONDS) -> Redis:
-    return Redis.from_url(
-        url,
-        decode_responses=True,
-        protocol=2,
-        socket_timeout=timeout,
-        socket_connect_timeout=timeout,
-        retry=Retry(NoBackoff(), retries=0),
+    options: dict[str, Any] = {
+        "decode_responses": True,
+        "protocol": 2,
+        "socket_timeout": timeout,
+        "socket_connect_timeout": timeout,
+        "retry": Retry(NoBackoff(), retries=0),
         # Closes the connection. After a failover, a new one leads to the new primary.
-        retry_on_error=[ReadOnlyError],
-    )
+        "retry_on_error": [ReadOnlyError],
+    }
+    if not is_sentinel(url):
+        return Redis.from_url(url, **options)
+    parts = parse_sentinel(url)
+    sentinel = Sentinel(parts.sentinels, sentinel_kwargs=sentinel_options(parts))
+    options |= {"db": parts.database, "ssl": bool(parts.tls), **parts.tls, **parts.credentials}
+    primary: Redis = sentinel.master_for(parts.service, **options)
+    return primary
+
+
+def follow_sentinels(redis: Redis, stopped: threading.Event) -> None:
+    """Moves the client off a former primary that still answers. Without Sentinels, returns at once."""
+    pool = redis.connection_pool
+    while isinstance(pool, SentinelConnectionPool) and not stopped.wait(_FOLLOW_SECONDS):
+        with suppress(RedisError):
+            # On a change, this closes the connections.
+            pool.get_master_address()  # type: ignore[no-untyped-call]
 
 
 @cache

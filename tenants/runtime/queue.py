@@ -6,14 +6,15 @@ from contextlib import contextmanager, suppress
 from enum import StrEnum
 from functools import cache
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from tenants.config import config
-from tenants.runtime.connections import TIMEOUT_SECONDS, queue_redis
+from tenants.runtime.connections import TIMEOUT_SECONDS, queue_redis, sentinel_options
+from tenants.sentinel import is_sentinel, parse_sentinel
 
 log = logging.getLogger(__name__)
 
@@ -68,15 +69,29 @@ class BusyError(Exception):
     """Another task holds the lock."""
 
 
-def broker_settings() -> dict[str, Any]:
+def _broker() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings and the transport options that say where Redis is."""
+    if is_sentinel(config().redis_url):
+        parts = parse_sentinel(config().redis_url)
+        login = ":".join(quote(parts.credentials.get(each, ""), safe="") for each in ("username", "password"))
+        hosts = ((f"[{host}]" if ":" in host else host, port) for host, port in parts.sentinels)
+        urls = (f"sentinel://{login}@{host}:{port}/{parts.database}" for host, port in hosts)
+        settings = {"broker_url": ";".join(urls), "broker_use_ssl": parts.tls}
+        return settings, {"master_name": parts.service, "sentinel_kwargs": sentinel_options(parts)}
     url = urlsplit(config().redis_url)
     if url.scheme == "rediss":  # unlike the Redis client, Celery would otherwise accept any certificate
         checks = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
         url = url._replace(query=urlencode(checks | dict(parse_qsl(url.query))))
+    return {"broker_url": url.geturl()}, {}
+
+
+def broker_settings() -> dict[str, Any]:
+    settings, options = _broker()
     return {
-        "broker_url": url.geturl(),
+        **settings,
         "broker_connection_timeout": TIMEOUT_SECONDS,
         "broker_transport_options": {
+            **options,
             # An acknowledgement that fails in Redis would keep its prefetch slot for ever, and a worker
             # with no free slot never reconnects. Nothing needs the redelivery that this gives up.
             "ack_emulation": False,

@@ -87,6 +87,8 @@ def test_a_log_line_holds_no_credential(text, logged):
         ("redis://redis.example.test/0?password=secret", True),
         ("rediss://redis.example.test/0?ssl_certfile=/tls.crt", True),
         ("redis://localhost:6379/0", True),
+        ("redis+sentinel://localhost,b.example.test/main?sentinel_password=secret", False),
+        ("redis+sentinel://:secret@a.example.test,b.example.test/main", True),
     ],
 )
 def test_a_redis_on_the_network_needs_credentials(setting, url, is_safe):
