@@ -177,6 +177,19 @@ scheduler:
   resources:
     requests: {cpu: 100m, memory: 256Mi}
 
+# A Valkey of the chart's own, in place of `secrets.redisUrl`. It stores nothing on disk, and needs no backup.
+valkey:
+  enabled: false
+  # Letters and digits only, such as `openssl rand -hex 32` gives, because it becomes part of a URL.
+  password: {name: allotment, key: valkey-password}
+  image:
+    repository: docker.io/valkey/valkey
+    tag: "9.1"
+    digest: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
 migrate:
   resources:
     requests: {cpu: 100m, memory: 192Mi}

@@ -66,7 +66,16 @@ labels:
 - {name: {{ $name }}, value: {{ quote $value }}}
 {{- end }}
 {{- end }}
-{{- range $name, $secret := $values.secrets }}
+{{- $secrets := $values.secrets }}
+{{- if ($values.valkey).enabled }}
+{{- $secrets = omit $secrets "redisUrl" }}
+{{- if has $process $readers.redisUrl }}
+- name: VALKEY_PASSWORD
+  valueFrom: {secretKeyRef: {{ toJson $values.valkey.password }}}
+- {name: ALLOTMENT_REDIS_URL, value: "redis://:$(VALKEY_PASSWORD)@allotment-valkey.{{ $root.Release.Namespace }}.svc:6379/0"}
+{{- end }}
+{{- end }}
+{{- range $name, $secret := $secrets }}
 {{- if and $secret.name (has $process (get $readers $name)) }}
 - name: ALLOTMENT_{{ snakecase $name | upper }}
   valueFrom: {secretKeyRef: {{ toJson $secret }}}
@@ -109,7 +118,7 @@ metadata:
   annotations: {{ toJson . }}
   {{- end }}
 spec:
-  {{- if has $process (list "web" "migrate") }}
+  {{- if has $process (list "web" "migrate" "valkey") }}
   automountServiceAccountToken: false
   {{- else }}
   serviceAccountName: allotment-{{ $process }}
