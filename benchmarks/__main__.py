@@ -5,7 +5,19 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import admission, churn, fleet, gateway, hosts, plans, promptness, retry, size, start
+from benchmarks import (
+    admission,
+    churn,
+    fleet,
+    gateway,
+    hosts,
+    plans,
+    promptness,
+    recovery,
+    retry,
+    size,
+    start,
+)
 from benchmarks.figures import Figure
 from benchmarks.stage import Stage
 from tests.support.sandbox import Sandbox
@@ -27,7 +39,7 @@ _BY_SIZE = (
     size.webhook_start,
     size.sweep,
     size.takeover,
-    size.rebuild,
+    recovery.recovery,
     plans.plan_limit,
     size.plan_change,
     size.memory,

@@ -14,7 +14,9 @@ from tests.support.waiting import eventually
 _SECONDS = 600
 _KILLS_PER_STORM = 2
 # Not the API server: after a few restarts, its controllers back off for longer than a storm waits.
-_KILLED = ("webhook", "watcher", "worker", "redis")
+_KILLED = (("webhook",), ("watcher",), ("worker",), ("redis",))
+# The one replica that knows what was in flight dies with the ledger. Every other storm begins so.
+_TOGETHER = ("webhook", "redis")
 # Not killed in the second half, since a restart would hide a memory leak.
 _MEASURED = ("webhook", "watcher")
 
@@ -32,17 +34,22 @@ def _is_exact(team: Team) -> bool:
 def churn(stage: Stage) -> Iterator[Figure]:
     rng, started = random.Random(1), time.monotonic()
     kills: Counter[str] = Counter()
-    peaks, recoveries, exact, admitted = [], [], [], 0
+    peaks: list[int] = []
+    recoveries, exact, admitted = [], [], 0
     memory: list[list[float]] = []
     # One storm after another, because etcd keeps only five minutes of the history that gives the peak.
     while (elapsed := time.monotonic() - started) < _SECONDS:
         is_late = elapsed > _SECONDS / 2
         with Storm(stage.platform) as storm:
-            for _ in range(_KILLS_PER_STORM):
+            for number in range(_KILLS_PER_STORM):
                 time.sleep(rng.uniform(0, 5))
-                victim = rng.choice([each for each in _KILLED if not (is_late and each in _MEASURED)])
-                stage.sandbox.kill(victim)
-                kills[victim] += 1
+                victims: tuple[str, ...] = rng.choice(
+                    [each for each in _KILLED if not (is_late and each[0] in _MEASURED)]
+                )
+                if not (is_late or number or len(peaks) % 2):
+                    victims = _TOGETHER
+                stage.sandbox.kill(*victims)
+                kills[" with ".join(victims)] += 1
                 killed_at = time.monotonic()
                 eventually(lambda storm=storm: storm.wait_for_recovery() or True, 2 * RECOVERY_SECONDS)
                 recoveries.append(time.monotonic() - killed_at)

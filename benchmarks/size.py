@@ -11,14 +11,12 @@ from benchmarks import fleet, promptness
 from benchmarks.figures import Figure, p95
 from benchmarks.stage import Stage
 from benchmarks.wire import request
-from enforcement.ledger.client import PREFIX, counted_key
 from portal.cli.sandbox.home import HOST, free_port
-from tenants.cluster.resources import PODS, TENANTS
-from tenants.labels import TENANT, name_of
+from tenants.cluster.resources import PODS
+from tenants.labels import TENANT
 from tenants.runtime import heartbeats
 from tests.support.logins import portal_session
 from tests.support.waiting import eventually
-from worker.watcher.ledger.write_barrier import DRAIN_SECONDS, IN_FLIGHT_MILLISECONDS
 
 _WRITES = re.compile(
     rb'^apiserver_request_total\{(.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*)\} (\S+)$', re.M
@@ -98,19 +96,6 @@ def takeover(stage: Stage) -> Iterator[Figure]:
         "From a new watcher's start to its freeing quota", _seconds_until(lambda: used() == fewer), "s"
     )
     stage.flood([stage.creation(PODS.path("team0-0"), fleet.pod())])
-
-
-def rebuild(stage: Stage) -> Iterator[Figure]:
-    limited = [name_of(each) for each in stage.admin.items(TENANTS) if name_of(each).startswith("team")]
-
-    def is_counted() -> bool:
-        return all("/" in str(stage.redis.hget(counted_key(name), "pods")) for name in limited)
-
-    stage.wait_for_quiet()
-    stage.redis.delete(f"{PREFIX}meta")
-    total = _seconds_until(lambda: not is_counted(), is_counted)
-    own = total - IN_FLIGHT_MILLISECONDS / 1000 - DRAIN_SECONDS
-    yield Figure("Ledger rebuilt, after the wait for writes in flight", own, "s", f"{total:.0f} s in all", 15)
 
 
 def webhook_start(stage: Stage) -> Iterator[Figure]:

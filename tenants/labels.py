@@ -56,6 +56,7 @@ MANAGED_NAME_PREFIXES = ("allotment.", "allotment:")
 # In our own namespace.
 CERTIFICATE_SECRET = "allotment-webhook-tls"
 WATCHER_LEASE = "allotment-watcher"
+LEDGER_LEASE = "allotment-ledger"
 DATABASE_MARKER = "allotment-database"
 
 # The name of the second scheduler's Deployment and Lease, and the annotations that the worker keeps on it.

@@ -35,10 +35,11 @@ _MOST_WAITING, _MOST_READING = 4, 8
 _POLL_SECONDS = 0.05
 _CLUSTER_TIMEOUT_SECONDS = 3
 
-_PASSING = (Outcome.UNCOUNTED, Outcome.MOVED)
+_PASSING = (Outcome.UNCOUNTED, Outcome.MOVED, Outcome.REBUILDING, Outcome.UNCONFIRMED)
 _UNSURE = {
     Outcome.UNCOUNTED: "its {resource} are being counted",
     Outcome.REBUILDING: "the quota ledger is being rebuilt, which takes under a minute",
+    Outcome.UNCONFIRMED: "the webhook cannot confirm that its Redis has the current quota ledger",
     Outcome.EVICTING: "the quota ledger's Redis must have maxmemory-policy noeviction",
     Outcome.UNREACHABLE: "the quota ledger (Redis) is unreachable",
 }
@@ -157,7 +158,7 @@ class QuotaAdmission:
         if outcome is Outcome.UNCOUNTED or not config().ledger_fallback or write.resource == NAMESPACES:
             violation = Violation(QUOTA_RULE, outcome, f"cannot check the shared quota: {cause}")
             raise UnsureError(f"tenant {tenant.name}: {violation.message}", tenant.name, [violation])
-        if outcome is Outcome.UNREACHABLE:  # in the other cases a recount is coming anyway
+        if outcome in (Outcome.UNREACHABLE, Outcome.UNCONFIRMED):  # otherwise a recount is coming anyway
             self._unreserved.add(tuple(tenant.lineage_names))
         log.error("tenant %s: admitted %s %s unchecked: %s", tenant.name, write.resource, write.name, cause)
         return [f"tenant {tenant.name}: only this namespace's own quota was checked, because {cause}"]

@@ -9,6 +9,7 @@ import msgspec
 from redis import Redis, RedisError
 from redis.commands.core import Script
 
+from enforcement.ledger.journal import Journal
 from enforcement.policy.tenant import Tenant
 from enforcement.quota.limits import Limit
 from enforcement.quota.scopes import in_scope
@@ -55,6 +56,8 @@ class Outcome(StrEnum):
     MOVED = "MOVED"
     """The caller and the ledger disagree on the tenant's ancestors, so one of them is behind."""
     REBUILDING = "REBUILDING"
+    UNCONFIRMED = "UNCONFIRMED"
+    """The Lease has not lately told this process that the server's ledger is the one in use."""
     EVICTING = "EVICTING"
     UNREACHABLE = "UNREACHABLE"
 
@@ -110,9 +113,10 @@ def _level(tenant: Tenant, ancestor: str, limits: Iterable[Limit]) -> dict[str, 
 
 
 class Ledger:
-    """The methods raise RedisError when Redis is unreachable."""
+    """The methods raise RedisError when Redis is unreachable. Admission must pass a journal."""
 
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, journal: Journal | None = None) -> None:
+        self._journal = journal
         self._redis = redis
         self._reserve = load_script(redis, "reserve.lua")
 
@@ -144,24 +148,34 @@ class Ledger:
             }
             for limit in limits
         ]
+        bucket, usage = str(Bucket(tenant.name, write.resource, write.namespace)), write.usage.slots()
+        journal = self._journal
+        ledger = journal is not None and journal.usable_ledger()
         arguments = {
+            "ledger": ledger,
             "tenant": tenant.name,
             "levels": [
                 _level(tenant, "", limits),
                 *(_level(each, each.name, limits) for each in tenant.ancestors),
             ],
-            "bucket": str(Bucket(tenant.name, write.resource, write.namespace)),
+            "bucket": bucket,
             "name": write.name,
             "uid": write.uid,
             "base": write.base_version,
-            "usage": write.usage.slots(),
+            "usage": usage,
             "limits": checks,
             "dry_run": dry_run,
             "native_namespace": "" if native_ceilings is None else write.namespace,
         }
         outcome, *rest = self._reserve(args=[msgspec.json.encode(arguments)])
-        if outcome == "REPEATED":
-            return Answer(Outcome.RESERVED, is_repeat=True)
+        if outcome in ("RESERVED", "REPEATED"):
+            if (
+                rest
+                and journal is not None
+                and not journal.record(str(ledger), bucket, write.name, rest[0], usage)
+            ):
+                return Answer(Outcome.REBUILDING)
+            return Answer(Outcome.RESERVED, is_repeat=outcome == "REPEATED")
         pairs = zip(rest[::2], rest[1::2], strict=True)
         amounts = [(limits[position], int(amount)) for position, amount in pairs]
         if outcome == Outcome.LAGGING:

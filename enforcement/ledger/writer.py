@@ -57,6 +57,8 @@ class LedgerWriter:
         self._redis = redis
         self._script = load_script(redis, "tree.lua", "write.lua")
         self._epoch = secrets.token_hex(8)
+        self.ledger = ""
+        """The ID of the ledger that this writer has claimed."""
 
     def _do(self, action: str, **arguments: Any) -> Any:
         try:
@@ -67,13 +69,15 @@ class LedgerWriter:
                 raise FencedError(str(error).removeprefix("FENCED ")) from None
             raise
 
-    def claim(self, *, first_start: bool) -> bool:
-        """Fences out earlier writers. True when the ledger could not be trusted, and has been emptied."""
-        if not self._do("claim"):
+    def claim(self, named: str = "") -> bool:
+        """Fences out earlier writers. True if the server lacked the named ledger, and now has a new one."""
+        if not self._do("claim", named=named):
+            self.ledger = named
             return False
-        cursor = self._do("wipe", cursor="0", first_start=first_start)
+        self.ledger = secrets.token_hex(8)
+        cursor = self._do("wipe", cursor="0", id=self.ledger)
         while cursor != "0":
-            cursor = self._do("wipe", cursor=cursor, first_start=first_start)
+            cursor = self._do("wipe", cursor=cursor, id=self.ledger)
         return True
 
     def clock(self) -> tuple[int, int | None]:
@@ -81,8 +85,13 @@ class LedgerWriter:
         now, lost_at = self._do("clock")
         return now, None if lost_at is None else int(lost_at)
 
-    def reopen(self) -> None:
-        self._do("reopen")
+    def reopen(self, members: Iterable[str] = ()) -> list[str]:
+        """Returns the members that have yet to hand back their reservations. Reopens if there are none."""
+        return list(self._do("reopen", members=list(members)))
+
+    def awaited(self) -> set[str]:
+        """The tenants whose missing count has lately held up a write."""
+        return set(map(str, self._redis.smembers(f"{PREFIX}awaited")))
 
     def observe(self, observations: Sequence[Observation], *, fresh: bool) -> None:
         """`fresh` says that these come from a consistent read, and not from a watch."""

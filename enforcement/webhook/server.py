@@ -1,10 +1,12 @@
 """Builds the webhook's caches, handlers and WSGI application, in each server process."""
 
 import os
+import re
 import socket
 import threading
 from contextlib import suppress
 from functools import partial
+from multiprocessing.util import Finalize
 
 from redis import RedisError
 
@@ -20,21 +22,46 @@ from enforcement.admission.volumes import validate_volume_binding
 from enforcement.admission.workloads import WorkloadAdmission
 from enforcement.ledger.client import Ledger
 from enforcement.ledger.host_index import HostIndex
+from enforcement.ledger.journal import Journal
+from enforcement.ledger.lease import LedgerLease
+from enforcement.ledger.member import Member
 from enforcement.webhook import paths
 from enforcement.webhook.app import Handler, WebhookApp
 from enforcement.webhook.path_secrets import SecretCheck
-from tenants.cluster.client import cluster
+from tenants.cluster.client import Cluster, cluster
+from tenants.config import config
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis, queue_redis
 
 # Well below the webhooks' timeout, so that callers get our message and not the API server's.
 _CLUSTER_TIMEOUT_SECONDS = 3
+# Leaves time for a second attempt before the last renewal runs out.
+_LEASE_TIMEOUT_SECONDS = 4
 
 
-def _send_heartbeats(cache: AdmissionCache, quota: QuotaAdmission) -> None:
+def _instance_name() -> str:
+    """A restarted container has the same host name and PID. The result must fit an annotation's key."""
+    host = re.sub(r"[^A-Za-z0-9]+", "-", socket.gethostname())[-45:].strip("-") or "webhook"
+    return f"{host}-{os.getpid()}-{os.urandom(4).hex()}"
+
+
+def _beat(instance: str, cache: AdmissionCache) -> None:
+    if cache.is_synced():
+        heartbeats.beat("webhook", instance, cache.tenants.newest_version)
+
+
+def _start_member(instance: str, cache: AdmissionCache, journal: Journal) -> Member:
+    # A client of its own, so that a renewal never tries one dead pooled connection after another.
+    lease = LedgerLease(Cluster(config().kubeconfig, _LEASE_TIMEOUT_SECONDS), config().namespace)
+    # A rebuild's counts go by the heartbeats, which were lost with the ledger.
+    member = Member(instance, ledger_redis(), lease, journal, announce=partial(_beat, instance, cache))
+    threading.Thread(target=member.run, name="member", daemon=True).start()
+    Finalize(None, member.leave, exitpriority=0)  # a forked process does not run atexit's functions
+    return member
+
+
+def _send_heartbeats(instance: str, cache: AdmissionCache, quota: QuotaAdmission) -> None:
     """Tells the watcher the newest Tenant version that this process enforces, as soon as it changes."""
-    # A restarted container has the same name and PID, and the worker must notice the restart.
-    instance = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
     changed = threading.Event()
     cache.tenants.listeners.append(lambda old, new: changed.set())
     cache.tenants.synced.wait()
@@ -42,21 +69,24 @@ def _send_heartbeats(cache: AdmissionCache, quota: QuotaAdmission) -> None:
         changed.clear()
         with suppress(RedisError):  # admission logs the outage
             quota.report_unreserved_writes()
-            if cache.is_synced():
-                heartbeats.beat("webhook", instance, cache.tenants.newest_version)
+            _beat(instance, cache)
         changed.wait(heartbeats.INTERVAL_SECONDS)
 
 
 def create_app() -> WebhookApp:
-    cache, ledger = AdmissionCache(cluster(_CLUSTER_TIMEOUT_SECONDS)), Ledger(ledger_redis())
+    instance, journal = _instance_name(), Journal()
+    cache, ledger = AdmissionCache(cluster(_CLUSTER_TIMEOUT_SECONDS)), Ledger(ledger_redis(), journal)
     quota = QuotaAdmission(ledger, cache.exists)
-    hosts = HostAdmission(cache, HostIndex(ledger_redis()))
+    hosts = HostAdmission(cache, HostIndex(ledger_redis(), journal))
     recorder = RefusalRecorder(queue_redis())
     check = SecretCheck(cluster(_CLUSTER_TIMEOUT_SECONDS))
     check.start()
     cache.start()
     threading.Thread(target=recorder.run, name="recorder", daemon=True).start()
-    threading.Thread(target=_send_heartbeats, args=(cache, quota), name="heartbeat", daemon=True).start()
+    threading.Thread(
+        target=_send_heartbeats, args=(instance, cache, quota), name="heartbeat", daemon=True
+    ).start()
+    member = _start_member(instance, cache, journal)
     namespaces, objects = NamespaceAdmission(cache, quota), ObjectAdmission(cache, quota, hosts)
     handlers: dict[str, Handler] = {
         paths.MUTATE_NAMESPACE: namespaces.mutate,
@@ -70,5 +100,8 @@ def create_app() -> WebhookApp:
         paths.VALIDATE_TENANT: partial(validate_tenant, cache),
     }
     return WebhookApp(
-        handlers, lambda: cache.is_synced() and check.is_synced(), recorder.record, check.accepts
+        handlers,
+        lambda: cache.is_synced() and check.is_synced() and member.has_tried,
+        recorder.record,
+        check.accepts,
     )

@@ -6,12 +6,11 @@ import pytest
 
 from tenants.cluster.resources import PODS
 from tenants.runtime.connections import connect
+from tests.support.ledger import rebuilt_without_the_wait
 from tests.support.objects import pod, quota, unique
 from tests.support.platform import refused
 from tests.support.storm import LIMIT, RECOVERY_SECONDS
 from tests.support.waiting import eventually
-
-REBUILDING = "the quota ledger is being rebuilt"
 
 
 def test_redis_is_frozen(platform, sandbox, storm):
@@ -55,16 +54,15 @@ def test_the_watchers_watch_expires(platform, sandbox, storm):
 
 
 def test_redis_is_flushed(sandbox, storm):
-    with connect(sandbox["redis"]) as redis:
+    with rebuilt_without_the_wait(sandbox), connect(sandbox["redis"]) as redis:
         redis.flushall()
-    storm.wait_for_refusal(REBUILDING)
     storm.wait_for_recovery()
     assert storm.peak() == LIMIT
 
 
 def test_redis_restarts_empty(sandbox, storm):
-    sandbox.kill("redis")
-    storm.wait_for_refusal(REBUILDING)
+    with rebuilt_without_the_wait(sandbox):
+        sandbox.kill("redis")
     storm.wait_for_recovery()
     assert storm.peak() == LIMIT
 
@@ -77,8 +75,8 @@ def test_redis_restarts_from_an_old_snapshot(sandbox, storm):
         redis.save()
     storm.team.save(**quota({"pods": LIMIT}))
     storm.wait_for_refusal(f"used pods={LIMIT}")
-    sandbox.kill("redis")
-    storm.wait_for_refusal(REBUILDING)
+    with rebuilt_without_the_wait(sandbox):
+        sandbox.kill("redis")
     (sandbox.folder / "dump.rdb").unlink()
     storm.wait_for_recovery()
     assert storm.peak() == LIMIT

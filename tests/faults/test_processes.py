@@ -2,14 +2,10 @@
 
 import os
 import signal
-from contextlib import contextmanager
 from functools import partial
 
 import pytest
 
-from enforcement.webhook.path_secrets import read_secrets
-from enforcement.webhook.paths import VALIDATE_OBJECT
-from portal.cli.sandbox.home import free_port
 from tenants.cluster.resources import (
     CONFIG_MAPS,
     LEASES,
@@ -19,13 +15,13 @@ from tenants.cluster.resources import (
     SECRETS,
     SERVICE_ACCOUNTS,
     TENANTS,
-    VALIDATING_WEBHOOKS,
     Resource,
 )
-from tenants.labels import WATCHER_LEASE, WEBHOOK_CONFIGURATION
+from tenants.labels import WATCHER_LEASE
 from tests.support.objects import named, pod, quota, unique
 from tests.support.platform import race, refused
 from tests.support.rules import marked
+from tests.support.second_replica import second_replica
 from tests.support.storm import LIMIT, RECOVERY_SECONDS, Storm
 from tests.support.waiting import eventually, settles_at
 
@@ -71,37 +67,6 @@ def test_a_new_watcher_rewrites_no_status(platform, sandbox):
     eventually(lambda: sandbox["pids"]["watcher"] != old)
     platform.team(quota({"pods": 1}), namespaces=1)  # ready only once the new watcher has reported
     assert platform.admin.get(TENANTS, team.name)["metadata"]["resourceVersion"] == before
-
-
-@contextmanager
-def second_replica(platform, sandbox, **settings):
-    """A second webhook replica, which gets the pods with a `replica` label, so that both are in the race."""
-    port, admin = free_port(), platform.admin
-    configuration = admin.get(VALIDATING_WEBHOOKS, WEBHOOK_CONFIGURATION)
-    entries = configuration["webhooks"]
-    ((index, pods),) = (each for each in enumerate(entries) if each[1]["name"].startswith("workloads."))
-    # The worker never updates this webhook, so use the next secret: a new replica causes a rotation.
-    url = f"https://127.0.0.1:{port}/{read_secrets(configuration).next}{VALIDATE_OBJECT}"
-    second = pods | {
-        "name": "second.allotment.dev",
-        "objectSelector": {"matchLabels": {"replica": "2"}},
-        "clientConfig": pods["clientConfig"] | {"url": url},
-    }
-
-    def change(selector, operation):
-        narrowing = {"op": "replace", "path": f"/webhooks/{index}/objectSelector", "value": selector}
-        patch = [narrowing, operation | {"path": f"/webhooks/{len(entries)}"}]
-        admin.patch(VALIDATING_WEBHOOKS, configuration, patch, kind="json-patch")
-
-    with sandbox.another("webhook", f"--port={port}", log_level="debug", **settings):
-        change(
-            {"matchExpressions": [{"key": "replica", "operator": "DoesNotExist"}]},
-            {"op": "add", "value": second},
-        )
-        try:
-            yield
-        finally:
-            change({}, {"op": "remove"})
 
 
 def test_the_fallback_admits_with_a_warning_up_to_the_native_quota(platform, sandbox):

@@ -79,11 +79,12 @@ class Sandbox:
             if '"logger": "celery.worker' not in line and '"logger": "kombu' not in line
         ]
 
-    def kill(self, name):
-        """kill -9, returning once the sandbox has started it again."""
-        pid = self["pids"][name]
-        os.killpg(pid, signal.SIGKILL)
-        eventually(lambda: self["pids"][name] != pid)
+    def kill(self, *names):
+        """kill -9, returning once the sandbox has started them again."""
+        pids = {name: self["pids"][name] for name in names}
+        for pid in pids.values():
+            os.killpg(pid, signal.SIGKILL)
+        eventually(lambda: all(self["pids"][name] != pid for name, pid in pids.items()))
 
     @contextmanager
     def frozen(self, *names):

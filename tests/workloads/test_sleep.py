@@ -262,7 +262,6 @@ def test_the_held_room_is_rebuilt_after_redis_is_lost_and_freed_with_its_workloa
 
     with connect(sandbox["redis"]) as redis:
         redis.flushall()
-    assert "rebuilt" in attempt()
     verdict = eventually(lambda: "A retry may work" not in (error := attempt()) and error, 90)
     assert "used pods=3, limited pods=3" in verdict
 

@@ -9,6 +9,7 @@ from tenants.config import Config
 from tenants.labels import (
     CERTIFICATE_SECRET,
     DATABASE_MARKER,
+    LEDGER_LEASE,
     METRICS_PATH,
     METRICS_ROLE,
     SCHEDULER,
@@ -119,6 +120,7 @@ def _counting_rule(kind: str) -> Object:
     return {"apiGroups": [group], "resources": [plural], "verbs": ["list", "watch"]}
 
 
+_LEDGER_LEASE_RULE = rbac_rule(kinds.LEASES, "get patch", [LEDGER_LEASE])
 _OWN_NAMESPACE_RULES = {
     "worker": [
         rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET]),
@@ -126,8 +128,12 @@ _OWN_NAMESPACE_RULES = {
         rbac_rule(kinds.CONFIG_MAPS, "get update", [DATABASE_MARKER]),
         rbac_rule(kinds.SERVICE_ACCOUNTS, "impersonate", [COPIER]),
     ],
-    "watcher": [rbac_rule(kinds.LEASES, "create"), rbac_rule(kinds.LEASES, "get update", [WATCHER_LEASE])],
-    "webhook": [rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET])],
+    "watcher": [
+        rbac_rule(kinds.LEASES, "create"),
+        rbac_rule(kinds.LEASES, "get update", [WATCHER_LEASE]),
+        _LEDGER_LEASE_RULE,
+    ],
+    "webhook": [rbac_rule(kinds.SECRETS, "get", [CERTIFICATE_SECRET]), _LEDGER_LEASE_RULE],
 }
 _CERTIFICATE_RULES = [
     rbac_rule(kinds.SECRETS, "create"),

@@ -66,7 +66,7 @@ def uninstall(cluster: Cluster, config: Config) -> Iterator[str]:
         (kinds.SECRETS, _named(labels.CERTIFICATE_SECRET, config.namespace)),
         *(
             (kinds.LEASES, _named(each, config.namespace))
-            for each in (labels.WATCHER_LEASE, labels.SCHEDULER)
+            for each in (labels.WATCHER_LEASE, labels.LEDGER_LEASE, labels.SCHEDULER)
         ),
     ]
     yield from _removing(cluster, [*of_kind(*kinds.TENANT_POLICIES), *made_at_run_time])

@@ -4,10 +4,12 @@
 -- room, and the amount that the namespace uses.
 -- MOVED says that the caller and the ledger disagree on the tenant's ancestors.
 -- REPEATED means RESERVED, for a create whose name the ledger already counts.
+-- Both are followed by the reservation's ID, unless this is a dry run.
 
-local meta = redis.call('HMGET', META, 'identity', 'lost_at')
+local meta = redis.call('HMGET', META, 'identity', 'lost_at', 'id')
 local closed = closed_because(meta[1])
 if closed then return {closed} end
+if is_other_ledger(meta[3]) then return {meta[2] and 'REBUILDING' or 'UNCONFIRMED'} end
 
 -- Each kind that the limits charge must have been counted, for the tenant whose limit it is.
 for _, level in ipairs(args.levels) do
@@ -16,6 +18,8 @@ for _, level in ipairs(args.levels) do
     local uid, generation = string.match(marker, '^(.*)/(%d+)$')
     -- The count is invalid if a later generation lacked this limit, and so admitted writes unreserved.
     if uid ~= level.uid or generation + 1 < limited_since then
+      redis.call('SADD', PREFIX .. 'awaited', level.name)
+      redis.call('EXPIRE', PREFIX .. 'awaited', 60)
       return {meta[2] and 'REBUILDING' or 'UNCOUNTED'}
     end
     if tonumber(generation) > level.generation then return {'STALE'} end
@@ -116,7 +120,7 @@ for position, limit in ipairs(args.native_namespace ~= '' and not is_repeat and 
 end
 if #lagging > 1 then return lagging end
 
-reserve(entry, charged)
-if not is_repeat then return {'RESERVED'} end
+local id = reserve(entry, charged)
+if not is_repeat then return {'RESERVED', id} end
 mark_overcharged(args.bucket)
-return {'REPEATED'}
+return {'REPEATED', id}

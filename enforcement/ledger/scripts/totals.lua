@@ -1,7 +1,9 @@
 -- Shared by every script: exact arithmetic, totals, and the entries that make them up.
 --
 -- Keys, each under PREFIX:
---   meta                                hash: identity (of the server), epoch, lost_at
+--   meta                                hash: identity (of the server), id (of the ledger), epoch, lost_at
+--   answered                            set of the webhook processes that a rebuild has heard from
+--   awaited                             set of the tenants whose writes wait for a count; it expires
 --   counted/<tenant>                    hash: resource -> "<tenant uid>/<generation>", or a count's token
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
@@ -21,7 +23,7 @@
 
 local PREFIX, HOSTS = 'allotment:ledger:', '_hosts'
 local META, BUCKETS, PENDING = PREFIX .. 'meta', PREFIX .. 'folders', PREFIX .. 'pending'
-local TREE = PREFIX .. 'tree'
+local TREE, ANSWERED = PREFIX .. 'tree', PREFIX .. 'answered'
 local args = cjson.decode(ARGV[1])
 
 -- Lua's numbers are exact only to 2^53, so an amount is a decimal string, worked on in two halves.
@@ -268,18 +270,26 @@ end
 local MOST_RESERVATIONS = 16
 local OVERFLOW = 'overflow'
 
+local function add_reservation(write, id, made_at, entry, charged)
+  local uid, base = string.match(id, '^(.*)@(.*)$')
+  entry.pending[id] = entry.pending[id] or {uid = uid or '', base = base or '', usage = {}}
+  raise_to(entry.pending[id].usage, write.usage)
+  redis.call('ZADD', PENDING, made_at, write.bucket .. '/' .. write.name .. '/' .. id)
+  save_entry(write.bucket, write.name, entry, charged)
+end
+
 -- Charges the write in `args` to its entry, until the watcher confirms or expires the reservation.
+-- Returns the reservation's ID.
 local function reserve(entry, charged)
   local id, count = args.uid .. '@' .. args.base, 0
   for _ in pairs(entry.pending) do count = count + 1 end
-  local reservation = entry.pending[id] or {uid = args.uid, base = args.base, usage = {}}
-  if not entry.pending[id] and count >= MOST_RESERVATIONS then
-    -- Endless retries of one name must not grow its entry, so they share a reservation that only expires.
-    id = OVERFLOW
-    reservation = entry.pending[id] or {uid = '', base = '', usage = {}}
-  end
-  raise_to(reservation.usage, args.usage)
-  entry.pending[id] = reservation
-  redis.call('ZADD', PENDING, now(), args.bucket .. '/' .. args.name .. '/' .. id)
-  save_entry(args.bucket, args.name, entry, charged)
+  -- Endless retries of one name must not grow its entry, so they share a reservation that only expires.
+  if not entry.pending[id] and count >= MOST_RESERVATIONS then id = OVERFLOW end
+  add_reservation(args, id, now(), entry, charged)
+  return id
+end
+
+-- Whether the caller has the Lease's word for some other ledger, or for none.
+local function is_other_ledger(id)
+  return args.ledger and args.ledger ~= (id or '')
 end

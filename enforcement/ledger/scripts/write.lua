@@ -1,6 +1,6 @@
 -- The watcher's writes. All but `claim` are refused unless they carry the latest epoch.
 
-local meta = redis.call('HMGET', META, 'identity', 'epoch')
+local meta = redis.call('HMGET', META, 'identity', 'epoch', 'id')
 local closed = closed_because(meta[1])
 
 if closed == 'EVICTING' then
@@ -11,7 +11,8 @@ end
 
 if args.action == 'claim' then
   redis.call('HSET', META, 'epoch', args.epoch)
-  if not closed then return 0 end
+  -- A valid ledger that the Lease does not name is a former primary's, and lacks the later reservations.
+  if not closed and args.named == (meta[3] or '') then return 0 end
   -- Record the server's identity, so that a restart in the middle of the wipe is noticed.
   redis.call('HSET', META, 'identity', 'wiping ' .. server_identity())
   return 1
@@ -60,7 +61,7 @@ function actions.wipe()
     if key ~= META then redis.call('UNLINK', key) end
   end
   if page[1] == '0' then
-    redis.call('HSET', META, 'identity', server_identity(), 'lost_at', args.first_start and 0 or now())
+    redis.call('HSET', META, 'identity', server_identity(), 'id', args.id, 'lost_at', now())
   end
   return page[1]
 end
@@ -70,7 +71,15 @@ function actions.clock()
 end
 
 function actions.reopen()
-  return redis.call('HDEL', META, 'lost_at')
+  local silent = {}
+  for _, member in ipairs(redis.call('HEXISTS', META, 'lost_at') == 1 and args.members or {}) do
+    if redis.call('SISMEMBER', ANSWERED, member) == 0 then table.insert(silent, member) end
+  end
+  if #silent == 0 then
+    redis.call('HDEL', META, 'lost_at')
+    redis.call('DEL', ANSWERED)
+  end
+  return silent
 end
 
 function actions.observe()

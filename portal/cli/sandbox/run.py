@@ -23,7 +23,7 @@ from tenants.cluster import resources as kinds
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
 from tenants.config import config
-from tenants.labels import SCHEDULER, WATCHER_LEASE
+from tenants.labels import LEDGER_LEASE, SCHEDULER, WATCHER_LEASE
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import connect
 from worker.desired.objects import binding
@@ -139,11 +139,10 @@ class Sandbox:
         install(self._cluster, settings)
         admins = {"metadata": {"name": ADMIN_GROUP}, **binding("cluster-admin", [("Group", ADMIN_GROUP)])}
         self._cluster.apply(kinds.CLUSTER_ROLE_BINDINGS, admins)
-        # A new API server has no writes in flight. With no Lease, the watcher skips its wait for them.
-        if lease := self._cluster.get(kinds.LEASES, WATCHER_LEASE, settings.namespace):
-            self._cluster.delete(
-                kinds.LEASES, WATCHER_LEASE, settings.namespace, uid=lease["metadata"]["uid"]
-            )
+        # A new API server has no writes in flight. With no Leases, the watcher skips its wait for them.
+        for name in (WATCHER_LEASE, LEDGER_LEASE):
+            if lease := self._cluster.get(kinds.LEASES, name, settings.namespace):
+                self._cluster.delete(kinds.LEASES, name, settings.namespace, uid=lease["metadata"]["uid"])
         for process in PROCESSES:
             self._home.write_kubeconfig(process, self._token_of(process))
         self._home.remember(**{"metrics-token": self._token_of("metrics")})

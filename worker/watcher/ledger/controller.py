@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 
 from redis import RedisError
 
@@ -13,8 +14,9 @@ from tenants.cluster.client import Cluster
 from tenants.cluster.countable import how_to_count, is_countable
 from tenants.cluster.errors import ClusterError, RefusedError
 from tenants.config import config
-from tenants.runtime.connections import ledger_redis
+from tenants.runtime.connections import follow_sentinels, ledger_redis
 from worker.watcher.lease import Lease
+from worker.watcher.ledger.members import Members
 from worker.watcher.ledger.reflectors import SessionContext
 from worker.watcher.ledger.session import LedgerSession
 from worker.watcher.metering.controller import MeteringController
@@ -41,6 +43,7 @@ class LedgerController:
         self._tenants = tenants
         self._lease = lease
         self._metering = metering
+        self._members = Members(cluster, config().namespace)
         self._session: LedgerSession | None = None
         self._wake = threading.Event()
         tenants.listeners.append(lambda old, new: self._wake.set())
@@ -70,20 +73,27 @@ class LedgerController:
         return ""
 
     def run(self, stopped: threading.Event) -> None:
+        # The webhooks follow the watcher, since they use only the ledger that it names.
+        following = (ledger_redis(_REDIS_TIMEOUT_SECONDS), stopped)
+        threading.Thread(target=follow_sentinels, args=following, name="sentinels", daemon=True).start()
         while not stopped.is_set():
             if not (self._lease.is_held() and self._tenants.synced.is_set()):
                 stopped.wait(_BUSY_SECONDS)
                 continue
+            started = time.monotonic()
             try:
                 with self._metering.metering(self._feeds_meter) as meter:
                     self._run_session(meter)
             except Exception as error:
-                expected = isinstance(error, RedisError | FencedError)
+                expected = isinstance(error, RedisError | FencedError | ClusterError)
                 problem = f"the quota ledger is unavailable: {error}"
                 if problem != self.problem:
                     log.error("%s", problem, exc_info=not expected)
                 self.problem = problem
-                stopped.wait(_IDLE_SECONDS)
+                with suppress(ClusterError):
+                    self._members.remove_silent()
+                # Only attempts are spaced out, so a session that has run for a while is replaced at once.
+                stopped.wait(started + _IDLE_SECONDS - time.monotonic())
 
     def _feeds_meter(self) -> bool:
         reflectors = session.reflectors if (session := self._session) else {}
@@ -91,10 +101,11 @@ class LedgerController:
 
     def _run_session(self, meter: Meter | None) -> None:
         writer = LedgerWriter(ledger_redis(_REDIS_TIMEOUT_SECONDS))
-        if writer.claim(first_start=self._lease.is_first) and not self._lease.is_first:
-            log.warning("the ledger was lost or replaced; rebuilding it once writes in flight have ended")
+        is_blank = self._members.claim(writer, is_first=self._lease.is_first)
+        if is_blank and not self._lease.is_first:
+            log.warning("the ledger was lost or replaced; rebuilding it")
         self._lease.is_first, self.problem = False, ""
-        context = SessionContext(self._cluster, self._tenants, writer, self._wake, meter)
+        context = SessionContext(self._cluster, self._tenants, writer, self._wake, meter, is_blank)
         session = self._session = LedgerSession(context)
         try:
             # A meter needs fresh lists, so the first prices start a new session.
@@ -102,9 +113,13 @@ class LedgerController:
                 self._wake.clear()
                 started = time.thread_time()
                 try:
+                    self._members.step(writer)
                     session.step()
                 except ClusterError as error:
                     log.debug("a ledger step failed on the API server: %s", error)
+                if self._members.is_rebuild_fresh:  # pods are waiting
+                    time.sleep(_BUSY_SECONDS)
+                    continue
                 # Limit the CPU spent here: a step reads every tenant's markers, and any event triggers one.
                 time.sleep(min(_IDLE_SECONDS, _REST_FACTOR * (time.thread_time() - started)))
                 self._wake.wait(_BUSY_SECONDS if session.recounter.is_busy else _IDLE_SECONDS)

@@ -8,14 +8,20 @@ import logging
 import secrets
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from enforcement.ledger.writer import is_counted, marker_for
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.errors import ClusterError
 from tenants.runtime import heartbeats
-from tenants.spec.quota_keys import NAMESPACES
-from worker.watcher.ledger.reflectors import LedgerReflector, NamespaceReflector, SessionContext
+from tenants.spec.quota_keys import NAMESPACES, PODS
+from worker.watcher.ledger.reflectors import (
+    MAX_NAMESPACE_LISTS,
+    LedgerReflector,
+    NamespaceReflector,
+    SessionContext,
+)
 from worker.watcher.ledger.tree import TreeWriter, subtrees
 
 log = logging.getLogger(__name__)
@@ -30,7 +36,13 @@ class _Count(NamedTuple):
     tenant: Tenant
     subtree: list[str]
     """The tenant and its descendants, all of which are listed."""
+    size: int
+    """How many namespaces are listed."""
     due: float
+
+
+def _listed_for(counts: Mapping[str, _Count]) -> set[str]:
+    return {name for count in counts.values() for name in count.subtree}
 
 
 def _generation_of(marker: str) -> int:
@@ -72,8 +84,8 @@ class Recounter:
                     uncounted.append((tenant, resource, marker))
         if uncounted:
             self._begin(uncounted, subtrees(everyone))
-        for resource, reflector in reflectors.items():
-            self._finish(resource, reflector)
+        for resource in sorted(reflectors, key=lambda each: (each != NAMESPACES, each != PODS)):
+            self._finish(resource, reflectors[resource])
 
     def _begin(self, uncounted: Iterable[tuple[Tenant, str, str]], below: Mapping[str, list[Tenant]]) -> None:
         by_tenant = self._namespaces.namespaces_by_tenant()
@@ -97,12 +109,16 @@ class Recounter:
                 continue
             token = secrets.token_hex(8)
             if self._context.writer.swap_marker(tenant.name, resource, marker, token):
-                begun.append((tenant, resource, token, SETTLE_SECONDS if own else 0))
+                begun.append((tenant, resource, token, len(own)))
         # The counts share one start time, so that they fall due together and share one list request.
         now = time.monotonic()
-        for tenant, resource, token, settle in begun:
+        for tenant, resource, token, size in begun:
             self._counts[tenant.name, resource] = _Count(
-                token, tenant, [each.name for each in below[tenant.name]], now + settle
+                token,
+                tenant,
+                [each.name for each in below[tenant.name]],
+                size,
+                now + (SETTLE_SECONDS if size else 0),
             )
 
     def _finish(self, resource: str, reflector: LedgerReflector | None) -> None:
@@ -116,10 +132,28 @@ class Recounter:
             return
         try:
             if reflector:
-                reflector.recount({name for count in due.values() for name in count.subtree})
+                count_awaited = partial(self._count_awaited, reflector, due)
+                if resource != NAMESPACES:  # one short list has all of those
+                    count_awaited()
+                if due:
+                    reflector.recount_in_turn(_listed_for(due), count_awaited)
         except ClusterError as error:  # one failing kind must not block the others
             log.warning("cannot count %s: %s", resource, error)
             return
-        for name, count in due.items():
+        self._mark(resource, due)
+
+    def _count_awaited(self, reflector: LedgerReflector, due: dict[str, _Count]) -> set[str]:
+        """Counts a few of the tenants whose writes are waiting, and takes them out of `due`."""
+        chosen, room = {}, MAX_NAMESPACE_LISTS
+        for name in sorted(self._context.writer.awaited() & due.keys()):
+            if due[name].size <= room:
+                chosen[name], room = due[name], room - due[name].size
+        if chosen:
+            reflector.recount(_listed_for(chosen))
+            self._mark(reflector.name, {name: due.pop(name) for name in chosen})
+        return _listed_for(chosen)
+
+    def _mark(self, resource: str, counts: Mapping[str, _Count]) -> None:
+        for name, count in counts.items():
             self._context.writer.swap_marker(name, resource, count.token, marker_for(count.tenant))
         self._context.wake.set()

@@ -55,9 +55,14 @@ class DeviceClaimReflector(ObjectReflector):
             self._read_classes()  # the claim's DeviceClass may be new too
         super()._apply(obj, deleted=deleted)
 
-    def _replace(self, objects: Iterable[Object], covers: Callable[[Bucket], bool]) -> None:
+    def _replace(
+        self,
+        objects: Iterable[Object],
+        covers: Callable[[Bucket], bool],
+        pause: Callable[[], None] = lambda: None,
+    ) -> None:
         self._read_classes()
-        super()._replace(objects, covers)
+        super()._replace(objects, covers, pause)
 
     def _paid_for(self, bucket: Bucket, claim: Object) -> Amounts:
         """The usage already charged to the claim's pod. Trusts only statuses: owners can edit metadata."""

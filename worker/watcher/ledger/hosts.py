@@ -80,7 +80,7 @@ class HostIndexer:
 
     def _mark(self, name: str) -> None:
         if (reflector := self.reflectors.get(name)) and reflector.is_working:
-            reflector.recount([HOSTS])  # the watch may not have seen writes that a lost ledger had admitted
+            reflector.recount([HOSTS])  # the watch may be behind, or may have begun without a list
         elif name not in self._unserved:
             return
         self._context.writer.swap_marker(HOSTS, name, "", "indexed")

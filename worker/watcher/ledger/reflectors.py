@@ -7,6 +7,7 @@ first, and then be overwritten by the older read.
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -41,7 +42,7 @@ from worker.watcher.metering.held import METERED
 from worker.watcher.metering.meter import Meter
 
 # Above this many namespaces, one list of the whole cluster is quicker than a list of each.
-_MAX_NAMESPACE_LISTS = 50
+MAX_NAMESPACE_LISTS = 50
 
 
 @dataclass
@@ -55,12 +56,14 @@ class SessionContext:
     """Set to run the session's next step early."""
     meter: Meter | None = None
     """Shares the watches of the metered kinds, while there are prices."""
+    is_blank: bool = False
+    """True until the end of the first step after the ledger was emptied. No kind was counted before it."""
     failure: Exception | None = None
     """A reflector's failed write to the ledger. The session raises it, and so ends."""
-    _locks: dict[str, threading.Lock] = field(default_factory=dict)
+    _locks: dict[str, threading.RLock] = field(default_factory=dict)
 
-    def lock(self, resource: str) -> threading.Lock:
-        return self._locks.setdefault(resource, threading.Lock())
+    def lock(self, resource: str) -> threading.RLock:
+        return self._locks.setdefault(resource, threading.RLock())
 
     def is_limited(self, bucket: Bucket) -> bool:
         tenant = self.tenants.get(bucket.tenant)
@@ -79,6 +82,8 @@ class LedgerReflector(Reflector):
         self.name = resource.qualified
         super().__init__(context.cluster, resource, metadata_only=self.name not in NEEDS_WHOLE_OBJECT)
         self.context = context
+        # Every tenant's count will list its objects anyway. Other reflectors need the namespaces at once.
+        self._skips_list = context.is_blank and self.name != NAMESPACES
 
     @property
     def is_working(self) -> bool:
@@ -95,8 +100,17 @@ class LedgerReflector(Reflector):
         """Replaces what the ledger has stored for these tenants with a consistent list."""
         raise NotImplementedError
 
+    def recount_in_turn(self, tenants: Collection[str], count_urgent: Callable[[], Collection[str]]) -> None:
+        """A long list calls `count_urgent` now and then, which counts some tenants and returns them."""
+        self.recount(tenants)
+
     def relist(self, objects: Iterator[Object]) -> None:
-        self._locked(lambda: self._replace(objects, lambda _: True))
+        if self._skips_list:
+            self._skips_list = False
+            next(objects, None)  # fixes the version from which the watch starts, before any count can list
+            self.synced.set()
+        else:
+            self._locked(lambda: self._replace(objects, lambda _: True))
         self.context.wake.set()
 
     def on_event(self, obj: Object, *, deleted: bool) -> None:
@@ -152,8 +166,16 @@ class LedgerReflector(Reflector):
         ]
         self.context.writer.observe(observations, fresh=False)
 
-    def _replace(self, objects: Iterable[Object], covers: Callable[[Bucket], bool]) -> None:
-        """Makes the buckets that `covers` accepts hold exactly these objects."""
+    def _replace(
+        self,
+        objects: Iterable[Object],
+        covers: Callable[[Bucket], bool],
+        pause: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Makes the buckets that `covers` accepts hold exactly these objects.
+
+        `pause` runs between batches, and may take buckets out of what `covers` accepts.
+        """
         # Decide once for each bucket, or a limit added during the list would record only part of it.
         taken: dict[Bucket, set[str] | None] = {}
 
@@ -162,13 +184,14 @@ class LedgerReflector(Reflector):
                 bucket = self.bucket_of(obj)
                 if bucket not in taken:
                     taken[bucket] = set() if covers(bucket) and self.context.is_limited(bucket) else None
-                if (names := taken[bucket]) is not None:
+                if (names := taken[bucket]) is not None and covers(bucket):
                     names.add(name_of(obj))
                     yield self._observation_of(bucket, obj)
 
         stream = observations()
         while batch := list(islice(stream, PAGE_SIZE)):
             self.context.writer.observe(batch, fresh=True)
+            pause()
         for bucket in self.context.writer.buckets():
             names = taken.get(bucket, set())
             if bucket.resource == self.name and names is not None and covers(bucket):
@@ -284,7 +307,11 @@ class ObjectReflector(LedgerReflector):
         self._meter = context.meter if self.name in METERED else None
 
     def relist(self, objects: Iterator[Object]) -> None:
-        super().relist(self._meter.listing(self.name, objects) if self._meter else objects)
+        if self._meter:
+            super().relist(metered := self._meter.listing(self.name, objects))
+            deque(metered, maxlen=0)  # the meter needs the whole list, even if the ledger does not
+        else:
+            super().relist(objects)
 
     def on_event(self, obj: Object, *, deleted: bool) -> None:
         if self._meter:
@@ -296,11 +323,19 @@ class ObjectReflector(LedgerReflector):
         return Bucket(self._namespaces.tenant_of(namespace), self.name, namespace)
 
     def recount(self, tenants: Collection[str]) -> None:
-        names = self._namespaces.namespaces_of(tenants)
-        lists = {""} if len(names) > _MAX_NAMESPACE_LISTS else names
+        self.recount_in_turn(tenants, lambda: ())
+
+    def recount_in_turn(self, tenants: Collection[str], count_urgent: Callable[[], Collection[str]]) -> None:
+        left, names = set(tenants), self._namespaces.namespaces_of(tenants)
+        lists = {""} if len(names) > MAX_NAMESPACE_LISTS else names
         with self.context.lock(self.name):
             objects = (obj for namespace in lists for obj in self._list(namespace))
-            self._replace(objects, lambda bucket: bucket.tenant in tenants and bucket.namespace in names)
+            self._replace(
+                objects,
+                lambda bucket: bucket.tenant in left and bucket.namespace in names,
+                # Their lists are newer than this one, which must not overwrite them.
+                lambda: left.difference_update(count_urgent()),
+            )
 
     def _environment_of(self, obj: Object) -> str:
         return self._namespaces.environment_of(obj["metadata"]["namespace"])

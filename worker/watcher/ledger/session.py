@@ -60,8 +60,9 @@ class LedgerSession:
         if not self._namespaces.synced.is_set():
             return
         try:
-            self._count(now, lost_at)
+            self._count(is_open=lost_at is None)
         finally:
+            self._context.is_blank = False
             self.has_read_markers = True
         self._expire(now)
         for reflector in self.reflectors.values():
@@ -72,17 +73,14 @@ class LedgerSession:
             for namespace in self._context.writer.take_overcharged():
                 enqueue(Task.RECOUNT_QUOTAS, namespace, Lane.ROUTINE)
 
-    def _count(self, now: int, lost_at: int | None) -> None:
+    def _count(self, *, is_open: bool) -> None:
         self._sync_reflectors()
-        # After the ledger was lost, count only once the writes that it had admitted have ended.
-        if lost_at is not None and self._barrier.advance(lost_at, now) >= lost_at:
-            self._context.writer.reopen()
-            lost_at = None
-        if lost_at is None:
+        # After the ledger was lost, count only once every write that it had admitted is reserved or over.
+        if is_open:
             working = {name: reflector for name, reflector in self.reflectors.items() if reflector.is_working}
             # Where the cluster has no ResourceClaims, pods must not wait for their count.
             self.recounter.step(working | dict.fromkeys(self._absent & {DEVICE_CLAIMS}))
-        self._hosts.step(may_mark=lost_at is None)
+        self._hosts.step(may_mark=is_open)
 
     def _sync_reflectors(self) -> None:
         """Starts a reflector for each kind that is limited or metered, and stops the others."""

@@ -1,6 +1,6 @@
 """Tracks the time before which every admitted write has either been stored or never will be.
 
-A reservation may expire only once it is older than this barrier. Times are Redis's, in milliseconds.
+A reservation may expire only once it is older than this barrier. Times are the caller's, in milliseconds.
 """
 
 import time

@@ -906,6 +906,15 @@ rules:
   - update
   resourceNames:
   - allotment-watcher
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - allotment-ledger
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -1116,6 +1125,15 @@ rules:
   - get
   resourceNames:
   - allotment-webhook-tls
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - allotment-ledger
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from enforcement.cache.tenants import TenantCache
-from enforcement.ledger.client import Bucket, Ledger, Write
+from enforcement.ledger.client import Bucket, Ledger, Outcome, Write
 from enforcement.ledger.writer import LedgerWriter, marker_for
 from enforcement.quota.usage import Usage
 from tenants.cluster.errors import UnavailableError
@@ -32,7 +32,7 @@ def team(platform):
 def context(platform, team, redis):
     tenants, writer = TenantCache(platform.admin), LedgerWriter(redis)
     tenants.relist(iter([platform.admin.get(tenants.resource, team.name)]))
-    writer.claim(first_start=True)
+    writer.claim()
     writer.reopen()
     heartbeats.beat("webhook", "one", 2**60)
     return SessionContext(platform.admin, tenants, writer, threading.Event())
@@ -167,3 +167,37 @@ class TestBatchedPodEvents:
                 reflector.catch_up()
         reflector.catch_up()
         assert used() == 1
+
+
+def test_a_refused_tenant_is_counted_first_and_the_older_long_list_leaves_it_alone(
+    platform, team, context, redis, monkeypatch
+):
+    monkeypatch.setattr("worker.watcher.ledger.reflectors.PAGE_SIZE", 1)
+    monkeypatch.setattr("worker.watcher.ledger.reflectors.MAX_NAMESPACE_LISTS", 0)
+    refused = platform.team(quota({"pods": 5}), namespaces=1)
+    team.add_namespaces(1)
+    for each in (team, refused):
+        each.owner.create(PODS, pod(each.namespaces[0]))
+    context.tenants.on_event(platform.admin.get(context.tenants.resource, refused.name), deleted=False)
+    tenant, observe, seen = context.tenants.get(refused.name), context.writer.observe, []
+    limits = tenant.limits.on("pods")
+
+    def used():
+        return Ledger(redis).used([(each.name, limits[0]) for each in (team, refused)])
+
+    def refuse_during_the_list(observations, **options):
+        if not seen and observations and observations[0].bucket.resource == "pods":
+            refused.owner.create(PODS, pod(refused.namespaces[0]))
+            write = Write("pods", refused.namespaces[0], "a", "uid", "", Usage("", {"pods": 1000}))
+            assert Ledger(redis).reserve(tenant, write, limits).outcome is Outcome.UNCOUNTED
+        if seen or (observations and observations[0].bucket.resource == "pods"):
+            seen.append(used())
+        observe(observations, **options)
+
+    monkeypatch.setattr(context.writer, "observe", refuse_during_the_list)
+    namespaces = NamespaceReflector(context)
+    reflectors = {"namespaces": namespaces, "pods": PodReflector(context, namespaces)}
+    recounter = Recounter(context, namespaces)
+    eventually(lambda: recounter.step(reflectors) or None not in used())
+    assert [None, 2000] in seen
+    assert used() == [1000, 2000]

@@ -16,7 +16,7 @@ def pods(count, scope_class="NotTerminating"):
 
 def opened(redis):
     oil, writer = tenant(quota({"pods": LIMIT})), LedgerWriter(redis)
-    writer.claim(first_start=True)
+    writer.claim()
     writer.reopen()
     writer.swap_marker("oil", "pods", "", marker_for(oil))
     return oil, writer

@@ -23,7 +23,7 @@ INGRESSES, HOST = WITH_HOSTNAMES[0], "app.example.com"
 @pytest.fixture
 def writer(redis):
     writer = LedgerWriter(redis)
-    writer.claim(first_start=True)
+    writer.claim()
     writer.reopen()
     for kind in WITH_HOSTNAMES:
         writer.swap_marker(HOSTS, indexed_name(kind), "", "indexed")

@@ -51,7 +51,7 @@ def bucket(namespace="a"):
 
 def opened(redis, oil):
     writer = LedgerWriter(redis)
-    writer.claim(first_start=True)
+    writer.claim()
     writer.reopen()
     writer.swap_marker("oil", "pods", "", marker_for(oil))
     return writer
@@ -301,7 +301,7 @@ def test_a_reservation_that_was_renewed_does_not_expire(harness):
 def test_only_the_latest_writer_can_write(harness, redis):
     harness.reserve()
     successor, deletion = LedgerWriter(redis), [Observation(bucket(), "x", "u1", 2)]
-    assert not successor.claim(first_start=False)
+    assert not successor.claim(harness.writer.ledger)
     with pytest.raises(FencedError, match="another watcher"):
         harness.writer.observe(deletion, fresh=False)
     assert harness.reserve("y") is Outcome.EXCEEDED
@@ -327,7 +327,7 @@ def test_a_copy_from_another_run_of_the_server_is_not_trusted(harness, redis, va
     assert redis.exists(f"{PREFIX}counted/oil")
     assert harness.reserve() is Outcome.REBUILDING
     writer = LedgerWriter(redis)
-    assert writer.claim(first_start=False)
+    assert writer.claim(harness.writer.ledger)
     assert writer.clock()[1] > 0, "it must wait for the writes in flight"
     assert harness.reserve() is Outcome.REBUILDING
 

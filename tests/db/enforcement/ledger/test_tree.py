@@ -27,7 +27,7 @@ class Forest:
 
     def __init__(self, redis, **specs):
         self.ledger, self.writer = Ledger(redis), LedgerWriter(redis)
-        self.writer.claim(first_start=True)
+        self.writer.claim()
         self.writer.reopen()
         self.settings, self.pods, self.numbers = specs, {}, count()
         self.publish()
