@@ -20,6 +20,7 @@ NOT_PAGES = (
     "tenant-usage-csv",
     "namespace-inside",
     "namespace-contents",
+    "namespace-sleep-pods",
     "person-bindings",
     "profile-plot",
     "tenant-scan",
