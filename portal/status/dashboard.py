@@ -31,7 +31,7 @@ class Concern(Record):
 class Allocation(Record):
     resource: str
     handed_out: str
-    """The sum of the tenants' limits, but for those that an ancestor's limit covers."""
+    """The sum of the tenants' limits, except those that an ancestor's limit covers."""
     guaranteed: str
     """The sum of the guarantees. One inside an ancestor's counts once."""
     capacity: str | None
