@@ -61,6 +61,7 @@ app = celery.Celery(
         "worker.operations.run",
         "worker.sync.costs",
         "worker.provision.copies.sync",
+        "worker.provision.quotas",
         "worker.provision.retry",
         "worker.provision.sleep.task",
         *(f"worker.provision.{each}" for each in ("access", "metadata", "namespace", "status", "volumes")),

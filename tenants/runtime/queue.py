@@ -34,6 +34,7 @@ class Task(StrEnum):
     COMPARE = "compare"
     PROVISION_NAMESPACE = "provision-namespace"
     PROVISION_QUOTAS = "provision-quotas"
+    UPDATE_QUOTAS = "update-quotas"
     RECOUNT_QUOTAS = "recount-quotas"
     PROVISION_ACCESS = "provision-access"
     SYNC_METADATA = "sync-metadata"

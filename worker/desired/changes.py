@@ -2,10 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS, Resource
-from tenants.labels import Object, is_managed, labels_of
+from enforcement.policy.tenant import Tenant
+from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
+from tenants.labels import Object, is_managed, labels_of, tenant_of
 from worker.desired.copies import COPIER_BINDING
-from worker.desired.objects import Inventory
+from worker.desired.objects import Inventory, managed_quotas
 
 BINDINGS = (ROLE_BINDINGS, CLUSTER_ROLE_BINDINGS)
 
@@ -59,3 +60,14 @@ def changes(wanted: Inventory, present: Inventory) -> list[Change]:
         if key not in wanted and key[0] not in BINDINGS and is_managed(obj):
             found.append(Change("delete", key[0], obj))
     return found
+
+
+def quota_updates(tenant: Tenant, namespace: str, present: Inventory) -> list[Change]:
+    """The writes to a namespace's quotas if all of them replace one of the tenant's own, and otherwise none.
+
+    Such writes can be made from a cache that lags, because a stale one fails on its version.
+    """
+    quotas = {key: obj for key, obj in present.items() if key[0] is RESOURCE_QUOTAS}
+    wanted = managed_quotas(tenant, namespace)
+    is_own = all(tenant_of(each) == tenant.name for each in quotas.values())
+    return changes(wanted, quotas) if wanted and is_own and wanted.keys() == quotas.keys() else []

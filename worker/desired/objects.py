@@ -71,24 +71,39 @@ def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
     }
 
 
-def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
-    """`tenant` must be the tenant as it applies to that namespace."""
+def _quotas(tenant: Tenant, namespace: str, default_policies: int) -> Inventory:
     spec = tenant.spec
-    bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
+    bodies: Inventory = {}
     for index, item in enumerate(spec.resource_quotas.items):
-        bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, len(default_policies))
+        bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, default_policies)
     # An ancestor's shared limits get no native quota, since each would cost the API server a write per pod.
     for name, above in spec.ancestors:
         for index, item in enumerate(
             above.resource_quotas.items if above.resource_quotas.scope == "Namespace" else ()
         ):
-            bodies[RESOURCE_QUOTAS, f"{quota_name(index)}.{name}"] = _quota(item, len(default_policies))
+            bodies[RESOURCE_QUOTAS, f"{quota_name(index)}.{name}"] = _quota(item, default_policies)
     if hard := spec.environment(tenant.environment).hard:
         item = QuotaItem.model_construct(hard=hard)
-        bodies[RESOURCE_QUOTAS, ENVIRONMENT_QUOTA] = _quota(item, len(default_policies))
+        bodies[RESOURCE_QUOTAS, ENVIRONMENT_QUOTA] = _quota(item, default_policies)
     if cap := spec.namespace_options.caps.get(namespace):
         item = QuotaItem.model_construct(hard=cap.hard)
-        bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(item, len(default_policies))
+        bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(item, default_policies)
+    return bodies
+
+
+def managed_quotas(tenant: Tenant, namespace: str) -> Inventory | None:
+    """The ResourceQuotas alone. None if one of their limits depends on the namespace's default policies."""
+    bodies = _quotas(tenant, namespace, 0)
+    if any(POLICY_COUNT in each["spec"].get("hard", ()) for each in bodies.values()):
+        return None
+    return inventory(tenant.name, namespace, bodies)
+
+
+def managed_objects(tenant: Tenant, namespace: str, default_policies: Mapping[str, Object]) -> Inventory:
+    """`tenant` must be the tenant as it applies to that namespace."""
+    spec = tenant.spec
+    bodies: Inventory = {(NETWORK_POLICIES, name): {"spec": each} for name, each in default_policies.items()}
+    bodies |= _quotas(tenant, namespace, len(default_policies))
     for index, limit_range in enumerate(spec.limit_ranges.items):
         bodies[LIMIT_RANGES, f"allotment.limits-{index}"] = {"spec": limit_range.native()}
     for index, policy in enumerate(spec.network_policies.items):

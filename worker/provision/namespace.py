@@ -17,7 +17,7 @@ from worker.desired.changes import BINDINGS, changes, revocations
 from worker.desired.copies import entries_in
 from worker.desired.isolation import isolation
 from worker.desired.lockdown import lockdown
-from worker.desired.objects import POLICY_COUNT, managed_objects
+from worker.desired.objects import managed_objects, managed_quotas
 from worker.provision.copies.pull_secrets import attach_before_access, pull_secrets_in
 from worker.provision.copies.sync import sync_copies
 from worker.provision.metadata import patch_metadata
@@ -54,9 +54,8 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     namespace, tenant = found
     if is_terminating(namespace):
         return None
-    wanted = {key: obj for key, obj in managed_objects(tenant, name, {}).items() if key[0] is RESOURCE_QUOTAS}
-    if any(POLICY_COUNT in obj["spec"].get("hard", ()) for obj in wanted.values()):
-        return _one_pass(name, writer)  # that limit depends on the default policies
+    if (wanted := managed_quotas(tenant, name)) is None:
+        return _one_pass(name, writer)
     writer.write(changes(wanted, writer.present))
     return tenant
 
@@ -98,7 +97,7 @@ def provision_namespace(name: str) -> None:
 
 @app.task(name=Task.PROVISION_QUOTAS)
 def provision_quotas(name: str) -> None:
-    """Provisions only the ResourceQuotas: the commonest change, with half the reads."""
+    """Provisions only the ResourceQuotas, with half the reads."""
     with locked(f"namespace:{name}"):
         converge(name, partial(_quotas_pass, name))
 

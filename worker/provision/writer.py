@@ -71,6 +71,12 @@ class Writer:
         if self.problems:
             raise (ClusterError if self._was_refused else UnavailableError)("; ".join(self.problems))
 
+    def report(self, tenant: str, key: str) -> None:
+        """Records the problems for the tenant's status, or clears the earlier ones."""
+        if self.problems:
+            _FAILURES.inc()
+        reports.set_problem(tenant, key, "; ".join(self.problems))
+
     def attempt(self, what: str, write: Callable[[], object]) -> None:
         try:
             write()
@@ -110,6 +116,4 @@ def converge(key: str, one_pass: Callable[[Writer], Tenant | None]) -> None:
         if not writer.raced and latest and latest.versions == used.versions:
             break
     assert used is not None
-    if writer.problems:
-        _FAILURES.inc()
-    reports.set_problem(used.name, key, "; ".join(writer.problems))
+    writer.report(used.name, key)

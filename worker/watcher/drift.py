@@ -1,5 +1,6 @@
 """Compares the cached objects with the desired ones, and queues a task only where they differ."""
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from tenants.labels import (
 )
 from tenants.runtime.queue import Lane, Task
 from worker.desired.access import access_objects
-from worker.desired.changes import changes, revocations
+from worker.desired.changes import changes, quota_updates, revocations
 from worker.desired.isolation import ISOLATION, isolation
 from worker.desired.lockdown import lockdown
 from worker.desired.metadata import claimed_in, metadata_hash, object_metadata, volume_changes
@@ -55,7 +56,8 @@ def _next_repair(
     if metadata or kinds - {RESOURCE_QUOTAS}:
         return _Repair(Task.PROVISION_NAMESPACE, goal)
     if kinds:
-        return _Repair(Task.PROVISION_QUOTAS, goal)
+        is_update = bool(quota_updates(tenant, name, present))
+        return _Repair(Task.UPDATE_QUOTAS if is_update else Task.PROVISION_QUOTAS, goal)
     # Existing objects come last: the namespace's labels must first send new objects to the webhook.
     wanted_hash = metadata_hash(object_metadata(tenant.spec, name))
     is_synced = annotations_of(namespace).get(METADATA_HASH) == wanted_hash
@@ -67,6 +69,9 @@ class DriftDetector:
         self._cache = cache
         self._work_queue = work_queue
         self._settled: dict[str, Hashable] = {}
+        self._updates: dict[str, tuple[str, Hashable]] = {}
+        """The tenant and the goal of each namespace that waits for its tenant's UPDATE_QUOTAS."""
+        self._update_counts: Counter[str] = Counter()
         self.past_isolation_limits: set[str] = set()
         """Namespaces with more network policies or published Services than default isolation supports."""
 
@@ -97,6 +102,23 @@ class DriftDetector:
                 self._work_queue.add(task, name, repair.goal, repair.lane)
             else:
                 self._work_queue.forget(task, name)
+        is_update = repair and repair.task is Task.UPDATE_QUOTAS
+        self._note_update(name, (tenant.name, repair.goal) if tenant and repair and is_update else None)
+
+    def _note_update(self, name: str, wanted: tuple[str, Hashable] | None) -> None:
+        """One task serves all of a tenant's namespaces, and stays queued until none of them needs it."""
+        if wanted == self._updates.get(name):
+            return
+        if before := self._updates.pop(name, None):
+            self._update_counts[before[0]] -= 1
+            if not self._update_counts[before[0]]:
+                del self._update_counts[before[0]]
+                self._work_queue.forget(Task.UPDATE_QUOTAS, before[0])
+        if wanted:
+            self._updates[name] = wanted
+            self._update_counts[wanted[0]] += 1
+            # The goal is new to the queue, so this ends a back-off that another namespace has caused.
+            self._work_queue.add(Task.UPDATE_QUOTAS, wanted[0], object(), Lane.BULK)
 
     def _repair_for(self, tenant: Tenant, namespace: Object) -> _Repair | None:
         """Also records whether the namespace is settled, and whether it is over-isolated."""
