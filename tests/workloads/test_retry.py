@@ -37,7 +37,7 @@ def retries(team):
 
 
 def wait_for_retried_pods(team, count, seconds=20):
-    """By default, the limit is less than any of the back-offs."""
+    """The annotation shows that the pods did not come from the end of a back-off alone."""
     settles_at(lambda: len(team.owner.items(kinds.PODS, team.namespaces[0])), count, seconds)
     assert all(retries(team))
 

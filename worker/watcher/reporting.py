@@ -23,12 +23,24 @@ _ROUND_SECONDS_PER_TENANT = 0.025
 # Limits on one step, so that the main loop soon returns to its events.
 _STEP_SECONDS = 0.01
 _MAX_PER_STEP = 20
+# How long a new generation's "Applying" is left unwritten, in the hope that one write of "InForce" will do.
+# When many tenants change at once, each takes longer, and those writes would slow all of them down.
+_PATIENCE_SECONDS, _PATIENCE_PER_TENANT, _MOST_PATIENCE = 1, 0.25, 30
 
 
 def _summary(status: Object) -> object:
     """The parts of a status that a person may be waiting for, unlike usage and progress."""
     conditions = [each["reason"] for each in status.get("conditions", ())]
     return status.get("observedRevision"), status.get("namespaces"), conditions
+
+
+def _tells_nothing_new(status: Object, stored: Object) -> bool:
+    """A stored status of an earlier generation already shows that the new one is not in force."""
+    return bool(
+        status["conditions"][0]["reason"] == "Applying"
+        and status.get("observedGeneration") != stored.get("observedGeneration")
+        and status.get("namespaces") == stored.get("namespaces")
+    )
 
 
 class StatusReporter:
@@ -39,6 +51,7 @@ class StatusReporter:
         self._due: dict[str, float] = {}
         self._fast_until: dict[str, float] = {}
         self._unwritten: dict[str, Object] = {}
+        self._patient_until: dict[str, float] = {}
 
     def touch(self, names: Iterable[str]) -> None:
         now = time.monotonic()
@@ -73,9 +86,23 @@ class StatusReporter:
             del self._due[name], self._fast_until[name]
             self._builder.forget(name)
             self._unwritten.pop(name, None)
+            self._patient_until.pop(name, None)
             self._work_queue.forget(Task.WRITE_STATUS, name)
             return False
         status = self._builder.status_of(tenant)
+        if not self._can_wait(tenant, status):
+            self._queue_write(tenant, status)
+        return status["conditions"][0]["reason"] == "Applying" and not status["unready"]
+
+    def _can_wait(self, tenant: Tenant, status: Object) -> bool:
+        if not _tells_nothing_new(status, tenant.status):
+            self._patient_until.pop(tenant.name, None)
+            return False
+        now, seconds = time.monotonic(), _PATIENCE_SECONDS + _PATIENCE_PER_TENANT * len(self._patient_until)
+        return now < self._patient_until.setdefault(tenant.name, now + min(seconds, _MOST_PATIENCE))
+
+    def _queue_write(self, tenant: Tenant, status: Object) -> None:
+        name = tenant.name
         # Store it even if it matches the Tenant's again, or a queued task would write the status in between.
         if name in self._unwritten or with_transition_times(status, tenant.status) != tenant.status:
             reports.store_status(name, tenant.uid, status)
@@ -84,4 +111,3 @@ class StatusReporter:
         if name in self._unwritten:
             lane = Lane.BULK if _summary(status) == _summary(tenant.status) else Lane.ROUTINE
             self._work_queue.add(Task.WRITE_STATUS, name, json.dumps(status), lane)
-        return status["conditions"][0]["reason"] == "Applying" and not status["unready"]

@@ -100,10 +100,12 @@ django.setup()
 from tenants.cluster.client import Cluster
 from worker.provision.access import provision_access
 from worker.provision.namespace import provision_namespace
+from worker.provision.quotas import update_quotas
 from worker.sync.publish import publish
 send = Cluster._send
 Cluster._send = lambda self, method, *rest, **more: print(method) or send(self, method, *rest, **more)
 publish(sys.argv[1]); provision_access(sys.argv[1]); provision_namespace(sys.argv[2])
+update_quotas(sys.argv[1])
 """
 
 

@@ -1,5 +1,6 @@
 """When the watcher has a tenant's status written, through a real Redis."""
 
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -30,8 +31,8 @@ class Watcher:
         self.tenants[name] = replace(tenant(name=name), status=with_transition_times(status(reason), {}))
         self.reporter.on_status_change(self.tenants[name])
 
-    def finds(self, name, reason):
-        self.found[name] = status(reason)
+    def finds(self, name, reason, **more):
+        self.found[name] = status(reason) | more
         self.reporter.touch([name])
         self.reporter.step()
 
@@ -54,6 +55,29 @@ def test_a_status_write_is_queued_only_while_it_differs_from_the_stored_one(watc
     assert (watcher.wants_written("oil"), reports.latest_status("oil", "uid-oil")) == (True, status("Failed"))
     watcher.sees_stored("oil", "Failed")
     assert not watcher.wants_written("oil")
+
+
+@pytest.mark.parametrize(
+    ("reason", "more", "is_written"),
+    [
+        ("Applying", {"observedGeneration": 2}, False),
+        ("Applying", {"observedGeneration": 2, "namespaces": ["oil-dev"]}, True),
+        ("Applying", {}, True),
+        ("InForce", {"observedGeneration": 2}, True),
+        ("Failed", {"observedGeneration": 2}, True),
+    ],
+)
+def test_only_the_news_that_a_new_generation_is_being_applied_can_wait(watcher, reason, more, is_written):
+    watcher.finds("oil", reason, **more)
+    assert watcher.wants_written("oil") == is_written
+
+
+def test_a_generation_that_stays_unapplied_is_reported_after_all(watcher, monkeypatch):
+    watcher.finds("oil", "Applying", observedGeneration=2)
+    later = time.monotonic() + 2
+    monkeypatch.setattr("worker.watcher.reporting.time", SimpleNamespace(monotonic=lambda: later))
+    watcher.finds("oil", "Applying", observedGeneration=2)
+    assert watcher.wants_written("oil")
 
 
 def test_a_task_that_is_already_queued_finds_the_latest_status_after_it_changes_back(watcher):
