@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 
@@ -23,6 +24,7 @@ _WRITES = re.compile(
 )
 # Writes that no sweep causes. The webhook configurations change on a timer, to rotate their secret.
 _OTHER_WRITES = re.compile(rb'resource="(leases|\w+reviews|\w+webhookconfigurations)"|subresource="token"')
+_SETTLED_SECONDS, _MOST_SETTLING_SECONDS = 10, 120
 
 
 def _seconds_until(*conditions: Callable[[], object]) -> float:
@@ -32,15 +34,37 @@ def _seconds_until(*conditions: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def _writes_so_far(stage: Stage) -> float:
+def _writes_so_far(stage: Stage) -> Counter[str]:
+    """By resource."""
     series = _WRITES.findall(stage.sandbox.kubectl("get", "--raw", "/metrics").stdout.encode())
-    return sum(float(count) for labels, count in series if not _OTHER_WRITES.search(labels))
+    found: Counter[str] = Counter()
+    for labels, count in series:
+        if not _OTHER_WRITES.search(labels):
+            found[b"/".join(re.findall(rb'resource="([^"]+)"', labels)).decode()] += int(float(count))
+    return found
+
+
+def _writes_once_settled(stage: Stage) -> Counter[str]:
+    """The tenants' statuses follow their usage some seconds after a fill, with the CPU idle meanwhile."""
+    stage.wait_for_quiet()
+    deadline, writes = time.monotonic() + _MOST_SETTLING_SECONDS, _writes_so_far(stage)
+    while time.monotonic() < deadline:
+        time.sleep(_SETTLED_SECONDS)
+        before, writes = writes, _writes_so_far(stage)
+        if before == writes:
+            break
+    return writes
+
+
+def _writes_since(stage: Stage, title: str, before: Counter[str]) -> Figure:
+    stage.wait_for_quiet()
+    new = _writes_so_far(stage) - before
+    return Figure(title, new.total(), "", ", ".join(f"{n} to {name}" for name, n in new.items()), at_most=0)
 
 
 def sweep(stage: Stage) -> Iterator[Figure]:
     """A new watcher starts with an empty cache, so it checks every managed object and every tenant."""
-    stage.wait_for_quiet()
-    writes, old = _writes_so_far(stage), stage.sandbox["pids"]["watcher"]
+    writes, old = _writes_once_settled(stage), stage.sandbox["pids"]["watcher"]
     beats: set[object] = set()
 
     def has_swept() -> bool:
@@ -52,16 +76,14 @@ def sweep(stage: Stage) -> Iterator[Figure]:
     os.kill(old, signal.SIGTERM)
     eventually(lambda: stage.sandbox["pids"]["watcher"] != old)
     yield Figure("A sweep of everything", _seconds_until(has_swept, stage.has_no_tasks), "s", at_most=30)
-    stage.wait_for_quiet()
-    yield Figure("Its writes to the cluster", _writes_so_far(stage) - writes, "", at_most=0)
+    yield _writes_since(stage, "Its writes to the cluster", writes)
 
 
 def idle_pass(stage: Stage) -> Iterator[Figure]:
     """A new watcher checks every managed object, and asks for a pass over every namespace's copies."""
     names = sorted(each for each in fleet.namespace_names(stage, TENANT) if each.startswith("team"))
     fleet.wait_until_ready(stage)
-    stage.wait_for_quiet()
-    writes, old = _writes_so_far(stage), stage.sandbox["pids"]["watcher"]
+    writes, old = _writes_once_settled(stage), stage.sandbox["pids"]["watcher"]
     os.kill(old, signal.SIGTERM)
     eventually(lambda: stage.sandbox["pids"]["watcher"] != old)
     started, since = time.perf_counter(), time.time()  # the sandbox's Redis has this clock too
@@ -73,10 +95,7 @@ def idle_pass(stage: Stage) -> Iterator[Figure]:
     eventually(have_passed, fleet.TIMEOUT_SECONDS, interval=1)
     seconds = time.perf_counter() - started
     yield Figure("A pass over every namespace's copies and objects", seconds, "s", f"{len(names)} namespaces")
-    stage.wait_for_quiet()
-    yield Figure(
-        "Writes to the cluster since the watcher's start", _writes_so_far(stage) - writes, "", at_most=0
-    )
+    yield _writes_since(stage, "Writes to the cluster since the watcher's start", writes)
     failed = sum(bool(each.problems) for each in stage.copy_reports(names))
     yield Figure("Namespaces with an entry that failed", failed, "", at_most=0)
 
