@@ -44,7 +44,8 @@ def parse_sentinel(url: str) -> SentinelUrl:
         raise ValueError(f"{_FORM}; percent-encode any / ? # in its password") from None
     if not service:
         raise ValueError(f"{_FORM}, where NAME is the Sentinels' name for the primary")
-    has_tls, options = scheme.startswith("rediss"), dict(parse_qsl(query))
+    # A plus sign is common in passwords, and would otherwise be read as a space.
+    has_tls, options = scheme.startswith("rediss"), dict(parse_qsl(query.replace("+", "%2B")))
     known = [*(f"sentinel_{each}" for each in _CREDENTIALS), *(_TLS_FILES if has_tls else ())]
     if options.keys() - set(known):
         raise ValueError(f"takes only the options {', '.join(known)}")

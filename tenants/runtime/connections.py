@@ -1,5 +1,6 @@
 """Redis clients that give up quickly, so that an outage is an error and never a hang."""
 
+import re
 import threading
 from contextlib import suppress
 from functools import cache
@@ -8,13 +9,23 @@ from typing import Any
 from redis import ReadOnlyError, Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
-from redis.sentinel import Sentinel, SentinelConnectionPool
+from redis.sentinel import MasterNotFoundError, Sentinel, SentinelConnectionPool
 
 from tenants.config import config
 from tenants.sentinel import SentinelUrl, is_sentinel, parse_sentinel
 
 TIMEOUT_SECONDS = 1.0
 _FOLLOW_SECONDS = 0.5
+_CLIENT_REPR = re.compile(r"<redis\.client\.Redis\(.*?\)> - ")
+
+
+class _Sentinel(Sentinel):
+    def discover_master(self, service_name: str) -> Any:
+        try:
+            return super().discover_master(service_name)
+        except MasterNotFoundError as error:
+            # The message lists every option of every client, and would reach the tenants' statuses.
+            raise MasterNotFoundError(_CLIENT_REPR.sub("", str(error))) from None
 
 
 def sentinel_options(url: SentinelUrl) -> dict[str, Any]:
@@ -36,7 +47,7 @@ def connect(url: str, timeout: float = TIMEOUT_SECONDS) -> Redis:
     if not is_sentinel(url):
         return Redis.from_url(url, **options)
     parts = parse_sentinel(url)
-    sentinel = Sentinel(parts.sentinels, sentinel_kwargs=sentinel_options(parts))
+    sentinel = _Sentinel(parts.sentinels, sentinel_kwargs=sentinel_options(parts))
     options |= {"db": parts.database, "ssl": bool(parts.tls), **parts.tls, **parts.credentials}
     primary: Redis = sentinel.master_for(parts.service, **options)
     return primary

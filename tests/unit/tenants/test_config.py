@@ -30,13 +30,13 @@ def test_a_wrong_setting_is_named(configure, name, value, reason):
 
 
 def test_a_url_of_sentinels_gives_their_addresses_and_both_logins():
-    url = "rediss+sentinel://me:p%2Fw@a,[::1]:5000/main/2?sentinel_password=s&ssl_ca_certs=/ca.crt"
+    url = "rediss+sentinel://me:p%2Fw@a,[::1]:5000/main/2?sentinel_password=s+%26=&ssl_ca_certs=/ca.crt"
     assert parse_sentinel(url) == (
         [("a", 26379), ("::1", 5000)],
         "main",
         2,
         {"username": "me", "password": "p/w"},
-        {"password": "s"},
+        {"password": "s+&="},
         {"ssl_cert_reqs": "required", "ssl_check_hostname": True, "ssl_ca_certs": "/ca.crt"},
     )
 

@@ -68,6 +68,14 @@ def test_admission_reaches_the_new_primary(fail_over):
     assert ledger.reserve(oil, write, []).outcome is Outcome.RESERVED
 
 
+def test_the_error_for_unreachable_sentinels_gives_the_cause_and_none_of_the_options():
+    address = f"127.0.0.1:{free_port()}"
+    url = f"redis+sentinel://:hidden@{address},{address}/main?sentinel_password=hidden"
+    with connect(url) as client, pytest.raises(RedisError, match=f"'main'.*{address}.*refused") as caught:
+        client.ping()
+    assert not any(word in str(caught.value) for word in ("hidden", "password", "object at"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_trusted", [True, False])
 def test_sentinels_and_servers_are_verified_over_tls(tmp_path, configure, is_trusted):
