@@ -141,6 +141,9 @@ class QuotaAdmission:
 
     def report_unreserved_writes(self) -> None:
         """Requests a recount of each tenant whose writes were admitted unreserved. Raises RedisError."""
+        # An unconfirmed process keeps admitting such writes. Endless recounts would stop the other replicas.
+        if not (self._unreserved and self._ledger.is_confirmed()):
+            return
         for lineage in list(self._unreserved):
             self._unreserved.discard(lineage)
             try:

@@ -182,6 +182,9 @@ class Ledger:
             return Answer(Outcome.LAGGING, lagging=amounts)
         return Answer(Outcome(outcome), amounts)
 
+    def is_confirmed(self) -> bool:
+        return self._journal is None or self._journal.is_usable()
+
     def request_recount(self, lineage: Iterable[str]) -> None:
         """Takes a tenant and its ancestors. Refuses their increases until the watcher has counted again."""
         self._redis.delete(*map(counted_key, lineage))

@@ -39,6 +39,9 @@ class Journal:
         ledger = self.ledger
         return ledger if ledger is not None and time.monotonic() < self._usable_until else _NO_LEDGER
 
+    def is_usable(self) -> bool:
+        return self.usable_ledger() != _NO_LEDGER
+
     def record(self, ledger: str, bucket: str, name: str, reservation: str, usage: dict[str, str]) -> bool:
         """False if the process left that ledger while the reply was on its way. The write must then wait."""
         entry = Entry(bucket, name, reservation, usage, time.monotonic())

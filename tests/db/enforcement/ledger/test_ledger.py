@@ -20,6 +20,7 @@ from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import RefusalError, UnsureError
 from enforcement.ledger.client import PREFIX, Bucket, Ledger, Outcome, Write
+from enforcement.ledger.journal import Journal
 from enforcement.ledger.writer import FencedError, LedgerWriter, Observation, marker_for
 from enforcement.quota.usage import NOTHING, Usage
 from portal.cli.sandbox.home import free_port
@@ -416,3 +417,20 @@ def test_a_server_that_hides_its_eviction_policy_works_until_it_drops_a_key(tmp_
         eventually(lambda: redis.info()["evicted_keys"])
         redis.config_set("maxmemory", 0)
         assert Ledger(redis).reserve(oil, write, oil.limits.on("pods")).outcome is Outcome.REBUILDING
+
+
+def test_a_process_that_falls_back_asks_for_a_recount_only_once_it_can_reserve(redis, configure, monkeypatch):
+    configure(ledger_fallback="true")
+    monkeypatch.setattr("enforcement.admission.quota._COUNT_WAIT_SECONDS", 0)
+    oil, journal, obj = tenant(quota({"pods": 5})), Journal(), pod("a")
+    obj["metadata"]["uid"] = "u1"
+    writer, request = opened(redis, oil), Request(Caller("alice"), "pods", "a", obj)
+    unconfirmed = QuotaAdmission(Ledger(redis, journal))
+    for _ in range(2):
+        (warning,) = unconfirmed.admit(oil, request)
+        assert "cannot confirm" in warning
+    assert QuotaAdmission(Ledger(redis)).admit(oil, request) == [], "another replica still reserves"
+
+    journal.use(writer.ledger, until=FOREVER)
+    unconfirmed.report_unreserved_writes()
+    assert writer.markers(["oil"]) == {"oil": {}}
