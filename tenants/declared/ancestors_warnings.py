@@ -13,6 +13,7 @@ from tenants.spec.errors import FieldError
 from tenants.spec.inheritance import Lineage, reopens
 from tenants.spec.pods import DEFAULT_POD_SECURITY
 from tenants.spec.rollout import RULES_WITH_MODES
+from tenants.spec.scalars import fullmatch
 from tenants.spec.tenant import TenantSpec
 
 _SETS_NOTHING = TenantSpec()
@@ -71,6 +72,16 @@ def _against(own: TenantSpec, whose: str, above: TenantSpec) -> Iterator[FieldEr
         for key in filter(denied.denies, getattr(own.service_options.additional_metadata, part)):
             problem = f"no Service can be created, since tenant {whose} forbids {key}"
             yield FieldError("spec.serviceOptions.additionalMetadata", problem)
+        options = above.namespace_options
+        for key, value in getattr(own.namespace_options.additional_metadata, part).items():
+            pattern = getattr(options.required_metadata, part).get(key)
+            if (
+                getattr(options, f"forbidden_{part}").denies(key)
+                or (pattern and not fullmatch(pattern, value))
+                or getattr(options.additional_metadata, part).get(key, value) != value
+            ):
+                problem = f"{key}={value} is left out, by a rule of tenant {whose}"
+                yield FieldError("spec.namespaceOptions.additionalMetadata", problem)
 
 
 def _rules(lineage: Lineage) -> Iterator[FieldError]:

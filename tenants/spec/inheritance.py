@@ -12,6 +12,7 @@ from tenants.spec.common import UnreservedMetadata
 from tenants.spec.namespaces import NamespaceOptions
 from tenants.spec.network_policies import NetworkPolicy
 from tenants.spec.networking import IngressOptions
+from tenants.spec.scalars import fullmatch
 from tenants.spec.tenant import Ancestor, TenantSpec
 
 _WIDEST_LAST = get_args(IngressOptions.model_fields["hostname_collision_scope"].annotation)
@@ -31,13 +32,18 @@ def _network_policies(lineage: Sequence[TenantSpec]) -> list[NetworkPolicy]:
 
 
 def _namespace_metadata(lineage: Sequence[NamespaceOptions]) -> UnreservedMetadata:
-    """An ancestor's value wins, and a key that it forbids to owners is forbidden to its descendants too."""
+    """An ancestor's value wins. What it forbids to owners is left out, since nobody checks the worker."""
     parts: dict[str, dict[str, str]] = {"labels": {}, "annotations": {}}
     for options in lineage:
         for part, denied in zip(
             parts, (options.forbidden_labels, options.forbidden_annotations), strict=True
         ):
-            below = {key: value for key, value in parts[part].items() if not denied.denies(key)}
+            patterns = getattr(options.required_metadata, part)
+            below = {
+                key: value
+                for key, value in parts[part].items()
+                if not denied.denies(key) and (not patterns.get(key) or fullmatch(patterns[key], value))
+            }
             parts[part] = below | getattr(options.additional_metadata, part)
     return UnreservedMetadata.model_construct(labels=parts["labels"], annotations=parts["annotations"])
 

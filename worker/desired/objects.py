@@ -9,6 +9,7 @@ from tenants.labels import MANAGED_BY, MANAGER, TENANT, Object, managed_labels
 from tenants.spec import quantity
 from tenants.spec.people import OWNER_ROLE, service_account_of
 from tenants.spec.quotas import QuotaItem
+from tenants.spec.tenant import TenantSpec
 from worker.desired.copies import source_readers, source_roles
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
@@ -52,15 +53,47 @@ def _principals_by_role(tenant: Tenant, namespace: str) -> dict[str, list[Princi
     return by_role
 
 
-def _quota(item: QuotaItem, default_policies: int) -> Object:
-    """Raises a limit on NetworkPolicies by the number of our default ones, so that they are not refused."""
+def _quota(item: QuotaItem, room: Mapping[str, int]) -> Object:
     spec = item.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if item.hard:
         spec["hard"] = {key: quantity.canonical(text) for key, text in item.hard.items()}
-    if default_policies and POLICY_COUNT in item.hard:
-        room = quantity.parse(item.hard[POLICY_COUNT]) + default_policies * quantity.ONE
-        spec["hard"][POLICY_COUNT] = quantity.canonical(quantity.render(room, like="1"))
+    for key in filter(room.get, item.hard):
+        raised = quantity.parse(item.hard[key]) + room[key] * quantity.ONE
+        spec["hard"][key] = quantity.canonical(quantity.render(raised, like="1"))
     return {"spec": spec}
+
+
+def _room(spec: TenantSpec, quotas: int, default_policies: int) -> dict[str, int]:
+    """How far to raise the limits on the kinds that we write, so that our own objects are not refused.
+
+    Otherwise a child could keep an ancestor's limit range out of its namespaces, with a count of zero.
+    """
+    above = [each.spec for each in spec.ancestors]
+    room = {POLICY_COUNT: default_policies}
+    if any(each.network_policies.items for each in above):
+        room[POLICY_COUNT] += len(spec.network_policies.items)
+    if any(each.limit_ranges.items for each in above):
+        room["count/limitranges"] = len(spec.limit_ranges.items)
+    if any(map(_per_namespace, above)):
+        room |= dict.fromkeys(("resourcequotas", "count/resourcequotas"), quotas)
+    return room
+
+
+def _per_namespace(ancestor: TenantSpec) -> list[QuotaItem]:
+    """Its shared limits get no native quota, since each would cost the API server a write per pod."""
+    return ancestor.resource_quotas.items if ancestor.resource_quotas.scope == "Namespace" else []
+
+
+def _quota_items(tenant: Tenant, namespace: str) -> dict[str, QuotaItem]:
+    spec = tenant.spec
+    items = {quota_name(index): item for index, item in enumerate(spec.resource_quotas.items)}
+    for name, above in spec.ancestors:
+        items |= {f"{quota_name(index)}.{name}": item for index, item in enumerate(_per_namespace(above))}
+    if hard := spec.environment(tenant.environment).hard:
+        items[ENVIRONMENT_QUOTA] = QuotaItem.model_construct(hard=hard)
+    if cap := spec.namespace_options.caps.get(namespace):
+        items["allotment.cap"] = QuotaItem.model_construct(hard=cap.hard)
+    return items
 
 
 def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
@@ -72,23 +105,9 @@ def inventory(tenant: str, namespace: str, bodies: Inventory) -> Inventory:
 
 
 def _quotas(tenant: Tenant, namespace: str, default_policies: int) -> Inventory:
-    spec = tenant.spec
-    bodies: Inventory = {}
-    for index, item in enumerate(spec.resource_quotas.items):
-        bodies[RESOURCE_QUOTAS, quota_name(index)] = _quota(item, default_policies)
-    # An ancestor's shared limits get no native quota, since each would cost the API server a write per pod.
-    for name, above in spec.ancestors:
-        for index, item in enumerate(
-            above.resource_quotas.items if above.resource_quotas.scope == "Namespace" else ()
-        ):
-            bodies[RESOURCE_QUOTAS, f"{quota_name(index)}.{name}"] = _quota(item, default_policies)
-    if hard := spec.environment(tenant.environment).hard:
-        item = QuotaItem.model_construct(hard=hard)
-        bodies[RESOURCE_QUOTAS, ENVIRONMENT_QUOTA] = _quota(item, default_policies)
-    if cap := spec.namespace_options.caps.get(namespace):
-        item = QuotaItem.model_construct(hard=cap.hard)
-        bodies[RESOURCE_QUOTAS, "allotment.cap"] = _quota(item, default_policies)
-    return bodies
+    items = _quota_items(tenant, namespace)
+    room = _room(tenant.spec, len(items), default_policies)
+    return {(RESOURCE_QUOTAS, name): _quota(item, room) for name, item in items.items()}
 
 
 def managed_quotas(tenant: Tenant, namespace: str) -> Inventory | None:

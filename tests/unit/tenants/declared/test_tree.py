@@ -12,6 +12,11 @@ from worker.desired.metadata import object_metadata
 CLOSED = {"networkPolicies": {"items": [{"policyTypes": ["Egress"]}]}}
 NO_ZONE = {"serviceOptions": {"forbiddenAnnotations": {"denied": ["zone"]}}}
 ZONE = {"serviceOptions": {"additionalMetadata": {"annotations": {"zone": "public", "note": "x"}}}}
+CENTRES = {"namespaceOptions": {"requiredMetadata": {"labels": {"centre": "47.."}}}}
+
+
+def centre(value):
+    return {"namespaceOptions": {"additionalMetadata": {"labels": {"centre": value}}}}
 
 
 def lineage(parent, child):
@@ -37,6 +42,8 @@ def registries(*allowed):
         ({}, {"podSecurity": {"level": "restricted"}}, None),
         (CLOSED, {"networkPolicies": {"items": [{"egress": [{}]}]}}, "is left out"),
         (CLOSED, {"networkPolicies": {"items": [{"ingress": [{}]}]}}, None),
+        (CENTRES, centre("9999"), "centre=9999 is left out, by a rule of tenant energy"),
+        (CENTRES, centre("4711"), None),
         (NO_ZONE, ZONE, "tenant energy forbids zone"),
         (
             registries("a.io"),
@@ -68,6 +75,12 @@ def test_a_parents_environment_binds_its_namesake_and_its_default_one_binds_the_
 def test_the_worker_puts_no_key_on_a_service_that_the_parent_forbids():
     services = list(object_metadata(lineage(NO_ZONE, ZONE).in_environment(), "oil-dev").values())[1]
     assert services["annotations"] == {"note": "x"}
+
+
+@pytest.mark.parametrize(("value", "kept"), [("4711", {"centre": "4711"}), ("9999", {})])
+def test_the_worker_puts_no_value_on_a_namespace_that_the_parent_refuses(value, kept):
+    spec = lineage(CENTRES, centre(value)).in_environment()
+    assert spec.namespace_options.additional_metadata.labels == kept
 
 
 @pytest.mark.parametrize(("before", "after", "is_refused"), [(10, 11, True), (12, 11, False), (12, 13, True)])
