@@ -1,6 +1,6 @@
 """Puts a parsed Tenant under its ancestors, whose limits and rules then apply to it too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -50,3 +50,9 @@ def with_ancestors(
         error=tenant.error or problem,
         owners=frozenset() if problem else tenant.owners,
     )
+
+
+def with_all_ancestors(tenants: Iterable[Tenant]) -> dict[str, Tenant]:
+    """By name. `tenants` must be all that there are."""
+    alone = {each.name: each for each in tenants}
+    return {name: with_ancestors(each, alone.get) for name, each in alone.items()}

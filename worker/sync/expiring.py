@@ -32,7 +32,9 @@ def why_paused(record: Record, tenant: Tenant | None) -> str:
         return "the tenant's spec is not in force"
     if Offboarding.objects.filter(tenant=record).exists():
         return "the tenant is being offboarded"
-    return "the tenant is cordoned" if tenant.spec.cordoned else ""
+    # The mirror reads the Tenant object without its ancestors' objects.
+    is_cordoned = tenant.spec.cordoned or any(each.spec.cordoned for each in record.ancestors)
+    return "the tenant is cordoned" if is_cordoned else ""
 
 
 def _is_current(expiry: Expiry | None, tenant: Tenant, namespace: Object, paused: str) -> bool:

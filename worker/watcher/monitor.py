@@ -1,6 +1,7 @@
 """The watcher's health probes and metrics. Only the leader reports on tenants, to avoid duplicate series."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
@@ -18,7 +19,6 @@ _STUCK_SECONDS = 120
 
 def _amounts(tenant: Tenant, status: TenantStatus) -> Iterator[tuple[str, str, float | None, float | None]]:
     """Yields each limit's quota item, key, usage (None if unknown) and amount."""
-    yield "", "namespaces", status.size, tenant.spec.namespace_options.quota
     for index, quota in enumerate(status.quotas):
         used = quota.used if tenant.spec.resource_quotas.scope == "Tenant" else quota.fullest
         for key, hard in quota.hard.items():
@@ -37,13 +37,17 @@ def tenant_gauges(tenants: list[Tenant]) -> list[GaugeMetricFamily]:
     ready = GaugeMetricFamily("allotment_tenant_ready", "1 when its spec is in force.", labels=["tenant"])
     usage = GaugeMetricFamily("allotment_tenant_usage", "In cores, bytes or objects.", labels=per_limit)
     limit = GaugeMetricFamily("allotment_tenant_limit", "In cores, bytes or objects.", labels=per_limit)
+    sizes = Counter[str]()  # a limit on namespaces covers the descendants' too
+    for tenant in tenants:
+        sizes.update(dict.fromkeys(tenant.lineage_names, tenant.status.get("size", 0)))
     for tenant in tenants:
         status = TenantStatus.model_validate(tenant.status)
         is_current = status.observed_generation == tenant.object_generation
         ready.add_metric(
             [tenant.name], is_current and any(each.status == "True" for each in status.conditions)
         )
-        for item, key, used, hard in _amounts(tenant, status):
+        namespaces = "", "namespaces", sizes[tenant.name], tenant.spec.namespace_options.quota
+        for item, key, used, hard in (namespaces, *_amounts(tenant, status)):
             for family, amount in ((usage, used), (limit, hard)):
                 if amount is not None:
                     family.add_metric([tenant.name, item, key], amount)

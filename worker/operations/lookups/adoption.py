@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 
 from enforcement.cache.facts import ClusterFacts
+from enforcement.policy.ancestors import with_ancestors
 from enforcement.policy.impact.native import NativeAdmission
 from enforcement.policy.impact.workloads import ImpactEvaluator
 from enforcement.policy.managed_metadata import PARTS, merge_into, part_of
@@ -17,9 +18,11 @@ from tenants.cluster.client import cluster
 from tenants.cluster.resources import CONTENTS, LIMIT_RANGES, NAMESPACES, ROLE_BINDINGS, Resource
 from tenants.labels import TENANT, Object, is_managed, name_of
 from tenants.models import Operation
+from tenants.models import Tenant as Record
 from tenants.queries.expiry import new_end_warning
 from tenants.queries.lookups import Candidate, Candidates, Overwrite, RefusedWorkload
 from worker.operations.lookups.inspection import subject_names, summarize
+from worker.operations.preconditions import conflict
 from worker.operations.transfers import adoption_obstacles
 
 
@@ -90,9 +93,18 @@ def _preview(name: str, tenant: Tenant) -> Candidate:
     return _candidate(namespace).model_copy(update=found)
 
 
+def as_saved(record: Record) -> Tenant:
+    """Built from the database, since the Tenant objects may lag behind it."""
+    metadata = {"uid": "", "generation": 0, "resourceVersion": "0"}
+    levels = {
+        each.name: parse_tenant({"metadata": metadata | {"name": each.name}, "spec": each.effective})
+        for each in (record, *record.ancestors)
+    }
+    return with_ancestors(levels[record.name], levels.get)
+
+
 def preview_adoption(operation: Operation) -> Object:
     assert operation.tenant is not None
-    # Built from the database, since the Tenant object may lag behind it.
-    metadata = {"name": operation.tenant_name, "uid": "", "generation": 0, "resourceVersion": "0"}
-    tenant = parse_tenant({"metadata": metadata, "spec": operation.tenant.effective})
+    if (tenant := as_saved(operation.tenant)).error:
+        raise conflict(f"tenant {tenant.name} can take no namespace: {tenant.why_unusable}")
     return Candidates(namespaces=[_preview(name, tenant) for name in operation.arguments["names"]]).as_json()

@@ -1,9 +1,11 @@
 """Finds what the checks run against: the namespaces, the served kinds, and a pod that the tenant may run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from enforcement.policy.tenant import Tenant, parse_tenant
+from enforcement.policy.ancestors import with_all_ancestors
+from enforcement.policy.people import people_of
+from enforcement.policy.tenant import Principal, Tenant, parse_tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import RefusedError
 from tenants.cluster.resources import NAMESPACES, PODS, TENANTS, Resource
@@ -33,17 +35,21 @@ def _served_kinds(cluster: Cluster) -> Iterator[tuple[Resource, bool]]:
                 yield Resource(version, kind["name"], kind["kind"]), kind["namespaced"]
 
 
-def _neighbours(cluster: Cluster, owner: Owner) -> list[str]:
-    """One namespace each of a few tenants that do not name the owner."""
+def _all_tenants(cluster: Cluster) -> dict[str, Tenant]:
     try:
-        tenants = [parse_tenant(each) for each in cluster.items(TENANTS)]
+        return with_all_ancestors(map(parse_tenant, cluster.items(TENANTS)))
     except RefusedError:  # an owner may not list Tenants
-        return []
+        return {}
+
+
+def neighbours(tenants: Iterable[Tenant], principals: Set[Principal]) -> list[str]:
+    """One namespace each of a few tenants that neither name the owner nor descend from one of theirs."""
     return [
         each.status["namespaces"][0]
         for each in tenants
         if each.status.get("namespaces")
-        and owner.principals.isdisjoint(subject.principal for subject in each.spec.subjects())
+        and principals.isdisjoint(subject.principal for subject in each.reading.spec.subjects())
+        and principals.isdisjoint(people_of(each.spec))
     ][:_MOST_NEIGHBOURS]
 
 
@@ -54,16 +60,23 @@ def _outside_environments(cluster: Cluster, tenant: Tenant, creator: Owner) -> l
     return [name_of(each) for each in found if each and environment_of(each) not in theirs]
 
 
-def _compliant_pod(tenant: Tenant, image: str) -> Object:
+def _in_all(lists: Sequence[Sequence[str]]) -> list[str]:
+    return [each for one in lists[:1] for each in one if all(each in other for other in lists)]
+
+
+def compliant_pod(tenant: Tenant, image: str) -> Object:
     """A pod as in the benchmarks: no seccomp profile or dropped capabilities, unless they are required."""
-    spec = tenant.spec
-    registries = spec.container_registries.allowed if spec.container_registries else []
+    levels = tenant.spec.lineage
+    lists = [each.container_registries.allowed for each in levels if each.container_registries]
+    registries = _in_all(lists) or next(filter(None, lists), [])
     registry = registries[0] if registries else "registry.k8s.io"
     security: Object = {"runAsNonRoot": True, "allowPrivilegeEscalation": False}
-    if spec.pod_security.level == "restricted":
+    if any(each.pod_security.level == "restricted" for each in levels):
         security |= {"capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}}
     amounts = {"cpu": "100m", "memory": "64Mi", "ephemeral-storage": "64Mi"}
-    policies = spec.image_pull_policies or ["Always"]
+    policies = _in_all([each.image_pull_policies for each in levels if each.image_pull_policies]) or [
+        "Always"
+    ]
     container = {
         "name": "probe",
         "image": image or f"{registry.rstrip('/')}/pause:3",
@@ -87,7 +100,10 @@ def find_site(
     obj = cluster.get(TENANTS, name)
     if obj is None:
         raise CannotCheckError(f"there is no tenant {name}")
-    tenant = parse_tenant(obj)
+    tenants = _all_tenants(cluster)
+    tenant = tenants.get(name) or parse_tenant(obj)
+    if tenant.ancestry_problem:
+        raise CannotCheckError(f"tenant {name} is not in force: {tenant.ancestry_problem}")
     own = tenant.status.get("namespaces") or []
     acting, pods = Owner(cluster, tenant, creator or owner, as_creator=bool(creator)), {}
     siblings = _outside_environments(cluster, tenant, acting) if creator else []
@@ -98,7 +114,7 @@ def find_site(
         raise CannotCheckError(f"tenant {name} has no namespace {unknown[0]}")
     for namespace in namespaces or own:
         found = cluster.get(NAMESPACES, namespace)
-        pods[namespace] = _compliant_pod(tenant.in_namespace(found) if found else tenant, image)
+        pods[namespace] = compliant_pod(tenant.in_namespace(found) if found else tenant, image)
         try:
             acting.dry_run_create(PODS, namespace, {"spec": pods[namespace]})
         except RefusedError as refusal:
@@ -109,7 +125,7 @@ def find_site(
     return Target(
         owner=acting,
         namespaces=namespaces or own,
-        foreign=[*(foreign or [*siblings, *_neighbours(cluster, acting)]), "kube-system"],
+        foreign=[*(foreign or [*siblings, *neighbours(tenants.values(), acting.principals)]), "kube-system"],
         cluster_kinds=[kind for kind, namespaced in kinds if not namespaced],
         namespaced_kinds=[kind for kind, namespaced in kinds if namespaced],
         pods=pods,

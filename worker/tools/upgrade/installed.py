@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from enforcement.policy.ancestors import with_all_ancestors
 from enforcement.policy.tenant import parse_tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.countable import how_to_count, is_countable
@@ -20,7 +21,7 @@ def examine_installed(cluster: Cluster) -> dict[str, Report]:
         each.name: Candidate(each.spec, namespaces[each.name], bool(each.revision)) for each in tenants
     }
     reports = examine(cluster, candidates)
-    for tenant in tenants:
+    for tenant in with_all_ancestors(tenants).values():
         if tenant.error:
             reports[tenant.name] = Report([tenant.why_unusable])
         limited = (each for each in tenant.limits.resources if not cannot_exist(each))
