@@ -52,6 +52,12 @@ teams:
     description: Runs hydro and tidal
     members: [bob@example.com, farah@example.com, gus@example.com]
 tenants:
+  # A department. Its children's limits add up to more than its own, so they borrow what is idle.
+  renewables:
+    owners: [{kind: User, name: carol@example.com}]
+    namespaceOptions: {quota: 10}
+    resourceQuotas: {items: [{hard: {pods: 70, requests.cpu: 24, requests.memory: 72Gi}}]}
+    monthlyBudget: 800
   gas:
     monthlyBudget: 200
     owners: [{kind: User, name: bob@example.com}]
@@ -77,19 +83,24 @@ tenants:
     networkPolicies:
       items: [{ingress: [{from: [{namespaceSelector: {matchLabels: {allotment.dev/tenant: gas}}}]}]}]
   solar:
+    parent: renewables
     plan: medium
+    resourceQuotas: {guaranteed: {requests.cpu: 12}}
     owners: [{kind: Group, name: solar-leads}]
     members: [{kind: Group, name: solar-devs, role: edit}, {kind: Group, name: finance, role: view}]
     preventDeletion: true
     monthlyBudget: 500
   wind:
+    parent: renewables
     plan: small
+    resourceQuotas: {guaranteed: {requests.cpu: 3}}
     owners: [{kind: User, name: hana@example.com}]
   hydro:
     plan: hardened
     ingressOptions: {allowedHostnames: {allowed: ["*.hydro.example.com"]}}
     owners: [{kind: Team, name: marine}]
   tidal:
+    parent: renewables
     plan: small
     owners: [{kind: Team, name: marine}]
     members: [{kind: User, name: dave@example.com, role: view}]

@@ -99,7 +99,8 @@ def play() -> None:
         for name, spec in demo["tenants"].items()
     }
     for name, tenant in tenants.items():
-        history = _history(tenant, [each for each in demo["workloads"] if each.get("tenant") == name])
+        covered = {name, *Tenant.objects.below(tenant).values_list("name", flat=True)}
+        history = _history(tenant, [each for each in demo["workloads"] if each.get("tenant") in covered])
         UsageSample.objects.bulk_create(history, ignore_conflicts=True)
     make_up_costs(admin, demo)
     for draft in demo["requests"]:

@@ -20,7 +20,7 @@ PEOPLE = (
     Person("admin", "Ada Admin", (ADMIN_GROUP,), "runs the platform"),
     Person("alice", "Alice Archer", (), "waits for her first tenant"),
     Person("bob", "Bob Baker", (), "owns the demo tenants gas, hydro and tidal"),
-    Person("carol", "Carol Chen", ("oil-leads",), "is in the group oil-leads"),
+    Person("carol", "Carol Chen", ("oil-leads",), "is in oil-leads, and owns the department renewables"),
     Person("dave", "Dave Diaz", ("oil-devs", "gas-devs"), "is in oil-devs and gas-devs"),
     Person("erin", "Erin Evans", ("allotment-auditors",), "audits: she sees everything, and changes nothing"),
 )
