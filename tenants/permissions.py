@@ -166,6 +166,7 @@ REVOKE_TOKEN = Permission(_holds, "only its holder or an admin can revoke a toke
 
 ACT_AS_OWNER = Permission(_owns_it_or_above, "only admins and the owners of {tenant} can do this")
 CREATE_CHILD = Permission(_owns_it_or_above, "only admins and the owners of {tenant} can give it a child")
+REMOVE_FINALIZER = _owners("remove a finalizer")
 REQUEST_QUOTA = _owners("ask for more quota")
 MANAGE_TOKENS = _owners("make an environment's token")
 WITHDRAW_REQUEST = _owners("withdraw its request")

@@ -45,6 +45,6 @@ def revert(request: HttpRequest, name: str, revision: UUID) -> HttpResponse:
         if diff := (dry_run := revert_tenant(actor, earlier, dry_run=True)).diff:
             context |= scan_context(preview_change(actor, tenant, dry_run.tenant, diff, dry_run.warnings))
             context |= review_access(request, dry_run.access)
-    except (InvalidError, EditConflictError) as error:
+    except (InvalidError, EditConflictError, permissions.NotAllowedError) as error:
         context |= {"obstacle": str(error), "to_commit": getattr(error, "manifest", "")}
     return render(request, "audit/revert.html", context)

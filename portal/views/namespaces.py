@@ -157,7 +157,7 @@ def delete(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
 
 
 def finalizer(request: HttpRequest, name: str, namespace: str) -> HttpResponse:
-    row = visible_namespace(request, name, namespace, permissions.ACT_AS_OWNER)
+    row = visible_namespace(request, name, namespace, permissions.REMOVE_FINALIZER)
     form, chosen = ConfirmationForm(submitted(request), row.name, row.uid), param(request, "finalizer")
     choice, done = {"finalizer": chosen}, f"Removed the finalizer {chosen} in {row}."
     if submit_form(

@@ -86,8 +86,8 @@ def detail(request: HttpRequest, request_id: int) -> HttpResponse:
         "asked": found,
         "tenant": found.tenant,
         "is_open": is_open,
-        "may_decide": may_administer(user, found.tenant),
-        "may_manage": permissions.ACT_AS_OWNER.allows(user, found.tenant),
+        "may_decide": (may_decide := may_administer(user, found.tenant)),
+        "may_manage": may_decide or permissions.WITHDRAW_REQUEST.allows(user, found.tenant),
         "rows": [
             (label_for(key), gauges.get(key), found.before[key], found.asked[key], _outcome(found, key))
             for key in sorted(found.asked)

@@ -22,7 +22,7 @@ from tenants.models import Namespace, Plan, Revision, Tenant
 from tenants.permissions import Actor
 from tenants.queries.access_changes import removed_warning
 from tenants.queries.copies import closed_sources
-from tenants.queries.delegation import check_delegated, find_parent
+from tenants.queries.delegation import check_delegated, check_plan, find_parent
 from tenants.queries.departed_namespaces import left_behind
 from tenants.queries.expansion import declared_for, expand, find_plan, over_plan
 from tenants.queries.owners_edits import check_owners_edit
@@ -188,6 +188,7 @@ def change_plan(
     """Without a plan, the tenant keeps the old plan's values. The diff is of the effective spec."""
     tenant = lock_tenant(tenant)
     permissions.CHOOSE_PLAN.require(actor, tenant)
+    check_plan(actor.user, tenant, next(iter(tenant.ancestors), None), name)
     plan = find_plan(name, "plan")
     if plan is None:
         spec = declared_for(None, over_plan(tenant.plan, tenant.declared, tenant.name), {}, tenant.name)

@@ -37,18 +37,23 @@ def _owned_by(user: User) -> Any:
     return Grant.objects.filter(_naming(user), is_owner=True, tenant__held=False).values("tenant__name")
 
 
+def _below_theirs(user: User) -> Q:
+    """As in `ancestry`, a tenant has no ancestors if they form a cycle or are too many."""
+    return _below(_owned_by(user)) & Q(**{"parent__" * MOST_LEVELS + "id__isnull": True})
+
+
 class TenantQuerySet(models.QuerySet["Tenant"]):
     def visible_to(self, user: User) -> Self:
         if user.sees_all:
             return self.all()
         theirs = Exists(Grant.objects.filter(_naming(user), tenant=OuterRef("pk")))
-        return self.filter(theirs | _below(_owned_by(user)), held=False)
+        return self.filter(theirs | _below_theirs(user), held=False)
 
     def open_to_children_of(self, user: User) -> Self:
         """Those that the user may name as a parent."""
         if user.is_admin:
             return self.all()
-        return self.filter(Q(name__in=_owned_by(user)) | _below(_owned_by(user)), held=False)
+        return self.filter(Q(name__in=_owned_by(user)) | _below_theirs(user), held=False)
 
     def below(self, tenant: "Tenant") -> Self:
         return self.filter(_below([tenant.name])).exclude(name=tenant.name)

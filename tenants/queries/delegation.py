@@ -36,6 +36,15 @@ def plans_under(user: User, parent: Tenant | None) -> QuerySet[Plan]:
     return Plan.objects.filter(pk__in=[each.plan_id for each in held])
 
 
+def check_plan(user: User, tenant: Tenant, parent: Tenant | None, plan: str | None) -> None:
+    """Call this before the plan is read, so that the answer does not tell which plans exist."""
+    if user.is_admin or not plan or plan == tenant.declared.get("plan"):
+        return
+    if plan not in map(str, plans_under(user, parent)):
+        reason = "only an admin can choose a plan that the parent lacks"
+        raise InvalidError([invalid("spec.plan", plan, reason)])
+
+
 def heirs(user: User, tenant: Tenant) -> QuerySet[Tenant]:
     """Where the user may move the tenant or its namespaces. They must stay in the tree that the user owns."""
     others = Tenant.objects.exclude(pk=tenant.pk)
@@ -96,12 +105,8 @@ def check_delegated(actor: Actor, tenant: Tenant, declared: Spec, is_reserved: C
         permissions.PASS_CORDON.require(actor, tenant)
     parent = _parent_for(actor, tenant, declared.get("parent"))
     levels = [parent, *parent.ancestors]
-    held, plan = permissions.held_by(actor.user, levels), declared.get("plan")
-    # Before the plan is read, so that the answer does not tell which plans exist.
-    if plan and plan not in (tenant.declared.get("plan"), *map(str, plans_under(actor.user, parent))):
-        raise InvalidError(
-            [invalid("spec.plan", plan, "only an admin can choose a plan that the parent lacks")]
-        )
+    held = permissions.held_by(actor.user, levels)
+    check_plan(actor.user, tenant, parent, declared.get("plan"))
     after = expand(declared, tenant).spec
     if after.cordoned:
         raise NotAllowedError("only admins can cordon a tenant")

@@ -180,3 +180,12 @@ FOR_CREATORS = {
     *("namespace-sleep", "namespace-sleep-pods", "namespace-wake", "api:sleep", "api:wake"),
     *("api:environments", "api:namespaces", "api:namespace"),
 }
+
+# What an owner of the tenant's parent reaches, besides the routes that are open to all INSIDERS.
+FOR_PARENTS_OWNERS = {
+    *("tenant-children", "tenant-edit", "tenant-yaml", "tenant-manage", "tenant-plan", "tenant-revert"),
+    *("tenant-environment-create", "tenant-environment-edit", "tenant-environment-remove"),
+    *("tenant-environment-copies", "namespace-cap", "tenant-delete", "offboard", "offboard-cancel"),
+    *("request", "api:apply"),
+    *("api:tenant", "api:tenant-plan", "api:revert", "api:preview", "api:offboarding", "api:decision"),
+}

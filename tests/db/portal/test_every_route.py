@@ -1,5 +1,6 @@
 """Every URL, as everyone. tests/support/routes.py says what to expect."""
 
+import html
 import json
 import re
 
@@ -9,6 +10,7 @@ from django.urls import resolve
 from django.utils import timezone
 
 from tenants.actions.groups import GroupNaming, name_group, save_team
+from tenants.actions.imports import import_tenant
 from tenants.actions.lookups import scan_compliance
 from tenants.actions.operations import NewNamespace, create_namespace
 from tenants.actions.plans import save_plan
@@ -16,6 +18,7 @@ from tenants.actions.profiles import save_profile
 from tenants.actions.quota_requests import QuotaRequestDraft, request_quota
 from tenants.actions.tokens import TokenDraft, create_environment_token, create_token
 from tenants.declared.drafts import PlanDraft, ProfileDraft, TeamDraft
+from tenants.declared.spec import DeclaredSpec
 from tenants.models import (
     BillingAccount,
     Namespace,
@@ -29,7 +32,7 @@ from tenants.models import (
 from tenants.permissions import Actor
 from tests.support.objects import quota, user
 from tests.support.queries import captured_and_rolled_back
-from tests.support.routes import ANYONE, FOR_CREATORS, INSIDERS, PEOPLE, ROUTES
+from tests.support.routes import ANYONE, FOR_CREATORS, FOR_PARENTS_OWNERS, INSIDERS, PEOPLE, ROUTES
 from tests.support.urls import all_routes, url_for
 
 MARKUP = '"><script>alert(1)</script>'
@@ -207,6 +210,62 @@ def test_a_creator_reaches_its_own_environment_and_learns_nothing_else(
             )
             if told or not is_right:
                 faults.append(f"{method} {url} gave {response.status_code}, and told of {told}")
+    assert faults == []
+
+
+def walk(client, world):
+    """Each route's response, and the links that the pages offer although they are refused."""
+    responses, links = {}, {}
+    for name, method, url, audience, body in visits(world):
+        if isinstance(body, dict) and body.get("kind") == "Tenant":
+            body = body | {"spec": {"parent": Tenant.objects.get(name="oil").parent_id}}
+        if name != "logout":
+            with captured_and_rolled_back():
+                if name.startswith("api:"):
+                    response = client.generic(method, url, json.dumps(body) if body else "")
+                else:
+                    response = client.post(url, body) if method == "POST" else client.get(url)
+            responses[name, method] = audience, response
+            if response.status_code == 200:
+                links |= dict.fromkeys(re.findall(r'<a [^>]*href="(/[^"#]*)', response.text), url)
+    refused = (to for to in links if client.get(html.unescape(to)).status_code >= 400)
+    dead = [f"{links[to]} links to {to}" for to in refused]
+    return responses, dead
+
+
+@pytest.mark.slow
+def test_a_parents_owner_reaches_what_manages_a_child_and_no_dead_end(world, person, make_tenant):
+    head = person("hana")
+    make_tenant("energy", {"plan": "small", "owners": [user(head.name_in_cluster)]})
+    oil = Tenant.objects.get(name="oil")
+    oil = make_tenant("oil", oil.declared | {"parent": "energy"})
+    Offboarding.objects.update(actor=head)
+    responses, faults = walk(client_of(head), world | {"revision": oil.revision})
+    for (name, method), (audience, response) in responses.items():
+        is_theirs = audience >= INSIDERS or name in FOR_PARENTS_OWNERS
+        status = response.status_code
+        if not ((status < 400 or status == 409) if is_theirs else status in (403, 404)):
+            faults.append(f"{method} {name} gave {status}")
+    assert faults == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("role", "above"),
+    [("owner", ""), ("owner", "oil"), ("owner", "lost"), ("admin", "oil"), ("admin", "lost")],
+)
+def test_a_childs_pages_work_in_any_tree_and_name_no_sibling(request, world, make_tenant, role, above):
+    make_tenant("energy", quota({"pods": "20"}))
+    make_tenant("tidal", {"parent": "energy"})
+    make_tenant("oil", Tenant.objects.get(name="oil").declared | {"parent": "energy"})
+    if above:  # only a manifest can do this
+        import_tenant("energy", DeclaredSpec.model_validate(quota({"pods": "20"}) | {"parent": above}), None)
+    responses, faults = walk(client_of(request.getfixturevalue(role)), world)
+    for (name, method), (audience, response) in responses.items():
+        if method == "GET" and role in audience and response.status_code >= 400:
+            faults.append(f"{name} gave {response.status_code}")
+        if role == "owner" and "tidal" in response.text:
+            faults.append(f"{method} {name} tells of the sibling")
     assert faults == []
 
 

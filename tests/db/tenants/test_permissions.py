@@ -287,6 +287,28 @@ def test_an_action_admits_those_who_may_and_tells_the_others_why_not(
     }
 
 
+def test_a_parents_owner_manages_a_child_and_has_none_of_its_owners_rights(world, person, make_tenant):
+    head = Actor(person("hana"), "api")
+    make_tenant("energy", {"plan": "small", "owners": [user("hana@example.com")]})
+    world.oil = make_tenant("oil", world.oil.declared | {"parent": "energy"})
+    world.oil.revisions.exclude(uuid=world.oil.revision).delete()
+    world.namespace, declared = world.oil.namespaces.get(), world.oil.declared | {"members": []}
+    world.without_members = DeclaredSpec.model_validate(declared)
+    world.bundle = read_bundle([manifest("oil", declared)], allow_lossy=False)
+    allowed = []
+    for action, arguments, others, _ in ACTIONS:
+        with transaction.atomic():
+            if outcome(action, head, arguments(world)) is None and "member" not in others:
+                allowed.append(action.__name__)
+            transaction.set_rollback(True)
+    # Of the actions that the table has twice: saving oil, approving, and finding oil's bindings.
+    expected = """
+        save_tenant revert_tenant change_plan apply_bundle edit_tenant edit_manifest delete_tenant
+        submit_operation start_offboarding decide_request preview_change look_up
+    """
+    assert allowed == expected.split()
+
+
 def test_every_action_is_in_the_table():
     names = (each.name for each in pkgutil.walk_packages(tenants.actions.__path__, "tenants.actions."))
     public = {

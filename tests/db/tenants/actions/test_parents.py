@@ -11,7 +11,7 @@ from tenants.actions.imports import forget_tenant, import_tenant
 from tenants.actions.offboarding import OffboardingDraft, cancel_offboarding, start_offboarding
 from tenants.actions.plans import save_plan
 from tenants.actions.quota_requests import Decision, QuotaRequestDraft, decide_request, request_quota
-from tenants.actions.tenants import save_tenant
+from tenants.actions.tenants import change_plan, save_tenant
 from tenants.declared.drafts import PlanDraft
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.reader import to_yaml
@@ -20,7 +20,9 @@ from tenants.models import Notice, Tenant, User
 from tenants.permissions import Actor, NotAllowedError
 from tenants.queries import delegation
 from tenants.spec.errors import InvalidError
-from tests.support.objects import quota, user
+from tests.support.objects import quota, tenant, user
+from worker.operations.lookups.adoption import as_saved
+from worker.sync.expiring import why_paused
 
 PULL = {"kind": "Secret", "name": "pull", "from": "shared"}
 DEPLOYER = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "deployer"}}
@@ -295,3 +297,43 @@ def test_only_an_admin_changes_what_is_under_a_cordon(oil, head, owner, admin, f
         lambda: request_quota(Actor(owner, "api"), oil, QuotaRequestDraft(limits={"pods": "6"}, reason="x")),
     ):
         assert refusal(attempt) == "tenant oil is cordoned, so only an admin can change it"
+
+
+def test_a_change_of_plan_does_not_tell_which_plans_exist(oil, head):
+    def choose(plan):
+        return change_plan(Actor(head, "api"), oil, plan, keep_own=True, based_on=None)
+
+    for plan in ("large", "missing"):
+        assert "only an admin can choose a plan" in refusal(lambda plan=plan: choose(plan))
+    assert choose("small").tenant.plan.name == "small"
+
+
+def test_an_adoption_is_previewed_under_the_parents_rules(oil):
+    labels = as_saved(oil).spec.namespace_options.additional_metadata.labels
+    assert labels == RUN_LEVEL["additionalMetadata"]["labels"]
+    orphan = import_tenant("orphan", DeclaredSpec(parent="lost"), None)
+    assert as_saved(orphan).why_unusable == "its parent lost does not exist"
+
+
+def test_a_parents_cordon_pauses_a_childs_expiry(oil, energy, admin):
+    assert why_paused(oil, tenant(oil.effective)) == ""
+    save(admin, "energy", **energy.declared, cordoned=True)
+    assert why_paused(Tenant.objects.get(name="oil"), tenant(oil.effective)) == "the tenant is cordoned"
+
+
+@pytest.mark.parametrize(
+    ("parents", "seen"),
+    [
+        ({"energy": "oil"}, ["oil"]),
+        ({"energy": "lost", "rig": "oil", "bit": "rig"}, ["bit", "oil", "rig"]),
+        ({"rig": "oil", "drill": "rig", "bit": "drill"}, ["drill", "oil", "rig"]),
+    ],
+    ids=["cycle", "gap", "too deep"],
+)
+def test_lists_show_only_what_may_be_read_in_a_tree_that_manifests_broke(oil, owner, parents, seen):
+    for name, parent in ({"wind": "energy"} | parents).items():
+        import_tenant(name, DeclaredSpec(parent=parent), None)
+    readable = [each.name for each in Tenant.objects.all() if permissions.READ_TENANT.allows(owner, each)]
+    assert readable == seen
+    for found in (Tenant.objects.visible_to(owner), Tenant.objects.open_to_children_of(owner)):
+        assert [each.name for each in found] == seen
