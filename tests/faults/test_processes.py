@@ -58,6 +58,16 @@ def test_kill_9_in_the_middle_of_a_race(sandbox, storm, process):
     assert storm.peak() == LIMIT
 
 
+@pytest.mark.slow
+def test_sixty_clients_in_three_children_get_their_parents_limit_through_kills(platform, sandbox, storms):
+    with Storm(platform, clients=60, namespaces=0, children=3) as storm:
+        for process in ("redis", "watcher", "webhook"):
+            sandbox.kill(process)
+            storm.wait_for_recovery()
+    assert storm.peak() == LIMIT
+    storms.append(storm)
+
+
 def test_a_new_watcher_rewrites_no_status(platform, sandbox):
     team = platform.team(quota({"pods": 1, "count/nothings.example.com": 1}), namespaces=1)
     team.wait_for_usage({"pods": "0"})

@@ -12,7 +12,8 @@ import requests
 
 from tenants.cluster.errors import ClusterError, NotFoundError
 from tenants.cluster.resources import PODS
-from tests.support.objects import pod, quota
+from tests.support.objects import pod, quota, unique, user
+from tests.support.platform import Team
 from tests.support.waiting import eventually
 
 LIMIT = 10
@@ -20,21 +21,40 @@ LIMIT = 10
 RECOVERY_SECONDS = 60
 
 
+class Department(Team):
+    """A tenant whose pods include its descendants'. Their names start with its own, and it owns them all."""
+
+    def __init__(self, platform, namespaces, children):
+        super().__init__(platform, unique("t"))
+        owned = {"owners": [user(self.owner.username)]}
+        self.save(**owned, **quota({"pods": LIMIT}))
+        self.all_namespaces = self.add_namespaces(namespaces)
+        for number in range(children):
+            spec = owned | {"parent": self.name, "resourceQuotas": {"guaranteed": {"pods": 0 if number else 1}}}
+            self.all_namespaces += platform.team(spec, 1, f"{self.name}-{number}").namespaces
+
+    def pods(self):
+        return [pod for each in self.all_namespaces for pod in self.platform.admin.items(PODS, each)]
+
+
 class Storm:
-    def __init__(self, platform, clients=12):
+    """By default the race is between a tenant's own namespaces and a child with a guarantee."""
+
+    def __init__(self, platform, clients=12, namespaces=2, children=1):
         self.platform = platform
-        self.team = platform.team(quota({"pods": LIMIT}), namespaces=3)
+        self.team = Department(platform, namespaces, children)
         self.admitted, self.refusals = [], []
-        self._since = int(
-            platform.admin.request("GET", PODS.path(self.team.namespaces[0]))["metadata"]["resourceVersion"]
-        )
+        # A child is not told how much its parent uses.
+        self._when_full = f"used pods={LIMIT}" if namespaces else f"limited pods={LIMIT}. "
+        listed = platform.admin.request("GET", PODS.path(self.team.all_namespaces[0]))
+        self._since = int(listed["metadata"]["resourceVersion"])
         self._stopped = Event()
         self._threads = [Thread(target=self._client, args=(seed,), daemon=True) for seed in range(clients)]
 
     def __enter__(self):
         for thread in self._threads:
             thread.start()
-        self.wait_for_refusal(f"used pods={LIMIT}")
+        self.wait_for_refusal(self._when_full)
         # Wait until the pods are stored: a fault could leave mere reservations in place until they expire.
         eventually(lambda: len(self.team.pods()) == LIMIT, RECOVERY_SECONDS)
         return self
@@ -51,7 +71,7 @@ class Storm:
         """Creates pods, and now and then deletes one, so that the clients keep racing for free quota."""
         rng, owner = random.Random(seed), self.team.owner
         while not self._stopped.wait(rng.uniform(0, 0.2)):
-            namespace = rng.choice(self.team.namespaces)
+            namespace = rng.choice(self.team.all_namespaces)
             try:
                 self.admitted.append(owner.create(PODS, pod(namespace))["metadata"]["name"])
             except ClusterError as error:
@@ -75,7 +95,7 @@ class Storm:
         """Waits for four new pods, since a few may have been in flight, and for the limit to refuse one."""
         start = len(self.admitted)
         eventually(lambda: len(self.admitted) >= start + 4, RECOVERY_SECONDS)
-        self.wait_for_refusal(f"used pods={LIMIT}")
+        self.wait_for_refusal(self._when_full)
 
     def peak(self):
         """Stops the clients, and returns the most pods that existed at once. Logs each one over the limit."""
