@@ -77,7 +77,7 @@ def _run(name: str, folder: Path, only: str) -> Iterator[Figure]:
         return
     print(f"\n{name}: filling a sandbox", flush=True)
     suffix = "-environments" if suite.with_environments else ""
-    with Sandbox(folder / f"size-{suite.times_usual_size}{suffix}") as sandbox:
+    with Sandbox(folder / f"size-{suite.times_usual_size}{suffix}", settings={}) as sandbox:
         stage = Stage(sandbox)
         if suite.times_usual_size:
             fleet.fill(stage, suite.times_usual_size, with_environments=suite.with_environments)

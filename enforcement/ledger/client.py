@@ -12,7 +12,7 @@ from redis.commands.core import Script
 from enforcement.ledger.journal import Journal
 from enforcement.policy.tenant import Tenant
 from enforcement.quota.limits import Limit
-from enforcement.quota.scopes import in_scope
+from enforcement.quota.scopes import Requirement, in_scope
 from enforcement.quota.usage import Usage
 
 PREFIX = "allotment:ledger:"
@@ -70,6 +70,21 @@ class Answer(NamedTuple):
     """Whether this create is for a name that the ledger already counts."""
     lagging: Sequence[tuple[Limit, int]] = ()
     """Each limit under which the native quota may lack room, with the amount that the namespace uses."""
+
+
+class _Check(msgspec.Struct, omit_defaults=True):
+    """A limit, for reserve.lua, which has the same defaults. Decoding is a tenth of that script's time."""
+
+    counter: str
+    hard: str
+    amount: str
+    level: int = 1
+    of_environment: bool = False
+    namespace: str = ""
+    requirements: Sequence[Requirement] | None = None
+    native_hard: str = ""
+    """The lower amount that the native quota may still enforce."""
+    native_ceiling: str = ""
 
 
 def load_script(redis: Redis, *names: str) -> Script:
@@ -134,18 +149,19 @@ class Ledger:
         For a limit that it leaves out, the ledger assumes the worst. With None, it never answers LAGGING.
         """
         names = tenant.lineage_names
+        raised_from = tenant.raised_from
         checks = [
-            {
-                "level": names.index(limit.ancestor or tenant.name) + 1,
-                "of_environment": bool(limit.environment),
-                "namespace": limit.namespace,
-                "counter": limit.counter,
-                "requirements": limit.selector,
-                "hard": str(limit.hard),
-                "amount": str(limit.amount_in(write.usage)),
-                "native_hard": str(tenant.raised_from.get(limit, limit.hard)),
-                "native_ceiling": str(native_ceilings.get(limit, "")) if native_ceilings else "",
-            }
+            _Check(
+                limit.counter,
+                str(limit.hard),
+                str(limit.amount_in(write.usage)),
+                names.index(limit.ancestor) + 1 if limit.ancestor else 1,
+                bool(limit.environment),
+                limit.namespace,
+                limit.selector or None,
+                str(raised_from.get(limit, "")) if raised_from else "",
+                str(native_ceilings.get(limit, "")) if native_ceilings else "",
+            )
             for limit in limits
         ]
         bucket, usage = str(Bucket(tenant.name, write.resource, write.namespace)), write.usage.slots()

@@ -23,21 +23,25 @@ COUNTED_KINDS = (
 OBJECT_KINDS = (*Config.model_fields["object_kinds"].default, "pods", "services", "deployments.apps")
 
 
-def clean_environment():
+SETTINGS = {
+    "ALLOTMENT_DEPLOYERS": DEPLOYER,
+    "ALLOTMENT_COUNTED_KINDS": ",".join(COUNTED_KINDS),
+    "ALLOTMENT_OBJECT_KINDS": ",".join(OBJECT_KINDS),
+}
+
+
+def clean_environment(settings=SETTINGS):
     """The environment for a subprocess, without the settings that point at the tests' own servers."""
     ours = {*ENVIRONMENT, "DJANGO_SETTINGS_MODULE"}
-    return {name: value for name, value in os.environ.items() if name not in ours} | {
-        "ALLOTMENT_DEPLOYERS": DEPLOYER,
-        "ALLOTMENT_COUNTED_KINDS": ",".join(COUNTED_KINDS),
-        "ALLOTMENT_OBJECT_KINDS": ",".join(OBJECT_KINDS),
-    }
+    return {name: value for name, value in os.environ.items() if name not in ours} | settings
 
 
 class Sandbox:
     """`allotment sandbox`, started as a user would start it."""
 
-    def __init__(self, folder, command=ALLOTMENT, flags=("--empty", "--no-nodes")):
+    def __init__(self, folder, command=ALLOTMENT, flags=("--empty", "--no-nodes"), settings=SETTINGS):
         self.folder = folder
+        self._environment = clean_environment(settings)
         self._command = [*command, "sandbox", "--dir", folder, "--port", str(free_port()), *flags]
         self._summary = folder / "sandbox.json"
 
@@ -45,7 +49,7 @@ class Sandbox:
         self.folder.mkdir(exist_ok=True)
         with (self.folder / "output").open("w") as output:
             self.process = subprocess.Popen(
-                self._command, cwd=self.folder, env=clean_environment(), stdout=output, stderr=output
+                self._command, cwd=self.folder, env=self._environment, stdout=output, stderr=output
             )
         try:
             eventually(lambda: "is ready" in self.output or self.process.poll() is not None, 300)

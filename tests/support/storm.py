@@ -30,7 +30,10 @@ class Department(Team):
         self.save(**owned, **quota({"pods": LIMIT}))
         self.all_namespaces = self.add_namespaces(namespaces)
         for number in range(children):
-            spec = owned | {"parent": self.name, "resourceQuotas": {"guaranteed": {"pods": 0 if number else 1}}}
+            spec = owned | {
+                "parent": self.name,
+                "resourceQuotas": {"guaranteed": {"pods": 0 if number else 1}},
+            }
             self.all_namespaces += platform.team(spec, 1, f"{self.name}-{number}").namespaces
 
     def pods(self):

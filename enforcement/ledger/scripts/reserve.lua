@@ -11,6 +11,10 @@ local closed = closed_because(meta[1])
 if closed then return {closed} end
 if is_other_ledger(meta[3]) then return {meta[2] and 'REBUILDING' or 'UNCONFIRMED'} end
 
+local defaults = {level = 1, namespace = '', requirements = {}, native_hard = '', native_ceiling = ''}
+local with_defaults = {__index = defaults}
+for _, limit in ipairs(args.limits) do setmetatable(limit, with_defaults) end
+
 -- Each kind that the limits charge must have been counted, for the tenant whose limit it is.
 for _, level in ipairs(args.levels) do
   for resource, limited_since in pairs(level.limited_since) do
@@ -51,7 +55,8 @@ local own_namespace = string.match(args.bucket, '[^/]*$')
 local hold = hold_of(args.tenant, own_namespace)
 local function own_room(limit)
   local room = '0'
-  for slot, held in pairs(limit.namespace == '' and hold or {}) do
+  if limit.namespace ~= '' then return room end
+  for slot, held in pairs(hold) do
     local counter, class = string.match(slot, '^([^|]*)|(.*)$')
     if counter == limit.counter and in_scope(class, limit.requirements) then
       room = add(room, unfilled(args.tenant, own_namespace, counter, class, held))
@@ -103,15 +108,21 @@ if args.dry_run then return {'RESERVED'} end
 
 local is_repeat = args.base == '' and (entry.stored or next(entry.pending))
 local lagging = {'LAGGING'}
-for position, limit in ipairs(args.native_namespace ~= '' and not is_repeat and args.limits or {}) do
-  local function freed(periods_ago)
-    return sum_of(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit.requirements)
-  end
-  local recently = limit.level == 1 and add(freed(0), freed(1)) or '0' -- an ancestor's has no native quota
-  if recently ~= '0' or limit.native_hard ~= limit.hard then
+local may_lag = args.native_namespace ~= '' and not is_repeat
+local has_freed = may_lag and redis.call('EXISTS', has_freed_key(args.tenant, args.native_namespace)) == 1
+
+local function freed(periods_ago, limit)
+  return sum_of(freed_key(periods_ago, args.tenant, args.native_namespace, limit.counter), limit.requirements)
+end
+
+for position, limit in ipairs(may_lag and args.limits or {}) do
+  -- An ancestor's limit has no native quota.
+  local recently = has_freed and limit.level == 1 and add(freed(0, limit), freed(1, limit)) or '0'
+  if recently ~= '0' or limit.native_hard ~= '' then
     local used = sum_of(total_key(args.tenant, args.native_namespace, limit.counter), limit.requirements)
     local others = add(used, own_charge(limit), -1)
-    local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(limit.native_hard, recently, -1)
+    local native_hard = limit.native_hard ~= '' and limit.native_hard or limit.hard
+    local ceiling = limit.native_ceiling ~= '' and limit.native_ceiling or add(native_hard, recently, -1)
     if above(add(others, limit.amount), ceiling) then
       table.insert(lagging, position - 1)
       table.insert(lagging, used)

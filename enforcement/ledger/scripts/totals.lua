@@ -8,6 +8,7 @@
 --   entries/<tenant>/<resource>/<ns>    hash: object name -> JSON {stored, pending}
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
 --   freed/<period>/<tenant>/<ns>/<counter>  hash: scope class -> amount freed in that period; it expires
+--   freed/any/<tenant>/<ns>             exists while such a hash may, so that most writes read none
 --   held/<tenant>/<ns>                  hash: a usage. The tenant's totals count the namespace at no less
 --   holds                               set of the "<tenant>/<ns>" that have such a hold
 --   tree                                hash: tenant -> JSON node, for each tenant with a parent or a child
@@ -92,6 +93,10 @@ local period
 local function freed_key(periods_ago, tenant, namespace, counter)
   period = period or math.floor(now() / 1000 / PERIOD_SECONDS)
   return PREFIX .. 'freed/' .. (period - periods_ago) .. '/' .. tenant .. '/' .. namespace .. '/' .. counter
+end
+
+local function has_freed_key(tenant, namespace)
+  return PREFIX .. 'freed/any/' .. tenant .. '/' .. namespace
 end
 
 local function counted_key(tenant)
@@ -182,10 +187,17 @@ local function held_key(tenant, namespace)
   return PREFIX .. 'held/' .. tenant .. '/' .. namespace
 end
 
+local holds = {}
+
+-- Read once in each call. The call that changes a hold does nothing else.
 local function hold_of(tenant, namespace)
-  local hold, flat = {}, redis.call('HGETALL', held_key(tenant, namespace))
-  for i = 1, #flat, 2 do hold[flat[i]] = flat[i + 1] end
-  return hold
+  local key = held_key(tenant, namespace)
+  if not holds[key] then
+    local hold, flat = {}, redis.call('HGETALL', key)
+    for i = 1, #flat, 2 do hold[flat[i]] = flat[i + 1] end
+    holds[key] = hold
+  end
+  return holds[key]
 end
 
 -- The part of a held amount that the namespace's objects do not fill.
@@ -227,6 +239,7 @@ local function save_entry(bucket, name, entry, charged)
           local freed = freed_key(0, tenant, namespace, counter)
           adjust_total(freed, class, '0', add(before, amount, -1))
           redis.call('EXPIRE', freed, 2 * PERIOD_SECONDS)
+          redis.call('SET', has_freed_key(tenant, namespace), '', 'EX', 2 * PERIOD_SECONDS)
         end
       end
     end
