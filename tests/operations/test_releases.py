@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from importlib.metadata import version
 
 import pytest
 import yaml
@@ -11,17 +10,22 @@ from tenants.spec.tenant import TenantSpec
 from tests.support.sandbox import ROOT
 
 RELEASES = ROOT / "tests/releases"
-CURRENT = RELEASES / version("allotment")
+
+
+def run(verb, folder):
+    command = [sys.executable, "-m", "tests.support.release", verb, folder]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("folder", sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
 def test_a_releases_database_and_manifests_open(folder):
-    command = [sys.executable, "-m", "tests.support.release", "read", folder]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, f"{done.stderr}\nIf {folder.name} is not released yet, run `./dev fixtures`."
+    run("read", folder)
 
 
-def test_this_versions_fixtures_use_every_field_of_the_spec():
-    objects = yaml.safe_load_all((CURRENT / "tenant-objects.yaml").read_text())
+def test_the_next_releases_fixtures_use_every_field_of_the_spec_and_open(tmp_path):
+    run("write", folder := tmp_path / "next")
+    objects = yaml.safe_load_all((folder / "tenant-objects.yaml").read_text())
     used = {field for obj in objects for field in obj["spec"]}
     assert used == {field.alias for field in TenantSpec.model_fields.values()}
+    run("read", folder)

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import yaml
@@ -23,10 +24,11 @@ from tenants.config import config
 from tenants.costs import spans
 from tenants.costs.prices import PriceDraft
 from tenants.costs.reports import Holding, Place, Report
+from tenants.database.trust import accept_copy
 from tenants.declared.spec import DeclaredSpec
 from tenants.manifests.reader import to_yaml
 from tenants.manifests.tenant import manifest
-from tenants.models import Revision, Tenant
+from tenants.models import Expiry, Revision, Tenant
 from tenants.permissions import Actor
 from tenants.spec.errors import validate
 from tenants.spec.tenant import TenantSpec
@@ -75,7 +77,8 @@ def populate():
     admin, alice, now = log_in("admin", "allotment-admins"), log_in("alice", "oil-devs"), timezone.now()
     apply(client_of(admin), MANIFESTS)
     oil = Tenant.objects.get(name="oil")
-    oil.namespaces.create(name="oil-dev", uid="1", created_at=now)
+    row = oil.namespaces.create(name="oil-dev", uid="1", environment="preview", created_at=now)
+    Expiry.objects.create(namespace=row, end=now + timedelta(days=3))
     oil.samples.create(at=now, seconds=300, readings={"pods": [1000, 10000]})
     refusal = {"namespace": "oil-dev", "who": "alice@example.com", "resource": "pods", "rule": "podSecurity"}
     oil.refusals.create(**refusal, mode="Enforce", message="runs as root", times=1, first_at=now, last_at=now)
@@ -87,6 +90,7 @@ def populate():
         "profile": "pack",
         "team": "crew",
         "namespace": "oil-dev",
+        "environment": "preview",
         "group": "oil-devs",
         "person": "alice@example.com",
         "revision": oil.revision,
@@ -102,6 +106,7 @@ def populate():
 
 
 def write(postgres, folder):
+    assert not folder.exists(), f"{folder} exists. Raise the version, or delete it if it was never released"
     os.environ |= {"ALLOTMENT_EMAIL_URL": "dummymail://", "ALLOTMENT_NOTICE_EMAILS": "platform@example.com"}
     config.cache_clear()
     call_command("migrate", verbosity=0)
@@ -109,7 +114,7 @@ def write(postgres, folder):
     empty = [model for model in apps.get_app_config("tenants").get_models() if not model.objects.exists()]
     assert not empty, f"add a row for each of {empty} in {__name__}"
 
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True)
     dump = postgres.dump("--no-owner", "--exclude-table-data=django_session").decode()
     (folder / "database.sql").write_text(re.sub(r"^(--.*|\\(un)?restrict .*|)\n", "", dump, flags=re.M))
     (folder / "manifests.yaml").write_text(MANIFESTS.read_text().partition("\n")[2])
@@ -126,6 +131,7 @@ def read(postgres, folder):
     config.cache_clear()
     postgres.restore((folder / "database.sql").read_bytes())
     call_command("migrate", verbosity=0)
+    accept_copy()  # or the portal waits for a worker to compare this dump with the cluster
     call_command("check", databases=["default"], verbosity=0)
     for model in apps.get_app_config("tenants").get_models():
         list(model.objects.all())  # every column that the code knows is there
@@ -141,6 +147,10 @@ def read(postgres, folder):
     if "profile" not in values:  # that release had none
         client.put("/api/v1/scheduling-profiles/pack/", {"name": "pack"}, content_type="application/json")
         values["profile"] = "pack"
+    if client.get("/api/v1/prices/").status_code == 404:  # nor prices
+        prices = {"currency": "EUR", "hourly": {"requests.cpu": "0.04"}}
+        client.put("/api/v1/prices/", prices, content_type="application/json")
+    assert [each.name for each in Tenant.objects.open_to_children_of(log_in("alice").user)] == ["oil"]
     for name, parameters in all_routes().items():
         if "GET" in (ROUTES[name] or {}) and set(parameters) <= {"name", *values}:
             url = f"{url_for(name, parameters, values)}?{ROUTES[name].get('?', '')}"

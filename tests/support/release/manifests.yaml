@@ -18,6 +18,7 @@ spec:
   description: For one team
   tenant:
     namespaceOptions: {quota: 3}
+    environments: {preview: {namespaces: 1}}
     resourceQuotas:
       items: [{hard: {pods: "10", requests.cpu: "8", requests.memory: 16Gi}}]
 ---
@@ -28,8 +29,28 @@ spec: {description: Those on call, members: [alice@example.com]}
 ---
 apiVersion: allotment.dev/v1
 kind: Tenant
+metadata: {name: energy}
+spec:
+  monthlyBudget: 500
+  resourceQuotas: {items: [{hard: {pods: "50"}}]}
+---
+apiVersion: allotment.dev/v1
+kind: Tenant
 metadata: {name: oil}
 spec:
+  parent: energy
+  resourceQuotas: {guaranteed: {pods: "5"}}
+  environments:
+    prod: {protected: true, rules: {podSecurity: {level: restricted}}}
+    preview:
+      default: true
+      namespaces: 2
+      hard: {pods: "4"}
+      creators: [{kind: Group, name: pipelines}]
+      expiresAfter: 72h
+      awake: {days: [Mon, Fri], from: "07:00", to: "20:00", timeZone: Europe/Berlin}
+  copies: [{kind: Secret, name: pull, from: oil-dev, imagePullSecret: true}]
+  objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer}}]
   plan: small
   owners: [{kind: Team, name: crew}]
   members: [{kind: Group, name: oil-devs, role: edit, namespaces: [oil-dev]}]
