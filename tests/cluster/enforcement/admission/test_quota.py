@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from enforcement.ledger.client import PREFIX
 from tenants.cluster.errors import ConflictError
 from tenants.cluster.resources import (
     CONFIG_MAPS,
@@ -15,6 +16,7 @@ from tenants.cluster.resources import (
     SERVICE_ACCOUNTS,
     SERVICES,
 )
+from tenants.runtime.connections import connect
 from tests.support.objects import (
     container,
     named,
@@ -219,6 +221,8 @@ def test_an_adopted_namespace_brings_its_usage_even_if_the_watcher_is_late(platf
 def test_a_moved_namespace_takes_its_usage_along(platform):
     old, new = platform.team(quota({"pods": 5}), namespaces=1), platform.team(quota({"pods": 5}))
     old.owner.create(PODS, pod(old.namespaces[0]))
+    with connect(platform.sandbox["redis"]) as redis:  # or the reservation stays behind until it expires
+        eventually(lambda: not any(redis.zscan_iter(f"{PREFIX}pending", f"{old.name}/*")))
     worker = platform.person("system:serviceaccount:allotment-system:allotment-worker")
     worker.patch(NAMESPACES, old.namespace(), {"metadata": {"labels": new.label}})
     new.wait_for_usage({"pods": "1"})

@@ -53,7 +53,7 @@ def test_a_pipeline_loses_the_bindings_that_it_made_and_the_preview_names_the_re
     assert environment_of(platform.admin.get(NAMESPACES, namespace)) == "preview"
     eventually(lambda: platform.may(ci.username, "delete", NAMESPACES, namespace, namespace))
 
-    ci.remove(ROLE_BINDINGS, stubborn)
+    eventually(lambda: ci.remove(ROLE_BINDINGS, stubborn))  # its other role comes back a moment later
     ci.create(ROLE_BINDINGS, disguised)
     assert platform.outcome(change(team, namespace, "prod")) == ""
     settles_at(lambda: platform.may(ci.username, "get", SECRETS, namespace), False)
