@@ -5,6 +5,7 @@ Not the kubernetes package's SharedInformer, which lists without paging and keep
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 
 from tenants.cluster.client import Cluster, Watch
@@ -15,6 +16,8 @@ from tenants.labels import Object
 log = logging.getLogger(__name__)
 
 _MIN_BACKOFF, _MAX_BACKOFF = 0.1, 2.0
+# Reading an event that has already arrived takes less than this.
+_NO_WAIT_SECONDS = 0.0003
 
 
 def version_of(obj: Object) -> int:
@@ -25,6 +28,12 @@ def version_of(obj: Object) -> int:
 
 class Reflector:
     """Subclasses get `relist` and `on_event` calls, in order, on the reflector's own thread."""
+
+    burst_seconds = 0.0
+    """For a busy kind. While events come closer together than this, they are read in batches this far apart.
+
+    Waking for each of them costs more than handling it, and takes a core from the request that caused it.
+    """
 
     def __init__(
         self,
@@ -98,10 +107,15 @@ class Reflector:
         self.error = None
         if self.stopped.is_set():
             self._watch.interrupt()
+        handled_at = 0.0
         for kind, obj in self._watch:
+            waited = time.monotonic() - handled_at
             if kind != "BOOKMARK":
                 self.on_event(obj, deleted=kind == "DELETED")
             self._version = obj["metadata"]["resourceVersion"]
+            if kind != "DELETED" and _NO_WAIT_SECONDS < waited < self.burst_seconds:
+                self.stopped.wait(self.burst_seconds)
+            handled_at = time.monotonic()
 
     def _objects(self, versions: list[str]) -> Iterator[Object]:
         for page in self.cluster.pages(self.resource, metadata_only=self.metadata_only, **self._scope):

@@ -14,6 +14,7 @@ from tenants.cluster.resources import (
     MANAGED_KINDS,
     NAMESPACES,
     NETWORK_POLICIES,
+    RESOURCE_QUOTAS,
     SERVICES,
     VOLUMES,
     Resource,
@@ -73,6 +74,7 @@ class WatcherCache:
         self.tenants = TenantCache(cluster)
         self.namespaces = indexed(NAMESPACES, tenant_name_of, metadata_only=True, labelSelector=TENANT)
         self.managed = {each: indexed(each, namespace_of, labelSelector=SELECTOR) for each in MANAGED_KINDS}
+        self.managed[RESOURCE_QUOTAS].burst_seconds = 0.05  # each pod changes its quota's status
         self.access = {each: indexed(each, tenant_name_of, labelSelector=SELECTOR) for each in ACCESS_KINDS}
         self.volumes = Cache(cluster, VOLUMES, _slim_volume, _volume_keys)
         self.claims = Cache(cluster, CLAIMS, _if_pending, lambda claim: [PENDING] if claim else [])

@@ -19,6 +19,8 @@ class PodReflector(ObjectReflector):
     Batching is safe because a live pod is charged already: to the ledger, the watch is just a little late.
     """
 
+    burst_seconds = 0.025
+
     def __init__(self, context: SessionContext, namespaces: NamespaceReflector) -> None:
         super().__init__(context, PODS, namespaces)
         self._batch: dict[str, tuple[Object, bool]] = {}
