@@ -28,6 +28,8 @@ from worker.watcher.work_queue import WorkQueue
 _BUSY_SECONDS, _IDLE_SECONDS = 0.05, 0.25
 _EXPIRY_SECONDS = 1
 _TASKS_PER_STEP = 10
+# An owner is waiting for a new namespace, so its status, mirror and copies wait this long for its access.
+_OPENING_SECONDS = 0.15
 # The resync fixes metadata that admission missed: on endpoints while it was down, or in a race with a change.
 _RESYNC_SECONDS = 300
 
@@ -59,11 +61,13 @@ class Controller:
         """An ordered set of the tasks that copy a tenant's cluster state to the database."""
         self._to_resync: list[str] = []
         self._next_expiry = 0.0
+        self._opening_until = 0.0
         self._next_resync = time.monotonic() + _RESYNC_SECONDS
         self._expired_up_to = time.time()
 
         cache.tenants.listeners.append(lambda old, new: self._events.put(partial(self._on_tenant, old, new)))
         self._listen([cache.namespaces], self._on_namespace)
+        cache.namespaces.listeners.insert(0, self._on_creation)
         self._listen([cache.volumes], lambda obj: self._dirty_volumes.add(name_of(obj)))
         self._listen([cache.claims], self._on_claim)
         self._listen(cache.managed.values(), lambda obj: self._dirty_namespaces.add(namespace_of(obj)))
@@ -78,6 +82,11 @@ class Controller:
 
         for each in caches:
             each.listeners.append(listener)
+
+    def _on_creation(self, old: Object | None, _: Object | None) -> None:
+        """Leaves a gap after each pause, so that a stream of new namespaces starves nothing."""
+        if old is None and (now := time.monotonic()) > self._opening_until + _OPENING_SECONDS:
+            self._opening_until = now + _OPENING_SECONDS
 
     def _on_claim(self, _: Object) -> None:
         self._dirty_volumes.update(map(name_of, self._cache.volumes.under(UNCLAIMED)))
@@ -134,6 +143,7 @@ class Controller:
             can_report = self._ledger_controller.can_report
             to_report = self._reporter.seconds_to_next() if can_report else _BUSY_SECONDS
             timeout = min(_BUSY_SECONDS if is_busy else timeout, to_report)
+            timeout = max(timeout, self._opening_until - time.monotonic())
         with suppress(queue.Empty):
             self._events.get(timeout=timeout)()
             for _ in range(self._events.qsize()):
@@ -163,6 +173,9 @@ class Controller:
             self._check_expired_exceptions()
         self._reporter.touch(self._check_dirty())
         self._reporter.touch(self._copies.step())
+        if now < self._opening_until:
+            self.work_queue.send([Lane.URGENT])
+            return
         if self._ledger_controller.can_report:
             self._reporter.step()
         self.work_queue.send()

@@ -4,7 +4,7 @@ Workers report nothing back: the controller forgets an item once the cache shows
 """
 
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
@@ -56,10 +56,10 @@ class WorkQueue:
     def is_throttled(self) -> bool:
         return bool(self._full_until)
 
-    def send(self) -> None:
+    def send(self, lanes: Iterable[Lane] = Lane) -> None:
         """Sends the due items, alternating between the oldest and the newest. Raises RedisError."""
         now = time.monotonic()
-        for lane in Lane:
+        for lane in lanes:
             if self._full_until.get(lane, 0) <= now and not self._fill(lane, now):
                 return  # Redis is unreachable, and each further try would wait for a timeout
 
