@@ -30,6 +30,10 @@ _PROFILED_PODS, _PROFILED_ROUNDS = 100, 24
 def _plain_namespace(stage: Stage, labels: Mapping[str, str]) -> str:
     name = f"plain-{secrets.token_hex(3)}"
     stage.admin.create(NAMESPACES, {"metadata": {"name": name, "labels": labels}})
+    return _with_quota(stage, name)
+
+
+def _with_quota(stage: Stage, name: str) -> str:
     quota = {"metadata": {"name": "quota", "namespace": name}, "spec": {"hard": fleet.HARD}}
     stage.admin.create(RESOURCE_QUOTAS, quota)
     eventually(lambda: stage.admin.get(RESOURCE_QUOTAS, "quota", name)["status"].get("used"))
@@ -89,11 +93,17 @@ def pods(stage: Stage) -> Iterator[Figure]:
             "OPA": _plain_namespace(stage, LABELS),
             "ours": _tenants_namespace(stage, fleet.RULES | fleet.QUOTA),
         }
-        for name in ("OPA", "ours"):
-            _check_rules_hold(stage, namespaces[name])
-        times = _median_milliseconds(stage, namespaces)
+        # What is left without the ledger: the API server's call, its condition, and the rules.
+        rules_only = _with_quota(stage, _tenants_namespace(stage, fleet.RULES))
+        for each in (namespaces["OPA"], namespaces["ours"], rules_only):
+            _check_rules_hold(stage, each)
+        times = _median_milliseconds(stage, namespaces | {"rules only": rules_only})
+        detail = _listed(times, "{:.2f} ms")
+        yield Figure(
+            "Pod create, median, against OPA", times["ours"] / times["OPA"], "x", detail, at_most=1.1
+        )
         title = "Pod create, median, against native quota alone"
-        yield Figure(title, times["ours"] / times["native"], "x", _listed(times, "{:.2f} ms"), at_most=1.5)
+        yield Figure(title, times["ours"] / times["native"], "x", at_most=1.28)
 
         floods = {
             name: partial(stage.flood, [stage.creation(PODS.path(each), fleet.pod())] * 240)
@@ -101,7 +111,7 @@ def pods(stage: Stage) -> Iterator[Figure]:
         }
         rates = _median_rates(stage, floods, rounds=9)
         title = "Pod creates per second, 16 clients, against OPA"
-        yield Figure(title, rates["ours"] / rates["OPA"], "x", _listed(rates, "{:.0f}/s"), at_least=0.8)
+        yield Figure(title, rates["ours"] / rates["OPA"], "x", _listed(rates, "{:.0f}/s"), at_least=1)
 
 
 def deep_tree(stage: Stage) -> Iterator[Figure]:
