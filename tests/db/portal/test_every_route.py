@@ -35,6 +35,8 @@ from tests.support.queries import captured_and_rolled_back
 from tests.support.routes import ANYONE, FOR_CREATORS, FOR_PARENTS_OWNERS, INSIDERS, PEOPLE, ROUTES
 from tests.support.urls import all_routes, url_for
 
+pytestmark = pytest.mark.exhaustive
+
 MARKUP = '"><script>alert(1)</script>'
 WALKED = {name: methods for name, methods in ROUTES.items() if methods}
 

@@ -44,6 +44,8 @@ from tenants.permissions import Actor, NotAllowedError, SystemActor
 from tests.support.objects import quota, user
 from worker.operations.preconditions import check_preconditions
 
+pytestmark = pytest.mark.exhaustive
+
 EVERYONE = ("admin", "auditor", "owner", "member", "outsider")
 ADMINS, OWNERS, INSIDERS = ("admin",), ("admin", "owner"), EVERYONE[:4]
 

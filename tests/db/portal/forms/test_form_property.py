@@ -19,6 +19,8 @@ from tests.support.html import form_values
 from tests.support.objects import user
 from tests.support.rules import EVERY_RULE
 
+pytestmark = pytest.mark.exhaustive
+
 ROBOT = {"kind": "ServiceAccount", "name": "robot", "namespace": "ci", "apiGroup": ""}
 SPREAD = {"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
 RANGE = {"type": "Container", "default": {"memory": "512m", "cpu": "0.5"}, "max": {"memory": "1e9"}}
