@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -13,7 +14,7 @@ from tenants.cluster.resources import MANAGED_KINDS, NAMESPACES, NETWORK_POLICIE
 from tenants.labels import GROUP, Object, is_managed, is_terminating, name_of, tenant_of
 from tenants.runtime.queue import BusyError, Task, locked
 from worker.celery import app
-from worker.desired.changes import BINDINGS, changes, revocations
+from worker.desired.changes import BINDINGS, Change, changes, revocations
 from worker.desired.copies import entries_in
 from worker.desired.isolation import isolation
 from worker.desired.lockdown import lockdown
@@ -25,6 +26,9 @@ from worker.provision.traffic import read_traffic
 from worker.provision.writer import Writer, converge, read_inventory, read_tenant
 
 _DUMMY_LIMIT = f"{GROUP}/recount"
+# An owner is waiting for a new namespace, so its first objects are written together.
+_MOST_AT_ONCE = 4
+_COUNTS_OF_OURS = {"resourcequotas", *(f"count/{each.qualified}" for each in MANAGED_KINDS)}
 
 
 def _revoke_without_plan(tenant: Tenant, namespace: Object, writer: Writer) -> None:
@@ -60,6 +64,12 @@ def _quotas_pass(name: str, writer: Writer) -> Tenant | None:
     return tenant
 
 
+def _needs_no_order(change: Change) -> bool:
+    """A new quota refuses the kinds that it counts until it has a status, so those must be written first."""
+    counted = change.obj["spec"].get("hard", ()) if change.resource is RESOURCE_QUOTAS else ()
+    return change.verb == "create" and _COUNTS_OF_OURS.isdisjoint(counted)
+
+
 def _one_pass(name: str, writer: Writer, on_opening: Callable[[], None] = lambda: None) -> Tenant | None:
     if (found := _read(name, MANAGED_KINDS, writer)) is None:
         return None
@@ -74,11 +84,16 @@ def _one_pass(name: str, writer: Writer, on_opening: Callable[[], None] = lambda
     writer.write(revocations(wanted, writer.present))
     if metadata := metadata_changes(tenant, namespace):
         writer.attempt(f"Namespace {name}", partial(patch_metadata, NAMESPACES, namespace, metadata))
-    writer.write(each for each in changes(wanted, writer.present) if each.resource not in BINDINGS)
+    limits = [each for each in changes(wanted, writer.present) if each.resource not in BINDINGS]
+    is_new = not any(resource in BINDINGS for resource, _ in writer.present)
+    entries = entries_in(tenant, namespace) if is_new else []
+    with ThreadPoolExecutor(_MOST_AT_ONCE if is_new and all(map(_needs_no_order, limits)) else 1) as pool:
+        steps = [pool.submit(writer.write, [each]) for each in limits]
+        steps.append(pool.submit(attach_before_access, name, pull_secrets_in(entries)))
+    for step in steps:
+        step.result()
     if writer.succeeded:
-        is_new = not any(resource in BINDINGS for resource, _ in writer.present)
-        if is_new and (entries := entries_in(tenant, namespace)):
-            attach_before_access(name, pull_secrets_in(entries))
+        if entries:
             on_opening()
         writer.write(each for each in changes(wanted, writer.present) if each.resource in BINDINGS)
     return tenant
