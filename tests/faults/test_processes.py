@@ -64,6 +64,8 @@ def test_sixty_clients_in_three_children_get_their_parents_limit_through_kills(p
         for process in ("redis", "watcher", "webhook"):
             sandbox.kill(process)
             storm.wait_for_recovery()
+        storm.deleting = 0
+        settles_at(lambda: len(storm.team.pods()), LIMIT, RECOVERY_SECONDS)
     assert storm.peak() == LIMIT
     storms.append(storm)
 

@@ -47,6 +47,8 @@ class Storm:
         self.platform = platform
         self.team = Department(platform, namespaces, children)
         self.admitted, self.refusals = [], []
+        self.deleting = 0.6 / clients
+        """The chance that a refused client deletes a pod."""
         # A child is not told how much its parent uses.
         self._when_full = f"used pods={LIMIT}" if namespaces else f"limited pods={LIMIT}. "
         listed = platform.admin.request("GET", PODS.path(self.team.all_namespaces[0]))
@@ -79,7 +81,7 @@ class Storm:
                 self.admitted.append(owner.create(PODS, pod(namespace))["metadata"]["name"])
             except ClusterError as error:
                 self.refusals.append(str(error))
-                if "exceeded quota" in str(error) and rng.random() < 0.05:
+                if "exceeded quota" in str(error) and rng.random() < self.deleting:
                     with suppress(ClusterError, IndexError):
                         owner.remove(PODS, rng.choice(owner.items(PODS, namespace)))
                 elif "exceeded quota" not in str(error):
@@ -134,7 +136,9 @@ class Storm:
         raise AssertionError("etcd's history ended early")
 
     def _write_last_event(self):
-        touched = self.platform.admin.patch(
-            PODS, self.team.pods()[0], {"metadata": {"labels": {"last": "yes"}}}
-        )
+        def any_pod():  # the clients may have deleted them all
+            return (self.team.pods() or [self.team.owner.create(PODS, pod(self.team.all_namespaces[0]))])[0]
+
+        last = {"metadata": {"labels": {"last": "yes"}}}
+        touched = self.platform.admin.patch(PODS, eventually(any_pod, RECOVERY_SECONDS), last)
         return int(touched["metadata"]["resourceVersion"])
