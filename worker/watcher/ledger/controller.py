@@ -8,8 +8,8 @@ from contextlib import suppress
 from redis import RedisError
 
 from enforcement.cache.tenants import TenantCache
-from enforcement.ledger.writer import FencedError, LedgerWriter, is_counted, marker_for
-from enforcement.policy.tenant import HAS_PARENT, Tenant
+from enforcement.ledger.writer import FencedError, LedgerWriter, is_counted
+from enforcement.policy.tenant import Tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.countable import how_to_count, is_countable
 from tenants.cluster.errors import ClusterError, RefusedError
@@ -19,6 +19,7 @@ from worker.watcher.lease import Lease
 from worker.watcher.ledger.members import Members
 from worker.watcher.ledger.reflectors import SessionContext
 from worker.watcher.ledger.session import LedgerSession
+from worker.watcher.ledger.tree import is_in_tree
 from worker.watcher.metering.controller import MeteringController
 from worker.watcher.metering.held import METERED
 from worker.watcher.metering.meter import Meter
@@ -56,8 +57,7 @@ class LedgerController:
     def has_counted(self, tenant: Tenant, resource: str) -> bool:
         markers = session.recounter.markers if (session := self._session) else {}
         limiting = (each for each in (tenant, *tenant.ancestors) if resource in each.limits.own_resources)
-        is_placed = not tenant.ancestors or markers.get(tenant.name, {}).get(HAS_PARENT) == marker_for(tenant)
-        return is_placed and all(
+        return is_in_tree(tenant, markers.get(tenant.name, {})) and all(
             is_counted(markers.get(each.name, {}).get(resource, ""), each, resource) for each in limiting
         )
 

@@ -22,6 +22,21 @@ def subtrees(tenants: Iterable[Tenant]) -> dict[str, list[Tenant]]:
     return found
 
 
+def _parent_marker(tenant: Tenant) -> str:
+    """Names the parent, since the very next generation may have another."""
+    return f"{tenant.parent}:{marker_for(tenant)}"
+
+
+def is_in_tree(tenant: Tenant, markers: Mapping[str, str]) -> bool:
+    """Whether the ledger has this generation of the tenant under its parent."""
+    return not tenant.ancestors or markers.get(HAS_PARENT) == _parent_marker(tenant)
+
+
+def _has_stayed(tenant: Tenant, markers: Mapping[str, str]) -> bool:
+    parent, _, marker = markers.get(HAS_PARENT, "").partition(":")
+    return parent == tenant.parent and is_counted(marker, tenant, HAS_PARENT)
+
+
 class TreeWriter:
     def __init__(self, context: SessionContext, namespaces: NamespaceReflector) -> None:
         self._context = context
@@ -32,20 +47,20 @@ class TreeWriter:
         """Also removes from `markers` those that it clears."""
         children = [each for each in tenants if each.ancestors]
         versions = {each.versions for each in children}
-        stale = [each for each in children if markers[each.name].get(HAS_PARENT) != marker_for(each)]
+        stale = [each for each in children if not is_in_tree(each, markers[each.name])]
         if versions == self._written and not stale:
             return
         writer, below = self._context.writer, subtrees(children)
         # No namespace is noticed meanwhile, so an empty tenant is in the tree before its first one counts.
         with self._context.lock(NAMESPACES):
             for tenant in stale:
-                has_stayed = is_counted(markers[tenant.name].get(HAS_PARENT, ""), tenant, HAS_PARENT)
+                has_stayed = _has_stayed(tenant, markers[tenant.name])
                 if not (has_stayed or self._is_new_and_empty(below[tenant.name])):
                     self._unmark(tenant.ancestors, markers)
             writer.replace_tree(tree_nodes(tenants))
         for tenant in stale:
             seen = markers[tenant.name].get(HAS_PARENT, "")
-            writer.swap_marker(tenant.name, HAS_PARENT, seen, marker_for(tenant))
+            writer.swap_marker(tenant.name, HAS_PARENT, seen, _parent_marker(tenant))
         self._written = versions
 
     def _is_new_and_empty(self, subtree: Collection[Tenant]) -> bool:
