@@ -8,6 +8,8 @@ from typing import Any
 
 from redis import ReadOnlyError, Redis, RedisError
 from redis.backoff import NoBackoff
+from redis.commands.core import Script
+from redis.exceptions import NoScriptError
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError, Sentinel, SentinelConnectionPool
 
@@ -28,6 +30,31 @@ class _Sentinel(Sentinel):
             raise MasterNotFoundError(_CLIENT_REPR.sub("", str(error))) from None
 
 
+class _Script(Script):
+    """Skips the client's layers for retries and telemetry. We use neither, and each pod pays for them."""
+
+    def __call__(self, keys: Any = None, args: Any = None, client: Any = None) -> Any:
+        if not (keys or client):
+            pool = self.registered_client.connection_pool
+            connection = pool.get_connection()
+            try:
+                connection.send_command("EVALSHA", self.sha, 0, *args or ())
+                return connection.read_response()
+            except NoScriptError:
+                pass  # the library loads it
+            except ReadOnlyError:
+                connection.disconnect()
+                raise
+            finally:
+                pool.release(connection)
+        return super().__call__(keys, args, client)
+
+
+class _Redis(Redis):
+    def register_script(self, script: Any) -> Any:
+        return _Script(self, script)
+
+
 def sentinel_options(url: SentinelUrl) -> dict[str, Any]:
     """How to connect to the Sentinels themselves."""
     timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
@@ -45,11 +72,11 @@ def connect(url: str, timeout: float = TIMEOUT_SECONDS) -> Redis:
         "retry_on_error": [ReadOnlyError],
     }
     if not is_sentinel(url):
-        return Redis.from_url(url, **options)
+        return _Redis.from_url(url, **options)
     parts = parse_sentinel(url)
     sentinel = _Sentinel(parts.sentinels, sentinel_kwargs=sentinel_options(parts))
     options |= {"db": parts.database, "ssl": bool(parts.tls), **parts.tls, **parts.credentials}
-    primary: Redis = sentinel.master_for(parts.service, **options)
+    primary: Redis = sentinel.master_for(parts.service, _Redis, **options)
     return primary
 
 
