@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from enforcement.policy.tenant import Tenant
+from tenants.cluster.ownership import NO_MANAGED_FIELDS, may_clear_managed_fields
 from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, RESOURCE_QUOTAS, ROLE_BINDINGS, Resource
 from tenants.labels import Object, is_managed, labels_of, tenant_of
 from worker.desired.copies import COPIER_BINDING
@@ -18,15 +19,20 @@ class Change(NamedTuple):
     """For a replace or a delete, this has the UID and version that were read, so a stale write fails."""
 
 
+def metadata_reset(resource: Resource, present: Object) -> Object:
+    """Each new pod waits for an update of its quotas, and tracking their fields is much of that time."""
+    return NO_MANAGED_FIELDS if resource is RESOURCE_QUOTAS and may_clear_managed_fields(present) else {}
+
+
 def _update(resource: Resource, wanted: Object, present: Object) -> list[Change]:
     if wanted.get("roleRef") != present.get("roleRef"):  # roleRef is immutable
         return [Change("delete", resource, present), Change("create", resource, wanted)]
     body = {key: value for key, value in wanted.items() if key != "metadata"}
     labels = labels_of(present) | labels_of(wanted)
     has_body = all((present.get(key) or None) == (body[key] or None) for key in body)
-    if has_body and labels == labels_of(present):
+    metadata = present["metadata"] | {"labels": labels} | metadata_reset(resource, present)
+    if has_body and metadata == present["metadata"]:
         return []
-    metadata = present["metadata"] | {"labels": labels}
     return [Change("replace", resource, present | body | {"metadata": metadata})]
 
 

@@ -51,6 +51,7 @@ def _cluster_rules(config: Config) -> dict[str, list[Object]]:
             # No `update`: that would make the worker an operator, whose namespaces go unchecked.
             rbac_rule(kinds.NAMESPACES, "create patch delete"),
             *(rbac_rule(each, _MANAGE) for each in managed),
+            rbac_rule(kinds.RESOURCE_QUOTAS, "patch"),
             *(rbac_rule(each, "get list") for each in kinds.TENANT_POLICIES),
             *(rbac_rule(each, "get list patch") for each in (*KINDS_WITH_METADATA, kinds.VOLUMES)),
             *(rbac_rule(each, "get list") for each in kinds.CLASSES),

@@ -13,7 +13,7 @@ from tenants.cluster.resources import ROLE_BINDINGS, TENANT_POLICIES, TENANTS, R
 from tenants.config import config
 from tenants.labels import name_of
 from tenants.spec.people import OWNER_ROLE
-from worker.desired.changes import Change
+from worker.desired.changes import Change, metadata_reset
 from worker.desired.copies import COPIER_ROLES
 from worker.desired.objects import Inventory
 from worker.provision import reports
@@ -101,8 +101,11 @@ class Writer:
         if verb == "delete":
             cluster().delete(resource, name_of(obj), metadata.get("namespace", ""), uid=metadata["uid"])
             del self.present[key]
-        else:
-            self.present[key] = (cluster().create if verb == "create" else cluster().replace)(resource, obj)
+            return
+        self.present[key] = (cluster().create if verb == "create" else cluster().replace)(resource, obj)
+        # A create cannot do this. Do it before anyone has access, or it could conflict with a pod's charge.
+        if verb == "create" and (reset := metadata_reset(resource, self.present[key])):
+            self.present[key] = cluster().merge(resource, key[1], {"metadata": reset}, metadata["namespace"])
 
 
 def converge(key: str, one_pass: Callable[[Writer], Tenant | None]) -> None:

@@ -74,6 +74,10 @@ class WatcherCache:
         self.tenants = TenantCache(cluster)
         self.namespaces = indexed(NAMESPACES, tenant_name_of, metadata_only=True, labelSelector=TENANT)
         self.managed = {each: indexed(each, namespace_of, labelSelector=SELECTOR) for each in MANAGED_KINDS}
+        # Not slimmed, because a quota's managedFields are drift.
+        self.managed[RESOURCE_QUOTAS] = Cache(
+            cluster, RESOURCE_QUOTAS, dict, lambda obj: [namespace_of(obj)], labelSelector=SELECTOR
+        )
         self.managed[RESOURCE_QUOTAS].burst_seconds = 0.05  # each pod changes its quota's status
         self.access = {each: indexed(each, tenant_name_of, labelSelector=SELECTOR) for each in ACCESS_KINDS}
         self.volumes = Cache(cluster, VOLUMES, _slim_volume, _volume_keys)

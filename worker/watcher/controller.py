@@ -14,6 +14,7 @@ from itertools import islice
 from enforcement.ledger.client import Ledger
 from enforcement.policy.tenant import Tenant
 from tenants.cluster.cache import Cache
+from tenants.cluster.ownership import may_clear_managed_fields
 from tenants.labels import METADATA_HASH, Object, annotations_of, labels_of, name_of, tenant_of
 from tenants.runtime.queue import Lane, Task, backlog, enqueue
 from worker.desired.traffic import Traffic
@@ -38,7 +39,10 @@ def _only_usage_changed(old: Object | None, new: Object | None) -> bool:
     """Whether a ResourceQuota changed only in `status.used`, as it does for every pod. That is not drift."""
     if not (old and new and "used" in old.get("status", ()) and "used" in new.get("status", ())):
         return False
-    before, after = ((each["spec"], labels_of(each), each["status"].get("hard")) for each in (old, new))
+    before, after = (
+        (each["spec"], labels_of(each), each["status"].get("hard"), may_clear_managed_fields(each))
+        for each in (old, new)
+    )
     return before == after
 
 

@@ -262,6 +262,12 @@ rules:
   - update
   - delete
 - apiGroups:
+  - ''
+  resources:
+  - resourcequotas
+  verbs:
+  - patch
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - validatingadmissionpolicies

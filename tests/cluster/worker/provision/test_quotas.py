@@ -3,9 +3,11 @@
 import subprocess
 import sys
 
-from tenants.cluster.resources import POLICIES, POLICY_BINDINGS, RESOURCE_QUOTAS
-from tests.support.objects import named, quota, unique
+from tenants.cluster.resources import PODS, POLICIES, POLICY_BINDINGS, RESOURCE_QUOTAS
+from tenants.labels import MANAGER
+from tests.support.objects import named, pod, quota, unique
 from tests.support.platform import eventually_refused
+from tests.support.rules import marked
 from tests.support.waiting import eventually, settles_at
 from worker.desired.objects import quota_name
 from worker.desired.policies import match_rule
@@ -77,3 +79,28 @@ def test_a_quota_that_cannot_be_updated_holds_up_no_other_and_shows_the_reason(p
     admin.remove(POLICY_BINDINGS, veto)
     team.wait_until_ready()
     assert limits(team) == ["2", "2"]
+
+
+def test_a_quota_has_no_managed_fields_for_each_pod_to_update_unless_someone_applies_to_it(platform):
+    team, admin = platform.team(quota({"pods": 5}), namespaces=1), platform.admin
+    (namespace,) = team.namespaces
+
+    def managers():
+        metadata = admin.get(RESOURCE_QUOTAS, quota_name(0), namespace)["metadata"]
+        return {each["manager"] for each in metadata.get("managedFields", ())}
+
+    team.owner.create(PODS, pod(namespace))
+    team.save(**quota({"pods": 6}))
+    assert managers() == set()
+
+    with platform.sandbox.frozen("watcher"):  # as an earlier release made it
+        stored = admin.get(RESOURCE_QUOTAS, quota_name(0), namespace)
+        admin.remove(RESOURCE_QUOTAS, stored)
+        metadata = {key: stored["metadata"][key] for key in ("name", "namespace", "labels")}
+        admin.create(RESOURCE_QUOTAS, {"metadata": metadata, "spec": stored["spec"]})
+        assert MANAGER in managers()
+    settles_at(managers, set())
+
+    admin.apply(RESOURCE_QUOTAS, marked(named(namespace, quota_name(0)), annotations={"cost": "7"}))
+    team.save(**quota({"pods": 7}))
+    assert "allotment-install" in managers()
