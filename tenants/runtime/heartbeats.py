@@ -10,6 +10,8 @@ from tenants.runtime.connections import ledger_redis
 KEY = "allotment:heartbeats"
 # The watcher sends this heartbeat during break glass, since the portal cannot read the cluster.
 ENFORCEMENT_OFF = "enforcement-off"
+# A webhook process sends this one too, while it refuses writes because it cannot renew the ledger's Lease.
+WITHOUT_LEASE = "webhook-without-lease"
 INTERVAL_SECONDS = 2
 SILENCE_SECONDS = 6
 
@@ -26,6 +28,10 @@ def beat(process: str, instance: str, tenants_version: int = 0) -> None:
     # Redis's clock, so that the processes' clocks need not agree.
     now, _ = redis.time()
     redis.hset(KEY, f"{process}/{instance}", json.dumps([now, tenants_version]))
+
+
+def withdraw(process: str, instance: str) -> None:
+    ledger_redis().hdel(KEY, f"{process}/{instance}")
 
 
 def alive(redis: Redis) -> list[Heartbeat]:

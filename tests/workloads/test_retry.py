@@ -1,15 +1,18 @@
 """Refused workloads get their pods once there is room, although their controllers have backed off."""
 
 import json
+import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from portal.cli.sandbox.services import ALLOTMENT
 from tenants.cluster import resources as kinds
 from tenants.labels import RETRIED_AT, annotations_of
 from tests.support.back_off import deepen_back_off, pod_owners, workload
 from tests.support.break_glass import break_glass
 from tests.support.objects import claim, pod, quota
-from tests.support.waiting import settles_at
+from tests.support.waiting import eventually, settles_at
 from tests.support.workloads import behaving
 
 KINDS = (kinds.DEPLOYMENTS, kinds.REPLICATION_CONTROLLERS, kinds.STATEFUL_SETS, kinds.DAEMON_SETS, kinds.JOBS)
@@ -124,6 +127,35 @@ def test_a_workload_is_retried_although_redis_and_the_watcher_have_lost_everythi
         start(team, kinds.DEPLOYMENTS)
         sandbox.kill("watcher")
     wait_for_retried_pods(team, 1, seconds=90)
+
+
+@pytest.mark.slow
+def test_the_doctor_sees_a_webhook_without_the_lease_and_its_return_retries(platform, sandbox, new_team):
+    def doctor():
+        command, environment = [*ALLOTMENT, "doctor"], sandbox.environment("worker")
+        return subprocess.run(command, env=environment, capture_output=True, text=True).stdout
+
+    def has_ended_its_first_retries():
+        """Those are at most 4 s apart."""
+        (last,) = retries(team)
+        return last and datetime.now(UTC) - datetime.fromisoformat(last) > timedelta(seconds=6)
+
+    team, admin = new_team(quota({"pods": 0})), platform.admin
+    start(team, kinds.DEPLOYMENTS)
+    problem = "cannot renew the Lease allotment-ledger"
+    role = admin.get(kinds.ROLES, "allotment:webhook", "allotment-system")
+    others = [each for each in role["rules"] if "leases" not in each["resources"]]
+    admin.patch(kinds.ROLES, role, {"rules": others})
+    try:
+        eventually(lambda: problem in doctor())
+        team.save(**quota({"pods": 1}))
+        eventually(has_ended_its_first_retries)
+        before = retries(team)
+    finally:
+        admin.patch(kinds.ROLES, role, {"rules": role["rules"]})
+    wait_for_retried_pods(team, 1)
+    assert retries(team) != before
+    assert problem not in doctor()
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from portal.cli.doctor.finding import ProblemError
 from portal.cli.safety import is_local, unsafe_addresses
 from tenants.actions.restoration import waiting_for_an_admin
 from tenants.config import ConfigError, config, unknown_variables
+from tenants.labels import LEDGER_LEASE
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import ledger_redis, queue_redis
 from worker.notices import mail_connection
@@ -82,6 +83,11 @@ def processes() -> str:
         raise ProblemError(
             f"no heartbeat from the {' or the '.join(silent)}",
             f"See `kubectl -n {config().namespace} logs deploy/allotment-{silent[0]}`",
+        )
+    if refusing := replicas[heartbeats.WITHOUT_LEASE]:
+        raise ProblemError(
+            f"{refusing} webhook process(es) cannot renew the Lease {LEDGER_LEASE}, and so refuse new pods",
+            f"See `kubectl -n {config().namespace} logs deploy/allotment-webhook`",
         )
     return f"{replicas['worker']} worker, {replicas['webhook']} webhook, and a leading watcher"
 

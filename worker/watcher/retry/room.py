@@ -14,6 +14,7 @@ from tenants.cluster.resources import LIMIT_RANGES, RESOURCE_QUOTAS
 from tenants.config import config
 from tenants.labels import Object, labels_of, name_of
 from tenants.runtime import heartbeats
+from tenants.runtime.connections import ledger_redis
 from tenants.spec import quantity
 from tenants.spec.errors import validate
 from tenants.spec.quota_keys import CLAIMS, PODS
@@ -55,6 +56,9 @@ class Survey:
         self._native = cache(self._read_native)
         self._outcomes: dict[Hashable, Outcome] = {}
         self._webhook_version = max(heartbeats.webhook_versions(), default=-1)
+        self._without_lease = sum(
+            each.process == heartbeats.WITHOUT_LEASE for each in heartbeats.alive(ledger_redis())
+        )
         wanted = {
             (each.tenant.name, limit)
             for each in candidates
@@ -87,7 +91,9 @@ class Survey:
             )
         versions = tuple(each["metadata"]["resourceVersion"] for each in ranges)
         labels = frozenset(labels_of(candidate.namespace).items())
-        return Outlook(fits, room, (tenant.versions, labels, versions, self._is_enforcing))
+        return Outlook(
+            fits, room, (tenant.versions, labels, versions, self._is_enforcing, self._without_lease)
+        )
 
     def _limits(self, candidate: Candidate, resource: str) -> list[Limit]:
         tenant, namespace = candidate.tenant, name_of(candidate.namespace)
