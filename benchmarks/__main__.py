@@ -59,6 +59,7 @@ SUITES = {
     "retry": Suite(1, (retry.refused_workloads,)),
     "churn": Suite(1, (churn.churn,)),
     "admission": Suite(1, (gateway.added_time, admission.reviews, admission.pods, admission.pod_profile)),
+    "api-server": Suite(1, (admission.api_server_costs,)),
     "tree": Suite(0, (admission.deep_tree,)),
     "big-tenant": Suite(0, (admission.big_tenant,)),
     "tenfold": Suite(10, _BY_SIZE),

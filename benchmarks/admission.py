@@ -3,26 +3,32 @@
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import cycle
 from statistics import mean, median
 
 from benchmarks import fleet
 from benchmarks.figures import Figure, Result, interleaved
-from benchmarks.opa import LABELS, running_opa
+from benchmarks.opa import LABELS, add_condition, running_opa
 from benchmarks.stage import CREATED, Stage
 from benchmarks.wire import Connection, request
 from enforcement.webhook.paths import VALIDATE_OBJECT
-from tenants.cluster.resources import NAMESPACES, PODS, RESOURCE_QUOTAS
+from tenants.cluster.ownership import NO_MANAGED_FIELDS
+from tenants.cluster.resources import CLUSTER_ROLE_BINDINGS, NAMESPACES, PODS, RESOURCE_QUOTAS
 from tenants.labels import Object
 from tenants.spec.ancestry import MOST_LEVELS
 from tests.support.platform import eventually_refused
 from tests.support.waiting import eventually
 from tests.support.webhook_configurations import path_secret
+from worker.desired.objects import binding
+from worker.install.break_glass import IS_ENFORCING
 
 _VIOLATIONS: dict[str, Object] = {
     "the image": {"image": "nginx"},
     "the pull policy": {"imagePullPolicy": "Never"},
     "may run as root": {"securityContext": {}},
 }
+# Each tenant has three, so these make as many as at ten times the usual size.
+_MORE_BINDINGS = 3 * 9 * fleet.USUAL_TENANTS
 _PROFILED = ("apiserver", "etcd", "webhook", "watcher", "redis", "worker")
 _PROFILED_PODS, _PROFILED_ROUNDS = 100, 24
 
@@ -66,14 +72,23 @@ def _creators(
     }
 
 
-def _median_milliseconds(stage: Stage, namespaces: Mapping[str, str]) -> dict[str, float]:
-    """One client makes 20 pods in a row in each namespace, so their background work is measured too."""
+def _median_milliseconds(
+    stage: Stage, namespaces: Mapping[str, str], *, alike: bool = True
+) -> dict[str, float]:
+    """One client makes 20 pods in a row in each namespace, so their background work is measured too.
 
-    def run(connection: Connection, creation: bytes) -> list[float]:
-        return [connection.milliseconds(creation, CREATED) for _ in range(20)]
+    Unless they are alike, each asks for a little more CPU than the last, so none can share a reservation.
+    """
+    sizes = cycle(range(100, 101 if alike else 1000))
+
+    def run(connection: Connection, namespace: str) -> list[float]:
+        made = [fleet.pod(millicores=next(sizes)) for _ in range(20)]
+        creations = [stage.creation(PODS.path(namespace), each) for each in made]
+        return [connection.milliseconds(each, CREATED) for each in creations]
 
     stage.wait_for_quiet()
-    found = interleaved(_creators(stage, run, namespaces), rounds=24)
+    runs = {name: partial(run, stage.connect(), each) for name, each in namespaces.items()}
+    found = interleaved(runs, rounds=24)
     return {name: median(each for times in rounds for each in times) for name, rounds in found.items()}
 
 
@@ -94,24 +109,59 @@ def pods(stage: Stage) -> Iterator[Figure]:
             "ours": _tenants_namespace(stage, fleet.RULES | fleet.QUOTA),
         }
         # What is left without the ledger: the API server's call, its condition, and the rules.
-        rules_only = _with_quota(stage, _tenants_namespace(stage, fleet.RULES))
-        for each in (namespaces["OPA"], namespaces["ours"], rules_only):
+        no_ledger = _tenants_namespace(stage, fleet.RULES | fleet.QUOTA_PER_NAMESPACE)
+        for each in (namespaces["OPA"], namespaces["ours"], no_ledger):
             _check_rules_hold(stage, each)
-        times = _median_milliseconds(stage, namespaces | {"rules only": rules_only})
+        times = _median_milliseconds(stage, namespaces | {"no ledger": no_ledger})
         detail = _listed(times, "{:.2f} ms")
         yield Figure(
             "Pod create, median, against OPA", times["ours"] / times["OPA"], "x", detail, at_most=1.1
         )
         title = "Pod create, median, against native quota alone"
         yield Figure(title, times["ours"] / times["native"], "x", at_most=1.28)
+        times = _median_milliseconds(stage, namespaces | {"no ledger": no_ledger}, alike=False)
+        title = "Pod create, each of another size, against OPA"
+        yield Figure(title, times["ours"] / times["OPA"], "x", _listed(times, "{:.2f} ms"))
 
         floods = {
             name: partial(stage.flood, [stage.creation(PODS.path(each), fleet.pod())] * 240)
             for name, each in namespaces.items()
         }
-        rates = _median_rates(stage, floods, rounds=9)
+        rates = _median_rates(stage, floods, rounds=21)
         title = "Pod creates per second, 16 clients, against OPA"
         yield Figure(title, rates["ours"] / rates["OPA"], "x", _listed(rates, "{:.0f}/s"), at_least=1)
+
+
+def api_server_costs(stage: Stage) -> Iterator[Figure]:
+    """What the API server spends on a quota's managedFields, and on the break-glass condition."""
+    with running_opa(stage):
+        namespaces = {
+            "native": _plain_namespace(stage, {}),
+            "cleared": _plain_namespace(stage, {}),
+            "OPA": _plain_namespace(stage, LABELS),
+            "true": _plain_namespace(stage, add_condition(stage, "constant", "true")),
+            "break glass": _plain_namespace(stage, add_condition(stage, "enforcing", IS_ENFORCING)),
+        }
+        stage.admin.merge(RESOURCE_QUOTAS, "quota", {"metadata": NO_MANAGED_FIELDS}, namespaces["cleared"])
+        for name in ("OPA", "true", "break glass"):
+            _check_rules_hold(stage, namespaces[name])
+        times = _median_milliseconds(stage, namespaces)
+        detail = _listed(times, "{:.2f} ms")
+        yield Figure(
+            "Saved by a quota without managedFields", times["native"] - times["cleared"], "ms", detail
+        )
+        yield Figure("Added by the match condition `true`", times["true"] - times["OPA"], "ms")
+        yield Figure("Added by the break-glass condition", times["break glass"] - times["OPA"], "ms")
+        named = ({"metadata": {"generateName": "filler-"}} for _ in range(_MORE_BINDINGS))
+        fillers = [
+            stage.admin.create(CLUSTER_ROLE_BINDINGS, each | binding("none", [("User", "none")]))
+            for each in named
+        ]
+        times = _median_milliseconds(stage, {name: namespaces[name] for name in ("OPA", "break glass")})
+        title = f"The same with {_MORE_BINDINGS} more ClusterRoleBindings"
+        yield Figure(title, times["break glass"] - times["OPA"], "ms", _listed(times, "{:.2f} ms"))
+        for each in fillers:
+            stage.admin.remove(CLUSTER_ROLE_BINDINGS, each)
 
 
 def deep_tree(stage: Stage) -> Iterator[Figure]:
@@ -124,10 +174,11 @@ def deep_tree(stage: Stage) -> Iterator[Figure]:
             fleet.add_tenants(stage, {name: above | link}, 1)
             link = {"parent": name}
         namespaces[title] = _tenants_namespace(stage, fleet.RULES | fleet.QUOTA | link)
-    times = _median_milliseconds(stage, namespaces)
-    for title in list(namespaces)[1:]:
-        ratio, detail = times[title] / times["no parent"], _listed(times, "{:.2f} ms")
-        yield Figure(f"Pod create four levels down, with {title} on each", ratio, "x", detail, at_most=1.05)
+    for pods, alike in (("Like pods", True), ("Unlike pods", False)):
+        times = _median_milliseconds(stage, namespaces, alike=alike)
+        for title in list(namespaces)[1:]:
+            ratio, detail = times[title] / times["no parent"], _listed(times, "{:.2f} ms")
+            yield Figure(f"{pods} four levels down, with {title} on each", ratio, "x", detail, at_most=1.05)
 
 
 def pod_profile(stage: Stage) -> Iterator[Figure]:

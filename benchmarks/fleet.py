@@ -18,6 +18,7 @@ RULES: Object = {
 }
 HARD = {"pods": "1M", "requests.cpu": "1M", "requests.memory": "1Pi"}
 QUOTA: Object = {"resourceQuotas": {"items": [{"hard": HARD}]}}
+QUOTA_PER_NAMESPACE: Object = {"resourceQuotas": QUOTA["resourceQuotas"] | {"scope": "Namespace"}}
 OWNER = "alice"
 OWNED: Object = {"owners": [{"kind": "User", "name": f"{OWNER}@example.com"}]}
 PLAN = "fleet"
@@ -45,7 +46,7 @@ ENVIRONMENTS: Object = {
 }
 
 
-def pod(**changes: object) -> Object:
+def pod(millicores: int = 100, **changes: object) -> Object:
     """A pod as a Deployment would create it. `changes` apply to its container."""
     container = {
         "name": "app",
@@ -54,7 +55,10 @@ def pod(**changes: object) -> Object:
         "ports": [{"containerPort": 8080, "name": "http"}],
         "env": [{"name": f"SETTING_{number}", "value": "value"} for number in range(5)],
         "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
-        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}},
+        "resources": {
+            "requests": {"cpu": f"{millicores}m", "memory": "128Mi"},
+            "limits": {"memory": "256Mi"},
+        },
         "securityContext": {"runAsNonRoot": True},
     }
     metadata = {"generateName": "app-5d4f8b7c9-", "labels": {"app": "app", "pod-template-hash": "5d4f8b7c9"}}

@@ -15,6 +15,17 @@ from tests.support.waiting import eventually
 LABELS = {"checked-by": "opa"}
 
 
+def add_condition(stage: Stage, name: str, expression: str) -> dict[str, str]:
+    """Returns the labels of the namespaces for which the API server evaluates this before it calls OPA."""
+    labels = dict.fromkeys(LABELS, name)
+    entry = stage.admin.get(VALIDATING_WEBHOOKS, "opa")["webhooks"][0] | {
+        "namespaceSelector": {"matchLabels": labels},
+        "matchConditions": [{"name": name, "expression": expression}],
+    }
+    stage.admin.apply(VALIDATING_WEBHOOKS, {"metadata": {"name": f"opa-{name}"}, "webhooks": [entry]})
+    return labels
+
+
 @contextmanager
 def running_opa(stage: Stage) -> Iterator[str]:
     """Yields its URL."""
