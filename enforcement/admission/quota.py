@@ -35,8 +35,11 @@ _MOST_WAITING, _MOST_READING = 4, 8
 _POLL_SECONDS = 0.05
 _CLUSTER_TIMEOUT_SECONDS = 3
 
-_PASSING = (Outcome.UNCOUNTED, Outcome.MOVED, Outcome.REBUILDING, Outcome.UNCONFIRMED)
+_PASSING = (Outcome.BATCHED, Outcome.UNCOUNTED, Outcome.MOVED, Outcome.REBUILDING, Outcome.UNCONFIRMED)
+# The ledger works in these cases, so they are no reason to fall back.
+_NOT_AN_OUTAGE = (Outcome.BATCHED, Outcome.UNCOUNTED)
 _UNSURE = {
+    Outcome.BATCHED: "what is left of it is reserved for a burst of new pods",
     Outcome.UNCOUNTED: "its {resource} are being counted",
     Outcome.REBUILDING: "the quota ledger is being rebuilt, which takes under a minute",
     Outcome.UNCONFIRMED: "the webhook cannot confirm that its Redis has the current quota ledger",
@@ -158,7 +161,7 @@ class QuotaAdmission:
         if outcome is Outcome.UNCOUNTED and not is_countable(write.resource, config()):  # no retry would help
             raise refusal(tenant.name, [Violation(QUOTA_RULE, write.resource, how_to_count(write.resource))])
         cause = _UNSURE[outcome].format(resource=write.resource)
-        if outcome is Outcome.UNCOUNTED or not config().ledger_fallback or write.resource == NAMESPACES:
+        if outcome in _NOT_AN_OUTAGE or not config().ledger_fallback or write.resource == NAMESPACES:
             violation = Violation(QUOTA_RULE, outcome, f"cannot check the shared quota: {cause}")
             raise UnsureError(f"tenant {tenant.name}: {violation.message}", tenant.name, [violation])
         if outcome in (Outcome.UNREACHABLE, Outcome.UNCONFIRMED):  # otherwise a recount is coming anyway

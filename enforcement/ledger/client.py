@@ -1,19 +1,23 @@
 """The ledger as the webhook and the portal use it. scripts/totals.lua describes what Redis holds."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from redis import Redis, RedisError
 from redis.commands.core import Script
 
-from enforcement.ledger.journal import Journal
+from enforcement.ledger import batches
+from enforcement.ledger.checks import Check, checks_of, levels_of
+from enforcement.ledger.journal import Batch, Journal
 from enforcement.policy.tenant import Tenant
 from enforcement.quota.limits import Limit
-from enforcement.quota.scopes import Requirement, in_scope
+from enforcement.quota.scopes import in_scope
 from enforcement.quota.usage import Usage
+from tenants.spec.quota_keys import PODS
 
 PREFIX = "allotment:ledger:"
 _SCRIPTS = files(__package__) / "scripts"
@@ -50,6 +54,8 @@ class Outcome(StrEnum):
     EXCEEDED = "EXCEEDED"
     LAGGING = "LAGGING"
     """The namespace's native quota may not have seen a deletion or a raise yet. Nothing is reserved."""
+    BATCHED = "BATCHED"
+    """Only batches are in the way. In a moment, the ledger will know how much of them was used."""
     UNCOUNTED = "UNCOUNTED"
     STALE = "STALE"
     """The caller's copy of the tenant is older than the one that the watcher has seen."""
@@ -72,21 +78,6 @@ class Answer(NamedTuple):
     """Each limit under which the native quota may lack room, with the amount that the namespace uses."""
 
 
-class _Check(msgspec.Struct, omit_defaults=True):
-    """A limit, for reserve.lua, which has the same defaults. Decoding is a tenth of that script's time."""
-
-    counter: str
-    hard: str
-    amount: str
-    level: int = 1
-    of_environment: bool = False
-    namespace: str = ""
-    requirements: Sequence[Requirement] | None = None
-    native_hard: str = ""
-    """The lower amount that the native quota may still enforce."""
-    native_ceiling: str = ""
-
-
 def load_script(redis: Redis, *names: str) -> Script:
     return redis.register_script("".join((_SCRIPTS / name).read_text() for name in ("totals.lua", *names)))
 
@@ -105,7 +96,11 @@ def _total_keys(tenant: str, limit: Limit) -> list[str]:
 
 def _total(hashes: Mapping[str, Mapping[str, str]], tenant: str, limit: Limit) -> int:
     amounts = (pair for key in _total_keys(tenant, limit) for pair in hashes[key].items())
-    return sum(int(amount) for name, amount in amounts if in_scope(name, limit.selector))
+    return sum(
+        int(amount)
+        for name, amount in amounts
+        if in_scope(name, limit.selector) and not batches.is_batch(name)
+    )
 
 
 def read_hashes(redis: Redis, keys: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -116,22 +111,12 @@ def read_hashes(redis: Redis, keys: Iterable[str]) -> dict[str, dict[str, str]]:
     return dict(zip(keys, hashes, strict=True))
 
 
-def _level(tenant: Tenant, ancestor: str, limits: Iterable[Limit]) -> dict[str, object]:
-    """What the tenant's markers must say for these limits. `ancestor` is empty for the writer's tenant."""
-    charged = {resource for limit in limits if limit.ancestor == ancestor for resource in limit.resources}
-    return {
-        "name": tenant.name,
-        "uid": tenant.uid,
-        "generation": tenant.generation,
-        "limited_since": {each: tenant.limited_since[each] for each in charged & tenant.limits.own_resources},
-    }
-
-
 class Ledger:
     """The methods raise RedisError when Redis is unreachable. Admission must pass a journal."""
 
     def __init__(self, redis: Redis, journal: Journal | None = None) -> None:
         self._journal = journal
+        self._bursts = batches.Bursts()
         self._redis = redis
         self._reserve = load_script(redis, "reserve.lua")
 
@@ -148,42 +133,28 @@ class Ledger:
 
         For a limit that it leaves out, the ledger assumes the worst. With None, it never answers LAGGING.
         """
-        names = tenant.lineage_names
-        raised_from = tenant.raised_from
-        checks = [
-            _Check(
-                limit.counter,
-                str(limit.hard),
-                str(limit.amount_in(write.usage)),
-                names.index(limit.ancestor) + 1 if limit.ancestor else 1,
-                bool(limit.environment),
-                limit.namespace,
-                limit.selector or None,
-                str(raised_from.get(limit, "")) if raised_from else "",
-                str(native_ceilings.get(limit, "")) if native_ceilings else "",
-            )
-            for limit in limits
-        ]
-        bucket, usage = str(Bucket(tenant.name, write.resource, write.namespace)), write.usage.slots()
-        journal = self._journal
-        ledger = journal is not None and journal.usable_ledger()
-        arguments = {
-            "ledger": ledger,
-            "tenant": tenant.name,
-            "levels": [
-                _level(tenant, "", limits),
-                *(_level(each, each.name, limits) for each in tenant.ancestors),
-            ],
-            "bucket": bucket,
-            "name": write.name,
-            "uid": write.uid,
-            "base": write.base_version,
-            "usage": usage,
-            "limits": checks,
-            "dry_run": dry_run,
-            "native_namespace": "" if native_ceilings is None else write.namespace,
-        }
-        outcome, *rest = self._reserve(args=[msgspec.json.encode(arguments)])
+        journal, bucket = self._journal, f"{tenant.name}/{write.resource}/{write.namespace}"
+        is_new_pod = write.resource == PODS and not (write.base_version or dry_run)
+        if (
+            journal is not None
+            and is_new_pod
+            and self._take_from_batch(journal, tenant, bucket, write, limits)
+        ):
+            return Answer(Outcome.RESERVED)
+        ledger, usage = journal is not None and journal.usable_ledger(), write.usage.slots()
+        outcome, *rest = self._call(
+            tenant,
+            limits,
+            checks_of(tenant, limits, write.usage, native_ceilings or {}),
+            ledger=ledger,
+            bucket=bucket,
+            name=write.name,
+            uid=write.uid,
+            base=write.base_version,
+            usage=usage,
+            dry_run=dry_run,
+            native_namespace="" if native_ceilings is None else write.namespace,
+        )
         if outcome in ("RESERVED", "REPEATED"):
             if (
                 rest
@@ -197,6 +168,46 @@ class Ledger:
         if outcome == Outcome.LAGGING:
             return Answer(Outcome.LAGGING, lagging=amounts)
         return Answer(Outcome(outcome), amounts)
+
+    def _call(self, tenant: Tenant, limits: Sequence[Limit], checks: list[Check], **write: object) -> Any:
+        arguments = {"tenant": tenant.name, "levels": levels_of(tenant, limits), "limits": checks, **write}
+        return self._reserve(args=[msgspec.json.encode(arguments)])
+
+    def _take_from_batch(
+        self, journal: Journal, tenant: Tenant, bucket: str, write: Write, limits: Sequence[Limit]
+    ) -> bool:
+        """Reserves a batch first, if this pod is part of a burst that has none."""
+        usage, reservation = write.usage, f"{write.uid}@"
+        key = (bucket, tenant.versions, usage.scope_class, *usage.amounts.items())
+        is_burst = self._bursts.continues(key)
+        if journal.take(key, write.name, reservation):
+            return True
+        could_fit = is_burst and all(batches.ROOM * each.amount_in(usage) <= each.hard for each in limits)
+        if not (could_fit and self._bursts.may_ask(key)):
+            return False
+        ledger, name = journal.usable_ledger(), batches.new_batch_name()
+        usable_until = time.monotonic() + batches.LIFETIME_SECONDS
+        outcome, *rest = self._call(
+            tenant,
+            limits,
+            checks_of(tenant, limits, usage, {}, times=batches.ROOM),
+            ledger=ledger,
+            bucket=bucket,
+            name=name,
+            uid=name,
+            base="",
+            usage=batches.batch_usage(usage).slots(),
+            lifetime=1000 * batches.LIFETIME_SECONDS,
+            native_namespace=write.namespace,
+        )
+        if outcome != Outcome.RESERVED:
+            return False
+        journal.add_batch(
+            ledger, key, Batch(bucket, name, rest[0], batches.SIZE, usable_until, usage.slots())
+        )
+        if is_taken := journal.take(key, write.name, reservation):
+            self._bursts.granted(key)
+        return is_taken
 
     def is_confirmed(self) -> bool:
         return self._journal is None or self._journal.is_usable()

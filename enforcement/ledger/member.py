@@ -14,6 +14,7 @@ from enforcement.ledger.client import load_script
 from enforcement.ledger.journal import Entry, Journal
 from enforcement.ledger.lease import DURATION_SECONDS, LedgerLease
 from tenants.cluster.errors import ClusterError
+from tenants.runtime import heartbeats
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,20 @@ _RENEW_SECONDS = 2
 _LEAVE_SECONDS = 2
 # Small, because a running script blocks Redis.
 _CHECKED_PER_STEP, _HANDED_PER_CALL = 500, 100
+
+
+def _aged(entries: list[Entry]) -> list[dict[str, object]]:
+    now = time.monotonic()
+    return [
+        {
+            "bucket": bucket,
+            "name": name,
+            "id": reservation,
+            "usage": usage,
+            "age": int(1000 * (now - made_at)),
+        }
+        for bucket, name, reservation, usage, made_at in entries
+    ]
 
 
 class Member:
@@ -40,6 +55,7 @@ class Member:
         self._journal = journal
         self._announce = announce
         self._renewed_at = 0.0
+        self._has_reported = False
         self._stepping = threading.Lock()
 
     def run(self) -> None:
@@ -57,7 +73,16 @@ class Member:
                     log.warning("cannot renew the ledger's Lease: %s", error, exc_info=unexpected)
                 problem = type(error).__name__
             self.has_tried = True
+            with suppress(RedisError):
+                self._report(lacks_lease=bool(problem) and not self._journal.is_usable())
             time.sleep(_STEP_SECONDS)
+
+    def _report(self, *, lacks_lease: bool) -> None:
+        if lacks_lease:
+            heartbeats.beat(heartbeats.WITHOUT_LEASE, self._name)
+        elif self._has_reported:
+            heartbeats.withdraw(heartbeats.WITHOUT_LEASE, self._name)
+        self._has_reported = lacks_lease
 
     def step(self) -> None:
         """Renews only on reaching the named ledger, so a rebuild never waits for ever on a live process."""
@@ -88,13 +113,20 @@ class Member:
 
     def _forget_settled(self) -> tuple[str | None, bool]:
         """Returns the ID of the server's ledger, if it has one, and whether that waits for this process."""
-        batch = self._journal.next_batch(_CHECKED_PER_STEP)
-        answer = self._call(ledger=self._journal.ledger, pending=[each.key for each in batch])
+        self._replace_batches()
+        checked = self._journal.next_entries(_CHECKED_PER_STEP)
+        answer = self._call(ledger=self._journal.ledger, pending=[each.key for each in checked])
         if answer is None:
             return None, False
         found, is_awaited, *settled = answer
-        self._journal.forget([batch[position] for position in settled])
+        self._journal.forget([checked[position] for position in settled])
         return found, bool(is_awaited)
+
+    def _replace_batches(self) -> None:
+        for batch in self._journal.close_batches():
+            replaced = {"bucket": batch.bucket, "name": batch.name, "id": batch.id}
+            if self._call(ledger=self._journal.ledger, reservations=_aged(batch.entries), replaced=replaced):
+                self._journal.forget_batch(batch)
 
     def _renew(self, ledger: str) -> bool:
         started = time.monotonic()
@@ -118,10 +150,9 @@ class Member:
 
     def _hand_back(self, ledger: str, entries: list[Entry]) -> bool:
         for start in range(0, len(entries) or 1, _HANDED_PER_CALL):
-            end, now = start + _HANDED_PER_CALL, time.monotonic()
-            batch = [
-                each._asdict() | {"age": int(1000 * (now - each.made_at))} for each in entries[start:end]
-            ]
-            if not self._call(ledger=ledger, reservations=batch, is_last=end >= len(entries)):
+            end = start + _HANDED_PER_CALL
+            if not self._call(
+                ledger=ledger, reservations=_aged(entries[start:end]), is_last=end >= len(entries)
+            ):
                 return False
         return True

@@ -33,10 +33,12 @@ class _Sentinel(Sentinel):
 class _Script(Script):
     """Skips the client's layers for retries and telemetry. We use neither, and each pod pays for them."""
 
+    registered_client: Redis
+
     def __call__(self, keys: Any = None, args: Any = None, client: Any = None) -> Any:
         if not (keys or client):
             pool = self.registered_client.connection_pool
-            connection = pool.get_connection()
+            connection: Any = pool.get_connection()
             try:
                 connection.send_command("EVALSHA", self.sha, 0, *args or ())
                 return connection.read_response()

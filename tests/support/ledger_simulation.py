@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from redis import ConnectionError as RedisDown
 from redis import RedisError
 
+from enforcement.ledger import batches
 from enforcement.ledger.client import PREFIX, Bucket, Ledger, Outcome, Write
 from enforcement.ledger.journal import Journal
 from enforcement.ledger.lease import LedgerLease
@@ -26,6 +27,8 @@ from tests.support.objects import quota, tenant
 from worker.watcher.ledger.members import Members
 
 TIMED_MODULES = (
+    "enforcement.ledger.batches",
+    "enforcement.ledger.client",
     "enforcement.ledger.journal",
     "enforcement.ledger.member",
     "worker.watcher.ledger.members",
@@ -33,7 +36,9 @@ TIMED_MODULES = (
 )
 _WRITE_SECONDS = 34
 _LOSSES = ("flush", "failover", "partition")
-_FAULTS = ("no redis", "no api", "kill", "stop", "new leader", "no lease")
+_FAULTS = ("no redis", "no api", "stall", "kill", "stop", "new leader", "no lease")
+# Each fault alone, and before each way to lose the ledger.
+COMBINATIONS = [(fault, *loss) for fault in _FAULTS for loss in ((), *zip(_LOSSES))]
 _BUCKET, _POD = Bucket("oil", "pods", "a"), Usage("", {"pods": 1000})
 _FAILURES = (RedisError, ClusterError, FencedError)
 
@@ -47,6 +52,7 @@ class _Link:
 
     def __init__(self, world):
         self.world, self.server, self.has_redis, self.has_api = world, world.primary, True, True
+        self.is_stalled = False  # the thread that renews, and not those that admit
         self.connection_pool = SimpleNamespace(disconnect=lambda **_: None)
 
     def _call(self, is_up, error, call):
@@ -151,7 +157,7 @@ class World:
         self.rng, self.servers, self.edit_script = random.Random(seed), servers, edit_script
         # Each run has its own mix, since all faults at once would keep the ledger closed.
         pick = self.rng.choice
-        self.limit, self._lateness = limit or pick((4, 40, 40)), pick((0, 0.02, 0.05))
+        self.limit, self._lateness = limit or pick((4, 12, 40, 40)), pick((0, 0.02, 0.05))
         kinds = self._kinds = [pick(_LOSSES), *self.rng.sample(_FAULTS, pick((0, 1, 1, 3)))]
         self._faults = [*self.rng.choices([*kinds, "heal"], k=pick((0, 3, 20))), *kinds]
         self.rng.shuffle(self._faults)
@@ -167,15 +173,23 @@ class World:
         self.limits = self.oil.limits.on("pods")
         self.now, self.numbers, self.lease, self.primary = 1000.0, count(), None, 0
         self.stored, self.in_flight, self.deadlines = [], [], {}
-        self.admitted = self.rebuilds = 0
+        self.admitted = self.rebuilds = self.batches = 0
         self.has_faults, self._busy = False, []
         clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self._pass)
         for module in TIMED_MODULES:
             monkeypatch.setattr(f"{module}.time", clock)
+        # Small and with little to spare, so that batches meet the limit. A limit of 4 gets none.
+        for name, value in {"SIZE": 4, "ROOM": 5, "new_batch_name": self._new_batch_name}.items():
+            monkeypatch.setattr(batches, name, value)
         for each in servers:
             each.flushdb()
         self.webhooks, self.watchers = [_Webhook(self), _Webhook(self)], [_Watcher(self), _Watcher(self)]
         self.watchers[0].step(is_first=True)
+
+    def _new_batch_name(self):
+        name, self.batches = f"Batch-{next(self.numbers)}", self.batches + 1
+        self.deadlines[name] = self.now + batches.LIFETIME_SECONDS + _WRITE_SECONDS
+        return name
 
     def store_lease(self):
         self.lease["metadata"]["resourceVersion"] = str(next(self.numbers))
@@ -204,13 +218,18 @@ class World:
         for server in self.servers:
             if named and server.hget(f"{PREFIX}meta", "id") == named:
                 (used,) = Ledger(server).used([("oil", self.limits[0])])
-                if used is not None and used < 1000 * pods:
-                    raise UnsafeError(f"the ledger counts {used // 1000} of {pods} pods")
+                with_batches = sum(map(int, server.hvals(f"{PREFIX}total/oil//pods")))
+                if used is not None and with_batches < 1000 * pods:
+                    raise UnsafeError(f"the ledger counts {with_batches // 1000} of {pods} pods")
 
     def _step(self, thread):
         if thread not in self._busy:
             with self._as(thread):
                 thread.step()
+
+    def _step_member(self, webhook):
+        if not webhook.link.is_stalled:
+            self._step(webhook.member)
 
     def _admit(self, webhook):
         with self._as(webhook):
@@ -232,9 +251,10 @@ class World:
         rng, webhook = self.rng, self.rng.choice(self.webhooks)
         (action,) = rng.choices(list(self._actions), self._actions.values())
         if action == "admit":
-            self._admit(webhook)
+            for _ in range(rng.choice((1, 1, 2, 5))):
+                self._admit(webhook)
         elif action == "member":
-            self._step(webhook.member)
+            self._step_member(webhook)
         elif action == "watcher":
             self._step(self.watchers[rng.random() < 0.01])  # now and then, a former leader wakes
         elif action == "time":
@@ -256,6 +276,8 @@ class World:
             self._heal(link)
         elif fault in ("no redis", "no api"):
             link.has_redis, link.has_api = fault != "no redis", fault != "no api"
+        elif fault == "stall":
+            link.is_stalled = True
         elif fault == "new leader":
             self.watchers.reverse()
             self._heal(self.watchers[0].link)
@@ -280,28 +302,33 @@ class World:
                 webhook.member.leave()
 
     def _heal(self, link):
-        link.server, link.has_redis, link.has_api = self.primary, True, True
+        link.server, link.has_redis, link.has_api, link.is_stalled = self.primary, True, True, False
 
     def _take_turns(self):
         self._step(self.watchers[0])
         for webhook in self.webhooks:
-            self._step(webhook.member)
+            self._step_member(webhook)
             self._admit(webhook)
 
     def run(self):
-        """Random steps. Then more faults, which last beyond the longest wait while every write lingers."""
+        """Random steps, and often some lasting faults."""
         self.has_faults = True
         for _ in range(self.rng.choice((30, 200))):
             self._act()
         self.has_faults = False
         if self.rng.random() < 0.6:
-            self.settle(rounds=3, seconds_each=0.1)
-            for fault in reversed(self._kinds):
+            self.outlast(reversed(self._kinds), burst=self.rng.choice((1, 2)))
+
+    def outlast(self, faults, burst):
+        """The faults last beyond the longest wait, while every write lingers. A burst comes before each."""
+        self.settle(rounds=3, seconds_each=0.3)
+        for fault in faults:
+            for _ in range(burst):
                 self._admit(self.webhooks[0])
-                self._fault(fault, self.webhooks[0])
-            for _ in range(50):
-                self._take_turns()
-                self._pass(1)
+            self._fault(fault, self.webhooks[0])
+        for _ in range(50):
+            self._take_turns()
+            self._pass(1)
 
     def settle(self, rounds, seconds_each):
         """Ends the faults, and has every process take turns. Every write is stored at once."""

@@ -1,5 +1,6 @@
 -- A webhook process's calls. Both return nil if the server has no valid ledger.
--- Given `reservations`, charges them without any check, since their writes have been allowed already.
+-- Given `reservations`, charges them without any check, since their writes have been allowed already,
+-- and releases the batch that they have `replaced`.
 -- Otherwise returns the ledger's ID, whether it waits for this process, and the position of each
 -- reservation in `pending` that has been confirmed or has expired.
 
@@ -7,13 +8,24 @@ local meta = redis.call('HMGET', META, 'identity', 'lost_at', 'id')
 if closed_because(meta[1]) then return false end
 local id = meta[3] or ''
 
+-- The watcher can see a pod from a batch before its reservation arrives, and would then never confirm that.
+local function has_been_seen(write, entry)
+  local uid = string.match(write.id, '^(.*)@$')
+  return uid and ((entry.stored and entry.stored.uid == uid) or redis.call('EXISTS', deleted_key(uid)) == 1)
+end
+
 if args.reservations then
   if args.ledger ~= id then return false end
+  local time = now()
   for _, write in ipairs(args.reservations) do
     local entry, charged = open_entry(write.bucket, write.name)
-    local renewed_at = redis.call('ZSCORE', PENDING, write.bucket .. '/' .. write.name .. '/' .. write.id)
-    add_reservation(write, write.id, math.max(now() - write.age, tonumber(renewed_at or 0)), entry, charged)
+    if not has_been_seen(write, entry) then
+      local key = write.bucket .. '/' .. write.name .. '/' .. write.id
+      local renewed_at = entry.pending[write.id] and redis.call('ZSCORE', PENDING, key)
+      add_reservation(write, write.id, math.max(time - write.age, tonumber(renewed_at or 0)), entry, charged)
+    end
   end
+  if args.replaced then release(args.replaced) end
   if args.is_last and meta[2] then redis.call('SADD', ANSWERED, args.member) end
   return 1
 end

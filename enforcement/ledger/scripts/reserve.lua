@@ -2,6 +2,7 @@
 -- exceeded limit's position and the amount that other objects use.
 -- LAGGING is followed by the position of each limit under which the namespace's native quota may lack
 -- room, and the amount that the namespace uses.
+-- BATCHED says that only batches are in the way, which may turn out to be partly unused.
 -- MOVED says that the caller and the ledger disagree on the tenant's ancestors.
 -- REPEATED means RESERVED, for a create whose name the ledger already counts.
 -- Both are followed by the reservation's ID, unless this is a dry run.
@@ -95,15 +96,22 @@ local function held_back(limit)
   return held
 end
 
-local exceeded = {'EXCEEDED'}
-for position, limit in ipairs(args.limits) do
-  local others = others_at(limit.level, limit)
-  if above(add(add(others, limit.amount), held_back(limit)), limit.hard) then
-    table.insert(exceeded, position - 1)
-    table.insert(exceeded, others)
+local function exceeded()
+  local found = {'EXCEEDED'}
+  for position, limit in ipairs(args.limits) do
+    local others = others_at(limit.level, limit)
+    if above(add(add(others, limit.amount), held_back(limit)), limit.hard) then
+      table.insert(found, position - 1)
+      table.insert(found, others)
+    end
   end
+  return #found > 1 and found
 end
-if #exceeded > 1 then return exceeded end
+
+if exceeded() then
+  counts_batches = false
+  return exceeded() or {'BATCHED'}
+end
 if args.dry_run then return {'RESERVED'} end
 
 local is_repeat = args.base == '' and (entry.stored or next(entry.pending))

@@ -9,6 +9,7 @@
 --   total/<tenant>/<ns>/<counter>       hash: scope class -> amount; <ns> is empty for the whole tenant
 --   freed/<period>/<tenant>/<ns>/<counter>  hash: scope class -> amount freed in that period; it expires
 --   freed/any/<tenant>/<ns>             exists while such a hash may, so that most writes read none
+--   freed/object/<uid>                  exists for a moment after the object's deletion
 --   held/<tenant>/<ns>                  hash: a usage. The tenant's totals count the namespace at no less
 --   holds                               set of the "<tenant>/<ns>" that have such a hold
 --   tree                                hash: tenant -> JSON node, for each tenant with a parent or a child
@@ -18,6 +19,7 @@
 --   pending                             sorted set of "<bucket>/<name>/<reservation>" by time
 --   overcharged                         set of namespaces whose native quotas may hold a failed write
 -- A usage is a map from "<counter>|<scope class>" to an amount.
+-- A batch is a reservation for several pods, under a name of its own. Its scope class ends in the tag Batch.
 -- A node has the tenant's parent, its guaranteed amount of each counter, the counters that it holds back for
 -- some child, and whether it has children.
 -- The host index is the pseudo-tenant HOSTS: hosts and paths are its counters, and holders its classes.
@@ -99,6 +101,10 @@ local function has_freed_key(tenant, namespace)
   return PREFIX .. 'freed/any/' .. tenant .. '/' .. namespace
 end
 
+local function deleted_key(uid)
+  return PREFIX .. 'freed/object/' .. uid
+end
+
 local function counted_key(tenant)
   return PREFIX .. 'counted/' .. tenant
 end
@@ -155,10 +161,19 @@ local function lineage_of(tenant)
   return lineages[tenant]
 end
 
+local function is_batch(class)
+  return string.sub(class, -6) == ',Batch'
+end
+
+local counts_batches = true
+
 local function sum_of(key, requirements)
   local amounts, sum = redis.call('HGETALL', key), '0'
   for i = 1, #amounts, 2 do
-    if in_scope(amounts[i], requirements) then sum = add(sum, amounts[i + 1]) end
+    local class = amounts[i]
+    if in_scope(class, requirements) and (counts_batches or not is_batch(class)) then
+      sum = add(sum, amounts[i + 1])
+    end
   end
   return sum
 end
@@ -235,7 +250,7 @@ local function save_entry(bucket, name, entry, charged)
           local left = unfilled(tenant, namespace, counter, class, hold[slot])
           if left ~= spare then adjust_shared(tenant, counter, class, spare, left) end
         end
-        if above(before, amount) then
+        if above(before, amount) and not is_batch(class) then
           local freed = freed_key(0, tenant, namespace, counter)
           adjust_total(freed, class, '0', add(before, amount, -1))
           redis.call('EXPIRE', freed, 2 * PERIOD_SECONDS)
@@ -249,6 +264,12 @@ end
 local function drop_reservation(bucket, name, entry, id)
   entry.pending[id] = nil
   redis.call('ZREM', PENDING, bucket .. '/' .. name .. '/' .. id)
+end
+
+local function release(reservation)
+  local entry, charged = open_entry(reservation.bucket, reservation.name)
+  drop_reservation(reservation.bucket, reservation.name, entry, reservation.id)
+  save_entry(reservation.bucket, reservation.name, entry, charged)
 end
 
 local function mark_overcharged(bucket)
@@ -298,7 +319,8 @@ local function reserve(entry, charged)
   for _ in pairs(entry.pending) do count = count + 1 end
   -- Endless retries of one name must not grow its entry, so they share a reservation that only expires.
   if not entry.pending[id] and count >= MOST_RESERVATIONS then id = OVERFLOW end
-  add_reservation(args, id, now(), entry, charged)
+  -- A batch admits writes throughout its lifetime, so its age starts only after that.
+  add_reservation(args, id, now() + (args.lifetime or 0), entry, charged)
   return id
 end
 

@@ -38,6 +38,7 @@ local function observe(seen)
       known = true
     end
   end
+  if seen.uid ~= '' and not seen.usage then redis.call('SET', deleted_key(seen.uid), '', 'EX', PERIOD_SECONDS) end
   -- A consistent read always wins. A watch event can be older than what is stored.
   if seen.fresh or not entry.stored or tonumber(seen.version) >= tonumber(entry.stored.version) then
     entry.stored = seen.usage and {uid = seen.uid, version = seen.version, usage = seen.usage}
@@ -114,9 +115,7 @@ end
 function actions.expire()
   local member = args.bucket .. '/' .. args.name .. '/' .. args.id
   if tonumber(redis.call('ZSCORE', PENDING, member)) ~= args.made_at then return 0 end
-  local entry, charged = open_entry(args.bucket, args.name)
-  drop_reservation(args.bucket, args.name, entry, args.id)
-  save_entry(args.bucket, args.name, entry, charged)
+  release(args)
   mark_overcharged(args.bucket)
   return 1
 end

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from enforcement.ledger.batches import is_batch
 from enforcement.ledger.client import Bucket
 from enforcement.ledger.writer import Observation
 from enforcement.quota.pods import has_finished, is_about_to_go, stops_counting_at
@@ -39,6 +40,16 @@ class PodReflector(ObjectReflector):
             if end < time.time():
                 self.reread(*key)
                 self._grace_ends.pop(key, None)
+
+    def reread(self, bucket: Bucket, name: str) -> None:
+        """For a batch, reads the whole namespace: only the process that had it knew its pods' names."""
+        if not is_batch(name):
+            super().reread(bucket, name)
+            return
+        with self.context.lock(self.name):
+            if self._namespaces.tenant_of(bucket.namespace, live=True) == bucket.tenant:
+                found = [self._observation_of(bucket, each) for each in self._list(bucket.namespace)]
+                self.context.writer.observe(found, fresh=True)
 
     def _apply(self, obj: Object, *, deleted: bool) -> None:
         self._batch[obj["metadata"]["uid"]] = obj, deleted

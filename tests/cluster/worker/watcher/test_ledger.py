@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from enforcement.cache.tenants import TenantCache
+from enforcement.ledger.batches import new_batch_name
 from enforcement.ledger.client import Bucket, Ledger, Outcome, Write
 from enforcement.ledger.writer import LedgerWriter, marker_for
 from enforcement.quota.usage import Usage
@@ -127,6 +128,16 @@ class TestBatchedPodEvents:
         assert used() == 0
         reflector.catch_up()
         assert used() == 1
+
+    def test_the_expiry_of_a_webhooks_batch_finds_pods_that_the_watch_has_missed(
+        self, team, reflector, namespace, used
+    ):
+        for _ in range(2):
+            team.owner.create(PODS, pod(namespace))
+        reflector.reread(Bucket(team.name, "pods", namespace), "other")
+        assert used() == 0
+        reflector.reread(Bucket(team.name, "pods", namespace), new_batch_name())
+        assert used() == 2
 
     def test_a_full_batch_does_not_wait(self, reflector, stored, used):
         for number in range(BATCH_SIZE):

@@ -1,12 +1,16 @@
 """The ledger is lost or has two primaries, while webhook processes come, go and are cut off."""
 
+from dataclasses import replace
+from itertools import product
+from math import inf
+
 import pytest
 
 from enforcement.ledger import journal, lease, member
 from enforcement.ledger.journal import Journal
 from enforcement.ledger.writer import LedgerWriter
 from tenants.runtime.connections import connect
-from tests.support.ledger_simulation import UnsafeError, World
+from tests.support.ledger_simulation import COMBINATIONS, UnsafeError, World
 from worker.watcher.ledger import members
 
 LIMIT, MANY_SEEDS = 4, 100
@@ -33,16 +37,28 @@ def world(servers, monkeypatch):
 
 @pytest.mark.parametrize("seeds", [2, pytest.param(MANY_SEEDS, marks=pytest.mark.slow)])
 def test_every_run_is_safe_and_fills_the_limit_once_the_faults_end(servers, monkeypatch, seeds):
-    admitted = rebuilds = 0
+    admitted = rebuilds = batches = 0
     for seed in range(seeds):
         world = World(seed, servers, monkeypatch)
         world.run()
         admitted, rebuilds = admitted + world.admitted, rebuilds + world.rebuilds
+        batches += world.batches
         world.settle(rounds=25, seconds_each=2)
         world.settle(rounds=world.limit // 2 + 3, seconds_each=2)
         assert len(world.stored) == world.limit, f"seed {seed}"
     assert admitted > LIMIT * seeds
     assert rebuilds > seeds
+    assert batches > seeds
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("burst", [1, 2])
+@pytest.mark.parametrize("faults", COMBINATIONS, ids="-".join)
+def test_each_lasting_fault_is_safe_and_the_limit_fills_afterwards(servers, monkeypatch, faults, burst):
+    world = World(0, servers, monkeypatch, limit=40)
+    world.outlast(faults, burst)
+    world.settle(rounds=50, seconds_each=2)
+    assert len(world.stored) == world.limit
 
 
 def without_text(old, new=""):
@@ -69,7 +85,19 @@ def leaves_at_once(_):
     return lambda self: self._lease.remove([self._name])
 
 
+def lasts_for_ever(add_batch):
+    return lambda self, ledger, key, batch: add_batch(self, ledger, key, replace(batch, usable_until=inf))
+
+
 SAFEGUARDS = {
+    "a batch's pods are handed back": replacing(
+        Journal, "close", lambda real: lambda self: [each for each in real(self) if each.key in self._entries]
+    ),
+    "a batch is closed before it is replaced": replacing(
+        Journal, "close_batches", lambda _: lambda self: list(self._batches)
+    ),
+    "a batch admits only during its lifetime": replacing(Journal, "add_batch", lasts_for_ever),
+    "a limit counts the batches": without_text("local counts_batches = true", "local counts_batches = false"),
     "reservations are handed back": replacing(
         member.Member, "_hand_back", lambda real: lambda self, ledger, _: real(self, ledger, [])
     ),
@@ -95,6 +123,8 @@ def test_some_run_is_unsafe_without_each_safeguard(servers, monkeypatch, safegua
     edit_script = SAFEGUARDS[safeguard](monkeypatch) or (lambda text: text)
 
     def run_all():
+        for burst, faults in product((1, 2), COMBINATIONS):
+            World(0, servers, monkeypatch, edit_script, limit=40).outlast(faults, burst)
         for seed in range(10 * MANY_SEEDS):
             World(seed, servers, monkeypatch, edit_script).run()
 
@@ -136,7 +166,7 @@ def test_a_retried_write_is_handed_back_once_at_its_larger_size():
     kept.use("one", until=0)
     for amount in ("900", "1000", "20"):
         assert kept.record("one", "oil/pods/a", "x", "u1@5", {"cpu|": amount})
-    (checked,) = kept.next_batch(10)
+    (checked,) = kept.next_entries(10)
     assert kept.record("one", "oil/pods/a", "x", "u1@5", {"memory|": "1"})
     kept.forget([checked])
     assert [each.usage for each in kept.close()] == [{"cpu|": "1000", "memory|": "1"}]

@@ -1,0 +1,59 @@
+"""Batches: during a burst of like pods far from any limit, one reservation has room for the next several.
+
+The process admits those pods from memory. A moment later it replaces the batch with their own reservations.
+"""
+
+import secrets
+import time
+from collections.abc import Hashable
+
+from enforcement.quota.usage import Usage
+
+SIZE = 16
+# A batch needs room for this many pods, so that what it holds is seldom missed.
+ROOM = 4 * SIZE
+# No pod is admitted from a batch later than this, even if Redis has stopped answering.
+LIFETIME_SECONDS = 1
+# The last tag of a batch's scope class, and the start of its name. No name in Kubernetes has a capital.
+_TAG = "Batch"
+_GAP_SECONDS, _BACK_OFF_SECONDS = 0.2, 1
+_MOST_REMEMBERED = 1000
+
+
+def new_batch_name() -> str:
+    return f"{_TAG}-{secrets.token_hex(8)}"
+
+
+def is_batch(name_or_scope_class: str) -> bool:
+    return _TAG in name_or_scope_class
+
+
+def batch_usage(each: Usage) -> Usage:
+    return Usage(f"{each.scope_class},{_TAG}", {name: SIZE * amount for name, amount in each.amounts.items()})
+
+
+class Bursts:
+    """Says when a batch is worth asking for. It has no lock, since a race costs only a needless call."""
+
+    def __init__(self) -> None:
+        self._seen_at: dict[Hashable, float] = {}
+        self._asked_at: dict[Hashable, float] = {}
+
+    def continues(self, key: Hashable) -> bool:
+        """Notes a pod, and returns whether one like it came just before."""
+        if len(self._seen_at) > _MOST_REMEMBERED:
+            self._seen_at, self._asked_at = {}, {}
+        now, before = time.monotonic(), self._seen_at.get(key)
+        self._seen_at[key] = now
+        return before is not None and now - before < _GAP_SECONDS
+
+    def may_ask(self, key: Hashable) -> bool:
+        """After a yes, says no until `granted`, or for a while."""
+        now, before = time.monotonic(), self._asked_at.get(key)
+        if before is not None and now - before < _BACK_OFF_SECONDS:
+            return False
+        self._asked_at[key] = now
+        return True
+
+    def granted(self, key: Hashable) -> None:
+        self._asked_at.pop(key, None)
