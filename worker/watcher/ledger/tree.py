@@ -46,7 +46,9 @@ class TreeWriter:
     def step(self, tenants: Collection[Tenant], markers: Mapping[str, dict[str, str]]) -> None:
         """Also removes from `markers` those that it clears."""
         children = [each for each in tenants if each.ancestors]
-        versions = {each.versions for each in children}
+        # Their parents are missing, form a cycle or go too deep. Their objects stop being counted meanwhile.
+        detached = [each for each in tenants if each.parent and not each.ancestors]
+        versions = {each.versions for each in (*children, *detached)}
         stale = [each for each in children if not is_in_tree(each, markers[each.name])]
         if versions == self._written and not stale:
             return
@@ -58,6 +60,8 @@ class TreeWriter:
                 if not (has_stayed or self._is_new_and_empty(below[tenant.name])):
                     self._unmark(tenant.ancestors, markers)
             writer.replace_tree(tree_nodes(tenants))
+        for tenant in detached:
+            writer.unmark(tenant.name, HAS_PARENT)
         for tenant in stale:
             seen = markers[tenant.name].get(HAS_PARENT, "")
             writer.swap_marker(tenant.name, HAS_PARENT, seen, _parent_marker(tenant))

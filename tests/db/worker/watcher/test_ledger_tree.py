@@ -44,3 +44,21 @@ def test_a_tenant_that_joins_a_tree_has_its_new_ancestors_counted(redis, parents
     assert writer.swap_marker("top", "pods", "", marker_for(OTHERS[1]))
     tree.step(with_all_ancestors([*OTHERS, generations[-1]]).values(), writer.markers(NAMES))
     assert ("pods" not in writer.markers(NAMES)["top"]) == needs_count
+
+
+@pytest.mark.parametrize(("top_under", "needs_count"), [("oil", True), ("level-2", True), ("level-1", False)])
+def test_a_tree_that_was_a_cycle_or_too_deep_is_counted_again(redis, top_under, needs_count):
+    """The spec of oil never changes, and top keeps its limit."""
+    writer = LedgerWriter(redis)
+    writer.claim()
+    context = SessionContext(None, None, writer, threading.Event())
+    tree = TreeWriter(context, SimpleNamespace(namespaces_of=lambda _: {"oil-dev"}))
+    chain = [tenant({"parent": f"level-{n - 1}" if n else None}, f"level-{n}") for n in range(3)]
+    others, top = [*chain, tenant({"parent": "top"})], None
+    names = ["top", *(each.name for each in others)]
+    for generation, parent in enumerate((None, top_under, None), 1):
+        top = tenant(quota({"pods": 3}) | {"parent": parent}, "top", generation, top)
+        tree.step(with_all_ancestors([*others, top]).values(), writer.markers(names))
+        if generation == 1:
+            assert writer.swap_marker("top", "pods", "", marker_for(top))
+    assert ("pods" not in writer.markers(names)["top"]) == needs_count
