@@ -120,8 +120,9 @@ def pods(stage: Stage) -> Iterator[Figure]:
         title = "Pod create, median, against native quota alone"
         yield Figure(title, times["ours"] / times["native"], "x", at_most=1.28)
         times = _median_milliseconds(stage, namespaces | {"no ledger": no_ledger}, alike=False)
-        title = "Pod create, each of another size, against OPA"
-        yield Figure(title, times["ours"] / times["OPA"], "x", _listed(times, "{:.2f} ms"))
+        for other in ("OPA", "native"):
+            title = f"Pod create, each of another size, against {other}"
+            yield Figure(title, times["ours"] / times[other], "x", _listed(times, "{:.2f} ms"))
 
         floods = {
             name: partial(stage.flood, [stage.creation(PODS.path(each), fleet.pod())] * 240)
@@ -230,6 +231,8 @@ def reviews(stage: Stage) -> Iterator[Figure]:
 def big_tenant(stage: Stage) -> Iterator[Figure]:
     spec = fleet.RULES | fleet.QUOTA
     fleet.add_tenants(stage, {"big": spec}, namespaces=1000, pods=10)
-    times = _median_milliseconds(stage, {"empty": _tenants_namespace(stage, spec), "big": "big-0"})
+    times = _median_milliseconds(
+        stage, {"empty": _tenants_namespace(stage, spec), "big": "big-0"}, alike=False
+    )
     title = "Pod create with 1,000 namespaces and 10,000 pods, against none"
     yield Figure(title, times["big"] / times["empty"], "x", _listed(times, "{:.2f} ms"), at_most=1.15)

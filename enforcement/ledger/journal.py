@@ -38,7 +38,7 @@ class Batch:
 
 
 class Journal:
-    """Requests call `usable_ledger`, `record`, `add_batch` and `take`. One other thread calls the rest."""
+    """Requests call `usable_ledger`, `record`, `add_batch` and `take`. A `Member` calls the rest."""
 
     def __init__(self) -> None:
         self.ledger: str | None = None

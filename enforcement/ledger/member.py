@@ -97,6 +97,19 @@ class Member:
             else:
                 self._journal.close()
 
+    def keep_replacing_batches(self) -> None:
+        """Has a thread of its own, since a burst of pods is just when the Lease's renewal may be slow."""
+        while True:
+            time.sleep(_STEP_SECONDS)
+            with suppress(RedisError):
+                self.replace_batches()
+
+    def replace_batches(self) -> None:
+        for batch in self._journal.close_batches():
+            replaced = {"bucket": batch.bucket, "name": batch.name, "id": batch.id}
+            if self._call(ledger=self._journal.ledger, reservations=_aged(batch.entries), replaced=replaced):
+                self._journal.forget_batch(batch)
+
     def leave(self) -> None:
         """For a process that serves no more requests. With nothing pending, no rebuild need wait for it."""
         self._stepping.acquire()  # for good: another step would list the process again
@@ -113,7 +126,6 @@ class Member:
 
     def _forget_settled(self) -> tuple[str | None, bool]:
         """Returns the ID of the server's ledger, if it has one, and whether that waits for this process."""
-        self._replace_batches()
         checked = self._journal.next_entries(_CHECKED_PER_STEP)
         answer = self._call(ledger=self._journal.ledger, pending=[each.key for each in checked])
         if answer is None:
@@ -121,12 +133,6 @@ class Member:
         found, is_awaited, *settled = answer
         self._journal.forget([checked[position] for position in settled])
         return found, bool(is_awaited)
-
-    def _replace_batches(self) -> None:
-        for batch in self._journal.close_batches():
-            replaced = {"bucket": batch.bucket, "name": batch.name, "id": batch.id}
-            if self._call(ledger=self._journal.ledger, reservations=_aged(batch.entries), replaced=replaced):
-                self._journal.forget_batch(batch)
 
     def _renew(self, ledger: str) -> bool:
         started = time.monotonic()

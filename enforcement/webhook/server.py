@@ -56,6 +56,7 @@ def _start_member(instance: str, cache: AdmissionCache, journal: Journal) -> Mem
     # A rebuild's counts go by the heartbeats, which were lost with the ledger.
     member = Member(instance, ledger_redis(), lease, journal, announce=partial(_beat, instance, cache))
     threading.Thread(target=member.run, name="member", daemon=True).start()
+    threading.Thread(target=member.keep_replacing_batches, name="batches", daemon=True).start()
     Finalize(None, member.leave, exitpriority=0)  # a forked process does not run atexit's functions
     return member
 

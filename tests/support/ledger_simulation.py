@@ -52,7 +52,7 @@ class _Link:
 
     def __init__(self, world):
         self.world, self.server, self.has_redis, self.has_api = world, world.primary, True, True
-        self.is_stalled = False  # the thread that renews, and not those that admit
+        self.is_stalled = False  # its own threads, and not those that admit
         self.connection_pool = SimpleNamespace(disconnect=lambda **_: None)
 
     def _call(self, is_up, error, call):
@@ -102,12 +102,20 @@ class _Link:
         return self._api(change)
 
 
+class _Replacer:
+    """The thread that replaces a process's batches."""
+
+    def __init__(self, member):
+        self.step = member.replace_batches
+
+
 class _Webhook:
     def __init__(self, world):
         self.world, self.link, journal = world, _Link(world), Journal()
         self.ledger = Ledger(self.link, journal)
         name = f"webhook-{next(world.numbers)}"
         self.member = Member(name, self.link, LedgerLease(self.link, ""), journal, announce=lambda: None)
+        self.replacer = _Replacer(self.member)
 
     def admit(self):
         world = self.world
@@ -229,7 +237,8 @@ class World:
 
     def _step_member(self, webhook):
         if not webhook.link.is_stalled:
-            self._step(webhook.member)
+            for thread in self.rng.sample((webhook.member, webhook.replacer), 2):
+                self._step(thread)
 
     def _admit(self, webhook):
         with self._as(webhook):
@@ -283,7 +292,7 @@ class World:
             self._heal(self.watchers[0].link)
         elif fault == "no lease":
             self.lease = None
-        elif webhook not in self._busy and webhook.member not in self._busy:
+        elif not any(each in self._busy for each in (webhook, webhook.member, webhook.replacer)):
             self._replace(webhook, is_graceful=fault == "stop")
 
     def _fail_over(self, cut_off, *, keeps_api):

@@ -20,6 +20,8 @@ if args.reservations then
   for _, write in ipairs(args.reservations) do
     local entry, charged = open_entry(write.bucket, write.name)
     if not has_been_seen(write, entry) then
+      -- As for REPEATED: the native quota is charged before a create fails on its name.
+      if args.replaced and not entry.pending[write.id] and next(charged) then mark_overcharged(write.bucket) end
       local key = write.bucket .. '/' .. write.name .. '/' .. write.id
       local renewed_at = entry.pending[write.id] and redis.call('ZSCORE', PENDING, key)
       add_reservation(write, write.id, math.max(time - write.age, tonumber(renewed_at or 0)), entry, charged)

@@ -54,6 +54,9 @@ end
 -- A shared total includes the room that is held for this namespace, which only its own objects may take.
 local own_namespace = string.match(args.bucket, '[^/]*$')
 local hold = hold_of(args.tenant, own_namespace)
+-- A batch would be let into that room, and yet be charged on top of it.
+if args.lifetime and next(hold) then return {'BATCHED'} end
+
 local function own_room(limit)
   local room = '0'
   if limit.namespace ~= '' then return room end

@@ -36,8 +36,7 @@ class Harness:
             self.writer.swap_marker(each.name, "pods", "", marker_for(each))
         self.journal.use(self.writer.ledger, until=FOREVER)
         self.ledger = Ledger(redis, self.journal)
-        lease = SimpleNamespace(renew=lambda _: self.writer.ledger)
-        self.member = Member("one", redis, lease, self.journal, announce=lambda: None)
+        self.member = Member("one", redis, None, self.journal, announce=lambda: None)
 
     def reserve(self, pods=1, name=None, by=None, **options):
         uid, by = f"p{next(self.numbers)}", by or self.tenants["oil"]
@@ -69,7 +68,7 @@ def test_a_burst_takes_one_reservation_for_each_batch_and_ends_up_as_if_it_had_n
     assert harness.burst(SIZE + 3) == SIZE + 3
     assert harness.pending() == ({"p0"}, 2)
     assert harness.used() == 1, "no page, chart or message shows a batch"
-    harness.member.step()
+    harness.member.replace_batches()
     assert harness.pending() == ({f"p{number}" for number in range(SIZE + 3)}, 0)
     assert harness.used() == SIZE + 3
     assert harness.redis.keys(f"{PREFIX}freed/*") == [], "no native quota ever counted the unused part"
@@ -98,7 +97,7 @@ def test_a_pod_that_only_a_batch_keeps_out_waits_and_one_that_is_too_large_is_re
     harness.burst(2)
     assert harness.reserve(pods=98).outcome is Outcome.BATCHED
     assert [others for _, others in harness.reserve(pods=100).exceeded] == [1000]
-    harness.member.step()
+    harness.member.replace_batches()
     assert harness.reserve(pods=99).outcome is Outcome.EXCEEDED
     assert harness.reserve(pods=98).outcome is Outcome.RESERVED
 
@@ -113,7 +112,7 @@ def test_a_batch_is_no_outage_to_fall_back_from(start, configure, monkeypatch):
     request, admission = Request(Caller("alice"), "pods", "a", obj), QuotaAdmission(harness.ledger)
     with pytest.raises(UnsureError, match=r"reserved for a burst of new pods\. A retry may work"):
         admission.admit(harness.tenants["oil"], request)
-    harness.member.step()
+    harness.member.replace_batches()
     assert admission.admit(harness.tenants["oil"], request) == []
 
 
@@ -149,13 +148,32 @@ def test_a_pod_that_the_watcher_saw_first_is_not_left_pending(start, events, is_
     harness.burst(2)
     life = [Observation(bucket, "p1", "p1", 1, ONE_POD), Observation(bucket, "p1", "p1", 2)]
     harness.writer.observe(life[:events], fresh=False)
-    harness.member.step()
+    harness.member.replace_batches()
     assert ("p1" in harness.pending()[0], harness.used()) == (is_pending, used)
 
 
 def test_a_repeated_name_goes_to_the_ledger(start):
     harness = start(1000)
     harness.burst(2)
-    harness.member.step()
+    harness.member.replace_batches()
     assert harness.reserve(name="p1").is_repeat
     assert not harness.reserve(name="other").is_repeat
+
+
+@pytest.mark.parametrize(("name", "overcharged"), [("stored", ["a"]), ("new", [])])
+def test_a_duplicate_from_a_batch_has_its_native_quota_recounted(start, name, overcharged):
+    harness = start(1000)
+    harness.writer.observe(
+        [Observation(Bucket("oil", "pods", "a"), "stored", "old", 1, ONE_POD)], fresh=False
+    )
+    harness.burst(2)
+    harness.reserve(name=name)
+    harness.member.replace_batches()
+    assert harness.writer.take_overcharged() == overcharged
+
+
+def test_a_namespace_with_a_hold_gets_no_batch(start):
+    harness = start(100)
+    harness.writer.hold("oil", "a", {"pods|NotTerminating": "70000"})
+    assert harness.burst(2) == 2
+    assert harness.pending() == ({"p0", "p1"}, 0)
