@@ -5,13 +5,14 @@ The process admits those pods from memory. A moment later it replaces the batch 
 
 import secrets
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
+from enforcement.quota.limits import Limit
 from enforcement.quota.usage import Usage
 
-SIZE = 16
-# A batch needs room for this many pods, so that what it holds is seldom missed.
-ROOM = 4 * SIZE
+SMALLEST, LARGEST = 4, 64
+# A batch is small beside each limit, and beside the room that is left, so what it holds is seldom missed.
+PARTS_OF_LIMIT, PARTS_OF_ROOM = 16, 4
 # No pod is admitted from a batch later than this, even if Redis has stopped answering.
 LIFETIME_SECONDS = 1
 # The last tag of a batch's scope class, and the start of its name. No name in Kubernetes has a capital.
@@ -28,8 +29,15 @@ def is_batch(name_or_scope_class: str) -> bool:
     return _TAG in name_or_scope_class
 
 
-def batch_usage(each: Usage) -> Usage:
-    return Usage(f"{each.scope_class},{_TAG}", {name: SIZE * amount for name, amount in each.amounts.items()})
+def size_for(each: Usage, limits: Iterable[Limit]) -> int:
+    """Zero if a batch would be too small to help."""
+    sizes = (limit.hard // amount // PARTS_OF_LIMIT for limit in limits if (amount := limit.amount_in(each)))
+    size = min((LARGEST, *sizes))
+    return size if size >= SMALLEST else 0
+
+
+def batch_usage(each: Usage, size: int) -> Usage:
+    return Usage(f"{each.scope_class},{_TAG}", {name: size * amount for name, amount in each.amounts.items()})
 
 
 class Bursts:

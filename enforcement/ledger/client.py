@@ -182,29 +182,27 @@ class Ledger:
         is_burst = self._bursts.continues(key)
         if journal.take(key, write.name, reservation):
             return True
-        could_fit = is_burst and all(batches.ROOM * each.amount_in(usage) <= each.hard for each in limits)
-        if not (could_fit and self._bursts.may_ask(key)):
+        size = batches.size_for(usage, limits) if is_burst else 0
+        if not (size and self._bursts.may_ask(key)):
             return False
         ledger, name = journal.usable_ledger(), batches.new_batch_name()
         usable_until = time.monotonic() + batches.LIFETIME_SECONDS
         outcome, *rest = self._call(
             tenant,
             limits,
-            checks_of(tenant, limits, usage, {}, times=batches.ROOM),
+            checks_of(tenant, limits, usage, {}, times=size * batches.PARTS_OF_ROOM),
             ledger=ledger,
             bucket=bucket,
             name=name,
             uid=name,
             base="",
-            usage=batches.batch_usage(usage).slots(),
+            usage=batches.batch_usage(usage, size).slots(),
             lifetime=1000 * batches.LIFETIME_SECONDS,
             native_namespace=write.namespace,
         )
         if outcome != Outcome.RESERVED:
             return False
-        journal.add_batch(
-            ledger, key, Batch(bucket, name, rest[0], batches.SIZE, usable_until, usage.slots())
-        )
+        journal.add_batch(ledger, key, Batch(bucket, name, rest[0], size, usable_until, usage.slots()))
         if is_taken := journal.take(key, write.name, reservation):
             self._bursts.granted(key)
         return is_taken

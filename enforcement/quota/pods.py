@@ -21,10 +21,14 @@ def stated(holder: Object, side: str) -> Amounts:
 
 
 def _sum(one: Amounts, other: Amounts) -> Amounts:
+    if not (one and other):  # as for nearly every pod
+        return one | other
     return one | {name: one.get(name, 0) + amount for name, amount in other.items()}
 
 
 def larger(one: Amounts, other: Amounts) -> Amounts:
+    if not (one and other):
+        return one | other
     return one | {name: max(one.get(name, 0), amount) for name, amount in other.items()}
 
 

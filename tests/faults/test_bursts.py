@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from enforcement.ledger.batches import ROOM, is_batch
+from enforcement.ledger.batches import is_batch
 from enforcement.ledger.client import PREFIX
 from tenants.cluster.errors import ClusterError
 from tenants.cluster.resources import PODS
@@ -20,7 +20,7 @@ from tests.support.second_replica import second_replica
 from tests.support.storm import RECOVERY_SECONDS
 from tests.support.waiting import eventually
 
-LIMIT = 3 * ROOM
+LIMIT = 200
 
 
 @pytest.fixture

@@ -186,8 +186,9 @@ class World:
         clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self._pass)
         for module in TIMED_MODULES:
             monkeypatch.setattr(f"{module}.time", clock)
-        # Small and with little to spare, so that batches meet the limit. A limit of 4 gets none.
-        for name, value in {"SIZE": 4, "ROOM": 5, "new_batch_name": self._new_batch_name}.items():
+        # Batches of 4 with nothing to spare, so that they meet the limit. A limit of 4 gets none.
+        sizes = {"LARGEST": 4, "PARTS_OF_LIMIT": 2, "PARTS_OF_ROOM": 1}
+        for name, value in (sizes | {"new_batch_name": self._new_batch_name}).items():
             monkeypatch.setattr(batches, name, value)
         for each in servers:
             each.flushdb()

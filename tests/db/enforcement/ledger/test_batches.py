@@ -8,7 +8,7 @@ import pytest
 from enforcement.admission.quota import QuotaAdmission
 from enforcement.admission.request import Caller, Request
 from enforcement.admission.verdict import UnsureError
-from enforcement.ledger.batches import LIFETIME_SECONDS, ROOM, SIZE, is_batch
+from enforcement.ledger.batches import LIFETIME_SECONDS, is_batch, size_for
 from enforcement.ledger.client import PREFIX, Bucket, Ledger, Outcome, Write
 from enforcement.ledger.journal import Journal
 from enforcement.ledger.member import Member
@@ -64,19 +64,29 @@ def start(redis, monkeypatch):
 
 
 def test_a_burst_takes_one_reservation_for_each_batch_and_ends_up_as_if_it_had_none(start):
-    harness = start(1000)
-    assert harness.burst(SIZE + 3) == SIZE + 3
+    harness = start(160)
+    assert harness.burst(13) == 13
     assert harness.pending() == ({"p0"}, 2)
     assert harness.used() == 1, "no page, chart or message shows a batch"
     harness.member.replace_batches()
-    assert harness.pending() == ({f"p{number}" for number in range(SIZE + 3)}, 0)
-    assert harness.used() == SIZE + 3
+    assert harness.pending() == ({f"p{number}" for number in range(13)}, 0)
+    assert harness.used() == 13
     assert harness.redis.keys(f"{PREFIX}freed/*") == [], "no native quota ever counted the unused part"
 
 
-@pytest.mark.parametrize(("limit", "batches"), [(ROOM - 1, 0), (ROOM, 0), (ROOM + 1, 1)])
-def test_there_is_no_batch_near_a_limit(start, limit, batches):
-    harness = start(limit)
+@pytest.mark.parametrize(
+    ("hard", "size"),
+    [({"pods": 63}, 0), ({"pods": 64}, 4), ({"pods": 320, "cpu": 16}, 10), ({"pods": "1M", "memory": 1}, 64)],
+)
+def test_a_batch_is_a_small_part_of_the_tightest_limit(hard, size):
+    usage = Usage("", {"pods": 1000, "requests.cpu": 100})
+    assert size_for(usage, tenant(quota(hard)).limits.on("pods")) == size
+
+
+@pytest.mark.parametrize(("used", "batches"), [(119, 1), (120, 0)])
+def test_there_is_no_batch_near_a_limit(start, used, batches):
+    harness = start(160)
+    harness.reserve(pods=used)
     assert harness.burst(2) == 2
     assert harness.pending()[1] == batches
 
@@ -105,10 +115,10 @@ def test_a_pod_that_only_a_batch_keeps_out_waits_and_one_that_is_too_large_is_re
 def test_a_batch_is_no_outage_to_fall_back_from(start, configure, monkeypatch):
     configure(ledger_fallback=True)
     monkeypatch.setattr("enforcement.admission.quota._COUNT_WAIT_SECONDS", 0)
-    harness, obj = start(ROOM + 1), pod("a")
+    harness, obj = start(64), pod("a")
     obj["metadata"]["uid"] = "u1"
     harness.burst(2)
-    assert harness.reserve(pods=ROOM - SIZE).outcome is Outcome.RESERVED
+    assert harness.reserve(pods=59).outcome is Outcome.RESERVED
     request, admission = Request(Caller("alice"), "pods", "a", obj), QuotaAdmission(harness.ledger)
     with pytest.raises(UnsureError, match=r"reserved for a burst of new pods\. A retry may work"):
         admission.admit(harness.tenants["oil"], request)
@@ -120,7 +130,7 @@ def test_a_batch_leaves_a_siblings_guarantee_alone(start):
     gas = tenant({"parent": "oil", "resourceQuotas": {"guaranteed": {"pods": 30}}}, "gas")
     harness = start(100, gas, tenant({"parent": "oil"}, "coal"))
     assert harness.burst(100, by=harness.tenants["coal"]) == 70
-    assert harness.pending()[1] == 1
+    assert harness.pending()[1] == 8
     assert harness.burst(100, by=harness.tenants["gas"]) == 30
 
 
