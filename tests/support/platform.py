@@ -1,6 +1,7 @@
 """The sandbox as its users meet it: the REST API, and the cluster as any person."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -173,11 +174,24 @@ class Team:
                 totals[key] = totals.get(key, 0) + quantity.parse(text)
         return totals
 
+    def _have_kubernetes_recount(self, index):
+        """A change of the spec does that. The worker takes this one back."""
+        for namespace in self.namespaces:
+            native = {"metadata": {"name": f"allotment.quota-{index}", "namespace": namespace}}
+            self.platform.admin.patch(RESOURCE_QUOTAS, native, {"spec": {"hard": {"example.com/none": "0"}}})
+
     def wait_until_exact(self, seconds=45):
+        """Kubernetes may count from a cache that lacks a new pod, and then stays too low for minutes."""
+        recount_at, recounted = time.monotonic() + 10, set()
+
         def check():
             for index, ours in enumerate(self.status()["quotas"]):
                 in_millis = {key: quantity.parse(text) for key, text in ours["used"].items()}
                 native = self.native_usage(index)
+                is_low = any(amount > native.get(key, 0) for key, amount in in_millis.items())
+                if is_low and index not in recounted and time.monotonic() > recount_at:
+                    recounted.add(index)
+                    self._have_kubernetes_recount(index)
                 assert in_millis == native, f"quota {index}: we say {in_millis}, Kubernetes says {native}"
             return True
 
