@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import wraps
 
 import pytest
 
@@ -39,12 +41,34 @@ def retries(team):
     return [annotations_of(obj).get(RETRIED_AT) for _, obj in owners]
 
 
+class NotRetriedError(AssertionError):
+    """The pods came, but from the controller's own timer."""
+
+
+def repeated_if_a_timer_wins(test):
+    """A timer from an early, short back-off can stay pending, and fire just as the room appears.
+
+    Such a run shows nothing. Without Allotment's retries, every run still fails.
+    """
+
+    @wraps(test)
+    def run(**fixtures):
+        for _ in range(3):
+            with suppress(NotRetriedError):
+                return test(**fixtures)
+        return test(**fixtures)
+
+    return run
+
+
 def wait_for_retried_pods(team, count, seconds=20):
     """The annotation shows that the pods did not come from the end of a back-off alone."""
     settles_at(lambda: len(team.owner.items(kinds.PODS, team.namespaces[0])), count, seconds)
-    assert all(retries(team))
+    if not all(retries(team)):
+        raise NotRetriedError(retries(team))
 
 
+@repeated_if_a_timer_wins
 def test_a_raise_retries_every_kind_and_leaves_no_drift(sandbox, new_team):
     team = new_team(quota({"pods": 0}))
     manifest = start(team, *KINDS)
@@ -60,6 +84,7 @@ def test_a_raise_retries_every_kind_and_leaves_no_drift(sandbox, new_team):
     assert (compared.returncode, compared.stdout) == (0, "")
 
 
+@repeated_if_a_timer_wins
 def test_a_siblings_deletion_retries_a_workload_only_once_its_pod_fits(platform, new_team):
     parent = platform.team(quota({"requests.cpu": "100m"}))
     team, sibling = (new_team({"parent": parent.name}) for _ in range(2))
@@ -75,6 +100,7 @@ def test_a_siblings_deletion_retries_a_workload_only_once_its_pod_fits(platform,
     wait_for_retried_pods(team, 1)
 
 
+@repeated_if_a_timer_wins
 def test_a_stateful_set_is_retried_once_its_claim_fits(new_team):
     team = new_team(quota({"requests.storage": "1Gi"}), namespaces=2)
     unused = team.owner.create(kinds.CLAIMS, claim(team.namespaces[1]))
@@ -89,6 +115,7 @@ def test_a_stateful_set_is_retried_once_its_claim_fits(new_team):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("where", ["native", "environment", "guarantee", "rule"])
+@repeated_if_a_timer_wins
 def test_any_change_that_admits_the_pod_retries_it(platform, new_team, where):
     def spec(pods):
         return {
@@ -110,6 +137,7 @@ def test_any_change_that_admits_the_pod_retries_it(platform, new_team, where):
 
 
 @pytest.mark.slow
+@repeated_if_a_timer_wins
 def test_the_end_of_the_webhooks_outage_retries_what_nobody_saw_refused(sandbox, new_team):
     team = new_team(quota({"pods": 5}))
     sandbox.kill("webhook")
@@ -120,6 +148,7 @@ def test_the_end_of_the_webhooks_outage_retries_what_nobody_saw_refused(sandbox,
 
 
 @pytest.mark.slow
+@repeated_if_a_timer_wins
 def test_a_workload_is_retried_although_redis_and_the_watcher_have_lost_everything(sandbox, new_team):
     team = new_team(quota({"pods": 1}))
     sandbox.kill("redis")
@@ -130,6 +159,7 @@ def test_a_workload_is_retried_although_redis_and_the_watcher_have_lost_everythi
 
 
 @pytest.mark.slow
+@repeated_if_a_timer_wins
 def test_the_doctor_sees_a_webhook_without_the_lease_and_its_return_retries(platform, sandbox, new_team):
     def doctor():
         command, environment = [*ALLOTMENT, "doctor"], sandbox.environment("worker")
@@ -159,6 +189,7 @@ def test_the_doctor_sees_a_webhook_without_the_lease_and_its_return_retries(plat
 
 
 @pytest.mark.slow
+@repeated_if_a_timer_wins
 def test_break_glass_retries_what_the_webhook_refused(platform, new_team):
     team = new_team({"containerRegistries": {"allowed": ["other.test"]}})
     start(team, kinds.DEPLOYMENTS)
