@@ -19,7 +19,15 @@ from tenants.spec.status import EnvironmentStatus, GuaranteeStatus, QuotaStatus
 from tenants.spec.tenant import TenantSpec
 
 
-def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, list[QuotaStatus]]:
+def unknown_quotas(spec: TenantSpec) -> list[QuotaStatus]:
+    return [QuotaStatus(hard=item.hard) for item in spec.resource_quotas.items]
+
+
+def read_quotas(
+    ledger: Ledger,
+    specs: Mapping[str, TenantSpec],
+    if_unreachable: Mapping[str, list[QuotaStatus]] | None = None,
+) -> dict[str, list[QuotaStatus]]:
     """One round trip for all the tenants. A key is left out of `used` when the ledger does not know it."""
     places = [
         (name, index, limit)
@@ -28,7 +36,10 @@ def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, li
         for index, item in enumerate(spec.resource_quotas.items)
         for limit in limits_in(item)
     ]
-    amounts = ledger.used_if_reachable([(name, limit) for name, _, limit in places])
+    try:
+        amounts = ledger.used((name, limit) for name, _, limit in places)
+    except RedisError:
+        return dict(if_unreachable or {name: unknown_quotas(spec) for name, spec in specs.items()})
     used: dict[tuple[str, int], dict[str, str]] = {}
     for (name, index, limit), amount in zip(places, amounts, strict=True):
         if amount is not None:
@@ -43,23 +54,24 @@ def read_quotas(ledger: Ledger, specs: Mapping[str, TenantSpec]) -> dict[str, li
 
 
 def read_environments(
-    ledger: Ledger, tenant: str, spec: TenantSpec, joined: Iterable[str]
+    ledger: Ledger,
+    tenant: str,
+    spec: TenantSpec,
+    joined: Iterable[str],
+    if_unreachable: Iterable[EnvironmentStatus] = (),
 ) -> list[EnvironmentStatus]:
     """`joined` has the environment of each of the tenant's namespaces."""
     limits = [limit for name in spec.environments for limit in environment_limits(spec, name)]
-    amounts = dict(zip(limits, ledger.used_if_reachable([(tenant, each) for each in limits]), strict=True))
+    used: dict[str, dict[str, str]] = {}
+    try:
+        for limit, amount in zip(limits, ledger.used((tenant, each) for each in limits), strict=True):
+            if amount is not None:
+                used.setdefault(limit.environment, {})[limit.key] = limit.render(amount)
+    except RedisError:
+        used = {each.name: each.used for each in if_unreachable}
     sizes = Counter(joined)
     return [
-        EnvironmentStatus(
-            name=name,
-            size=sizes[name],
-            hard=environment.hard,
-            used={
-                limit.key: limit.render(amount)
-                for limit, amount in amounts.items()
-                if limit.environment == name and amount is not None
-            },
-        )
+        EnvironmentStatus(name=name, size=sizes[name], hard=environment.hard, used=used.get(name, {}))
         for name, environment in sorted(spec.environments.items())
     ]
 

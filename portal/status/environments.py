@@ -31,11 +31,8 @@ class EnvironmentCard(NamedTuple):
 def live_environments(status: LiveStatus) -> list[EnvironmentStatus]:
     """Falls back to the Tenant's status while Redis is unreachable."""
     tenant, joined = status.tenant, [each.row.environment for each in status.namespaces]
-    samples = {each.name: each.used for each in tenant.reported.environments} if tenant.condition else {}
-    return [
-        each.model_copy(update={"used": samples.get(each.name, {}) | each.used})
-        for each in read_environments(ledger(), tenant.name, tenant.spec, joined)
-    ]
+    reported = tenant.reported.environments if tenant.condition else []
+    return read_environments(ledger(), tenant.name, tenant.spec, joined, if_unreachable=reported)
 
 
 def _card(status: LiveStatus, declared: DeclaredSpec, live: EnvironmentStatus) -> EnvironmentCard:

@@ -8,7 +8,7 @@ from itertools import starmap
 from typing import Literal, NamedTuple
 
 from enforcement.ledger.client import Ledger
-from enforcement.ledger.readings import read_guarantees, read_quotas
+from enforcement.ledger.readings import read_guarantees, read_quotas, unknown_quotas
 from tenants.models import Namespace, Tenant
 from tenants.models.tenant import prefetch_ancestors
 from tenants.queries.tree import namespaces_below
@@ -89,15 +89,19 @@ def _state(tenant: Tenant, namespaces: list[NamespaceStatus]) -> tuple[State, st
     return "ready", ""
 
 
-def _with_last_sample(tenant: Tenant, live: list[QuotaStatus]) -> list[QuotaStatus]:
-    """Falls back to the Tenant's status under `scope: Namespace`, and while Redis is unreachable."""
-    samples = tenant.reported.quotas
-    if tenant.condition is None or len(samples) != len(live):
-        return live
-    return [
-        QuotaStatus(hard=now.hard, used=sample.used | now.used, fullest=sample.fullest)
-        for now, sample in zip(live, samples, strict=True)
-    ]
+def _reported_quotas(tenant: Tenant) -> list[QuotaStatus]:
+    is_current = tenant.condition and len(tenant.reported.quotas) == len(tenant.spec.resource_quotas.items)
+    return tenant.reported.quotas if is_current else unknown_quotas(tenant.spec)
+
+
+def _quotas(tenants: Sequence[Tenant]) -> dict[str, list[QuotaStatus]]:
+    """The Tenant's status serves under `scope: Namespace`, and while Redis is unreachable.
+
+    It must not fill in for a count, whose cause, such as a move or an adoption, has outdated it.
+    """
+    reported = {each.name: _reported_quotas(each) for each in tenants}
+    shared = {each.name: each.spec for each in tenants if each.spec.resource_quotas.scope == "Tenant"}
+    return reported | read_quotas(ledger(), shared, if_unreachable=reported)
 
 
 def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
@@ -108,15 +112,14 @@ def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     columns = [_COLUMNS.get(each, each) for each in fields]
     for row in starmap(Row, Namespace.objects.filter(tenant__in=rows).order_by("name").values_list(*columns)):
         rows[row.tenant_id].append(row)
-    live = read_quotas(ledger(), {tenant.name: tenant.spec for tenant in tenants})
+    quotas = _quotas(tenants)
     promised = (each for each in tenants if each.spec.resource_quotas.guaranteed)
     guarantees = read_guarantees(ledger(), {each.name: each.lineage.in_environment() for each in promised})
     found, below = [], namespaces_below()
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])
-        quotas = _with_last_sample(tenant, live[tenant.name])
-        of_tree = guarantees.get(tenant.name, []), below[tenant.name]
-        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, quotas, *of_tree))
+        usage = quotas[tenant.name], guarantees.get(tenant.name, []), below[tenant.name]
+        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, *usage))
     return found
 
 
