@@ -8,11 +8,22 @@ from threading import Barrier
 import pytest
 import requests
 
+from enforcement.ledger.client import Ledger
+from enforcement.ledger.readings import read_quotas
+from enforcement.policy.tenant import parse_tenant
 from tenants.cluster.client import Cluster
 from tenants.cluster.errors import ClusterError
-from tenants.cluster.resources import ACCESS_REVIEWS, NAMESPACES, PODS, RESOURCE_QUOTAS, SERVICE_ACCOUNTS
+from tenants.cluster.resources import (
+    ACCESS_REVIEWS,
+    NAMESPACES,
+    PODS,
+    RESOURCE_QUOTAS,
+    SERVICE_ACCOUNTS,
+    TENANTS,
+)
 from tenants.labels import ENVIRONMENT, TENANT
 from tenants.manifests.tenant import manifest
+from tenants.runtime.connections import connect
 from tenants.spec import quantity
 from tests.support.objects import named, unique, user
 from tests.support.waiting import eventually, settles_at
@@ -160,10 +171,22 @@ class Team:
         return added
 
     def used(self, index=0):
-        return self.status()["quotas"][index]["used"]
+        """The ledger's first full answer, which must be right. A recount or a timeout only delays it."""
+        spec = parse_tenant(self.platform.admin.get(TENANTS, self.name)).spec
+
+        def read():
+            with connect(self.platform.sandbox["redis"]) as redis:
+                found = read_quotas(Ledger(redis), {self.name: spec})[self.name][index]
+            return found.used.keys() == found.hard.keys() and found.used
+
+        return eventually(read)
 
     def wait_for_usage(self, expected, index=0, seconds=45):
-        settles_at(lambda: {key: self.used(index).get(key) for key in expected}, expected, seconds)
+        def shown():
+            used = self.status()["quotas"][index]["used"]
+            return {key: used.get(key) for key in expected}
+
+        settles_at(shown, expected, seconds)
 
     def native_usage(self, index=0):
         """The usage to compare the ledger with: the sum of the native quotas' status, in thousandths."""
