@@ -118,8 +118,9 @@ def live_statuses(tenants: Sequence[Tenant]) -> list[LiveStatus]:
     found, below = [], namespaces_below()
     for tenant in tenants:
         namespaces = _namespaces(tenant, rows[tenant.pk])
+        state, message = _state(tenant, namespaces)
         usage = quotas[tenant.name], guarantees.get(tenant.name, []), below[tenant.name]
-        found.append(LiveStatus(tenant, *_state(tenant, namespaces), namespaces, *usage))
+        found.append(LiveStatus(tenant, state, message, namespaces, *usage))
     return found
 
 

@@ -1,11 +1,12 @@
 """An in-memory copy of one kind, kept current by a watch, like client-go's informer."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 from tenants.cluster.client import Cluster
-from tenants.cluster.errors import NotFoundError
+from tenants.cluster.errors import NotFoundError, UnavailableError
 from tenants.cluster.reflector import Reflector, version_of
 from tenants.cluster.resources import Resource
 from tenants.labels import Object, name_of
@@ -14,6 +15,7 @@ Value = TypeVar("Value")
 Key = tuple[str, str]  # namespace and name
 
 _ABSENT_SECONDS = 5
+_POLL_SECONDS = 0.01
 
 
 def slim(obj: Object) -> Object:
@@ -56,6 +58,17 @@ class Cache(Reflector, Generic[Value]):
     def under(self, index_key: str) -> list[Value]:
         with self._lock:
             return list(self._indexed.get(index_key, {}).values())
+
+    def wait_until_current(self, seconds: float) -> None:
+        """Returns once the cache has every create and update so far. Otherwise it reconnects, and raises."""
+        listed = self.cluster.iterate(self.resource, metadata_only=True, **self._scope)
+        newest, deadline = max(map(version_of, listed), default=0), time.monotonic() + seconds
+        while self.newest_version < newest:
+            if time.monotonic() > deadline:
+                if self._watch:
+                    self._watch.interrupt()
+                raise UnavailableError(f"the watch on {self.resource.plural} is behind")
+            time.sleep(_POLL_SECONDS)
 
     def relist(self, objects: Iterator[Object]) -> None:
         fresh, newest = {}, 0

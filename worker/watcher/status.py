@@ -159,7 +159,7 @@ class StatusBuilder:
             findings.failures.append(self._ledger_controller.problem)
             return
         for resource in sorted(tenant.limits.resources):
-            if self._ledger_controller.is_unserved(resource) and resource not in tenant.limits.implied:
+            if self._ledger_controller.is_absent(resource) and resource not in tenant.limits.implied:
                 findings.notices.append(f"the cluster has no namespaced kind {resource}, so none are counted")
             elif reason := self._ledger_controller.why_uncountable(resource):
                 findings.failures.append(reason)

@@ -30,6 +30,7 @@ _IDLE_SECONDS = 0.5
 _BUSY_SECONDS = 0.05
 _REST_FACTOR = 10
 _REDIS_TIMEOUT_SECONDS = 5
+_CACHE_SECONDS = 5
 
 
 class LedgerController:
@@ -61,8 +62,8 @@ class LedgerController:
             is_counted(markers.get(each.name, {}).get(resource, ""), each, resource) for each in limiting
         )
 
-    def is_unserved(self, resource: str) -> bool:
-        return (session := self._session) is not None and resource in session.unserved
+    def is_absent(self, resource: str) -> bool:
+        return (session := self._session) is not None and resource in session.absent
 
     def why_uncountable(self, resource: str) -> str:
         reflector = session.reflectors.get(resource) if (session := self._session) else None
@@ -104,7 +105,10 @@ class LedgerController:
         is_blank = self._members.claim(writer, is_first=self._lease.is_first)
         if is_blank and not self._lease.is_first:
             log.warning("the ledger was lost or replaced; rebuilding it")
-        self._lease.is_first, self.problem = False, ""
+        self._lease.is_first = False
+        # The last leader may have seen a move that this cache lacks. Undoing it would free room that is used.
+        self._tenants.wait_until_current(_CACHE_SECONDS)
+        self.problem = ""
         context = SessionContext(self._cluster, self._tenants, writer, self._wake, meter, is_blank)
         session = self._session = LedgerSession(context)
         try:

@@ -38,9 +38,9 @@ class LedgerSession:
         self._context = context
         self._namespaces = NamespaceReflector(context)
         self.reflectors: dict[str, LedgerReflector] = {NAMESPACES: self._namespaces}
-        self.unserved: dict[str, float] = {}
-        """Limited kinds that the cluster does not have, and when to look for each again."""
-        self._absent: set[str] = set()
+        self._unserved: dict[str, float] = {}
+        """Limited kinds that discovery did not find, and when to look for each again."""
+        self.absent: set[str] = set()
         """The unserved kinds that discovery confirmed as absent. For the others, discovery failed."""
         self.recounter = Recounter(context, self._namespaces)
         self._hosts = HostIndexer(context)
@@ -79,7 +79,7 @@ class LedgerSession:
         if is_open:
             working = {name: reflector for name, reflector in self.reflectors.items() if reflector.is_working}
             # Where the cluster has no ResourceClaims, pods must not wait for their count.
-            self.recounter.step(working | dict.fromkeys(self._absent & {DEVICE_CLAIMS}))
+            self.recounter.step(working | dict.fromkeys(self.absent & {DEVICE_CLAIMS}))
         self._hosts.step(may_mark=is_open)
 
     def _sync_reflectors(self) -> None:
@@ -90,22 +90,24 @@ class LedgerSession:
             # NotFoundError: the kind's CRD was deleted, or no longer serves this version.
             if name not in wanted or isinstance(reflector.error, NotFoundError):
                 self.reflectors.pop(name).stop()
-        self.unserved = {name: due for name, due in self.unserved.items() if name in wanted}
+        self._unserved = {name: due for name, due in self._unserved.items() if name in wanted}
+        self.absent &= wanted
         for name in wanted - self.reflectors.keys():
-            if self.unserved.get(name, 0) <= time.monotonic():
+            if self._unserved.get(name, 0) <= time.monotonic():
                 self._start_reflector(name)
 
     def _start_reflector(self, name: str) -> None:
-        self._absent.discard(name)
         try:
-            if (resource := self._context.cluster.discover(name)) is None:
-                self._absent.add(name)
+            resource = self._context.cluster.discover(name)
         except ClusterError as error:
+            self.absent.discard(name)
             if not error.status:  # the API server itself is unreachable, not just an aggregated API
                 raise
             resource = None
+        else:
+            self.absent = self.absent - {name} if resource else self.absent | {name}
         if resource is None:
-            self.unserved[name] = time.monotonic() + _DISCOVERY_SECONDS
+            self._unserved[name] = time.monotonic() + _DISCOVERY_SECONDS
             return
         if name == PODS:
             self.reflectors[name] = PodReflector(self._context, self._namespaces)
@@ -114,7 +116,7 @@ class LedgerSession:
         else:
             self.reflectors[name] = ObjectReflector(self._context, resource, self._namespaces)
         self.reflectors[name].start()
-        self.unserved.pop(name, None)
+        self._unserved.pop(name, None)
 
     def _expire(self, now: int) -> None:
         """Settles the reservations that no event has confirmed, once their writes have certainly ended."""
