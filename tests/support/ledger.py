@@ -1,9 +1,11 @@
-"""What the sandbox's ledger and its Lease say."""
+"""What the sandbox's ledger and its Lease say, and usage for a ledger that has no watcher."""
 
 from contextlib import contextmanager
 
-from enforcement.ledger.client import PREFIX
+from enforcement.ledger.client import PREFIX, Bucket
 from enforcement.ledger.lease import LedgerLease
+from enforcement.ledger.writer import LedgerWriter, Observation
+from enforcement.quota.usage import Usage
 from tenants.cluster.client import Cluster
 from tenants.runtime import heartbeats
 from tenants.runtime.connections import connect
@@ -12,6 +14,14 @@ from tests.support.waiting import eventually
 
 # The wait for a webhook process that does not answer cannot be this short.
 WITHOUT_THE_WAIT_SECONDS = 25
+
+
+def store_pods(redis, tenant, count, environment="", marker="uid/1"):
+    writer, usage = LedgerWriter(redis), Usage("", {"pods": 1000}).in_environment(environment)
+    writer.claim(redis.hget(f"{PREFIX}meta", "id") or "")
+    bucket = Bucket(tenant, "pods", f"{tenant}-dev")
+    writer.observe([Observation(bucket, f"pod-{n}", f"uid-{n}", 1, usage) for n in range(count)], fresh=True)
+    assert writer.swap_marker(tenant, "pods", "", marker)
 
 
 def lease_of(sandbox):

@@ -20,6 +20,7 @@ from tenants.models import AuditEntry, Expiry, Notice, Tenant
 from tenants.permissions import Actor
 from tenants.runtime import heartbeats
 from tests.support.objects import unique, user
+from tests.support.publishing import publish_here
 from tests.support.queries import captured_and_rolled_back
 from tests.support.waiting import eventually
 from worker.install.break_glass import switch_binding
@@ -29,7 +30,6 @@ from worker.operations import expiry
 from worker.sync import uptime
 from worker.sync.expiring import queue_due
 from worker.sync.mirror import mirror
-from worker.sync.publish import publish
 
 
 class Scene:
@@ -56,8 +56,8 @@ class Scene:
     def save(self, *, is_published=True, **more):
         spec = {"owners": [user("a")], "environments": {"preview": {"default": True, "expiresAfter": "72h"}}}
         save_tenant(self.admin, self.name, DeclaredSpec.model_validate(spec | more))
-        if is_published:  # the sandbox's own worker may cause a conflict, by writing the status
-            eventually(lambda: publish(self.name) or not Tenant.objects.unpublished().exists())
+        if is_published:
+            publish_here(self.name)
 
     def advance(self, hours=0, *, delivering=True):
         """Two passes, with the mail sent in between. The sandbox's own worker may cause a conflict."""

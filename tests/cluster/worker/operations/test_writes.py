@@ -22,10 +22,10 @@ from tenants.models import Offboarding, Operation, Tenant, User
 from tenants.permissions import Actor
 from tenants.runtime.queue import BusyError
 from tests.support.objects import unique
+from tests.support.publishing import publish_here
 from tests.support.waiting import eventually
 from worker.operations.run import run_operation
 from worker.sync.mirror import mirror
-from worker.sync.publish import publish
 
 
 class Scene:
@@ -36,7 +36,7 @@ class Scene:
         self.admin = Actor(record_login(Profile("issuer#a", "admin", "A", ["allotment-admins"], "")), "api")
         self.home, self.heir = (save_tenant(self.admin, unique("t"), DeclaredSpec()).tenant for _ in range(2))
         for each in (self.home, self.heir):
-            publish(each.name)
+            publish_here(each.name)
         self.name, self.other = unique("n"), unique("n")
         self.cluster.create_namespace(self.name, {TENANT: self.home.name})
         mirror(self.home.name)
@@ -152,7 +152,7 @@ def test_a_deletion_that_stalls_past_its_lock_cannot_follow_the_namespace(scene,
 def test_cancelling_an_offboarding_voids_a_deletion_that_is_still_on_its_way(scene):
     start_offboarding(scene.admin, scene.home, OffboardingDraft(disposition="delete"))
     advance_offboarding(scene.home)
-    publish(scene.home.name)
+    publish_here(scene.home.name)
     deletion, delayed = Operation.objects.get(), []
 
     def delay(send):
@@ -217,7 +217,7 @@ def test_a_namespace_made_anew_unseen_loses_its_members_unless_a_backup_was_rest
 def test_a_waiting_deletion_of_a_namespace_that_has_become_protected_needs_the_typed_name(scene):
     operation = scene.give("delete")
     spec = DeclaredSpec.model_validate({"environments": {"prod": {"protected": True}}})
-    publish(save_tenant(scene.admin, scene.home.name, spec).tenant.name)
+    publish_here(save_tenant(scene.admin, scene.home.name, spec).tenant.name)
     scene.cluster.merge(NAMESPACES, scene.name, {"metadata": {"labels": {ENVIRONMENT: "prod"}}})
     assert "environment prod is protected" in outcome(operation)
     assert scene.is_alive_in(scene.home)

@@ -2,12 +2,11 @@
 
 import pytest
 
-from enforcement.ledger.client import Bucket, Ledger
-from enforcement.ledger.writer import LedgerWriter, Observation
-from enforcement.quota.usage import Usage
+from enforcement.ledger.client import Ledger
 from portal.cli.sandbox.home import free_port
 from portal.status import environments, tenants
 from tenants.runtime.connections import connect
+from tests.support.ledger import store_pods
 from tests.support.objects import quota
 
 
@@ -25,13 +24,9 @@ def used(make_tenant, api, admin, redis):
             "environments": [{"name": "dev", **last}],
         }
     )
-    writer, usage = LedgerWriter(redis), Usage("", {"pods": 1000}).in_environment("dev")
-    writer.claim()
-    bucket = Bucket("oil", "pods", "oil-dev")
-    writer.observe([Observation(bucket, name, name, 1, usage) for name in "ab"], fresh=True)
 
     def read(marker):
-        assert writer.swap_marker("oil", "pods", "", marker)
+        store_pods(redis, "oil", 2, "dev", marker)
         return (
             api(admin)("GET", "tenants/oil/").json()["status"]["quotas"][0]["used"],
             api(admin)("GET", "tenants/oil/environments/").json()["results"][0]["used"],

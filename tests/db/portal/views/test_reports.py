@@ -14,27 +14,26 @@ from portal.status.gauges import Gauge
 from tenants.models import Namespace, Tenant, UsageSample
 from tenants.runtime import heartbeats
 from tests.support.html import form_values
+from tests.support.ledger import store_pods
 from tests.support.objects import quota, user
 from tests.support.routes import ROUTES
 from worker.sync.samples import DAY, FINEST, HOUR, floor_to, record_capacity, record_usage, thin_samples
 
 
-def report(tenant, used, **condition):
-    """As the mirror would, for a tenant whose usage the ledger does not know."""
+def report(tenant, **condition):
+    """As the mirror would."""
     condition = {"type": "Ready", "status": "True", "reason": "InForce"} | condition
-    quotas = [{"hard": tenant.spec.resource_quotas.items[0].hard, "used": used}]
+    quotas = [{"hard": tenant.spec.resource_quotas.items[0].hard}]
     tenant.note(
         status={"observedRevision": str(tenant.revision), "conditions": [condition], "quotas": quotas}
     )
 
 
-def test_the_dashboard_lists_the_failing_and_the_nearly_full(api, admin, make_tenant):
-    for name, used in (("calm", "7"), ("near", "8"), ("full", "10"), ("past", "11")):
-        report(make_tenant(name, quota({"pods": 10})), {"pods": used})
-    report(make_tenant("banned", quota({"pods": 0})), {"pods": "0"})
-    report(
-        make_tenant("sick", quota({"pods": 10})), {}, status="False", reason="Failed", message="no such role"
-    )
+def test_the_dashboard_lists_the_failing_and_the_nearly_full(api, admin, make_tenant, redis):
+    for name, used in {"calm": 7, "near": 8, "full": 10, "past": 11, "banned": 0}.items():
+        report(make_tenant(name, quota({"pods": 0 if name == "banned" else 10})))
+        store_pods(redis, name, used)
+    report(make_tenant("sick", quota({"pods": 10})), status="False", reason="Failed", message="no such role")
     found = api(admin)("GET", "dashboard/").json()["attention"]
     assert [(each["tenant"], each["level"], each["message"]) for each in found] == [
         ("full", "error", "at a limit: Pods 10 of 10"),
@@ -69,7 +68,7 @@ def test_quota_handed_out_stands_against_the_schedulable_nodes(api, admin, owner
 
 def test_health_names_who_is_silent_and_what_waits(api, pages, admin, oil, make_tenant):
     applying = {"status": "False", "reason": "Applying", "message": "waiting for the webhook"}
-    report(make_tenant("gas", quota({"pods": 1})), {}, **applying)
+    report(make_tenant("gas", quota({"pods": 1})), **applying)
     for process in ("worker", "cluster", "webhook"):
         heartbeats.beat(process, "one")
     health = {each["name"]: each for each in api(admin)("GET", "dashboard/").json()["health"]}
@@ -106,7 +105,7 @@ def test_a_sample_keeps_the_peak_and_has_nothing_for_what_was_not_counted(oil):
 def test_of_two_limits_on_the_same_thing_the_history_has_the_one_that_binds(make_tenant, limits):
     items = [{"hard": {"pods": each}} for each in limits]
     tenant = make_tenant("gas", {"resourceQuotas": {"scope": "Namespace", "items": items}})
-    report(tenant, {})
+    report(tenant)
     status = Tenant.objects.get().status | {"quotas": [each | {"fullest": {"pods": "5"}} for each in items]}
     Tenant.objects.update(status=status)
     record_usage(timezone.now())
@@ -119,7 +118,7 @@ def test_under_scope_namespace_the_total_and_the_fullest_namespace_are_told_apar
         at=timezone.now() - timedelta(hours=2), seconds=FINEST, readings={"pods": [2000, 5000]}
     )
     import_module("tenants.migrations.0008_label_the_fullest_namespace").label(apps, None)
-    report(tenant, {})
+    report(tenant)
     quotas = [{"used": {"pods": "7"}, "fullest": {"pods": "4"}}]
     Tenant.objects.update(status=Tenant.objects.get().status | {"quotas": quotas})
     record_usage(timezone.now())
