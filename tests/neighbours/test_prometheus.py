@@ -96,6 +96,10 @@ def faults(sandbox, platform, prometheus, team, traffic):
         eventually_refused("retry", attempt)
 
     binding = platform.admin.get(kinds.CLUSTER_ROLE_BINDINGS, "allotment:worker")
+    # The worker must still review Prometheus's token, or its metrics end when the cached review does.
+    delegator = binding["roleRef"] | {"name": "system:auth-delegator"}
+    reviewing = {"metadata": {"name": "reviewing"}, "roleRef": delegator, "subjects": binding["subjects"]}
+    platform.admin.create(kinds.CLUSTER_ROLE_BINDINGS, reviewing)
     platform.admin.patch(kinds.CLUSTER_ROLE_BINDINGS, binding, {"subjects": []})
     try:
         eventually(lambda: not platform.may(binding["subjects"][0]["name"], "get", kinds.TENANTS))
@@ -103,6 +107,7 @@ def faults(sandbox, platform, prometheus, team, traffic):
         eventually(lambda: prometheus.query('rate(allotment_task_seconds_count{outcome="failed"}[1m]) > 0'))
     finally:
         platform.admin.patch(kinds.CLUSTER_ROLE_BINDINGS, binding, {"subjects": binding["subjects"]})
+        platform.admin.remove(kinds.CLUSTER_ROLE_BINDINGS, reviewing)
 
     with sandbox.frozen("webhook"):
         eventually_refused("failed calling webhook", attempt)
